@@ -1,0 +1,20 @@
+//! What generated code and the runtime agree on. `docs/runtime-abi.md` tells the story.
+
+mod cause;
+mod records;
+mod service;
+
+pub use cause::Cause;
+pub use records::{class_flags, class_record, context, module, place, signature_flags, wind};
+pub use service::{Effects, Service};
+
+/// The most arguments in a call, and the most values in a return.
+pub const MAX_ARGUMENTS: usize = 65_536;
+/// How many arguments a uniform entry receives as parameters; the rest are in the buffer.
+pub const REGISTER_ARGUMENTS: usize = 4;
+/// An entry receives `count << 1`, plus this bit if dispatch has checked the required arguments.
+pub const TRUSTED: u64 = 1;
+/// Generated code allocates objects up to this size from the cursor, and larger ones by a call.
+pub const MAX_INLINE_BYTES: u64 = 2048;
+/// The exit status of a program that ends with an unhandled error.
+pub const UNHANDLED_STATUS: i32 = 70;

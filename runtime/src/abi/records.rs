@@ -1,0 +1,126 @@
+//! The records that generated code reads and writes, as word indices unless stated.
+
+/// The state of one mutator.
+pub mod context {
+    /// The address of the next object.
+    pub const CURSOR: u32 = 0;
+    /// An allocation fits if the cursor after it is at most this.
+    pub const LIMIT: u32 = 1;
+    /// A stack pointer below this has exhausted the stack.
+    pub const STACK_LIMIT: u32 = 2;
+    /// The innermost wind record.
+    pub const WIND: u32 = 3;
+    /// The address of the class records, indexed by class id. It moves when classes are made.
+    pub const CLASSES: u32 = 4;
+    /// The code of the cause for which a service has just returned zero.
+    pub const FAILURE_CAUSE: u32 = 5;
+    /// That failure's value.
+    pub const FAILURE_VALUE: u32 = 6;
+    /// That failure's detail.
+    pub const FAILURE_DETAIL: u32 = 7;
+    /// Not zero from a stack or heap exhaustion until an exit has left it behind.
+    pub const EXHAUSTED: u32 = 8;
+    /// `MAX_ARGUMENTS` words: argument or value `i` travels in word `i` when it has no register.
+    /// It is no root, except for the part that a service is told about.
+    pub const BUFFER: u32 = 16;
+}
+
+/// A record on the stack for a block, a cleanup or an entry from C.
+pub mod wind {
+    /// The next record outward.
+    pub const PREVIOUS: u32 = 0;
+    /// The exit function of a block, the function of a cleanup, or [`BARRIER`].
+    pub const OBJECT: u32 = 1;
+    /// The stack pointer that `mw_catch` saved, or zero for a cleanup.
+    pub const STACK: u32 = 2;
+    /// Words in the record of a block or a cleanup. Generated code may keep more after them.
+    pub const WORDS: u32 = 3;
+    /// Words in the record of an entry from C, which the runtime fills.
+    pub const ENTRY_WORDS: u32 = 8;
+    /// In place of an object, marks an entry from C.
+    pub const BARRIER: u64 = 0;
+}
+
+/// What a module tells the runtime about itself. It is writable data.
+pub mod module {
+    /// Zero at first, then the context whose heap the module uses.
+    pub const OWNER: u32 = 0;
+    /// The address of the class records, indexed by class id, or zero if it has no objects.
+    pub const CLASSES: u32 = 1;
+    /// How many class records there are.
+    pub const CLASS_COUNT: u32 = 2;
+    /// The address of the addresses of the variables that hold objects.
+    pub const ROOTS: u32 = 3;
+    /// How many such variables there are.
+    pub const ROOT_COUNT: u32 = 4;
+    /// The address of the symbols that were emitted as data.
+    pub const SYMBOLS: u32 = 5;
+    /// How many such symbols there are.
+    pub const SYMBOL_COUNT: u32 = 6;
+    /// The address of the places.
+    pub const PLACES: u32 = 7;
+    /// The address of the zero-terminated names that places refer to.
+    pub const NAMES: u32 = 8;
+    /// The shared empty vector.
+    pub const EMPTY_VECTOR: u32 = 9;
+    /// The uniform entry that asks `mw_dispatch` what to call, or zero if nothing dispatches.
+    pub const RESOLVE_ENTRY: u32 = 10;
+    /// `REGISTER_ARGUMENTS` uniform entries that look the class of that argument up in a table.
+    pub const DISPATCH_ENTRIES: u32 = 11;
+    /// Words in the record.
+    pub const WORDS: u32 = 15;
+}
+
+/// What the collector and dispatch know about a class. An id that is not in use has zeros.
+pub mod class_record {
+    /// `Layout::fixed_words`.
+    pub const FIXED_WORDS: u32 = 0;
+    /// Zero without a repeated slot, else one more than the code of its representation.
+    pub const REPEATED: u32 = 1;
+    /// Bit `i` is set if word `i` is an object slot. When the fixed words outnumber a word's
+    /// bits, this is the address of such a bitmap instead, in words.
+    pub const REFERENCES: u32 = 2;
+    /// The class object that `object-class` returns: for a hidden class, its parent's. Zero if
+    /// the program cannot ask.
+    pub const CLASS: u32 = 3;
+    /// For the hidden class of a function, its signature object, or zero.
+    pub const SIGNATURE: u32 = 4;
+    /// Words in the record.
+    pub const WORDS: u32 = 5;
+}
+
+/// A place in the host's source, as indices of 32-bit fields. Place 0 is unknown.
+pub mod place {
+    /// The offset of the file's name in the module's names.
+    pub const FILE: u32 = 0;
+    /// The offset of the function's name there.
+    pub const FUNCTION: u32 = 1;
+    /// Counted from 1.
+    pub const LINE: u32 = 2;
+    /// Counted from 1.
+    pub const COLUMN: u32 = 3;
+    /// The place of the call that this code was inlined into, or 0.
+    pub const CALLER: u32 = 4;
+    /// Fields in a place.
+    pub const FIELDS: u32 = 5;
+}
+
+/// The flags of a class object.
+pub mod class_flags {
+    /// It has no direct instances.
+    pub const ABSTRACT: i64 = 1;
+    /// No direct subclass may be made at run time.
+    pub const SEALED: i64 = 2;
+}
+
+/// The flags of a signature object.
+pub mod signature_flags {
+    /// It takes any number of further arguments.
+    pub const REST: i64 = 1;
+    /// The further arguments are keywords and values.
+    pub const KEYS: i64 = 2;
+    /// Every keyword is allowed.
+    pub const ALL_KEYS: i64 = 4;
+    /// Its first capture is its next method.
+    pub const NEXT_METHOD: i64 = 8;
+}

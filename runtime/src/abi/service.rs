@@ -1,0 +1,132 @@
+//! The functions that generated code calls.
+
+/// What a call of a service may do, from least to most.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Effects {
+    /// Writes nothing that generated code reads, and never fails.
+    Reads,
+    /// Writes, but never collects or fails.
+    Writes,
+    /// May collect. Returns zero if it fails, with the failure in the context.
+    Collects,
+    /// Never returns.
+    Ends,
+}
+
+macro_rules! services {
+    ($($(#[$doc:meta])* $variant:ident $symbol:ident($($parameter:ident),*) $effects:ident;)*) => {
+        /// A C function of the runtime. It takes the context and then words, and returns a word.
+        /// None calls generated code, so no exit crosses its frames.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        pub enum Service { $($(#[$doc])* $variant),* }
+
+        impl Service {
+            /// Every service.
+            pub const ALL: &[Self] = &[$(Self::$variant),*];
+
+            /// Its name for the linker.
+            pub const fn symbol(self) -> &'static str {
+                match self { $(Self::$variant => stringify!($symbol)),* }
+            }
+
+            /// The names of its parameters after the context.
+            pub const fn parameters(self) -> &'static [&'static str] {
+                match self { $(Self::$variant => &[$(stringify!($parameter)),*]),* }
+            }
+
+            /// What a call may do.
+            pub const fn effects(self) -> Effects {
+                match self { $(Self::$variant => Effects::$effects),* }
+            }
+        }
+    };
+}
+
+services! {
+    /// Ends the entry from C that `mw_enter` began.
+    Leave mw_leave(record) Writes;
+    /// Notes an error and its place before the error function runs. For stack and heap
+    /// exhaustion it opens the reserve, and ends the program if that is open already.
+    BeginError mw_begin_error(cause, value, detail, module, place) Writes;
+    /// Reports an error that nothing handled: to the JIT's caller, else by ending the program.
+    Unhandled mw_unhandled(cause, value, detail, module, place) Ends;
+    /// Closes the reserves, if an exit to the block with this wind record leaves them behind.
+    Recover mw_recover(record) Writes;
+
+    /// Room for an object, whose header, length and object slots the caller writes before
+    /// anything else can collect.
+    Allocate mw_allocate(bytes) Collects;
+    /// The write barrier's slow path: `count` words at `address` in a watched object changed.
+    Remember mw_remember(object, address, count) Writes;
+    /// Collects now: everything, or if `full` is zero only the young. Returns `#t`.
+    Collect mw_collect(full) Collects;
+    /// The address of `count` zeroed words that are scanned conservatively.
+    AllocateTraced mw_allocate_traced(count) Collects;
+    /// The address of `bytes` zeroed bytes that are collected but not scanned.
+    AllocateUntraced mw_allocate_untraced(bytes) Collects;
+    /// The address of `bytes` bytes from `malloc`.
+    AllocateManual mw_allocate_manual(bytes) Collects;
+    /// Keeps `object` alive until as many unpins have followed.
+    Pin mw_pin(object) Writes;
+    /// Ends one pin.
+    Unpin mw_unpin(object) Writes;
+    /// The address of a new root that holds `object`.
+    MakeRoot mw_make_root(object) Writes;
+    /// A weak reference, whose target becomes `#f` once nothing else reaches it.
+    MakeWeak mw_make_weak(object) Collects;
+    /// Queues `object` for [`Service::NextFinalisable`] once nothing reaches it.
+    Finalise mw_finalise(object) Writes;
+    /// Takes an object from that queue, or returns `#f`.
+    NextFinalisable mw_next_finalisable() Writes;
+
+    /// A vector of the `count` objects at `address`; the shared empty vector for none.
+    MakeVector mw_make_vector(address, count) Collects;
+    /// A string of the `count` bytes at `address`.
+    MakeString mw_make_string(address, count) Collects;
+    /// The symbol that `string` names, ignoring ASCII case unless `fold` is zero. A new symbol
+    /// gets a copy of the string.
+    Intern mw_intern(string, fold) Collects;
+    /// The symbol of the same name as `symbol`, ignoring ASCII case; interns it if there is none.
+    ResolveSymbol mw_resolve_symbol(symbol) Writes;
+    /// A vector of the interned symbols, oldest first.
+    Symbols mw_symbols() Collects;
+    /// A vector of the command line's strings.
+    Arguments mw_arguments() Collects;
+    /// Writes bytes through C's standard output (stream 1) or standard error (stream 2).
+    Write mw_write(stream, address, count) Writes;
+
+    /// A vector of buffer words `start..count`. All `count` words are roots, and stay in place.
+    CollectBuffer mw_collect_buffer(start, count) Collects;
+
+    /// 1 if `object` belongs to `ty`, else 0. `ty` is a type.
+    IsInstance mw_is_instance(object, ty) Reads;
+    /// 1 if the class with id `class` is or inherits from that with id `ancestor`, in constant
+    /// time, else 0.
+    IsSubclass mw_is_subclass(class, ancestor) Reads;
+    /// `#t` or `#f`. Fails unless both are types.
+    IsSubtype mw_is_subtype(narrow, wide) Collects;
+    /// A union of the types in the vector `members`. Fails unless they are all types.
+    MakeUnion mw_make_union(members) Collects;
+    /// A new open class from a string, a vector of classes and a string of slot codes.
+    MakeClass mw_make_class(name, superclasses, slots) Collects;
+    /// The precedence list of a class, as a vector.
+    Precedence mw_precedence(class) Collects;
+    /// An instance of a host's class, with object slots unbound and raw ones zero.
+    AllocateInstance mw_allocate_instance(class, length) Collects;
+    /// The word at which instances of the class with id `class` keep slot `index` of the class
+    /// with id `owner`, in constant time; 0 if they do not.
+    SlotWord mw_slot_word(class, owner, index) Reads;
+
+    /// The function that takes over a call of a generic function or dispatch node, whose `count`
+    /// arguments are all in the buffer and stay there. Fills the cache on the way.
+    Dispatch mw_dispatch(callee, count) Collects;
+    /// An open generic function without methods: a string, a raw count and signature flags.
+    MakeGeneric mw_make_generic(name, required, flags) Collects;
+    /// Adds `function`, with a vector of specialisers or `#f` for its parameters' types.
+    /// Returns the method that it replaces, or `#f`.
+    AddMethod mw_add_method(generic, function, specialisers) Collects;
+    /// Removes `function`, and returns whether it was a method.
+    RemoveMethod mw_remove_method(generic, function) Collects;
+    /// How many calls have had to sort methods so far.
+    DispatchMisses mw_dispatch_misses() Writes;
+}

@@ -1,0 +1,13 @@
+//! The object model, for either word size.
+
+mod builtin;
+mod hierarchy;
+mod layout;
+mod types;
+pub mod word;
+
+pub use builtin::{Builtin, Field, field};
+pub use hierarchy::{linearise, slot_owners};
+pub use layout::{Layout, Representation};
+pub use types::{MethodOrder, TypeView, Types, is_instance, is_subtype, order_methods};
+pub use word::WordSize;
