@@ -1,0 +1,155 @@
+//! What is declared about a primitive.
+
+use crate::emitter::{Emitter, Val, Vals};
+use milkwood_runtime::model::Builtin;
+use std::{borrow::Cow, sync::Arc};
+
+/// The type of a primitive's parameter or result.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Kind {
+    /// Any tagged value.
+    Object,
+    /// `#t` or `#f`: an object in the IR, and one bit when a template returns it.
+    Boolean,
+    /// A raw machine word.
+    Word,
+    /// A word that is false when zero.
+    RawBoolean,
+    /// A raw address.
+    Pointer,
+    /// A raw single float.
+    F32,
+    /// A raw double float.
+    F64,
+    /// Any number of further objects.
+    Rest,
+}
+
+/// What a pass may do with a call. The default permits nothing.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Attributes {
+    /// An unused call may be dropped.
+    pub side_effect_free: bool,
+    /// It touches no mutable state and allocates nothing, so equal calls may be shared.
+    pub stateless: bool,
+    /// It neither keeps nor returns an argument. This says nothing of an argument's contents.
+    pub dynamic_extent: bool,
+    /// It may signal, so it is neither dropped nor moved.
+    pub can_signal: bool,
+    /// It is valid only for arguments that the caller has checked, and never moves above a check.
+    pub unchecked: bool,
+}
+
+impl Attributes {
+    /// Whether a call whose results are unused may go.
+    pub fn may_drop(self) -> bool {
+        self.side_effect_free && !self.can_signal
+    }
+
+    /// Whether a call may reuse the results of an equal call that always runs before it.
+    pub fn may_share(self) -> bool {
+        self.stateless
+    }
+}
+
+/// What a primitive means for the objects that it is given, by argument index. The default is
+/// always sound.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Role {
+    /// Unknown code gets the arguments: it may keep, call and change them and all they reach.
+    #[default]
+    Opaque,
+    /// It changes no object slot of its arguments, and hands none of their contents on.
+    Inspects,
+    /// Whether two objects have the same bits.
+    Identical,
+    /// Whether two objects differ in any bit.
+    Distinct,
+    /// Like `Identical`, but boxed numbers of one class with the same bits count as well.
+    Equivalent,
+    /// Whether the argument is `#f`.
+    Not,
+    /// Whether the argument is not `#f`.
+    Truth,
+    /// The visible class of the argument.
+    ClassOf,
+    /// An instance from which the `Unboxes` primitive of that class gets the argument back.
+    Boxes(Builtin),
+    /// The raw contents of an instance of that class.
+    Unboxes(Builtin),
+    /// Returns the object in some slot or element of `from`.
+    Reads { from: u8 },
+    /// Stores `value` in slots or elements of `into`, and returns `value` if anything.
+    Writes { into: u8, value: u8 },
+    /// Copies slots or elements between two objects.
+    Copies { into: u8, from: u8 },
+    /// Returns a vector with the elements of the first argument.
+    CopiesVector,
+    /// Lets raw code change the contents of `object`.
+    Exposes { object: u8 },
+    /// Adds or removes methods of the generic function in the first argument; otherwise opaque.
+    ChangesMethods,
+    /// Makes classes, or instances of classes that are not named in the code; otherwise opaque.
+    ExtendsClasses,
+}
+
+/// A primitive that the IR has an instruction for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub enum Instruction {
+    InstanceOf,
+    IsInteger,
+    TypeCheck,
+    The,
+    Apply,
+    Values,
+    Vector,
+    /// `(length: word, fill: object) -> object`
+    MakeVector,
+    /// `(length: word, fill: word) -> object`
+    MakeString,
+    VectorSize,
+    VectorElement,
+    SetVectorElement,
+    /// `(string: object) -> word`
+    StringSize,
+    /// `(string: object, index: word) -> word`
+    StringByte,
+    /// `(byte: word, string: object, index: word) -> word`
+    SetStringByte,
+}
+
+/// Emits a primitive's results from its arguments.
+pub type Template = Arc<dyn Fn(&mut dyn Emitter, &[Val]) -> Vals + Send + Sync>;
+
+/// The one definition of what a primitive does.
+#[derive(Clone)]
+pub enum Implementation {
+    /// Run by the lowering to emit code, and by the folder on constants.
+    Template(Template),
+    /// Replaced by an instruction before any pass sees it.
+    Instruction(Instruction),
+}
+
+/// Everything that is known about a primitive.
+#[derive(Clone)]
+pub struct Descriptor {
+    /// Its name in the text form.
+    pub name: Cow<'static, str>,
+    /// The group that the reference lists it in.
+    pub family: &'static str,
+    /// One line of documentation.
+    pub summary: Cow<'static, str>,
+    /// The name and type of each parameter.
+    pub parameters: Vec<(&'static str, Kind)>,
+    /// The type of each result.
+    pub results: Vec<Kind>,
+    /// What a pass may do with a call.
+    pub attributes: Attributes,
+    /// What it means for objects.
+    pub role: Role,
+    /// The classes that an object result can have; empty if they are not known.
+    pub result_classes: &'static [Builtin],
+    /// What it does.
+    pub implementation: Implementation,
+}

@@ -1,0 +1,202 @@
+//! The operations that templates are written in.
+
+use milkwood_runtime::{
+    abi::{Cause, Service},
+    model::{Builtin, WordSize},
+};
+use smallvec::SmallVec;
+
+/// A value that an emitter has made. It means something only to that emitter.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Val(pub u32);
+
+/// The results of a template or of an arm.
+pub type Vals = SmallVec<[Val; 3]>;
+
+/// The type of a [`Val`]. Objects and pointers are integers as wide as a word.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Scalar {
+    /// An integer of 1, 8, 16, 32, 64 or 128 bits; at most two words.
+    Int(u32),
+    /// An IEEE 754 single.
+    F32,
+    /// An IEEE 754 double.
+    F64,
+}
+
+/// An operation on one value, whose result has the same type.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub enum Unary {
+    /// The width for zero, as with `TrailingZeros`.
+    LeadingZeros,
+    TrailingZeros,
+    CountOnes,
+    FloatNegate,
+    FloatSqrt,
+}
+
+/// An operation on two values of one type. Integers wrap. A template must rule out a zero
+/// divisor and the least integer over -1 beforehand, and must not use the result of a shift by
+/// the width or more, except as the arm that a `select` passes over.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub enum Binary {
+    Add,
+    Subtract,
+    Multiply,
+    SignedDivide,
+    SignedRemainder,
+    UnsignedDivide,
+    UnsignedRemainder,
+    And,
+    Or,
+    Xor,
+    ShiftLeft,
+    SignedShiftRight,
+    UnsignedShiftRight,
+    /// A signed shift that the caller knows to drop only zeros.
+    ExactShiftRight,
+    /// The count is taken modulo the width.
+    RotateLeft,
+    FloatAdd,
+    FloatSubtract,
+    FloatMultiply,
+    FloatDivide,
+}
+
+/// Signed arithmetic that reports overflow.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub enum Overflowing {
+    Add,
+    Subtract,
+    Multiply,
+}
+
+/// A comparison of two values of one type. Those of floats are false for a NaN.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub enum Comparison {
+    Equal,
+    NotEqual,
+    SignedLess,
+    SignedLessOrEqual,
+    UnsignedLess,
+    UnsignedLessOrEqual,
+    FloatEqual,
+    FloatLess,
+}
+
+/// A change of type.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Conversion {
+    /// Between integers: cuts, or extends with zeros.
+    UnsignedResize,
+    /// Between integers: cuts, or extends the sign.
+    SignedResize,
+    /// The same bits as another type of the same size.
+    Reinterpret,
+    /// A signed integer to the nearest float.
+    IntegerToFloat,
+    /// Toward zero, saturating; a NaN gives 0.
+    FloatToInteger,
+    /// To the nearest float of the other width.
+    FloatResize,
+}
+
+/// What an access may overlap.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Memory {
+    /// Anything, at any alignment.
+    Any,
+    /// A word-aligned part of an object that only its allocation writes.
+    Immutable,
+}
+
+/// What a C function may do to memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CEffects {
+    /// Nothing that matters: `errno` is ignored.
+    None,
+    /// Read it.
+    Reads,
+    /// Read and write it, without calling back.
+    Writes,
+    /// It never returns.
+    Ends,
+}
+
+/// Something that only the running machine can do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Machine {
+    /// Returns the low word of the cycle counter, or 0 where a program may not read one.
+    CycleCounter,
+    /// Returns the address that the current function will return to.
+    ReturnAddress,
+    /// Traps into the debugger.
+    Breakpoint,
+    /// Keeps its one argument where the collector sees it, up to here.
+    KeepAlive,
+}
+
+/// One arm of [`Emitter::branch`].
+pub type Arm<'a> = &'a mut dyn FnMut(&mut dyn Emitter) -> Vals;
+
+/// What a template is written against. The lowering emits code for each operation. The folder
+/// computes it, and gives the call up at the first one that needs a running program.
+pub trait Emitter {
+    /// The target's word size.
+    fn word_size(&self) -> WordSize;
+    /// The type of `value`.
+    fn type_of(&self, value: Val) -> Scalar;
+    /// The value of type `ty` with the low bits of `bits`.
+    fn constant(&mut self, ty: Scalar, bits: u128) -> Val;
+    /// Applies `op`.
+    fn unary(&mut self, op: Unary, x: Val) -> Val;
+    /// Applies `op`.
+    fn binary(&mut self, op: Binary, x: Val, y: Val) -> Val;
+    /// The wrapped result, and a bit that is set if it is not the exact one.
+    fn overflowing(&mut self, op: Overflowing, x: Val, y: Val) -> (Val, Val);
+    /// A bit.
+    fn compare(&mut self, op: Comparison, x: Val, y: Val) -> Val;
+    /// `x` as a value of type `to`; nothing is emitted if it has that type.
+    fn convert(&mut self, op: Conversion, x: Val, to: Scalar) -> Val;
+    /// One of two values that are both computed already.
+    fn select(&mut self, condition: Val, yes: Val, no: Val) -> Val;
+    /// Runs one arm and returns its results. `likely` says which is the usual one, if known.
+    fn branch(&mut self, condition: Val, likely: Option<bool>, yes: Arm, no: Arm) -> Vals;
+    /// Signals if `condition` is set. The value and the detail are objects.
+    fn signal_if(&mut self, condition: Val, cause: Cause, value: Val, detail: Val);
+
+    /// Reads `offset` bytes past `base`.
+    fn load(&mut self, ty: Scalar, base: Val, offset: Val, memory: Memory) -> Val;
+    /// Writes `offset` bytes past `base`, without a barrier.
+    fn store(&mut self, value: Val, base: Val, offset: Val, memory: Memory);
+    /// Stores `value` in `count` words, from `offset` bytes past `base`, without a barrier.
+    fn fill_words(&mut self, value: Val, base: Val, offset: Val, count: Val);
+    /// Tells the collector that `count` words of `object`, from byte `offset`, now hold objects.
+    fn write_barrier(&mut self, object: Val, offset: Val, count: Val);
+    /// A new instance of a built-in class that has no repeated slot.
+    fn allocate(&mut self, class: Builtin, fields: &[Val]) -> Val;
+    /// The class id of any object, as a word.
+    fn class_id(&mut self, object: Val) -> Val;
+    /// The address of the record of the class with this id.
+    fn class_record(&mut self, class_id: Val) -> Val;
+    /// The class object of a built-in class.
+    fn class_object(&mut self, class: Builtin) -> Val;
+    /// A bit: whether `object` is an instance of `class`.
+    fn is_instance(&mut self, object: Val, class: Builtin) -> Val;
+    /// Calls the runtime, and signals its failure if it has one.
+    fn call_service(&mut self, service: Service, arguments: &[Val]) -> Val;
+    /// Calls a function of the C library. An `int` is `Scalar::Int(32)`.
+    fn call_c(
+        &mut self,
+        symbol: &str,
+        effects: CEffects,
+        arguments: &[Val],
+        result: Option<Scalar>,
+    ) -> Option<Val>;
+    /// Does `op`.
+    fn machine(&mut self, op: Machine, arguments: &[Val]) -> Option<Val>;
+}
