@@ -1,0 +1,1 @@
+//! How a host writes the bodies of functions.

@@ -1,0 +1,1 @@
+//! From a module to files, programs and code in memory.

@@ -1,0 +1,81 @@
+//! The code of one function.
+
+use super::{Block, Exit, Inst, Local, Op, Operand, Place, Terminator, Type};
+use cranelift_entity::PrimaryMap;
+use rustc_hash::FxHashMap;
+use std::sync::Arc;
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct BlockData {
+    pub parameters: Vec<Local>,
+    pub insts: Vec<Inst>,
+    pub terminator: Terminator,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Body {
+    pub blocks: PrimaryMap<Block, BlockData>,
+    pub locals: PrimaryMap<Local, Type>,
+    /// What the source calls some locals. The names need not be unique.
+    pub names: FxHashMap<Local, Arc<str>>,
+}
+
+impl Body {
+    /// A body whose entry block has these parameters and no end yet.
+    pub fn new(parameters: impl IntoIterator<Item = Type>) -> Self {
+        let mut body = Self::default();
+        body.add_block(parameters);
+        body
+    }
+
+    pub fn add_block(&mut self, parameters: impl IntoIterator<Item = Type>) -> Block {
+        let parameters = parameters.into_iter().map(|ty| self.locals.push(ty)).collect();
+        let terminator = Terminator::leave(Exit::Missing, &[], Place::UNKNOWN);
+        self.blocks.push(BlockData { parameters, insts: Vec::new(), terminator })
+    }
+
+    pub fn add_parameter(&mut self, block: Block, ty: Type) -> Local {
+        let local = self.locals.push(ty);
+        self.blocks[block].parameters.push(local);
+        local
+    }
+
+    pub fn parameters(&self) -> &[Local] {
+        &self.blocks[Block::ENTRY].parameters
+    }
+
+    pub fn insts(&self) -> impl Iterator<Item = &Inst> {
+        self.blocks.values().flat_map(|block| &block.insts)
+    }
+
+    /// The operation and operands of every instruction and tail call.
+    pub fn operations(&self) -> impl Iterator<Item = (Op, &[Operand])> {
+        self.blocks.values().flat_map(|block| {
+            let tail = match block.terminator.exit {
+                Exit::TailCall(op) => Some((op, &block.terminator.operands[..])),
+                _ => None,
+            };
+            block.insts.iter().map(|inst| (inst.op, &inst.operands[..])).chain(tail)
+        })
+    }
+
+    /// Every operand and edge argument.
+    pub fn uses(&self) -> impl Iterator<Item = Operand> {
+        self.blocks.values().flat_map(|block| {
+            let operands = block.insts.iter().flat_map(|inst| inst.operands.iter().copied());
+            operands.chain(block.terminator.uses())
+        })
+    }
+
+    pub fn uses_mut(&mut self) -> impl Iterator<Item = &mut Operand> {
+        self.blocks.values_mut().flat_map(|block| {
+            let operands = block.insts.iter_mut().flat_map(|inst| &mut inst.operands);
+            operands.chain(block.terminator.uses_mut())
+        })
+    }
+
+    /// Instructions and blocks.
+    pub fn size(&self) -> usize {
+        self.blocks.values().map(|block| block.insts.len() + 1).sum()
+    }
+}

@@ -1,0 +1,27 @@
+//! The intermediate representation: SSA with block parameters, independent of word size.
+
+mod body;
+mod cfg;
+mod constant;
+mod define;
+mod entities;
+mod hierarchy;
+mod instruction;
+mod module;
+mod signature;
+
+pub(crate) use body::{BlockData, Body};
+pub(crate) use cfg::{Cfg, Visit};
+pub use constant::{Constant, Elements};
+pub(crate) use entities::{Block, Local};
+pub use entities::{
+    ClassId, ConstId, FileId, FuncId, GenericId, GlobalId, ObjectId, Place, SlotId, VarId,
+};
+pub(crate) use hierarchy::{ConstantTypes, Hierarchy};
+pub(crate) use instruction::{Edge, Exit, Hints, Inst, Locals, Op, Operand, Operands, Terminator};
+pub use module::Module;
+pub(crate) use module::{
+    Class, Definition, Function, Generic, Global, Linkage, Object, PlaceData, Slot, SourceFile,
+    Variable, display_name,
+};
+pub use signature::{Keywords, Narrow, Parameter, Results, Signature, Type};

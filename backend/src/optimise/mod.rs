@@ -1,0 +1,49 @@
+//! The passes between a verified module and the lowering.
+
+use crate::{Error, Module, SourcePlace, WordSize, ir::Hierarchy};
+
+/// How to prepare a module.
+#[derive(Clone, Debug)]
+pub(crate) struct Settings {
+    pub word: WordSize,
+    /// Whether the optional passes run.
+    pub optimise: bool,
+    /// Whether the verifier runs after each pass.
+    pub verify_each: bool,
+    /// The pass after which to keep a copy of the module's text.
+    pub dump_after: Option<String>,
+    pub remarks: bool,
+}
+
+/// Something that the optimiser could not do, and why.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Remark {
+    /// What and why.
+    pub message: String,
+    /// Where in the host's source.
+    pub place: Option<SourcePlace>,
+}
+
+/// A module that is ready for the lowering.
+///
+/// Only functions that can run have bodies, and every block of a body is reachable. No primitive
+/// stands for an instruction, every `Call` is trusted, and no result has a declared type. The
+/// results of a `TailCall` are those of its function, or its function returns any number of
+/// objects. No function tail-calls itself directly. A generic function lists only the methods
+/// that can apply.
+pub(crate) struct Prepared {
+    pub module: Module,
+    pub hierarchy: Hierarchy,
+    /// Whether the program can make classes, or instances of classes that it does not name.
+    pub extends_classes: bool,
+    /// Whether the program can add or remove methods.
+    pub changes_methods: bool,
+    pub dumps: Vec<String>,
+    pub remarks: Vec<Remark>,
+}
+
+pub(crate) fn prepare(module: Module, _settings: &Settings) -> Result<Prepared, Error> {
+    let hierarchy = Hierarchy::new(&module)?;
+    let (dumps, remarks) = (Vec::new(), Vec::new());
+    Ok(Prepared { module, hierarchy, extends_classes: true, changes_methods: true, dumps, remarks })
+}

@@ -1,0 +1,1 @@
+//! The checks that a module passes before anything else sees it.
