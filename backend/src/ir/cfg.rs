@@ -56,6 +56,11 @@ impl Cfg {
         self.position[block] as usize
     }
 
+    /// Its immediate dominator; for the entry, itself.
+    pub fn dominator(&self, block: Block) -> Block {
+        self.order[self.parents[self.position(block)] as usize]
+    }
+
     /// Whether every path to `b` passes `a`. A block dominates itself.
     pub fn dominates(&self, a: Block, b: Block) -> bool {
         if !self.is_reachable(a) || !self.is_reachable(b) {

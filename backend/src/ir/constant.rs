@@ -86,6 +86,17 @@ impl Constant {
         }
     }
 
+    /// What a slot of this type holds before it is given a value.
+    pub(crate) fn blank(ty: Type) -> Self {
+        match ty {
+            Type::Word => Self::Word(0),
+            Type::Pointer => Self::Null,
+            Type::F32 => Self::F32(0),
+            Type::F64 => Self::F64(0),
+            Type::Object | Type::Values => Self::Unbound,
+        }
+    }
+
     /// Whether it is a type.
     pub fn is_type(&self) -> bool {
         use Constant::{Class, Exactly, IntegerRange, Singleton, Subclass, Union};

@@ -9,6 +9,8 @@ mod hierarchy;
 mod instruction;
 mod module;
 mod signature;
+mod ssa;
+mod substitution;
 
 pub(crate) use body::{BlockData, Body};
 pub(crate) use cfg::{Cfg, Visit};
@@ -25,3 +27,5 @@ pub(crate) use module::{
     Variable, display_name,
 };
 pub use signature::{Keywords, Narrow, Parameter, Results, Signature, Type};
+pub(crate) use ssa::Promotion;
+pub(crate) use substitution::Substitution;

@@ -187,3 +187,15 @@ impl From<Kind> for Type {
         }
     }
 }
+
+impl From<Type> for Representation {
+    fn from(ty: Type) -> Self {
+        match ty {
+            Type::Object | Type::Values => Self::Object,
+            Type::Word => Self::Word,
+            Type::Pointer => Self::Pointer,
+            Type::F32 => Self::F32,
+            Type::F64 => Self::F64,
+        }
+    }
+}

@@ -1,0 +1,168 @@
+//! Functions inside functions, and what they capture.
+
+use super::{Builder, Frame, Merge, Source, Value};
+use crate::{
+    ConstId, Constant, FuncId, Problem, Representation, Signature, SlotId, Type,
+    ir::{Block, Body, Exit, Local, Op, Operand},
+};
+use indexmap::IndexMap;
+use rustc_hash::FxBuildHasher;
+
+/// What a function under construction takes from its closure.
+#[derive(Default)]
+pub(super) struct Environment {
+    /// The parameter that holds the closure, once something needs it.
+    closure: Option<Local>,
+    /// The enclosing function's name for that closure.
+    itself: Option<Value>,
+    next_method: Option<SlotId>,
+    captures: IndexMap<Value, SlotId, FxBuildHasher>,
+}
+
+impl Builder<'_> {
+    /// A function object whose body may use the values and variables around it. `name` need not
+    /// be unique; `build` is as for [`Module::define`](crate::Module::define).
+    pub fn closure<R: Merge>(
+        &mut self,
+        name: &str,
+        signature: Signature,
+        build: impl FnOnce(&mut Builder, &[Value]) -> R,
+    ) -> Value {
+        let function = self.nested_function(name, signature);
+        let slots = self.build_function(function, None, build);
+        if slots.len() == usize::from(self.functions[function].uses_next) {
+            return self.constant(Constant::Function(function)).into();
+        }
+        let class = self.closure_class(function);
+        self.emit_one(Op::New(class), &slots, Type::Object)
+    }
+
+    /// Closures that may use each other and themselves. `build` writes each body in turn, and
+    /// receives its index, all the closures, and its parameters.
+    pub fn closures<R: Merge>(
+        &mut self,
+        functions: &[(&str, Signature)],
+        mut build: impl FnMut(&mut Builder, usize, &[Value], &[Value]) -> R,
+    ) -> Vec<Value> {
+        let locals: Vec<_> =
+            functions.iter().map(|_| self.frame().body.locals.push(Type::Object)).collect();
+        let closures: Vec<_> = locals.iter().map(|&local| self.local_value(local)).collect();
+        let mut patches = Vec::new();
+        for (index, (name, signature)) in functions.iter().enumerate() {
+            let function = self.nested_function(name, signature.clone());
+            let mut slots =
+                self.build_function(function, Some(closures[index]), |b, parameters| {
+                    build(b, index, &closures, parameters)
+                });
+            let class = self.closure_class(function);
+            for (value, &slot) in slots.iter_mut().zip(&self.classes[class].slots) {
+                if closures[index..].contains(value) {
+                    let later = std::mem::replace(value, ConstId::UNDEFINED.into());
+                    patches.push((closures[index], slot, later));
+                }
+            }
+            if self.is_reachable() {
+                let operands = self.singles(&slots);
+                self.append(Op::New(class), &operands, &[locals[index]]);
+            }
+        }
+        for (closure, slot, later) in patches {
+            self.emit(Op::Store(slot), &[closure, later], &[]);
+        }
+        closures
+    }
+
+    /// In a method, the function that carries on with the next most specific method, or `#f` if
+    /// there is none. It takes the same arguments as the method.
+    pub fn next_method(&mut self) -> Value {
+        let slot = self.frame().environment.next_method;
+        let slot = slot.unwrap_or_else(|| self.add_capture("next", Type::Object));
+        self.frame().environment.next_method = Some(slot);
+        let closure = self.own_closure();
+        self.emit_one(Op::Load(slot), &[closure], Type::Object)
+    }
+
+    /// Writes the body of `function`, and returns the values for the slots of its closure.
+    pub(super) fn build_function<R: Merge>(
+        &mut self,
+        function: FuncId,
+        itself: Option<Value>,
+        build: impl FnOnce(&mut Builder, &[Value]) -> R,
+    ) -> Vec<Value> {
+        let mut body = Body::new(self.functions[function].parameter_types());
+        let parameters = body.parameters().to_vec();
+        let reachable = self.frames.is_empty() || self.is_reachable();
+        if !reachable {
+            body.blocks[Block::ENTRY].terminator.exit = Exit::Unreachable;
+        }
+        self.frames.push(Frame {
+            function,
+            body,
+            current: reachable.then_some(Block::ENTRY),
+            labels: Vec::new(),
+            cleanups: Vec::new(),
+            environment: Environment { itself, ..Environment::default() },
+        });
+        let outer_place = self.here;
+        let parameters: Vec<_> = parameters.into_iter().map(|p| self.local_value(p)).collect();
+        let result = build(self, &parameters);
+        self.ret(result.values());
+        self.check_labels();
+        self.here = outer_place;
+
+        let Frame { mut body, environment, .. } = self.frames.pop().expect("it was pushed above");
+        let Environment { closure, next_method, captures, .. } = environment;
+        if let Some(closure) = closure {
+            body.blocks[Block::ENTRY].parameters.insert(0, closure);
+            let class = self.closure_class(function);
+            self.classes[class].slots =
+                next_method.into_iter().chain(captures.values().copied()).collect();
+            let data = &mut self.functions[function];
+            (data.takes_self, data.uses_next) = (true, next_method.is_some());
+        }
+        self.finished.push((function, body));
+        next_method.map(|_| Value::FALSE).into_iter().chain(captures.into_keys()).collect()
+    }
+
+    /// Loads a value of an enclosing function from the current one's closure.
+    pub(super) fn capture(&mut self, value: Value) -> Operand {
+        let Source::Local(owner, local, ty) = value.0 else { return self.operand(value) };
+        let Some(frame) = self.frames.iter().find(|frame| frame.function == owner) else {
+            self.mistake(Problem::Undefined, "a value belongs to another function");
+            return Operand::FALSE;
+        };
+        if ty == Type::Values {
+            self.mistake(Problem::Type, "a closure captures multiple values; take the first");
+            return Operand::FALSE;
+        }
+        let name = frame.body.names.get(&local).cloned();
+        let closure = self.own_closure();
+        if self.frame().environment.itself == Some(value) {
+            return self.operand(closure);
+        }
+        let slot = self.frame().environment.captures.get(&value).copied();
+        let slot = slot.unwrap_or_else(|| self.add_capture(name.as_deref().unwrap_or("value"), ty));
+        self.frame().environment.captures.insert(value, slot);
+        let loaded = self.emit_one(Op::Load(slot), &[closure], ty);
+        self.operand(loaded)
+    }
+
+    fn nested_function(&mut self, name: &str, signature: Signature) -> FuncId {
+        let name = self.fresh_name(name);
+        self.function(&name, signature)
+    }
+
+    fn own_closure(&mut self) -> Value {
+        let Frame { environment, body, .. } = self.frame();
+        let local = *environment.closure.get_or_insert_with(|| body.locals.push(Type::Object));
+        self.local_value(local)
+    }
+
+    fn add_capture(&mut self, name: &str, ty: Type) -> SlotId {
+        let function = self.frame().function;
+        let class = self.closure_class(function);
+        let name = format!("{}.{name}", self.functions[function].name);
+        let name = self.fresh_name(&name);
+        self.slot(class, &name, Representation::from(ty))
+    }
+}

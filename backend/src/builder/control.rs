@@ -1,0 +1,256 @@
+//! Conditionals, loops, labels and returns.
+
+use super::{Builder, Merge, Value};
+use crate::{
+    Cause, Constant, FuncId, Place, Problem, Results, Type,
+    ir::{Block, Edge, Exit, Inst, Op, Operand, Terminator},
+};
+
+/// A position in one function that code can jump to, with values.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Label {
+    function: FuncId,
+    index: usize,
+}
+
+pub(super) struct LabelData {
+    /// How many cleanups surround it.
+    depth: usize,
+    state: LabelState,
+}
+
+enum LabelState {
+    /// The edges that wait for it, by block and index.
+    Ahead(Vec<(Block, usize)>),
+    /// Entered; without a block if nothing led there.
+    Behind(Option<Block>),
+}
+
+impl Builder<'_> {
+    /// Runs `yes` unless `condition` is `#f`, else `no`, and returns the result of the one that
+    /// ran. An arm that returns, jumps or signals adds nothing to the result.
+    pub fn if_else<R: Merge>(
+        &mut self,
+        condition: Value,
+        yes: impl FnOnce(&mut Self) -> R,
+        no: impl FnOnce(&mut Self) -> R,
+    ) -> R {
+        let [on_true, on_false, join] = [(); 3].map(|()| self.label());
+        self.branch(condition, on_true, on_false);
+        self.enter::<()>(on_true);
+        let result = yes(self);
+        self.jump(join, result);
+        self.enter::<()>(on_false);
+        let result = no(self);
+        self.jump(join, result);
+        self.enter(join)
+    }
+
+    /// Runs `then` unless `condition` is `#f`.
+    pub fn when<R>(&mut self, condition: Value, then: impl FnOnce(&mut Self) -> R) {
+        self.if_else(condition, |b| drop(then(b)), |_| ());
+    }
+
+    /// Replaces the state by what `step` makes of it for as long as `condition` holds, and
+    /// returns the last state.
+    pub fn while_loop<S: Merge>(
+        &mut self,
+        initial: S,
+        condition: impl FnOnce(&mut Self, S) -> Value,
+        step: impl FnOnce(&mut Self, S) -> S,
+    ) -> S {
+        let [head, body, done] = [(); 3].map(|()| self.label());
+        self.jump(head, initial);
+        let state = self.enter(head);
+        let go_on = condition(self, state);
+        self.branch(go_on, body, done);
+        self.enter::<()>(body);
+        let next = step(self, state);
+        self.jump(head, next);
+        self.enter::<()>(done);
+        state
+    }
+
+    /// A new label, for control flow that the helpers above do not cover.
+    pub fn label(&mut self) -> Label {
+        let frame = self.frame();
+        let depth = frame.cleanups.len();
+        frame.labels.push(LabelData { depth, state: LabelState::Ahead(Vec::new()) });
+        Label { function: frame.function, index: frame.labels.len() - 1 }
+    }
+
+    /// Goes to `label` with `values`, running the cleanups on the way.
+    pub fn jump(&mut self, label: Label, values: impl Merge) {
+        self.jump_with(label, values.values());
+    }
+
+    /// [`Builder::jump`] with a number of values that is not fixed in the host's code.
+    pub fn jump_with(&mut self, label: Label, values: &[Value]) {
+        let Some(depth) = self.label_depth(label).filter(|_| self.is_reachable()) else { return };
+        let mut values = values.to_vec();
+        if let LabelState::Behind(Some(block)) = self.frame().labels[label.index].state {
+            let parameters = self.frame().body.blocks[block].parameters.clone();
+            for (value, parameter) in values.iter_mut().zip(parameters) {
+                let many = self.frame().body.locals[parameter] == Type::Values;
+                *value = if many { self.as_values(*value) } else { self.first(*value) };
+            }
+        }
+        let arguments = self.operands(&values);
+        self.run_cleanups(depth);
+        let jump = Terminator::jump(Edge::new(Block::ENTRY, &arguments), Place::UNKNOWN);
+        if let Some(source) = self.terminate(jump) {
+            self.connect(source, 0, label);
+        }
+    }
+
+    /// Goes to `yes` unless `condition` is `#f`, else to `no`.
+    pub fn branch(&mut self, condition: Value, yes: Label, no: Label) {
+        self.fork(Exit::If, condition, &[yes, no]);
+    }
+
+    /// Goes to the label of the case that equals the raw `word`, else to `otherwise`.
+    pub fn switch(&mut self, word: Value, cases: &[(i64, Label)], otherwise: Label) {
+        let keys = cases.iter().map(|&(n, _)| self.constant(Constant::Word(n.into()))).collect();
+        let labels: Vec<_> = cases.iter().map(|&(_, label)| label).chain([otherwise]).collect();
+        self.fork(Exit::Switch(keys), word, &labels);
+    }
+
+    /// Continues at `label`, and returns the values that the jumps to it bring. The code before
+    /// must have ended. Later jumps to the label make a loop.
+    pub fn enter<R: Merge>(&mut self, label: Label) -> R {
+        let values = self.enter_with(label, R::from_fn(|_| Value::NEVER).values().len());
+        R::from_fn(|index| values[index])
+    }
+
+    /// [`Builder::enter`] for `count` values.
+    pub fn enter_with(&mut self, label: Label, count: usize) -> Vec<Value> {
+        let never = vec![Value::NEVER; count];
+        if self.label_depth(label).is_none() {
+            return never;
+        }
+        // The verifier reports a block that was left without an end.
+        self.frame().current = None;
+        let state = &mut self.frame().labels[label.index].state;
+        let LabelState::Ahead(edges) = std::mem::replace(state, LabelState::Behind(None)) else {
+            self.mistake(Problem::Duplicate, "a label is entered twice");
+            return never;
+        };
+        if edges.is_empty() {
+            return never;
+        }
+        let types: Vec<_> = (0..count).map(|position| self.unify(&edges, position)).collect();
+        let frame = self.frame();
+        let block = frame.body.add_block(types);
+        for (source, index) in edges {
+            frame.body.blocks[source].terminator.edges[index].target = block;
+        }
+        frame.labels[label.index].state = LabelState::Behind(Some(block));
+        frame.current = Some(block);
+        let parameters = frame.body.blocks[block].parameters.clone();
+        parameters.into_iter().map(|local| self.local_value(local)).collect()
+    }
+
+    /// Returns from the function, running the cleanups on the way. A lone set of multiple values
+    /// is returned whole. The result stands for a value that never arrives.
+    pub fn ret(&mut self, values: &[Value]) -> Value {
+        if self.is_reachable() {
+            let function = self.frame().function;
+            let results = &self.module.functions[function].signature.results;
+            let mut values = values.to_vec();
+            let whole = matches!(values[..], [only] if self.type_of(only) == Type::Values);
+            let whole = whole && results.are_objects();
+            if let Results::Fixed(fixed) = results
+                && results.are_objects()
+                && !whole
+            {
+                values.resize(fixed.len(), Value::FALSE);
+            }
+            let operands = if whole { self.operands(&values) } else { self.singles(&values) };
+            self.run_cleanups(0);
+            self.terminate(Terminator::leave(Exit::Return, &operands, Place::UNKNOWN));
+        }
+        Value::NEVER
+    }
+
+    /// Signals an error. The result stands for a value that never arrives.
+    pub fn signal(&mut self, cause: Cause, value: Value, detail: Value) -> Value {
+        if self.is_reachable() {
+            let operands = self.singles(&[value, detail]);
+            self.terminate(Terminator::leave(Exit::Signal(cause), &operands, Place::UNKNOWN));
+        }
+        Value::NEVER
+    }
+
+    /// Reports the labels that were jumped to and never entered.
+    pub(super) fn check_labels(&mut self) {
+        let is_open =
+            |label: &LabelData| matches!(&label.state, LabelState::Ahead(e) if !e.is_empty());
+        if self.frame().labels.iter().any(is_open) {
+            self.mistake(Problem::Structure, "a label is jumped to but never entered");
+        }
+    }
+
+    fn label_depth(&mut self, label: Label) -> Option<usize> {
+        let frame = self.frame();
+        let data = frame.labels.get(label.index).filter(|_| label.function == frame.function);
+        let depth = data.map(|data| data.depth).filter(|&depth| depth <= frame.cleanups.len());
+        if depth.is_none() {
+            self.mistake(Problem::Structure, "a label is used outside its function or cleanup");
+        }
+        depth
+    }
+
+    fn fork(&mut self, exit: Exit, subject: Value, labels: &[Label]) {
+        if !self.is_reachable() {
+            return;
+        }
+        let mut fork = Terminator::leave(exit, &self.singles(&[subject]), Place::UNKNOWN);
+        fork.edges = labels.iter().map(|_| Edge::to(Block::ENTRY)).collect();
+        let Some(source) = self.terminate(fork) else { return };
+        for (index, &label) in labels.iter().enumerate() {
+            if self.label_depth(label) == Some(self.frame().cleanups.len()) {
+                self.connect(source, index, label);
+            } else {
+                let detour = self.label();
+                self.connect(source, index, detour);
+                self.enter::<()>(detour);
+                self.jump(label, ());
+            }
+        }
+    }
+
+    fn connect(&mut self, source: Block, index: usize, label: Label) {
+        let frame = self.frame();
+        match &mut frame.labels[label.index].state {
+            LabelState::Ahead(edges) => edges.push((source, index)),
+            LabelState::Behind(Some(block)) => {
+                frame.body.blocks[source].terminator.edges[index].target = *block;
+            }
+            LabelState::Behind(None) => {
+                self.mistake(Problem::Structure, "a loop is jumped into before it is reached");
+            }
+        }
+    }
+
+    /// The type of one parameter of a label. If any edge brings multiple values, all do.
+    fn unify(&mut self, edges: &[(Block, usize)], position: usize) -> Type {
+        let body = &mut self.frames.last_mut().expect("a label has a function").body;
+        let argument = |body: &crate::ir::Body, (source, index): (Block, usize)| {
+            let edge = &body.blocks[source].terminator.edges[index];
+            edge.arguments.get(position).map(|&value| (value, self.module.type_of(body, value)))
+        };
+        let types = || edges.iter().filter_map(|&edge| argument(body, edge)).map(|(_, ty)| ty);
+        if !types().any(|ty| ty == Type::Values) {
+            return types().next().unwrap_or(Type::Object);
+        }
+        for &(source, index) in edges {
+            if let Some((value, Type::Object)) = argument(body, (source, index)) {
+                let packed = body.locals.push(Type::Values);
+                let block = &mut body.blocks[source];
+                block.insts.push(Inst::new(Op::Pack, &[value], &[packed], block.terminator.place));
+                block.terminator.edges[index].arguments[position] = Operand::Local(packed);
+            }
+        }
+        Type::Values
+    }
+}

@@ -1,0 +1,128 @@
+//! Mutable variables. One that a closure uses lives in a cell; the others become SSA values.
+
+use super::{Builder, Source, Value};
+use crate::{
+    ClassId, SlotId, Type, VarId,
+    ir::{Body, Cfg, Op, Promotion},
+};
+use cranelift_entity::EntityRef;
+use milkwood_runtime::abi::Cause;
+use rustc_hash::FxHashMap;
+
+/// A mutable local variable. Closures that use it share it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Variable {
+    cell: Value,
+    ty: Type,
+    index: usize,
+}
+
+/// Until the outermost function ends, variable `i` is written as a cell whose class and slot have
+/// the impossible id `LAST - i`.
+const LAST: usize = u32::MAX as usize - 1;
+
+#[derive(Default)]
+pub(super) struct Variables(Vec<VariableData>);
+
+struct VariableData {
+    name: String,
+    ty: Type,
+    cell: Option<(ClassId, SlotId)>,
+}
+
+impl Builder<'_> {
+    /// A new variable, of the type of `initial`. Each time this code runs makes another.
+    pub fn mutable(&mut self, name: &str, initial: Value) -> Variable {
+        let initial = self.first(initial);
+        let (ty, index) = (self.type_of(initial), self.variables.0.len());
+        self.variables.0.push(VariableData { name: name.to_owned(), ty, cell: None });
+        let cell = self.emit_one(Op::New(ClassId::new(LAST - index)), &[initial], Type::Object);
+        self.name(cell, name);
+        Variable { cell, ty, index }
+    }
+
+    /// The current value of `variable`.
+    pub fn get(&mut self, variable: Variable) -> Value {
+        let slot = self.slot_of(variable);
+        self.emit_one(Op::Load(slot), &[variable.cell], variable.ty)
+    }
+
+    /// Assigns to `variable`.
+    pub fn set(&mut self, variable: Variable, value: Value) {
+        let slot = self.slot_of(variable);
+        self.emit(Op::Store(slot), &[variable.cell, value], &[]);
+    }
+
+    /// The value of a module variable. Signals if it is unbound.
+    pub fn read(&mut self, variable: VarId) -> Value {
+        let data = self.module.variables[variable].clone();
+        let value = self.emit_one(Op::Read(variable), &[], data.ty);
+        if data.initial == crate::ConstId::UNBOUND {
+            self.check_bound(value, Cause::UnboundVariable, Value::FALSE, &data.name);
+        }
+        value
+    }
+
+    /// Assigns to a module variable.
+    pub fn write(&mut self, variable: VarId, value: Value) {
+        self.emit(Op::Write(variable), &[value], &[]);
+    }
+
+    fn slot_of(&mut self, Variable { cell, ty, index }: Variable) -> SlotId {
+        let captured = matches!(cell.0, Source::Local(owner, ..) if owner != self.frame().function);
+        if let Some(VariableData { name, cell: None, .. }) = self.variables.0.get(index)
+            && captured
+        {
+            let name = self.module.fresh_name(&format!("{name}.cell"));
+            let class = self.module.class(&name, &[]);
+            let data = &mut self.module.classes[class];
+            (data.hidden, data.sealed) = (true, true);
+            let name = self.module.fresh_name(&format!("{name}.value"));
+            self.variables.0[index].cell = Some((class, self.module.slot(class, &name, ty.into())));
+        }
+        SlotId::new(LAST - index)
+    }
+}
+
+impl Variables {
+    /// Replaces the impossible ids in `body`.
+    pub fn resolve(&self, body: &mut Body) {
+        if self.0.is_empty() {
+            return;
+        }
+        let cfg = Cfg::new(body);
+        let mut promotion = Promotion::default();
+        let mut promoted = FxHashMap::default();
+        for &block in &cfg.order {
+            body.blocks[block].insts.retain_mut(|inst| {
+                let id = match inst.op {
+                    Op::New(class) => class.index(),
+                    Op::Load(slot) | Op::Store(slot) => slot.index(),
+                    _ => return true,
+                };
+                let Some(data) = self.0.get(LAST - id) else { return true };
+                match (inst.op, data.cell, promoted.get(&id).copied()) {
+                    (Op::New(_), Some((class, _)), _) => inst.op = Op::New(class),
+                    (Op::Load(_), Some((_, slot)), _) => inst.op = Op::Load(slot),
+                    (Op::Store(_), Some((_, slot)), _) => inst.op = Op::Store(slot),
+                    (Op::New(_), ..) => {
+                        let variable = promotion.declare(block, data.ty, inst.operands[0]);
+                        promoted.insert(id, (block, variable));
+                        return false;
+                    }
+                    (op, _, Some((home, variable))) if cfg.dominates(home, block) => {
+                        match op {
+                            Op::Load(_) => promotion.read(block, variable, inst.results[0]),
+                            _ => promotion.write(block, variable, inst.operands[1]),
+                        }
+                        return false;
+                    }
+                    // Used where it does not exist, which the verifier reports.
+                    _ => inst.op = Op::Pack,
+                }
+                true
+            });
+        }
+        promotion.finish(body, &cfg);
+    }
+}
