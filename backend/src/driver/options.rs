@@ -1,0 +1,89 @@
+//! How a module is compiled.
+
+use super::Target;
+use std::path::PathBuf;
+
+/// How hard the compiler works.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Level {
+    /// Compile as fast as possible.
+    O0,
+    /// Make the code as fast as possible.
+    #[default]
+    O2,
+}
+
+/// How a module is compiled. The default is optimised code for this machine.
+///
+/// ```
+/// use milkwood::{Level, Options, Target};
+///
+/// let options = Options { remarks: true, ..Options::new(Target::I686_LINUX, Level::O2) };
+/// ```
+#[derive(Clone, Debug)]
+pub struct Options {
+    /// The machine that runs the code.
+    pub target: Target,
+    /// How hard the compiler works.
+    pub level: Level,
+    /// A processor as LLVM names it, or `native`, in place of the target's baseline.
+    pub cpu: Option<String>,
+    /// Features to add to the processor's or take from them, as in `+avx2,-bmi`.
+    pub features: Option<String>,
+    /// Whether objects say which line of the host's source each instruction came from.
+    pub debug_info: bool,
+    /// The pass after which to keep the module's text, for [`Compilation::dumps`].
+    ///
+    /// [`Compilation::dumps`]: crate::Compilation::dumps
+    pub dump_after: Option<String>,
+    /// Whether to note what the optimiser could not do, for [`Compilation::remarks`].
+    ///
+    /// [`Compilation::remarks`]: crate::Compilation::remarks
+    pub remarks: bool,
+    /// Whether the verifier runs after each pass. It does by default in debug builds.
+    pub verify_each: bool,
+    /// What is linked with the module.
+    pub link: Link,
+}
+
+/// What is linked with a module, into a program, a library or the JIT.
+#[derive(Clone, Debug, Default)]
+pub struct Link {
+    /// C files, objects and libraries.
+    pub inputs: Vec<PathBuf>,
+    /// Libraries by name, as `-l` takes them. The C and maths libraries are always there.
+    pub libraries: Vec<String>,
+    /// Where to look for those, before the usual places.
+    pub library_folders: Vec<PathBuf>,
+    /// The folder with the target's C library and headers, if it is not in the usual place.
+    pub sysroot: Option<PathBuf>,
+}
+
+impl Options {
+    /// The defaults for a target and a level.
+    pub fn new(target: Target, level: Level) -> Self {
+        Self {
+            target,
+            level,
+            cpu: None,
+            features: None,
+            debug_info: false,
+            dump_after: None,
+            remarks: false,
+            verify_each: cfg!(debug_assertions),
+            link: Link::default(),
+        }
+    }
+
+    /// The same with more C files, objects or libraries to link.
+    pub fn linking(mut self, inputs: impl IntoIterator<Item = impl Into<PathBuf>>) -> Self {
+        self.link.inputs.extend(inputs.into_iter().map(Into::into));
+        self
+    }
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self::new(Target::host(), Level::default())
+    }
+}
