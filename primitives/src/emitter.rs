@@ -86,6 +86,7 @@ pub enum Comparison {
     UnsignedLessOrEqual,
     FloatEqual,
     FloatLess,
+    FloatLessOrEqual,
 }
 
 /// A change of type.
@@ -110,6 +111,8 @@ pub enum Conversion {
 pub enum Memory {
     /// Anything, at any alignment.
     Any,
+    /// Anything, at an address that is aligned to a word.
+    Aligned,
     /// A word-aligned part of an object that only its allocation writes.
     Immutable,
 }
@@ -143,13 +146,24 @@ pub enum Machine {
 /// One arm of [`Emitter::branch`].
 pub type Arm<'a> = &'a mut dyn FnMut(&mut dyn Emitter) -> Vals;
 
+/// One round of [`Emitter::repeat`]: from the loop's values, a bit that is set to go round again,
+/// and their successors.
+pub type Round<'a> = &'a mut dyn FnMut(&mut dyn Emitter, &[Val]) -> (Val, Vals);
+
 /// What a template is written against. The lowering emits code for each operation. The folder
 /// computes it, and gives the call up at the first one that needs a running program.
 pub trait Emitter {
     /// The target's word size.
     fn word_size(&self) -> WordSize;
+    /// The type of C's `long`, which is narrower than a word on 64-bit Windows.
+    fn c_long(&self) -> Scalar {
+        Scalar::Int(self.word_size().bits())
+    }
     /// The type of `value`.
     fn type_of(&self, value: Val) -> Scalar;
+    /// The bits of a word that is known to be a constant. It may only choose between ways to get
+    /// the same results.
+    fn known_word(&self, value: Val) -> Option<u64>;
     /// The value of type `ty` with the low bits of `bits`.
     fn constant(&mut self, ty: Scalar, bits: u128) -> Val;
     /// Applies `op`.
@@ -166,6 +180,8 @@ pub trait Emitter {
     fn select(&mut self, condition: Val, yes: Val, no: Val) -> Val;
     /// Runs one arm and returns its results. `likely` says which is the usual one, if known.
     fn branch(&mut self, condition: Val, likely: Option<bool>, yes: Arm, no: Arm) -> Vals;
+    /// Runs `round` at least once, starting from `initial`, and returns the last successors.
+    fn repeat(&mut self, initial: &[Val], round: Round) -> Vals;
     /// Signals if `condition` is set. The value and the detail are objects.
     fn signal_if(&mut self, condition: Val, cause: Cause, value: Val, detail: Val);
 
@@ -175,6 +191,10 @@ pub trait Emitter {
     fn store(&mut self, value: Val, base: Val, offset: Val, memory: Memory);
     /// Stores `value` in `count` words, from `offset` bytes past `base`, without a barrier.
     fn fill_words(&mut self, value: Val, base: Val, offset: Val, count: Val);
+    /// Stores the 8-bit `value` in `count` bytes, from `offset` bytes past `base`.
+    fn fill_bytes(&mut self, value: Val, base: Val, offset: Val, count: Val);
+    /// Copies `count` bytes, without a barrier. Each end is a base and an offset; they may overlap.
+    fn move_bytes(&mut self, to: (Val, Val), from: (Val, Val), count: Val);
     /// Tells the collector that `count` words of `object`, from byte `offset`, now hold objects.
     fn write_barrier(&mut self, object: Val, offset: Val, count: Val);
     /// A new instance of a built-in class that has no repeated slot.
