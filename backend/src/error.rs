@@ -1,6 +1,10 @@
 //! What can go wrong.
 
-use crate::{Diagnostic, Target};
+use crate::{Cause, Diagnostic, Target};
+use std::{
+    io,
+    path::{Path, PathBuf},
+};
 
 /// Any failure of the back end.
 #[derive(Debug, thiserror::Error)]
@@ -16,6 +20,73 @@ pub enum Error {
         others = Target::OBJECTS_ONLY.map(Target::name).join(", ")
     )]
     UnknownTarget(String),
+    /// The target's code can be neither linked nor run.
+    #[error("milkwood makes only objects for {0}; link them with that system's own tools")]
+    ObjectsOnly(Target),
+    /// milkwood does not do what was asked.
+    #[error("{0}")]
+    Unsupported(String),
+    /// A tool or library is not installed.
+    #[error("cannot find {what}: {remedy}")]
+    Missing {
+        /// What is needed.
+        what: String,
+        /// How to get it.
+        remedy: String,
+    },
+    /// Nothing defines these C names, which the code uses.
+    #[error("undefined symbol: `{}`", .0.join("`, `"))]
+    Undefined(Vec<String>),
+    /// clang or a linker refused its input.
+    #[error("cannot {action}:\n{output}")]
+    Tool {
+        /// What it was asked to do.
+        action: String,
+        /// What it said.
+        output: String,
+    },
+    /// A file cannot be used.
+    #[error("cannot {action} {}: {reason}", path.display())]
+    File {
+        /// `read`, `write` or `run`.
+        action: &'static str,
+        /// The file.
+        path: PathBuf,
+        /// What the system said.
+        reason: io::Error,
+    },
+    /// The two sides of a call into or out of the JIT disagree about types.
+    #[error("{0}")]
+    Mismatch(String),
+    /// Code in the JIT signalled an error that nothing handled.
+    #[error("{}", message.strip_prefix("error: ").unwrap_or(message))]
+    Unhandled {
+        /// Why it signalled.
+        cause: Cause,
+        /// What a program would have printed.
+        message: String,
+    },
+    /// LLVM refused what milkwood gave it, which is a bug in milkwood.
+    #[error("internal error: {0}")]
+    Internal(String),
+}
+
+impl Error {
+    pub(crate) fn reading(path: &Path) -> impl Fn(io::Error) -> Self {
+        Self::file("read", path)
+    }
+
+    pub(crate) fn writing(path: &Path) -> impl Fn(io::Error) -> Self {
+        Self::file("write", path)
+    }
+
+    pub(crate) fn running(path: &Path) -> impl Fn(io::Error) -> Self {
+        Self::file("run", path)
+    }
+
+    fn file(action: &'static str, path: &Path) -> impl Fn(io::Error) -> Self {
+        move |reason| Self::File { action, path: path.into(), reason }
+    }
 }
 
 impl From<Diagnostic> for Error {

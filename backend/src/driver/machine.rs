@@ -1,9 +1,10 @@
 //! LLVM's view of a target.
 
-use super::{Level, Options, Target};
+use super::{Architecture, Level, Target, processor::Processor};
 use inkwell::{
     OptimizationLevel,
     context::Context,
+    llvm_sys::target_machine::LLVMSetTargetMachineGlobalISel,
     module::{FlagBehavior, Module},
     targets::{
         self, CodeModel, InitializationConfig, RelocMode, TargetMachine, TargetMachineOptions,
@@ -15,29 +16,26 @@ use std::sync::Once;
 impl Target {
     /// An empty LLVM module with this target's triple, data layout and ABI.
     pub(crate) fn llvm_module<'ctx>(self, context: &'ctx Context, name: &str) -> Module<'ctx> {
-        let machine = create(self, Level::O0, self.baseline_cpu(), self.baseline_features());
+        let machine = create(self, Level::O0, &Processor::baseline(self));
         let module = context.create_module(name);
         module.set_triple(&machine.get_triple());
         module.set_data_layout(&machine.get_target_data().get_data_layout());
         let big_pic = context.i32_type().const_int(2, false);
         module.add_basic_value_flag("PIC Level", FlagBehavior::Override, big_pic);
         if let Some(abi) = self.abi() {
-            module.add_metadata_flag(
-                "target-abi",
-                FlagBehavior::Error,
-                context.metadata_string(abi),
-            );
+            let abi = context.metadata_string(abi);
+            module.add_metadata_flag("target-abi", FlagBehavior::Error, abi);
         }
         module
     }
 }
 
-fn create(target: Target, level: Level, cpu: &str, features: &str) -> TargetMachine {
+pub(super) fn create(target: Target, level: Level, processor: &Processor) -> TargetMachine {
     initialise();
     let triple = TargetTriple::create(target.llvm_triple());
     let options = TargetMachineOptions::new()
-        .set_cpu(cpu)
-        .set_features(features)
+        .set_cpu(&processor.cpu)
+        .set_features(&processor.features)
         .set_abi(target.abi().unwrap_or_default())
         .set_level(match level {
             Level::O0 => OptimizationLevel::None,
@@ -45,13 +43,19 @@ fn create(target: Target, level: Level, cpu: &str, features: &str) -> TargetMach
         })
         .set_reloc_mode(RelocMode::PIC)
         .set_code_model(CodeModel::Default);
-    targets::Target::from_triple(&triple)
+    let machine = targets::Target::from_triple(&triple)
         .ok()
         .and_then(|backend| backend.create_target_machine_from_options(&triple, options))
-        .expect("the four back ends are linked in")
+        .expect("the four back ends are linked in");
+    if target.architecture() == Architecture::AArch64 {
+        // Without GlobalISel, -O0 uses FastISel as on the other targets.
+        // SAFETY: the machine is alive, and nothing else has it yet.
+        unsafe { LLVMSetTargetMachineGlobalISel(machine.as_mut_ptr(), 0) };
+    }
+    machine
 }
 
-fn initialise() {
+pub(super) fn initialise() {
     static ONCE: Once = Once::new();
     ONCE.call_once(|| {
         let config = InitializationConfig { disassembler: false, ..Default::default() };

@@ -1,8 +1,26 @@
 //! From a module to files, programs and code in memory.
 
+mod codegen;
+#[cfg(feature = "command")]
+pub mod command;
+mod compilation;
+mod header;
+mod inputs;
+mod launch;
+mod link;
 mod machine;
 mod options;
+mod output;
+mod passes;
+mod pending;
+mod processor;
+mod program;
+mod runtime;
+mod symbols;
 mod target;
+mod toolchain;
 
+pub use compilation::{Compilation, Emit};
 pub use options::{Level, Link, Options};
+pub use program::Program;
 pub use target::{Architecture, System, Target};

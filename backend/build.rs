@@ -1,0 +1,102 @@
+//! Builds the runtime for each target that Rust has a library for, to be embedded.
+//!
+//! `MILKWOOD_RUNTIME_TARGETS` narrows the targets to `host`, `none` or a list of architectures,
+//! and `MILKWOOD_RUST_SYSROOT` names a second place to look for Rust's libraries.
+
+use std::{
+    env, fs,
+    path::{Path, PathBuf},
+    process::Command,
+    thread,
+};
+
+include!("src/driver/rust_targets.rs");
+
+fn main() {
+    let source = PathBuf::from(variable("DEP_MILKWOOD_RUNTIME_SOURCE"));
+    let out = PathBuf::from(variable("OUT_DIR"));
+    watch(&source.join("src"));
+    watch(&source.join("include"));
+    println!("cargo::rustc-env=MILKWOOD_RUNTIME_SOURCE={}", source.display());
+
+    let mut sysroots = vec![own_sysroot()];
+    sysroots.extend(setting("MILKWOOD_RUST_SYSROOT").map(PathBuf::from));
+    sysroots.retain(|sysroot| sysroot.is_dir());
+    for sysroot in &sysroots {
+        watch(&sysroot.join("lib/rustlib"));
+    }
+
+    let wanted = setting("MILKWOOD_RUNTIME_TARGETS").or(Some("none".into()));
+    thread::scope(|scope| {
+        for (name, triple) in RUST_TARGETS {
+            let object = out.join(format!("{name}.o"));
+            let sysroot = sysroots.iter().find(|sysroot| has_library(sysroot, triple));
+            match sysroot.filter(|_| is_wanted(wanted.as_deref(), name, triple)) {
+                Some(sysroot) => {
+                    let source = &source;
+                    scope.spawn(move || compile(source, sysroot, triple, &object));
+                }
+                None => fs::write(object, []).expect("OUT_DIR is writable"),
+            }
+        }
+    });
+
+    let entries = RUST_TARGETS
+        .map(|(name, _)| format!(r#"include_bytes!(concat!(env!("OUT_DIR"), "/{name}.o"))"#));
+    fs::write(out.join("runtimes.rs"), format!("[{}]", entries.join(", ")))
+        .expect("OUT_DIR is writable");
+}
+
+fn is_wanted(list: Option<&str>, name: &str, triple: &str) -> bool {
+    let Some(list) = list else { return true };
+    list.split(',').map(str::trim).any(|entry| match entry {
+        "host" => triple == variable("TARGET"),
+        _ => entry == name || name.split('-').next() == Some(entry),
+    })
+}
+
+fn has_library(sysroot: &Path, triple: &str) -> bool {
+    let files = fs::read_dir(sysroot.join("lib/rustlib").join(triple).join("lib"));
+    let mut files = files.into_iter().flatten().flatten();
+    files.any(|file| file.file_name().to_string_lossy().starts_with("liballoc-"))
+}
+
+/// Link-time optimisation leaves one small object, with all that it needs of `core` and `alloc`.
+fn compile(source: &Path, sysroot: &Path, triple: &str, object: &Path) {
+    // rustc names its intermediate files after the crate, so each target needs a folder.
+    let folder = object.with_extension("build");
+    let output = Command::new(variable("RUSTC"))
+        .current_dir(source)
+        .args(["src/lib.rs", "--crate-name=milkwood_runtime", "--crate-type=staticlib"])
+        .args(["--edition=2024", "--cfg=milkwood_standalone", "--cap-lints=allow", "--emit=obj"])
+        .args(["-Copt-level=3", "-Cpanic=abort", "-Clto=fat", "-Ccodegen-units=1"])
+        .args(["-Crelocation-model=pic", "--target", triple, "--sysroot"])
+        .arg(sysroot)
+        .arg("--out-dir")
+        .arg(&folder)
+        .output()
+        .expect("rustc runs");
+    let errors = String::from_utf8_lossy(&output.stderr);
+    assert!(output.status.success(), "the runtime does not build for {triple}:\n{errors}");
+    fs::rename(folder.join("milkwood_runtime.o"), object).expect("rustc wrote the object");
+}
+
+fn own_sysroot() -> PathBuf {
+    let output = Command::new(variable("RUSTC")).arg("--print=sysroot").output();
+    String::from_utf8_lossy(&output.expect("rustc runs").stdout).trim_end().into()
+}
+
+fn watch(path: &Path) {
+    if path.exists() {
+        println!("cargo::rerun-if-changed={}", path.display());
+    }
+}
+
+fn setting(name: &str) -> Option<String> {
+    println!("cargo::rerun-if-env-changed={name}");
+    env::var(name).ok().filter(|value| !value.is_empty())
+}
+
+fn variable(name: &str) -> String {
+    env::var(name).unwrap_or_else(|_| panic!("cargo sets {name}"))
+}

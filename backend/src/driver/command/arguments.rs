@@ -1,0 +1,118 @@
+//! The command line.
+
+use crate::{Emit, Level, Link, Options, Target, driver::inputs::FileKind};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use std::{ffi::OsString, path::PathBuf};
+
+/// What to do with source files.
+#[derive(Clone, Debug, clap::Subcommand)]
+#[non_exhaustive]
+pub enum Action {
+    /// Compile a program and run it, in memory or, for another target, through qemu-user
+    Run(Run),
+    /// Compile to a program, a library, an object or text
+    Build(Build),
+    /// Report mistakes, and compile nothing
+    Check(Common),
+}
+
+/// The arguments of `run`.
+#[derive(Clone, Debug, clap::Args)]
+pub struct Run {
+    #[command(flatten)]
+    pub(super) common: Common,
+    /// Arguments for the program
+    #[arg(last = true, value_name = "ARGS")]
+    pub(super) arguments: Vec<OsString>,
+}
+
+/// The arguments of `build`.
+#[derive(Clone, Debug, clap::Args)]
+pub struct Build {
+    #[command(flatten)]
+    pub(super) common: Common,
+    /// The file to write, or - for standard output
+    #[arg(short, long, value_name = "OUT", allow_hyphen_values = true)]
+    pub(super) output: PathBuf,
+    /// What to write; a library gets a C header beside it
+    #[arg(long, value_name = "FORM", default_value = "exe")]
+    pub(super) emit: Emit,
+}
+
+/// The arguments that every action takes.
+#[derive(Clone, Debug, clap::Args)]
+#[command(args_override_self = true)]
+pub struct Common {
+    /// Source files, and C files, objects and libraries to link with them
+    #[arg(required = true, value_name = "FILES")]
+    pub(super) files: Vec<PathBuf>,
+    /// The machine that runs the code [default: this one]
+    #[arg(long, value_name = "TRIPLE")]
+    target: Option<String>,
+    /// Compile fast (0), or make fast code (2)
+    #[arg(short = 'O', value_name = "LEVEL", default_value = "2", value_parser = level())]
+    level: Level,
+    /// Add debugging information
+    #[arg(short = 'g')]
+    debug_info: bool,
+    /// A processor, or `native`, in place of the target's baseline
+    #[arg(long, value_name = "NAME")]
+    cpu: Option<String>,
+    /// Processor features to add or remove, as in +avx2,-bmi
+    #[arg(long, value_name = "LIST", allow_hyphen_values = true)]
+    features: Option<String>,
+
+    /// Link with a library
+    #[arg(short = 'l', value_name = "NAME", help_heading = "Linking")]
+    libraries: Vec<String>,
+    /// Look for libraries in a folder
+    #[arg(short = 'L', value_name = "FOLDER", help_heading = "Linking")]
+    library_folders: Vec<PathBuf>,
+    /// The folder with the target's C library and headers
+    #[arg(long, value_name = "FOLDER", help_heading = "Linking")]
+    sysroot: Option<PathBuf>,
+
+    /// Print the time that each phase took
+    #[arg(long, help_heading = "Insight")]
+    pub(super) timings: bool,
+    /// Print what the optimiser could not do, and why
+    #[arg(long, help_heading = "Insight")]
+    remarks: bool,
+    /// Print the module after each run of a pass
+    #[arg(long, value_name = "PASS", help_heading = "Insight")]
+    dump_after: Option<String>,
+    /// Verify the module after each pass
+    #[arg(long, help_heading = "Insight")]
+    verify_each: bool,
+}
+
+fn level() -> impl TypedValueParser<Value = Level> {
+    PossibleValuesParser::new(["0", "2"]).map(|n| if n == "0" { Level::O0 } else { Level::O2 })
+}
+
+impl Common {
+    pub(super) fn sources(&self) -> impl Iterator<Item = &PathBuf> {
+        self.files.iter().filter(|file| FileKind::of(file).is_none())
+    }
+
+    pub(super) fn options(&self) -> Result<Options, crate::Error> {
+        let target = self.target.as_deref().map_or(Ok(Target::host()), str::parse)?;
+        let defaults = Options::new(target, self.level);
+        let inputs = self.files.iter().filter(|file| FileKind::of(file).is_some());
+        Ok(Options {
+            cpu: self.cpu.clone(),
+            features: self.features.clone(),
+            debug_info: self.debug_info,
+            dump_after: self.dump_after.clone(),
+            remarks: self.remarks,
+            verify_each: self.verify_each || defaults.verify_each,
+            link: Link {
+                inputs: inputs.cloned().collect(),
+                libraries: self.libraries.clone(),
+                library_folders: self.library_folders.clone(),
+                sysroot: self.sysroot.clone(),
+            },
+            ..defaults
+        })
+    }
+}

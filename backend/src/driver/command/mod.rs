@@ -1,0 +1,28 @@
+//! `run`, `build` and `check` for a host's own command, with the options of `milkwood`.
+//!
+//! ```no_run
+//! use clap::Parser;
+//! use milkwood::{Error, Module, command::{Action, Source}};
+//!
+//! /// A compiler for my language.
+//! #[derive(Parser)]
+//! struct Arguments {
+//!     #[command(subcommand)]
+//!     action: Action,
+//! }
+//!
+//! fn translate(sources: &[Source]) -> Result<Module, Error> {
+//!     Module::parse(&sources[0].name, &sources[0].text)
+//! }
+//!
+//! fn main() -> std::process::ExitCode {
+//!     Arguments::parse().action.perform(translate)
+//! }
+//! ```
+
+mod arguments;
+mod perform;
+mod timings;
+
+pub use arguments::{Action, Build, Common, Run};
+pub use perform::{Source, end_quietly_on_closed_pipe};

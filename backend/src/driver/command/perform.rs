@@ -1,0 +1,147 @@
+//! Carrying out an action, and reporting how it went.
+
+use super::{Action, Build, Common, Run, timings::Timings};
+use crate::{Compilation, Emit, Error, Module, Options, driver::header};
+use std::{
+    fs,
+    io::{self, Write},
+    path::Path,
+    process::{ExitCode, ExitStatus},
+};
+use tracing::info_span;
+
+/// A source file that was named on the command line.
+#[derive(Clone, Debug)]
+pub struct Source {
+    /// Its path, as it was given.
+    pub name: String,
+    /// Its contents.
+    pub text: String,
+}
+
+impl Action {
+    /// Reads the source files, has `translate` make a module of them, and does the rest. Errors
+    /// go to standard error. This is meant to be the last thing that a process does, since `run`
+    /// hands the process over to the program.
+    pub fn perform(&self, translate: impl FnOnce(&[Source]) -> Result<Module, Error>) -> ExitCode {
+        end_quietly_on_closed_pipe();
+        self.try_perform(translate).unwrap_or_else(|error| {
+            match error {
+                Error::Invalid(_) => report(&error),
+                _ => report(&format_args!("error: {error}")),
+            }
+            ExitCode::FAILURE
+        })
+    }
+
+    fn try_perform(
+        &self,
+        translate: impl FnOnce(&[Source]) -> Result<Module, Error>,
+    ) -> Result<ExitCode, Error> {
+        let (Self::Run(Run { common, .. })
+        | Self::Build(Build { common, .. })
+        | Self::Check(common)) = self;
+        let options = common.options()?;
+        let timings = common.timings.then(Timings::record);
+        let module = info_span!("translate").in_scope(|| translate(&read(common)?))?;
+        match self {
+            Self::Run(run) => return run.perform(&compile(module, &options)?, timings),
+            Self::Build(build) => build.perform(&compile(module, &options)?)?,
+            Self::Check(_) => Compilation::check(&module, options.target)?,
+        }
+        timings.inspect(|timings| report(timings));
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+impl Run {
+    fn perform(
+        &self,
+        compilation: &Compilation,
+        timings: Option<Timings>,
+    ) -> Result<ExitCode, Error> {
+        let name = self.common.sources().next().map(|path| path.as_os_str()).unwrap_or_default();
+        let program = compilation.program()?;
+        timings.inspect(|timings| report(timings));
+        let mut command = program.command_named(name)?;
+        let status = command.args(&self.arguments).status();
+        Ok(exit_code(status.map_err(Error::running(command.get_program().as_ref()))?))
+    }
+}
+
+impl Build {
+    fn perform(&self, compilation: &Compilation) -> Result<(), Error> {
+        if self.output == Path::new("-") {
+            let (bytes, mut stream) = (compilation.emit(self.emit)?, io::stdout());
+            let written = stream.write_all(&bytes).and_then(|()| stream.flush());
+            return written.map_err(Error::writing("standard output".as_ref()));
+        }
+        let refuse = |path: &Path, reason: &str| {
+            Err(Error::Unsupported(format!("will not overwrite {}: {reason}", path.display())))
+        };
+        if let Ok(output) = fs::canonicalize(&self.output)
+            && self.common.files.iter().flat_map(fs::canonicalize).any(|input| input == output)
+        {
+            return refuse(&self.output, "it is an input");
+        }
+        let is_library = matches!(self.emit, Emit::StaticLibrary | Emit::SharedLibrary);
+        let is_device = fs::metadata(&self.output).is_ok_and(|data| !data.is_file());
+        let header = (is_library && !is_device).then(|| self.output.with_extension("h"));
+        if let Some(header) = &header {
+            if *header == self.output {
+                return refuse(header, "the library's header goes there");
+            }
+            if fs::read(header).is_ok_and(|text| !text.starts_with(header::MARK.as_bytes())) {
+                return refuse(header, "milkwood did not write it");
+            }
+        }
+        compilation.write(self.emit, &self.output)?;
+        header.map_or(Ok(()), |header| compilation.write(Emit::Header, header))
+    }
+}
+
+fn read(common: &Common) -> Result<Vec<Source>, Error> {
+    let sources = common.sources().map(|path| {
+        let text = fs::read_to_string(path).map_err(Error::reading(path))?;
+        Ok(Source { name: path.display().to_string(), text })
+    });
+    let sources: Vec<_> = sources.collect::<Result<_, Error>>()?;
+    if sources.is_empty() {
+        return Err(Error::Unsupported("there is no source file, only files to link".into()));
+    }
+    Ok(sources)
+}
+
+fn compile(module: Module, options: &Options) -> Result<Compilation, Error> {
+    let compilation = Compilation::new(module, options)?;
+    compilation.dumps().iter().for_each(|dump| report(dump));
+    for remark in compilation.remarks() {
+        let place =
+            remark.place.as_ref().map(|at| format!("{}:{}:{}: ", at.file, at.line, at.column));
+        report(&format_args!("{}remark: {}", place.unwrap_or_default(), remark.message));
+    }
+    Ok(compilation)
+}
+
+fn report(message: &dyn std::fmt::Display) {
+    _ = writeln!(io::stderr(), "{}", message.to_string().trim_end());
+}
+
+/// A program that a signal ended is reported as a shell would.
+fn exit_code(status: ExitStatus) -> ExitCode {
+    #[cfg(unix)]
+    if let Some(signal) = std::os::unix::process::ExitStatusExt::signal(&status) {
+        return ExitCode::from(128 + signal as u8);
+    }
+    ExitCode::from(status.code().unwrap_or(1) as u8)
+}
+
+/// Has the process end without a word when its output is no longer read, as C programs do. Rust
+/// programs start with that turned off. [`Action::perform`] calls this itself.
+pub fn end_quietly_on_closed_pipe() {
+    // SAFETY: the default action involves no handler.
+    #[cfg(unix)]
+    unsafe {
+        libc::signal(libc::SIGPIPE, libc::SIG_DFL);
+    }
+}

@@ -1,0 +1,164 @@
+//! A module on its way to a target.
+
+use super::{
+    Level, Options, Target,
+    codegen::{self, Product},
+    header,
+    link::{self, Linked},
+    output::{self, Staged},
+    pending,
+};
+use crate::{
+    Error, Module, Remark,
+    optimise::{self, Prepared, Settings},
+};
+use std::{fs, path::Path};
+use tracing::info_span;
+
+/// A form that a [`Compilation`] can take. Up to `Header` they need no other tools.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "command", derive(clap::ValueEnum))]
+#[non_exhaustive]
+pub enum Emit {
+    /// The text form, after the optimiser.
+    Ir,
+    /// LLVM IR as the lowering made it, before LLVM's passes.
+    #[cfg_attr(feature = "command", value(name = "lowered"))]
+    LoweredLlvm,
+    /// LLVM IR.
+    Llvm,
+    /// LLVM bitcode.
+    #[cfg_attr(feature = "command", value(name = "bc"))]
+    Bitcode,
+    /// Assembly.
+    #[cfg_attr(feature = "command", value(name = "asm"))]
+    Assembly,
+    /// An object, without the runtime.
+    #[cfg_attr(feature = "command", value(name = "obj"))]
+    Object,
+    /// A C header for the exports.
+    Header,
+    /// A static library, with the runtime.
+    #[cfg_attr(feature = "command", value(name = "lib"))]
+    StaticLibrary,
+    /// A shared library, with the runtime.
+    #[cfg_attr(feature = "command", value(name = "shared"))]
+    SharedLibrary,
+    /// A program.
+    #[cfg_attr(feature = "command", value(name = "exe"))]
+    Executable,
+}
+
+/// A verified and optimised module, which can become files, a program or code in memory.
+pub struct Compilation {
+    pub(super) prepared: Prepared,
+    pub(super) options: Options,
+}
+
+impl Module {
+    /// Verifies and optimises a copy of this module for a target.
+    ///
+    /// ```
+    /// use milkwood::{Emit, Level, Module, Options, Signature, Target, Type::Word};
+    ///
+    /// let mut module = Module::new();
+    /// let square = module.export("square", Signature::new([Word], [Word]));
+    /// module.define(square, |b, n| b.op("machine-word-multiply-low", &[n[0], n[0]]));
+    ///
+    /// let compilation = module.compile(&Options::new(Target::I686_LINUX, Level::O2))?;
+    /// assert!(compilation.text(Emit::Assembly)?.contains("imull"));
+    /// # Ok::<(), milkwood::Error>(())
+    /// ```
+    pub fn compile(&self, options: &Options) -> Result<Compilation, Error> {
+        Compilation::new(self.clone(), options)
+    }
+}
+
+impl Compilation {
+    pub(super) fn new(module: Module, options: &Options) -> Result<Self, Error> {
+        Self::check(&module, options.target)?;
+        let settings = Settings {
+            word: options.target.word_size(),
+            optimise: options.level == Level::O2,
+            verify_each: options.verify_each,
+            dump_after: options.dump_after.clone(),
+            remarks: options.remarks,
+        };
+        let prepared = info_span!("optimise").in_scope(|| optimise::prepare(module, &settings))?;
+        Ok(Self { prepared, options: options.clone() })
+    }
+
+    pub(super) fn check(module: &Module, target: Target) -> Result<(), Error> {
+        let _span = info_span!("verify").entered();
+        pending::verify(module, target.word_size())
+    }
+
+    /// The machine that the code is for.
+    pub fn target(&self) -> Target {
+        self.options.target
+    }
+
+    /// The module's text after each run of the pass that [`Options::dump_after`] names.
+    pub fn dumps(&self) -> &[String] {
+        &self.prepared.dumps
+    }
+
+    /// What the optimiser could not do, if [`Options::remarks`] asked.
+    pub fn remarks(&self) -> &[Remark] {
+        &self.prepared.remarks
+    }
+
+    /// The bytes of one form.
+    pub fn emit(&self, form: Emit) -> Result<Vec<u8>, Error> {
+        match form {
+            Emit::Ir => Ok(pending::print(&self.prepared.module)?.into_bytes()),
+            Emit::LoweredLlvm => self.generate(Product::LoweredText),
+            Emit::Llvm => self.generate(Product::Text),
+            Emit::Bitcode => self.generate(Product::Bitcode),
+            Emit::Assembly => self.generate(Product::Assembly),
+            Emit::Object => self.generate(Product::Object),
+            Emit::Header => Ok(header::of(&self.prepared.module).into_bytes()),
+            Emit::StaticLibrary => link::archive(self),
+            Emit::SharedLibrary => self.linked_bytes(Linked::SharedLibrary),
+            Emit::Executable => self.linked_bytes(Linked::Executable),
+        }
+    }
+
+    /// [`Compilation::emit`] for a form that is text.
+    pub fn text(&self, form: Emit) -> Result<String, Error> {
+        String::from_utf8(self.emit(form)?)
+            .map_err(|_| Error::Unsupported(format!("{form:?} is not text")))
+    }
+
+    /// Writes one form to a file. If that fails, whatever was there before stays.
+    pub fn write(&self, form: Emit, path: impl AsRef<Path>) -> Result<(), Error> {
+        let path = path.as_ref();
+        let staged = Staged::beside(path)?;
+        match (staged, form) {
+            (None, _) => output::write(path, &self.emit(form)?),
+            // The linker writes a program itself: while this process had it open for writing,
+            // so would any child that another thread forked, and it could not be run.
+            (Some(staged), Emit::Executable | Emit::SharedLibrary) => {
+                let kind = match form {
+                    Emit::Executable => Linked::Executable,
+                    _ => Linked::SharedLibrary,
+                };
+                link::link(self, kind, staged.path())?;
+                staged.commit()
+            }
+            (Some(staged), _) => {
+                staged.fill(&self.emit(form)?)?;
+                staged.commit()
+            }
+        }
+    }
+
+    pub(super) fn generate(&self, product: Product) -> Result<Vec<u8>, Error> {
+        codegen::generate(&self.prepared, &self.options, product)
+    }
+
+    fn linked_bytes(&self, kind: Linked) -> Result<Vec<u8>, Error> {
+        let file = link::link_unnamed(self, kind)?;
+        fs::read(file.path()).map_err(Error::reading(file.path()))
+    }
+}

@@ -1,0 +1,117 @@
+//! Programs and libraries, from a module's object, the host's inputs and the runtime.
+
+use super::{
+    Compilation, System,
+    codegen::Product,
+    inputs::{self, Input},
+    output::Unnamed,
+    runtime, symbols,
+    toolchain::{Clang, joined, operand},
+};
+use crate::Error;
+use ar_archive_writer::{
+    ArchiveKind, DEFAULT_OBJECT_READER, NewArchiveMember, write_archive_to_stream,
+};
+use std::{borrow::Cow, io::Cursor, path::Path};
+use tracing::info_span;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Linked {
+    Executable,
+    SharedLibrary,
+}
+
+pub(super) fn link(compilation: &Compilation, kind: Linked, output: &Path) -> Result<(), Error> {
+    let options = &compilation.options;
+    let clang = Clang::find(options)?;
+    let inputs = with_runtime(compilation)?;
+
+    let _span = info_span!("link").entered();
+    let mut command = clang.command();
+    command.args(["-fuse-ld=lld", "-Wl,--gc-sections", "-o"]).arg(operand(output));
+    command.args(match kind {
+        Linked::Executable => &["-pie"][..],
+        // A thread's destructor lives in the runtime, so the library must never be unmapped.
+        Linked::SharedLibrary => &["-shared", "-Wl,-z,nodelete", "-Wl,-Bsymbolic-functions"],
+    });
+    let mut files = Vec::new();
+    for input in &inputs {
+        match input {
+            Input::Object { name, bytes } => {
+                let file = Unnamed::holding(bytes)?;
+                command.arg(file.path());
+                files.push((file, name));
+            }
+            Input::Library(path) => _ = command.arg(operand(path)),
+        }
+    }
+    command.args(options.link.library_folders.iter().map(|folder| joined("-L", folder)));
+    let libraries = options.link.libraries.iter().filter(|name| !name.is_empty());
+    command.args(libraries.map(|name| format!("-l{name}"))).args(["-Wl,--as-needed", "-lm"]);
+
+    clang.run(&mut command, "link").map(drop).map_err(|error| match error {
+        Error::Tool { action, mut output } => {
+            // The longest first, since one path may begin with another.
+            files.sort_by_key(|(file, _)| std::cmp::Reverse(file.path().as_os_str().len()));
+            for (file, name) in &files {
+                output = output.replace(&*file.path().to_string_lossy(), name);
+            }
+            let undefined =
+                |line: &str| Some(line.split_once("error: undefined symbol: ")?.1.into());
+            let names: Vec<String> = output.lines().filter_map(undefined).collect();
+            if names.is_empty() { Error::Tool { action, output } } else { Error::Undefined(names) }
+        }
+        other => other,
+    })
+}
+
+pub(super) fn link_unnamed(compilation: &Compilation, kind: Linked) -> Result<Unnamed, Error> {
+    Unnamed::made_by(|path| link(compilation, kind, path))
+}
+
+pub(super) fn archive(compilation: &Compilation) -> Result<Vec<u8>, Error> {
+    if compilation.target().system() != System::Linux {
+        return Err(Error::ObjectsOnly(compilation.target()));
+    }
+    let refuse = |name: &dyn std::fmt::Display| {
+        Error::Unsupported(format!(
+            "a static library cannot hold the library `{name}`; link that with the program"
+        ))
+    };
+    if let Some(name) = compilation.options.link.libraries.first() {
+        return Err(refuse(name));
+    }
+    let members = with_runtime(compilation)?.into_iter().map(|input| match input {
+        Input::Object { name, bytes } => {
+            let stem = Path::new(&name).file_stem().unwrap_or_default().display();
+            Ok(NewArchiveMember::new(bytes, &DEFAULT_OBJECT_READER, format!("{stem}.o")))
+        }
+        Input::Library(path) => Err(refuse(&path.display())),
+    });
+    let members: Vec<_> = members.collect::<Result<_, _>>()?;
+    let mut archive = Cursor::new(Vec::new());
+    write_archive_to_stream(&mut archive, &members, ArchiveKind::Gnu, false, None).map_err(
+        |error| Error::Tool { action: "make the library".into(), output: error.to_string() },
+    )?;
+    Ok(archive.into_inner())
+}
+
+/// Code that only computes with raw values needs no runtime, so it links where there is none.
+fn with_runtime(compilation: &Compilation) -> Result<Vec<Input>, Error> {
+    let mut inputs = inputs::gather(compilation, Product::Object)?;
+    let mut is_needed = false;
+    for input in &inputs {
+        if let Input::Object { name, bytes } = input {
+            let used = symbols::read(name, bytes)?.used;
+            is_needed |= used.iter().any(|symbol| symbol.starts_with(runtime::PREFIX));
+        }
+    }
+    match runtime::object(compilation.target()) {
+        Ok(bytes) if is_needed || inputs.iter().any(|input| matches!(input, Input::Library(_))) => {
+            inputs.push(Input::Object { name: "milkwood-runtime".into(), bytes: Cow::from(bytes) });
+        }
+        Err(missing) if is_needed => return Err(missing),
+        _ => {}
+    }
+    Ok(inputs)
+}

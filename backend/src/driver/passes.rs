@@ -1,0 +1,58 @@
+//! Which of LLVM's passes run.
+//!
+//! The optimiser has already inlined, cloned and propagated across calls, so LLVM's inliner,
+//! argument promotion and function specialisation are left out, and so are the repeats that only
+//! clean up after them.
+
+use super::Level;
+
+const UNOPTIMISED: &str = "always-inline";
+
+const OPTIMISED: &str = "
+    always-inline, globaldce, inferattrs,
+    function<eager-inv>(lower-expect, simplifycfg, sroa, early-cse),
+    globalopt,
+    require<globals-aa>, function(invalidate<aa>),
+    cgscc(
+        function-attrs<skip-non-recursive-function-attrs>,
+        function<eager-inv>(
+            instcombine<no-verify-fixpoint>, simplifycfg<switch-range-to-icmp>,
+            early-cse<memssa>, jump-threading, correlated-propagation,
+            simplifycfg<switch-range-to-icmp>, instcombine<no-verify-fixpoint>,
+            tailcallelim, reassociate, constraint-elimination,
+            loop-mssa(
+                loop-instsimplify, loop-simplifycfg, licm<no-allowspeculation>, loop-rotate,
+                licm<allowspeculation>, simple-loop-unswitch
+            ),
+            simplifycfg<switch-range-to-icmp>, instcombine<no-verify-fixpoint>,
+            loop(loop-idiom, indvars, loop-deletion, loop-unroll-full),
+            sroa, gvn<pre>, sccp, bdce, instcombine<no-verify-fixpoint>,
+            jump-threading, correlated-propagation, adce, memcpyopt, dse,
+            loop-mssa(licm<allowspeculation>),
+            simplifycfg<switch-range-to-icmp;hoist-common-insts;sink-common-insts>
+        ),
+        function-attrs
+    ),
+    deadargelim, globaldce,
+    function<eager-inv>(
+        lower-constant-intrinsics, loop(loop-rotate, loop-deletion), loop-vectorize,
+        infer-alignment, loop-load-elim, instcombine<no-verify-fixpoint>,
+        simplifycfg<
+            forward-switch-cond; switch-range-to-icmp; switch-to-lookup; no-keep-loops;
+            hoist-common-insts; sink-common-insts
+        >,
+        slp-vectorizer, vector-combine, loop-unroll<O2>, instcombine<no-verify-fixpoint>,
+        loop-mssa(licm<allowspeculation>), div-rem-pairs, tailcallelim,
+        simplifycfg<switch-range-to-icmp>
+    ),
+    constmerge
+";
+
+/// The pipeline as `opt -passes` takes it.
+pub(super) fn pipeline(level: Level) -> String {
+    let passes = match level {
+        Level::O0 => UNOPTIMISED,
+        Level::O2 => OPTIMISED,
+    };
+    passes.split_whitespace().collect()
+}

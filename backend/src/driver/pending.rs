@@ -1,0 +1,23 @@
+//! Stands in for the parts that have not landed.
+
+use crate::{Error, Module, Target, WordSize, optimise::Prepared};
+
+fn absent<T>(part: &str) -> Result<T, Error> {
+    Err(Error::Internal(format!("{part} is not wired in")))
+}
+
+pub fn lower<'c>(
+    _: &'c inkwell::context::Context,
+    _: &Prepared,
+    _: &Target,
+) -> Result<inkwell::module::Module<'c>, Error> {
+    absent("the lowering")
+}
+
+pub fn verify(_: &Module, _: WordSize) -> Result<(), Error> {
+    Ok(())
+}
+
+pub fn print(_: &Module) -> Result<String, Error> {
+    absent("the printer")
+}

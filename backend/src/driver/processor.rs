@@ -1,0 +1,90 @@
+//! The processor that code is tuned for, and the instructions that it may use.
+
+use super::{Architecture, Options, Target};
+use crate::Error;
+use inkwell::targets::TargetMachine;
+
+/// A CPU and features in LLVM's terms.
+#[derive(Clone, Debug)]
+pub(super) struct Processor {
+    pub cpu: String,
+    pub features: String,
+}
+
+impl Processor {
+    pub fn baseline(target: Target) -> Self {
+        Self { cpu: target.baseline_cpu().into(), features: target.baseline_features().into() }
+    }
+
+    pub fn native() -> Self {
+        Self {
+            cpu: TargetMachine::get_host_cpu_name().to_string_lossy().into_owned(),
+            features: TargetMachine::get_host_cpu_features().to_string_lossy().into_owned(),
+        }
+    }
+
+    /// LLVM prints or aborts when it meets a name that it does not know, and its C API cannot
+    /// list the names, so only those of [`Target::cpus`] and [`Target::features`] get through.
+    pub fn choose(options: &Options, default: Self) -> Result<Self, Error> {
+        let target = options.target;
+        let unknown = |kind: &str, name: &str, known: Vec<&str>| {
+            let known = known.join(", ");
+            Error::Unsupported(format!("unknown {kind} `{name}`; {target} has: {known}"))
+        };
+        let mut processor = match options.cpu.as_deref() {
+            None => default,
+            Some("native") if target.is_host() => Self::native(),
+            Some(cpu) if target.cpus().any(|known| known == cpu) => {
+                let mut features = target.baseline_features();
+                if target.architecture() == Architecture::Arm {
+                    features = "+vfp3d16"; // The baseline would take NEON away.
+                }
+                Self { cpu: cpu.into(), features: features.into() }
+            }
+            Some(cpu) => return Err(unknown("CPU", cpu, target.cpus().collect())),
+        };
+        for feature in options.features.iter().flat_map(|list| list.split_terminator(',')) {
+            let name = feature.strip_prefix(['+', '-']).unwrap_or(feature);
+            if !target.features().any(|known| known == name) {
+                return Err(unknown("feature", name, target.features().collect()));
+            }
+            let sign = if feature.starts_with('-') { '-' } else { '+' };
+            processor.features += &format!(",{sign}{name}");
+        }
+        Ok(processor)
+    }
+}
+
+impl Target {
+    /// The processors that [`Options::cpu`] may name, besides `native` on this machine.
+    pub fn cpus(self) -> impl Iterator<Item = &'static str> {
+        let names = match self.architecture() {
+            Architecture::X86_64 => {
+                "x86-64 x86-64-v2 x86-64-v3 x86-64-v4 nehalem sandybridge haswell skylake \
+                 skylake-avx512 icelake-server alderlake sapphirerapids znver1 znver2 znver3 znver4"
+            }
+            Architecture::X86 => "pentium4 prescott core2 nehalem sandybridge haswell skylake",
+            Architecture::AArch64 => {
+                "generic cortex-a53 cortex-a55 cortex-a72 cortex-a76 cortex-a78 neoverse-n1 \
+                 neoverse-n2 neoverse-v1 neoverse-v2 apple-m1 apple-m2 apple-m3"
+            }
+            Architecture::Arm => "generic cortex-a7 cortex-a8 cortex-a9 cortex-a15 cortex-a17",
+            Architecture::RiscV64 => "generic-rv64 sifive-u74 sifive-p450 sifive-p670 spacemit-x60",
+        };
+        names.split(' ')
+    }
+
+    /// The features that [`Options::features`] may add or remove. None of them changes the ABI.
+    pub fn features(self) -> impl Iterator<Item = &'static str> {
+        let names = match self.architecture() {
+            Architecture::X86_64 | Architecture::X86 => {
+                "sse3 ssse3 sse4.1 sse4.2 popcnt lzcnt bmi bmi2 movbe adx avx avx2 fma f16c \
+                 avx512f avx512bw avx512cd avx512dq avx512vl"
+            }
+            Architecture::AArch64 => "crc lse rdm dotprod fullfp16 sve sve2 cssc",
+            Architecture::Arm => "neon d32 vfp4 hwdiv-arm",
+            Architecture::RiscV64 => "c zba zbb zbs zicond zfa v",
+        };
+        names.split(' ')
+    }
+}

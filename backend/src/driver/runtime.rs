@@ -1,0 +1,29 @@
+//! The copies of the runtime that the build script made.
+
+use super::Target;
+use crate::Error;
+
+include!("rust_targets.rs");
+
+/// In the order of `RUST_TARGETS`; empty where Rust had no library for the target.
+static OBJECTS: [&[u8]; RUST_TARGETS.len()] = include!(concat!(env!("OUT_DIR"), "/runtimes.rs"));
+
+/// What the name of every function of the runtime starts with.
+pub(super) const PREFIX: &str = "mw_";
+
+/// The runtime for a runnable target, as one object.
+pub(super) fn object(target: Target) -> Result<&'static [u8], Error> {
+    let index = RUST_TARGETS.iter().position(|&(name, _)| name == target.name());
+    let index = index.ok_or(Error::ObjectsOnly(target))?;
+    if OBJECTS[index].is_empty() {
+        return Err(Error::Missing {
+            what: format!("the runtime for {target}"),
+            remedy: format!(
+                "run `rustup target add {}` and build the compiler again, without \
+                 MILKWOOD_RUNTIME_TARGETS",
+                RUST_TARGETS[index].1
+            ),
+        });
+    }
+    Ok(OBJECTS[index])
+}
