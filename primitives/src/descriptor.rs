@@ -41,6 +41,18 @@ pub struct Attributes {
 }
 
 impl Attributes {
+    /// Those in `list`, and no others.
+    pub fn of(list: &[Attribute]) -> Self {
+        let pure = list.contains(&Attribute::Pure);
+        Self {
+            side_effect_free: pure || list.contains(&Attribute::SideEffectFree),
+            stateless: pure || list.contains(&Attribute::Stateless),
+            dynamic_extent: pure || list.contains(&Attribute::DynamicExtent),
+            can_signal: list.contains(&Attribute::CanSignal),
+            unchecked: list.contains(&Attribute::Unchecked),
+        }
+    }
+
     /// Whether a call whose results are unused may go.
     pub fn may_drop(self) -> bool {
         self.side_effect_free && !self.can_signal
@@ -52,14 +64,29 @@ impl Attributes {
     }
 }
 
+/// One of the [`Attributes`], as [`primitive!`](crate::primitive) lists them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub enum Attribute {
+    SideEffectFree,
+    Stateless,
+    DynamicExtent,
+    CanSignal,
+    Unchecked,
+    /// The first three together.
+    Pure,
+}
+
 /// What a primitive means for the objects that it is given, by argument index. The default is
-/// always sound.
+/// always sound. Whatever its role, a primitive that signals may pass its arguments to the error
+/// function.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Role {
     /// Unknown code gets the arguments: it may keep, call and change them and all they reach.
     #[default]
     Opaque,
-    /// It changes no object slot of its arguments, and hands none of their contents on.
+    /// It changes no object slot of its arguments, and hands none of their contents on, except
+    /// the string that names a symbol, class or function.
     Inspects,
     /// Whether two objects have the same bits.
     Identical,
@@ -77,7 +104,7 @@ pub enum Role {
     Boxes(Builtin),
     /// The raw contents of an instance of that class.
     Unboxes(Builtin),
-    /// Returns the object in some slot or element of `from`.
+    /// Returns the object in some slot or element of `from`, or its length.
     Reads { from: u8 },
     /// Stores `value` in slots or elements of `into`, and returns `value` if anything.
     Writes { into: u8, value: u8 },
@@ -85,7 +112,7 @@ pub enum Role {
     Copies { into: u8, from: u8 },
     /// Returns a vector with the elements of the first argument.
     CopiesVector,
-    /// Lets raw code change the contents of `object`.
+    /// Lets raw code read and change the contents of `object`.
     Exposes { object: u8 },
     /// Adds or removes methods of the generic function in the first argument; otherwise opaque.
     ChangesMethods,
@@ -148,7 +175,8 @@ pub struct Descriptor {
     pub attributes: Attributes,
     /// What it means for objects.
     pub role: Role,
-    /// The classes that an object result can have; empty if they are not known.
+    /// The direct classes that an object result can have; empty if they are not known. This says
+    /// nothing of the result's contents.
     pub result_classes: &'static [Builtin],
     /// What it does.
     pub implementation: Implementation,

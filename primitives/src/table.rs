@@ -25,7 +25,7 @@ impl Table {
     /// The primitives that milkwood comes with.
     pub fn standard() -> Self {
         static STANDARD: LazyLock<Table> = LazyLock::new(|| {
-            let descriptors = crate::families::all().into_iter();
+            let descriptors = crate::families::all();
             Table(Arc::new(descriptors.map(|entry| (entry.name.clone(), entry)).collect()))
         });
         STANDARD.clone()

@@ -1,7 +1,18 @@
 //! The operations that templates are written in.
+//!
+//! An implementation supplies the [`Emitter`] trait. Templates mostly use the shorter methods that
+//! `dyn Emitter` builds on it.
+
+mod arithmetic;
+mod control;
+mod objects;
+
+pub use arithmetic::Operand;
+pub use control::Results;
+pub use milkwood_runtime::abi::Service;
 
 use milkwood_runtime::{
-    abi::{Cause, Service},
+    abi::Cause,
     model::{Builtin, WordSize},
 };
 use smallvec::SmallVec;
@@ -22,6 +33,17 @@ pub enum Scalar {
     F32,
     /// An IEEE 754 double.
     F64,
+}
+
+impl Scalar {
+    /// Its size.
+    pub const fn bits(self) -> u32 {
+        match self {
+            Self::Int(bits) => bits,
+            Self::F32 => 32,
+            Self::F64 => 64,
+        }
+    }
 }
 
 /// An operation on one value, whose result has the same type.

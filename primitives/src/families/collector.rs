@@ -1,0 +1,76 @@
+//! Collected raw memory, and control over when objects die.
+
+use crate::{
+    Builtin, Descriptor,
+    emitter::{Memory, Service},
+    primitive,
+};
+
+pub(super) fn primitives() -> Vec<Descriptor> {
+    vec![
+        primitive! {
+            /// The address of `count` zeroed words of collected memory. They keep alive whatever
+            /// they point into.
+            "allocate"(count: Word) -> Pointer, [SideEffectFree],
+            |e| e.call_service(Service::AllocateTraced, &[count])
+        },
+        primitive! {
+            /// The address of `count` zeroed bytes of collected memory that keep nothing alive.
+            "untraced-allocate"(count: Word) -> Pointer, [SideEffectFree],
+            |e| e.call_service(Service::AllocateUntraced, &[count])
+        },
+        primitive! {
+            /// Keeps `x` alive until a matching `unpin-object`, and returns it.
+            "pin-object"(x: Object) -> Object, [],
+            |e| {
+                e.call_service(Service::Pin, &[x]);
+                x
+            }
+        },
+        primitive! {
+            /// Undoes one `pin-object`.
+            "unpin-object"(x: Object), [DynamicExtent], role: Inspects,
+            |e| {
+                e.call_service(Service::Unpin, &[x]);
+            }
+        },
+        primitive! {
+            /// Keeps `x` alive up to this point.
+            "keep-alive"(x: Object), [DynamicExtent], role: Inspects,
+            |e| e.keep_alive(x)
+        },
+        primitive! {
+            /// Collects the whole heap now.
+            "collect-garbage"(), [DynamicExtent],
+            |e| {
+                let full = e.word(1);
+                e.call_service(Service::Collect, &[full]);
+            }
+        },
+        primitive! {
+            /// A reference to `target` that does not keep it alive.
+            "make-weak-reference"(target: Object) -> Object, [SideEffectFree], classes: [Weak],
+            |e| e.call_service(Service::MakeWeak, &[target])
+        },
+        primitive! {
+            /// The target of a weak reference, or `#f` once that has been collected.
+            "weak-reference-target"(reference: Object) -> Object, [CanSignal],
+            |e| {
+                e.check_instance(reference, Builtin::Weak);
+                e.load_field(reference, Builtin::Weak, "target", Memory::Aligned)
+            }
+        },
+        primitive! {
+            /// Has `next-finalisable` return `x` once a collection finds that nothing reaches it.
+            "finalise-when-unreachable"(x: Object), [],
+            |e| {
+                e.call_service(Service::Finalise, &[x]);
+            }
+        },
+        primitive! {
+            /// An object that awaits finalisation, and now no longer does, or `#f`.
+            "next-finalisable"() -> Object, [],
+            |e| e.call_service(Service::NextFinalisable, &[])
+        },
+    ]
+}

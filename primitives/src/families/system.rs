@@ -1,0 +1,108 @@
+//! The machine, the process and the thread.
+
+use crate::{
+    Builtin, Cause, Descriptor,
+    emitter::{CEffects, Emitter, Machine, Memory, Scalar, Service, Val},
+    primitive,
+};
+use milkwood_runtime::model::{field, word};
+
+pub(super) fn primitives() -> Vec<Descriptor> {
+    [machine(), process(), thread_variables()].concat()
+}
+
+fn machine() -> Vec<Descriptor> {
+    vec![
+        primitive! {
+            /// How many bytes a word has: 4 or 8.
+            "word-size"() -> Word, [Pure],
+            |e| e.words_to_bytes(1)
+        },
+        primitive! {
+            /// How many bytes the header of an object has.
+            "header-size"() -> Word, [Pure],
+            |e| e.words_to_bytes(field::FIRST)
+        },
+        primitive! {
+            /// The low word of the processor's cycle counter, or 0 where a program may not read it.
+            "read-cycle-counter"() -> Word, [DynamicExtent],
+            |e| read(e, Machine::CycleCounter)
+        },
+        primitive! {
+            /// Where the machine function that this code ends up in will return to.
+            "read-return-address"() -> Word, [SideEffectFree, DynamicExtent],
+            |e| read(e, Machine::ReturnAddress)
+        },
+        primitive! {
+            /// Stops in the debugger. Without one, the trap ends the process.
+            "break"(), [DynamicExtent],
+            |e| {
+                e.machine(Machine::Breakpoint, &[]);
+            }
+        },
+    ]
+}
+
+fn read(e: &mut dyn Emitter, register: Machine) -> Val {
+    e.machine(register, &[]).expect("reading a register has a result")
+}
+
+fn process() -> Vec<Descriptor> {
+    vec![
+        primitive! {
+            /// A new vector of the program's name and its arguments, as strings.
+            "application-arguments"() -> Object, [SideEffectFree, DynamicExtent], classes: [Vector],
+            |e| e.call_service(Service::Arguments, &[])
+        },
+        primitive! {
+            /// Writes `count` bytes through C's standard output (stream 1) or standard error (2).
+            "write-bytes"(stream: Word, address: Pointer, count: Word), [DynamicExtent, Unchecked],
+            |e| {
+                e.call_service(Service::Write, &[stream, address, count]);
+            }
+        },
+        primitive! {
+            /// Ends the process through C's `exit`.
+            "exit-application"(status: Word), [DynamicExtent],
+            |e| {
+                let status = e.resize(status, Scalar::Int(32));
+                e.call_c("exit", CEffects::Ends, &[status], None);
+            }
+        },
+        primitive! {
+            /// Ends the program with an unhandled error that shows the string `message`.
+            "fail"(message: Object), [CanSignal], role: Inspects,
+            |e| {
+                e.check_instance(message, Builtin::String);
+                let (always, nothing) = (e.bit(true), e.word(word::FALSE));
+                e.signal_if(always, Cause::Failure, message, nothing)
+            }
+        },
+    ]
+}
+
+/// A heap has one mutator, so each variable is one root.
+fn thread_variables() -> Vec<Descriptor> {
+    vec![
+        primitive! {
+            /// The handle of a new variable that starts as `initial` in each thread.
+            "allocate-thread-variable"(initial: Object) -> Pointer, [],
+            |e| e.call_service(Service::MakeRoot, &[initial])
+        },
+        primitive! {
+            /// What the variable holds in this thread.
+            "read-thread-variable"(handle: Pointer) -> Object,
+            [SideEffectFree, DynamicExtent, Unchecked],
+            |e| e.load_word(handle, 0, Memory::Aligned)
+        },
+        primitive! {
+            /// Sets the variable for this thread, and returns `value`.
+            "write-thread-variable"(handle: Pointer, value: Object) -> Object, [Unchecked],
+            |e| {
+                let offset = e.word(0);
+                e.store(value, handle, offset, Memory::Aligned);
+                value
+            }
+        },
+    ]
+}
