@@ -25,6 +25,22 @@ pub enum Kind {
     Rest,
 }
 
+impl Kind {
+    /// How the reference spells it.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Object => "object",
+            Self::Boolean => "boolean",
+            Self::Word => "word",
+            Self::RawBoolean => "raw-boolean",
+            Self::Pointer => "pointer",
+            Self::F32 => "f32",
+            Self::F64 => "f64",
+            Self::Rest => "...",
+        }
+    }
+}
+
 /// What a pass may do with a call. The default permits nothing.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Attributes {
@@ -51,6 +67,18 @@ impl Attributes {
             can_signal: list.contains(&Attribute::CanSignal),
             unchecked: list.contains(&Attribute::Unchecked),
         }
+    }
+
+    /// How the reference spells those that hold.
+    pub fn names(self) -> impl Iterator<Item = &'static str> {
+        let all = [
+            (self.side_effect_free, "side-effect-free"),
+            (self.stateless, "stateless"),
+            (self.dynamic_extent, "dynamic-extent"),
+            (self.can_signal, "can-signal"),
+            (self.unchecked, "unchecked"),
+        ];
+        all.into_iter().filter_map(|(holds, name)| holds.then_some(name))
     }
 
     /// Whether a call whose results are unused may go.
@@ -180,4 +208,16 @@ pub struct Descriptor {
     pub result_classes: &'static [Builtin],
     /// What it does.
     pub implementation: Implementation,
+}
+
+impl Descriptor {
+    /// Its parameters and results, as in `(x: word, y: word) -> word, boolean`.
+    pub fn signature(&self) -> String {
+        let parameters = self.parameters.iter();
+        let parameters: Vec<_> =
+            parameters.map(|(name, kind)| format!("{name}: {}", kind.name())).collect();
+        let results: Vec<_> = self.results.iter().map(|kind| kind.name()).collect();
+        let arrow = if results.is_empty() { "" } else { " -> " };
+        format!("({}){arrow}{}", parameters.join(", "), results.join(", "))
+    }
 }
