@@ -85,9 +85,9 @@ fn objects() -> Vec<Descriptor> {
             |e| {
                 let on_heap = e.is_on_heap(x);
                 let key = e.if_else(on_heap, |e| hash_key(e, x), |_| x);
-                let golden = e.word(0x9e37_79b9_7f4a_7c15_u64 >> (64 - e.word_size().bits()));
-                let (low, high) = e.wide_product(Conversion::UnsignedResize, key, golden);
-                e.xor(low, high)
+                // One round leaves evenly spaced keys, such as addresses, on a coarse lattice.
+                let once = mix(e, key);
+                mix(e, once)
             }
         },
         primitive! {
@@ -140,6 +140,12 @@ fn hash_key(e: &mut dyn Emitter, object: Val) -> Val {
         e.add(first, last)
     };
     e.if_else(number, of_number, |_| object)
+}
+
+fn mix(e: &mut dyn Emitter, key: Val) -> Val {
+    let golden_ratio = e.word(0x9e37_79b9_7f4a_7c15_u64 >> (64 - e.word_size().bits()));
+    let (low, high) = e.wide_product(Conversion::UnsignedResize, key, golden_ratio);
+    e.xor(low, high)
 }
 
 fn is_number(e: &mut dyn Emitter, class: Val) -> Val {

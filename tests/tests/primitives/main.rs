@@ -1,0 +1,7 @@
+//! The table of primitives: its declarations, its reference page and the code that it yields.
+//! The oracle covers what the scalar ones compute, and `tests/files/primitives` the others.
+
+mod folding;
+mod host;
+mod reference;
+mod table;
