@@ -1,11 +1,45 @@
 //! The runtime of code that milkwood generates.
 //!
 //! [`model`] and [`abi`] are plain descriptions that take a word size, so the compiler and the
-//! running program share them. Everything else runs inside the program.
+//! running program share them. Everything else runs inside the program. A linked program needs no
+//! set-up; a JIT resolves symbols with [`exports`] and makes its calls through a [`Mutator`].
 
 #![no_std]
 
 extern crate alloc;
+#[cfg(test)]
+extern crate std;
 
 pub mod abi;
 pub mod model;
+
+mod classes;
+mod context;
+mod dispatch;
+mod errors;
+mod heap;
+mod instances;
+mod mutator;
+mod object;
+mod print;
+mod roots;
+mod services;
+mod settings;
+mod shims;
+mod stack;
+#[cfg(milkwood_standalone)]
+mod standalone;
+mod symbols;
+mod sys;
+#[cfg(test)]
+mod tests;
+mod thread;
+mod types;
+
+pub use errors::Failure;
+pub use heap::Statistics;
+pub use mutator::Mutator;
+pub use roots::Root;
+pub use services::exports;
+pub use settings::Settings;
+pub use sys::flush_output;

@@ -1,0 +1,34 @@
+/* What C code may ask of milkwood's runtime. Exported functions need no set-up call. */
+
+#ifndef MILKWOOD_H
+#define MILKWOOD_H
+
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* An object. Objects never move. One stays alive while the stack or a register of the thread that
+ * owns its heap holds it; to keep one anywhere else, give it a root. */
+typedef uintptr_t mw_object;
+
+/* A handle that keeps one object alive. Use it on the thread that owns the object's heap. */
+typedef struct mw_root mw_root;
+
+mw_root *mw_root_new(mw_object object);
+mw_object mw_root_get(const mw_root *root);
+void mw_root_set(mw_root *root, mw_object object);
+/* Does nothing with a null pointer. */
+void mw_root_free(mw_root *root);
+
+/* Integers have two bits fewer than a word, and need no root. */
+static inline mw_object mw_from_integer(intptr_t n) { return (uintptr_t)n << 2 | 1; }
+static inline int mw_is_integer(mw_object object) { return (object & 3) == 1; }
+static inline intptr_t mw_to_integer(mw_object object) { return (intptr_t)object >> 2; }
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,241 @@
+//! Finding room for new objects.
+
+use super::space::{self, BLOCK_BYTES, BLOCK_WORDS, Block, Space};
+use super::{Heap, end_of};
+use crate::classes::Record;
+use crate::object::{Object, WORD};
+use alloc::{collections::VecDeque, vec::Vec};
+use core::{mem, ops::Range};
+
+/// Larger objects get blocks of their own.
+const MAX_MEDIUM_BYTES: usize = BLOCK_BYTES / 2;
+/// Larger objects do not make the window give up a hole that they do not fit.
+const MAX_SMALL_BYTES: usize = 512;
+/// Smaller holes are not worth a refill.
+const MIN_HOLE_BYTES: usize = 16 * WORD;
+/// The most that a window holds, which bounds the walk to an object that the stack points into.
+const RUN_BYTES: usize = 8 << 10;
+/// How many blocks with only too small holes a request visits before it takes a free one.
+const MAX_VISITS: usize = 4;
+/// Allocation in a block with more holes than this is slowed by refills.
+const MANY_HOLES: u32 = 16;
+
+/// Where generated code allocates without a call.
+#[derive(Default)]
+#[repr(C)]
+pub(crate) struct Window {
+    pub cursor: usize,
+    pub limit: usize,
+}
+
+/// What has been handed out since the last collection.
+#[derive(Default)]
+pub(super) struct Usage {
+    pub bytes: usize,
+    pub runs: usize,
+    pub holes: usize,
+}
+
+/// Goes through the holes of one block after another.
+#[derive(Default)]
+struct Lane {
+    /// The addresses that are left of the current hole.
+    hole: Range<usize>,
+    /// The word indices of the block that come after the hole.
+    rest: Range<usize>,
+}
+
+#[derive(Default)]
+pub(super) struct Allocator {
+    /// For small objects and for medium ones.
+    lanes: [Lane; 2],
+    /// Where the objects in the window start.
+    window_start: usize,
+    /// Each is filled with young objects from end to end.
+    pub runs: Vec<Range<usize>>,
+    /// The blocks that may hold young objects.
+    visited: Vec<usize>,
+    /// Blocks that have old objects and may have holes. The last is used first.
+    recyclable: VecDeque<usize>,
+    pub usage: Usage,
+}
+
+impl Heap {
+    /// Never collects. `None` if the heap would have to grow past its limit.
+    #[inline]
+    pub fn allocate(
+        &mut self,
+        window: &mut Window,
+        records: &[Record],
+        bytes: usize,
+    ) -> Option<Object> {
+        if window.limit - window.cursor < bytes {
+            return self.allocate_outside(window, records, bytes).map(Object);
+        }
+        window.cursor += bytes;
+        Some(Object(window.cursor - bytes))
+    }
+
+    #[inline(never)]
+    fn allocate_outside(
+        &mut self,
+        window: &mut Window,
+        records: &[Record],
+        bytes: usize,
+    ) -> Option<usize> {
+        let Self { allocator, space, .. } = self;
+        if bytes > MAX_MEDIUM_BYTES {
+            return allocator.allocate_large(space, bytes);
+        }
+        allocator.close(window);
+        let is_medium = bytes > MAX_SMALL_BYTES && bytes > allocator.lanes[0].hole.len();
+        if allocator.lanes[usize::from(is_medium)].hole.len() < bytes {
+            allocator.find_hole(space, records, usize::from(is_medium), bytes)?;
+        }
+        let hole = &mut allocator.lanes[usize::from(is_medium)].hole;
+        let start = hole.start;
+        // Under stress there is no window, so that every allocation comes here.
+        if is_medium || self.policy.is_stressed() {
+            hole.start += bytes;
+            allocator.add_run(start..start + bytes);
+        } else {
+            hole.start = hole.end.min(start + bytes.max(RUN_BYTES));
+            *window = Window { cursor: start + bytes, limit: hole.start };
+            allocator.window_start = start;
+            allocator.usage.bytes += window.limit - start;
+        }
+        Some(start)
+    }
+}
+
+impl Allocator {
+    fn add_run(&mut self, run: Range<usize>) {
+        self.usage.bytes += run.len();
+        self.usage.runs += 1;
+        self.runs.push(run);
+    }
+
+    /// Records the window's objects as a run, and returns the rest of it to its hole.
+    pub fn close(&mut self, window: &mut Window) {
+        let Window { cursor, limit } = mem::take(window);
+        if limit != 0 {
+            self.usage.bytes -= limit - self.window_start;
+            self.lanes[0].hole.start = cursor;
+            self.add_run(self.window_start..cursor);
+        }
+    }
+
+    fn allocate_large(&mut self, space: &mut Space, bytes: usize) -> Option<usize> {
+        let count = bytes.div_ceil(BLOCK_BYTES);
+        let block = space.take(count, Block::Large { blocks: u32::try_from(count).ok()? })?;
+        let start = space.extent.address(block * BLOCK_WORDS);
+        self.visited.push(block);
+        self.add_run(start..start + bytes);
+        Some(start)
+    }
+
+    fn find_hole(
+        &mut self,
+        space: &mut Space,
+        records: &[Record],
+        lane: usize,
+        bytes: usize,
+    ) -> Option<()> {
+        let lane = &mut self.lanes[lane];
+        let mut visits = 0;
+        loop {
+            let mut has_holes = false;
+            while lane.next_hole(space, records) {
+                self.usage.holes += 1;
+                has_holes = true;
+                if lane.hole.len() >= bytes {
+                    return Some(());
+                }
+            }
+            visits += usize::from(has_holes);
+            let wants_free = visits >= MAX_VISITS || self.recyclable.is_empty();
+            if wants_free && let Some(block) = space.take(1, Block::Small { holes: 1 }) {
+                let start = space.extent.address(block * BLOCK_WORDS);
+                *lane = Lane { hole: start..start + BLOCK_BYTES, rest: 0..0 };
+                self.visited.push(block);
+                return Some(());
+            }
+            let block = self.recyclable.pop_back()?;
+            space.blocks[block] = Block::Small { holes: 0 };
+            *lane = Lane { hole: 0..0, rest: space::words_of(block) };
+            self.visited.push(block);
+        }
+    }
+
+    /// Starts a new cycle after marking, and returns the block that must stay as it is.
+    ///
+    /// With `go_on`, allocation continues where it was, so that poison is not overwritten at once.
+    fn restart(&mut self, space: &Space, go_on: bool) -> Option<usize> {
+        self.runs.clear();
+        self.usage = Usage::default();
+        let [small, _] = mem::take(&mut self.lanes);
+        if !go_on || small.hole.is_empty() {
+            return None;
+        }
+        let block = space.extent.index_of_byte(small.hole.start) / BLOCK_WORDS;
+        self.lanes[0] = small;
+        Some(block)
+    }
+
+    /// Sorts the blocks that a minor collection has looked at. With `room_to_spare`, those with
+    /// many holes rest until the next full one.
+    pub fn sweep_young(&mut self, space: &mut Space, go_on: bool, room_to_spare: bool) {
+        let current = self.restart(space, go_on);
+        for block in self.visited.drain(..).rev() {
+            if Some(block) == current || space.free_if_unmarked(block) {
+                continue;
+            }
+            match space.blocks[block] {
+                Block::Small { holes: 1..=MANY_HOLES } => self.recyclable.push_back(block),
+                Block::Small { holes: 1.. } if !room_to_spare => self.recyclable.push_front(block),
+                _ => {}
+            }
+        }
+        self.visited.extend(current);
+    }
+
+    pub fn sweep_all(&mut self, space: &mut Space, go_on: bool) {
+        let current = self.restart(space, go_on);
+        self.recyclable.clear();
+        for block in (0..space.blocks.len()).filter(|&block| Some(block) != current) {
+            if !space.free_if_unmarked(block) && matches!(space.blocks[block], Block::Small { .. })
+            {
+                self.recyclable.push_front(block);
+            }
+        }
+        self.visited.clear();
+        self.visited.extend(current);
+    }
+}
+
+impl Lane {
+    /// Moves to the block's next hole, if there is one. Marks show only where objects start, so
+    /// a gap in them is a hole from where the object before it ends.
+    fn next_hole(&mut self, space: &mut Space, records: &[Record]) -> bool {
+        let (extent, end) = (space.extent, self.rest.end);
+        while let Some(gap) = extent.marks.first_gap(self.rest.clone()) {
+            let block_start = end - BLOCK_WORDS;
+            let start = match extent.marks.last(block_start, gap) {
+                Some(before) => end_of(records, Object(extent.address(before))),
+                None => extent.address(block_start),
+            };
+            // Under stress, a collection may have cleared marks among what this lane has passed.
+            let start = start.max(extent.address(self.rest.start));
+            self.rest.start = extent.marks.first(gap..end).unwrap_or(end);
+            self.hole = start..extent.address(self.rest.start);
+            if self.hole.len() >= MIN_HOLE_BYTES {
+                if let Block::Small { holes } = &mut space.blocks[block_start / BLOCK_WORDS] {
+                    *holes += 1;
+                }
+                return true;
+            }
+        }
+        *self = Self::default();
+        false
+    }
+}

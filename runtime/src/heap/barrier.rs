@@ -1,0 +1,65 @@
+//! The slow path of the write barrier.
+
+use super::Heap;
+use super::space::{BLOCK_WORDS, Block, CARD_WORDS};
+use crate::model::word::WATCHED;
+use crate::object::{Object, WORD};
+use alloc::vec::Vec;
+
+/// Header flag: this constant is in `Remembered::constants`.
+const ROOTED: u8 = 16;
+
+#[derive(Default)]
+pub(super) struct Remembered {
+    /// Old objects and constants that were written since the last collection. They are not
+    /// watched until the next, so each is here once.
+    pub objects: Vec<Object>,
+    /// Large objects stay watched, and are remembered in parts: each with a card's index.
+    pub cards: Vec<(Object, usize)>,
+    /// The constants that have ever been written.
+    pub constants: Vec<Object>,
+}
+
+impl Heap {
+    /// Notes that `count` words at `address` in a watched object have changed.
+    #[inline]
+    pub fn remember(&mut self, object: Object, address: usize, count: usize) {
+        let extent = self.space.extent;
+        let is_large = |index: usize| {
+            index.is_multiple_of(BLOCK_WORDS)
+                && matches!(self.space.blocks[index / BLOCK_WORDS], Block::Large { .. })
+        };
+        if !extent.index(object).is_some_and(is_large) {
+            return self.remember_whole(object);
+        }
+        let is_known = || {
+            self.space.cards.get(extent.index_of_byte(address) / CARD_WORDS)
+                || !extent.is_unmarked(object.get((address - object.0) / WORD))
+        };
+        if count > 1 || (count == 1 && !is_known()) {
+            self.remember_cards(object, extent.index_of_byte(address), count);
+        }
+    }
+
+    #[inline(never)]
+    fn remember_whole(&mut self, object: Object) {
+        if !object.has_flag(WATCHED) {
+            return;
+        }
+        object.set_flag(WATCHED, false);
+        self.remembered.objects.push(object);
+        if self.space.extent.index(object).is_none() && !object.has_flag(ROOTED) {
+            object.set_flag(ROOTED, true);
+            self.remembered.constants.push(object);
+        }
+    }
+
+    #[inline(never)]
+    fn remember_cards(&mut self, object: Object, first: usize, count: usize) {
+        for card in first / CARD_WORDS..(first + count).div_ceil(CARD_WORDS) {
+            if self.space.cards.insert(card) {
+                self.remembered.cards.push((object, card));
+            }
+        }
+    }
+}

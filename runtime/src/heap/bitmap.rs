@@ -1,0 +1,91 @@
+//! Side tables of bits.
+
+use core::{iter, ops::Range};
+
+pub(super) const BITS: usize = usize::BITS as usize;
+
+/// A view of zeroed memory that the space owns. Callers index it only with what lies in the space.
+/// Ranges end on a multiple of [`BITS`].
+#[derive(Clone, Copy, Default)]
+pub(super) struct Bitmap {
+    pub address: usize,
+}
+
+impl Bitmap {
+    #[inline]
+    fn word(self, index: usize) -> usize {
+        // SAFETY: the table covers the whole space.
+        unsafe { *(self.address as *const usize).add(index) }
+    }
+
+    #[inline]
+    fn set_word(self, index: usize, bits: usize) {
+        // SAFETY: as in `word`.
+        unsafe { *(self.address as *mut usize).add(index) = bits }
+    }
+
+    #[inline]
+    pub fn get(self, bit: usize) -> bool {
+        self.word(bit / BITS) >> (bit % BITS) & 1 != 0
+    }
+
+    /// Sets a bit, and returns whether it was clear.
+    #[inline]
+    pub fn insert(self, bit: usize) -> bool {
+        let (word, mask) = (self.word(bit / BITS), 1 << (bit % BITS));
+        if word & mask != 0 {
+            return false;
+        }
+        self.set_word(bit / BITS, word | mask);
+        true
+    }
+
+    pub fn remove(self, bit: usize) {
+        self.set_word(bit / BITS, self.word(bit / BITS) & !(1 << (bit % BITS)));
+    }
+
+    pub fn clear(self, bits: Range<usize>) {
+        (bits.start / BITS..bits.end / BITS).for_each(|index| self.set_word(index, 0));
+    }
+
+    pub fn is_clear(self, bits: Range<usize>) -> bool {
+        (bits.start / BITS..bits.end / BITS).fold(0, |all, index| all | self.word(index)) == 0
+    }
+
+    /// The first set bit.
+    pub fn first(self, bits: Range<usize>) -> Option<usize> {
+        let mut unwanted = bits.start % BITS;
+        (bits.start / BITS..bits.end / BITS).find_map(|index| {
+            let word = self.word(index) >> unwanted << unwanted;
+            unwanted = 0;
+            (word != 0).then(|| index * BITS + word.trailing_zeros() as usize)
+        })
+    }
+
+    /// The last set bit from `start`, a multiple of [`BITS`], up to and including `last`.
+    pub fn last(self, start: usize, last: usize) -> Option<usize> {
+        let mut unwanted = BITS - 1 - last % BITS;
+        (start / BITS..=last / BITS).rev().find_map(|index| {
+            let word = self.word(index) << unwanted >> unwanted;
+            unwanted = 0;
+            (word != 0).then(|| index * BITS + word.ilog2() as usize)
+        })
+    }
+
+    pub fn ones(self, bits: Range<usize>) -> impl Iterator<Item = usize> {
+        iter::successors(self.first(bits.clone()), move |bit| self.first(bit + 1..bits.end))
+    }
+
+    /// The start of the first aligned group of 16 clear bits.
+    pub fn first_gap(self, bits: Range<usize>) -> Option<usize> {
+        const LOW: usize = usize::MAX / 0xffff;
+        let mut unwanted = (1 << (bits.start % BITS)) - 1;
+        (bits.start / BITS..bits.end / BITS).find_map(|index| {
+            let word = self.word(index) | unwanted;
+            unwanted = 0;
+            // Subtracting one borrows from the top of a group only if the group is zero.
+            let gaps = word.wrapping_sub(LOW) & !word & (LOW << 15);
+            (gaps != 0).then(|| index * BITS + gaps.trailing_zeros() as usize - 15)
+        })
+    }
+}

@@ -1,0 +1,90 @@
+//! A generational heap whose objects never move.
+//!
+//! An object is old once its bit in the mark bitmap is set, and only a full collection clears
+//! bits. New objects are bumped into the holes between old ones, so nothing is ever swept object
+//! by object.
+
+mod allocate;
+mod barrier;
+mod bitmap;
+mod collect;
+mod conservative;
+mod mark;
+mod policy;
+mod registry;
+mod space;
+mod statistics;
+
+pub(crate) use allocate::Window;
+pub(crate) use collect::Roots;
+pub(crate) use policy::Reason;
+pub use statistics::Statistics;
+
+use crate::classes::Record;
+use crate::object::{Object, WORD};
+use crate::{Settings, sys};
+use alloc::vec::Vec;
+
+pub(crate) struct Heap {
+    space: space::Space,
+    allocator: allocate::Allocator,
+    remembered: barrier::Remembered,
+    registry: registry::Registry,
+    policy: policy::Policy,
+    statistics: Statistics,
+    /// These two are kept between collections only for their capacity.
+    resolver: conservative::Resolver,
+    mark_stack: Vec<Object>,
+}
+
+impl Heap {
+    /// Takes no memory until the first allocation.
+    pub fn new(settings: Settings) -> Self {
+        Self {
+            space: space::Space::new(settings.max_heap),
+            allocator: allocate::Allocator::default(),
+            remembered: barrier::Remembered::default(),
+            registry: registry::Registry::default(),
+            policy: policy::Policy::new(settings.stress),
+            statistics: Statistics::default(),
+            resolver: conservative::Resolver::default(),
+            mark_stack: Vec::new(),
+        }
+    }
+
+    /// Whether the nursery is used up.
+    #[inline]
+    pub fn is_due(&self) -> bool {
+        self.policy.is_due(&self.allocator.usage)
+    }
+
+    /// Lets the heap grow a little past its limit, or no longer.
+    pub fn set_reserve(&mut self, open: bool) {
+        self.space.reserve_is_open = open;
+    }
+
+    pub fn statistics(&self, window: &Window) -> Statistics {
+        let recent = self.allocator.usage.bytes - (window.limit - window.cursor);
+        Statistics {
+            allocated_bytes: self.statistics.allocated_bytes + recent as u64,
+            peak_bytes: self.space.peak_bytes() as u64,
+            heap_bytes: self.space.used_bytes() as u64,
+            ..self.statistics
+        }
+    }
+}
+
+/// The record of an object that is not immediate.
+#[inline]
+fn record_of(records: &[Record], object: Object) -> &Record {
+    match records.get(object.header_class() as usize) {
+        Some(record) if record.fixed_words != 0 => record,
+        _ => sys::fatal("the heap is corrupt: an object has no valid header"),
+    }
+}
+
+/// The address just past an object.
+#[inline]
+fn end_of(records: &[Record], object: Object) -> usize {
+    object.0 + record_of(records, object).words_of(object) * WORD
+}

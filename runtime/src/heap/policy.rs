@@ -1,0 +1,130 @@
+//! When to collect, and how much.
+
+use super::{allocate::Usage, space::Space};
+use crate::object::scatter;
+
+/// The nursery while little survives, small enough to stay in the cache.
+const MIN_NURSERY: usize = 1 << 20;
+/// The least that the heap may take beyond what is live, for the nursery and for old garbage.
+const MIN_HEADROOM: usize = 24 << 20;
+/// The nursery grows while a collection reads more than this share of it, and shrinks while it
+/// reads less than the second.
+const GROW_ABOVE: usize = 64;
+const SHRINK_BELOW: usize = 512;
+/// Old garbage is found at the latest after allocating this many times the old objects' size.
+const MAX_TURNOVER: u64 = 256;
+/// Finding a hole takes about as long as marking this many bytes.
+const HOLE_COST_BYTES: usize = 256;
+/// Under stress, a collection's share of full ones marks about this many bytes.
+const STRESS_BYTES: usize = 2048;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Reason {
+    /// The nursery is used up.
+    Due,
+    /// An allocation has failed.
+    NoRoom,
+    AskedForYoung,
+    AskedForAll,
+}
+
+/// What a collection has read.
+pub(super) struct Work {
+    pub marked_bytes: usize,
+    pub root_bytes: usize,
+}
+
+pub(super) struct Policy {
+    stress: usize,
+    nursery: usize,
+    /// What the last full collection read.
+    live: usize,
+    /// These count from that collection.
+    promoted: usize,
+    allocated: u64,
+    holes: usize,
+    collections: u64,
+}
+
+impl Policy {
+    pub fn new(stress: usize) -> Self {
+        Self {
+            stress,
+            nursery: MIN_NURSERY,
+            live: 0,
+            promoted: 0,
+            allocated: 0,
+            holes: 0,
+            collections: 0,
+        }
+    }
+
+    pub fn is_stressed(&self) -> bool {
+        self.stress != 0
+    }
+
+    /// Under stress each allocation is a run.
+    #[inline]
+    pub fn is_due(&self, usage: &Usage) -> bool {
+        usage.bytes >= self.nursery || usage.runs > self.stress.wrapping_sub(1)
+    }
+
+    fn headroom(&self, space: &Space) -> usize {
+        let below_limit = space.limit_bytes().saturating_sub(self.live);
+        self.live.max(MIN_HEADROOM).min(below_limit.max(MIN_NURSERY))
+    }
+
+    /// Whether the heap may take new blocks in place of badly broken ones.
+    pub fn has_room_to_spare(&self, space: &Space) -> bool {
+        space.used_bytes() < self.live + self.headroom(space)
+    }
+
+    pub fn choose_full(&self, reason: Reason, usage: &Usage, space: &Space) -> bool {
+        let old = self.live + self.promoted;
+        match reason {
+            Reason::AskedForYoung => false,
+            Reason::AskedForAll => true,
+            // After a minor collection nothing is young, so a second try is always full.
+            Reason::NoRoom => self.promoted >= usage.bytes,
+            Reason::Due => {
+                let is_broken_up =
+                    !self.has_room_to_spare(space) && self.holes > old / HOLE_COST_BYTES;
+                // By chance, so that no loop of the program keeps in step with it.
+                let is_drawn = || scatter(self.collections).is_multiple_of(2 + old / STRESS_BYTES);
+                self.promoted > self.headroom(space) / 3 * 2
+                    || self.allocated > MAX_TURNOVER * old.max(MIN_NURSERY) as u64
+                    || is_broken_up
+                    || (self.is_stressed() && is_drawn())
+            }
+        }
+    }
+
+    pub fn learn(&mut self, full: bool, usage: &Usage, work: &Work, space: &Space) {
+        self.collections += 1;
+        let read = work.marked_bytes + work.root_bytes;
+        if full {
+            (self.live, self.promoted, self.allocated, self.holes) = (read, 0, 0, 0);
+        } else {
+            self.promoted += work.marked_bytes;
+            self.allocated += usage.bytes as u64;
+            self.holes += usage.holes;
+            if read > self.nursery / GROW_ABOVE {
+                self.nursery = self.nursery.saturating_mul(2);
+            } else if read < self.nursery / SHRINK_BELOW {
+                self.nursery -= self.nursery / 4;
+            }
+        }
+        // A deep stack is read by every collection, so it earns a nursery in proportion.
+        let room = self.headroom(space).saturating_sub(self.promoted).max(work.root_bytes);
+        self.nursery = self.nursery.min(room).max(MIN_NURSERY);
+    }
+
+    /// How much free memory is worth keeping after a full collection, given how much the last
+    /// cycle allocated.
+    pub fn bytes_to_keep(&self, reason: Reason, allocated: usize) -> usize {
+        match reason {
+            Reason::AskedForAll => MIN_NURSERY,
+            _ => self.live.max(MIN_HEADROOM).max(allocated.saturating_mul(2)),
+        }
+    }
+}

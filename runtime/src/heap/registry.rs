@@ -1,0 +1,115 @@
+//! Objects that the collector treats specially: pinned, immortal, weak, finalisable and traced.
+
+use super::{Heap, mark::Marker, space::Extent};
+use crate::model::field;
+use crate::object::Object;
+use alloc::collections::{BTreeMap, VecDeque};
+use alloc::vec::Vec;
+use core::mem;
+
+/// A list of which a minor collection needs only the entries added since the last collection.
+#[derive(Default)]
+struct Aging {
+    objects: Vec<Object>,
+    old: usize,
+}
+
+impl Aging {
+    fn due(&self, full: bool) -> &[Object] {
+        &self.objects[if full { 0 } else { self.old }..]
+    }
+
+    /// Filters the entries that are due, after which all are old.
+    fn retain(&mut self, full: bool, mut keep: impl FnMut(Object) -> bool) {
+        let start = if full { 0 } else { self.old };
+        self.objects.extract_if(start.., |&mut object| !keep(object)).for_each(drop);
+        self.old = self.objects.len();
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Registry {
+    immortal: Aging,
+    /// How often each old object is pinned, and each young one.
+    pins: [BTreeMap<Object, usize>; 2],
+    /// A target is never younger than its reference.
+    weak: Aging,
+    finalisable: Aging,
+    unreachable: VecDeque<Object>,
+    /// They have no barrier, so every collection reads them all.
+    pub traced: Vec<Object>,
+}
+
+impl Heap {
+    pub fn keep_for_ever(&mut self, object: Object) {
+        self.registry.immortal.objects.push(object);
+    }
+
+    pub fn add_weak(&mut self, weak: Object) {
+        self.registry.weak.objects.push(weak);
+    }
+
+    pub fn add_traced(&mut self, block: Object) {
+        self.registry.traced.push(block);
+    }
+
+    pub fn add_finalisable(&mut self, object: Object) {
+        if self.space.extent.index(object).is_some() {
+            self.registry.finalisable.objects.push(object);
+        }
+    }
+
+    pub fn next_finalisable(&mut self) -> Option<Object> {
+        self.registry.unreachable.pop_front()
+    }
+
+    fn pins_for(&mut self, object: Object) -> &mut BTreeMap<Object, usize> {
+        &mut self.registry.pins[usize::from(self.space.extent.is_unmarked(object))]
+    }
+
+    pub fn pin(&mut self, object: Object) {
+        *self.pins_for(object).entry(object).or_default() += 1;
+    }
+
+    pub fn unpin(&mut self, object: Object) {
+        let pins = self.pins_for(object);
+        match pins.get_mut(&object) {
+            Some(1) => _ = pins.remove(&object),
+            Some(count) => *count -= 1,
+            None => {}
+        }
+    }
+}
+
+impl Registry {
+    pub fn mark_roots(&mut self, marker: &mut Marker, full: bool) {
+        marker.visit_all(self.immortal.due(full));
+        self.immortal.old = self.immortal.objects.len();
+        let [old_pins, young_pins] = &mut self.pins;
+        for (object, count) in mem::take(young_pins) {
+            marker.visit(object);
+            old_pins.insert(object, count);
+        }
+        if full {
+            old_pins.keys().chain(&self.unreachable).for_each(|&object| marker.visit(object));
+        }
+    }
+
+    /// Runs once all that is reachable is marked. Weak references are cleared first, so none
+    /// leads to an object that waits for finalisation.
+    pub fn finish_marking(&mut self, marker: &mut Marker, extent: Extent, full: bool) {
+        for weak in self.weak.due(full).iter().filter(|weak| extent.is_unmarked(weak.first())) {
+            weak.put(field::FIRST as usize, Object::FALSE);
+        }
+        let waiting = self.unreachable.len();
+        self.finalisable.retain(full, |object| {
+            let is_dead = extent.is_unmarked(object);
+            self.unreachable.extend(is_dead.then_some(object));
+            !is_dead
+        });
+        self.unreachable.range(waiting..).for_each(|&object| marker.visit(object));
+        marker.finish();
+        self.weak.retain(full, |weak| !extent.is_unmarked(weak) && weak.first().is_pointer());
+        self.traced.retain(|&block| !extent.is_unmarked(block));
+    }
+}

@@ -1,0 +1,195 @@
+//! The owner of contexts: one per thread in a linked program, and one per JIT.
+
+use crate::context::{Context, Module, OwnedContext};
+use crate::roots::{Root, RootTable};
+use crate::{Failure, Settings, Statistics, object::Object, sys, thread::Thread};
+use alloc::{boxed::Box, format, vec::Vec};
+use core::cell::{Cell, RefCell};
+use core::ffi::{CStr, c_char, c_int};
+use core::ptr::{self, NonNull};
+use core::sync::atomic::{AtomicBool, AtomicPtr, Ordering};
+
+/// Runs generated code in this process, and owns all the memory that the code allocates.
+///
+/// Each module that has objects gets a heap in the first mutator that enters it. Dropping the
+/// mutator frees those heaps, after which their modules must not run again.
+pub struct Mutator(Box<Shared>);
+
+// SAFETY: nothing in it refers to a thread except during `run`, which borrows it.
+unsafe impl Send for Mutator {}
+
+impl Mutator {
+    /// A mutator with [`Settings::from_environment`]. If that fails, so does entering a module.
+    pub fn new() -> Self {
+        Self(Shared::new(Settings::from_environment()))
+    }
+
+    /// A mutator that ignores the environment.
+    pub fn with_settings(settings: Settings) -> Self {
+        Self(Shared::new(Ok(settings)))
+    }
+
+    /// Calls `call`, within which generated code uses this mutator. Calls may nest.
+    ///
+    /// # Errors
+    /// An error that the generated code did not handle. The mutator stays usable.
+    ///
+    /// # Safety
+    /// Such an error abandons every frame inside `call`, running neither destructors nor
+    /// cleanups, and that must be sound. A panic in `call` aborts.
+    pub unsafe fn run<R>(&self, call: impl FnOnce() -> R) -> Result<R, Failure> {
+        let (mut call, mut result) = (Some(call), None);
+        let mut body = || result = call.take().map(|call| call());
+        match Thread::current().catch(&self.0, &mut body) {
+            Some(failure) => Err(failure),
+            None => Ok(result.expect("the call returned")),
+        }
+    }
+
+    /// Sets the command line that programs see, the program's name first. Until then they see
+    /// the process's.
+    pub fn set_arguments(&self, arguments: impl IntoIterator<Item = impl AsRef<[u8]>>) {
+        let arguments = arguments.into_iter().map(|argument| argument.as_ref().into()).collect();
+        self.0.arguments.replace(Some(arguments));
+    }
+
+    /// Keeps an object alive between calls.
+    ///
+    /// # Safety
+    /// `object` is the word of an object that is still alive.
+    pub unsafe fn root(&self, object: usize) -> Root<'_> {
+        let slot = self.0.roots.borrow_mut().add(Object(object));
+        // SAFETY: the slot is new.
+        unsafe { Root::from_raw(self, slot.cast()) }
+    }
+
+    /// What the collector has done so far, over all of this mutator's heaps.
+    pub fn statistics(&self) -> Statistics {
+        self.0.statistics()
+    }
+}
+
+impl Default for Mutator {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl Drop for Mutator {
+    fn drop(&mut self) {
+        self.0.report_statistics();
+    }
+}
+
+/// The part of a mutator that contexts point to.
+pub(crate) struct Shared {
+    settings: Result<Settings, Failure>,
+    contexts: RefCell<Vec<OwnedContext>>,
+    /// Serves every module that has no objects.
+    plain: Cell<Option<NonNull<Context>>>,
+    arguments: RefCell<Option<Vec<Box<[u8]>>>>,
+    pub roots: RefCell<RootTable>,
+}
+
+impl Shared {
+    pub fn new(settings: Result<Settings, Failure>) -> Box<Self> {
+        static REPORTS_AT_EXIT: AtomicBool = AtomicBool::new(false);
+        extern "C" fn report() {
+            if let Some(mutator) = Thread::existing().and_then(Thread::installed) {
+                mutator.report_statistics();
+            }
+        }
+        let stats = settings.as_ref().is_ok_and(|settings| settings.stats);
+        if stats && !REPORTS_AT_EXIT.swap(true, Ordering::Relaxed) {
+            sys::atexit(report);
+        }
+        let (contexts, plain, arguments, roots) = Default::default();
+        Box::new(Self { settings, contexts, plain, arguments, roots })
+    }
+
+    /// The context that `module` has been using, which may be another mutator's.
+    #[inline]
+    pub fn context_for(&self, module: Module) -> Option<NonNull<Context>> {
+        if module.has_objects() {
+            NonNull::new(module.owner().load(Ordering::Acquire))
+        } else {
+            self.plain.get()
+        }
+    }
+
+    /// Makes the context for a module's first entry.
+    #[cold]
+    pub fn adopt(&self, module: Module) -> Result<NonNull<Context>, Failure> {
+        let owned = OwnedContext::new(self, module, self.settings.clone()?)?;
+        let context = owned.pointer();
+        if module.has_objects() {
+            let (none, owner) = (ptr::null_mut(), module.owner());
+            owner
+                .compare_exchange(none, context.as_ptr(), Ordering::AcqRel, Ordering::Acquire)
+                .map_err(|_| {
+                    Failure::plain("entry into a module whose heap belongs to another thread")
+                })?;
+        } else {
+            self.plain.set(Some(context));
+        }
+        self.contexts.borrow_mut().push(owned);
+        Ok(context)
+    }
+
+    pub fn has_objects(&self) -> bool {
+        self.contexts.borrow().len() > usize::from(self.plain.get().is_some())
+            || self.roots.borrow().objects().next().is_some()
+    }
+
+    fn for_each_context(&self, mut visit: impl FnMut(&mut Context)) {
+        for context in self.contexts.borrow().iter() {
+            // SAFETY: no service is running, or the one that is will never resume.
+            visit(unsafe { context.pointer().as_mut() });
+        }
+    }
+
+    pub fn abandon_frames_below(&self, stack: usize) {
+        self.for_each_context(|context| context.abandon_frames_below(stack));
+    }
+
+    pub fn arguments(&self) -> Vec<Box<[u8]>> {
+        self.arguments.borrow().clone().unwrap_or_else(process_arguments)
+    }
+
+    fn statistics(&self) -> Statistics {
+        let mut total = Statistics::default();
+        self.for_each_context(|context| total.add(&context.heap.statistics(&context.window)));
+        total
+    }
+
+    pub fn report_statistics(&self) {
+        if self.settings.as_ref().is_ok_and(|settings| settings.stats) {
+            sys::write_error(format!("{}\n", self.statistics()).as_bytes());
+        }
+    }
+}
+
+static ARGV: AtomicPtr<*const c_char> = AtomicPtr::new(ptr::null_mut());
+
+/// glibc passes initialisers the arguments of `main`, so `main` itself can be anyone's.
+#[used]
+#[unsafe(link_section = ".init_array")]
+static NOTE_ARGV: extern "C" fn(c_int, *mut *const c_char) = {
+    extern "C" fn note(_: c_int, argv: *mut *const c_char) {
+        ARGV.store(argv, Ordering::Relaxed);
+    }
+    note
+};
+
+fn process_arguments() -> Vec<Box<[u8]>> {
+    let mut arguments = Vec::new();
+    let mut next = ARGV.load(Ordering::Relaxed);
+    // SAFETY: `argv` is a list of C strings that ends with null.
+    unsafe {
+        while !next.is_null() && !next.read().is_null() {
+            arguments.push(CStr::from_ptr(next.read()).to_bytes().into());
+            next = next.add(1);
+        }
+    }
+    arguments
+}

@@ -1,0 +1,159 @@
+//! Short descriptions of objects, for error messages.
+
+use crate::classes::{self, Classes};
+use crate::dispatch::Signature;
+use crate::model::{Builtin, TypeView, Types};
+use crate::{object::Object, sys};
+use alloc::string::String;
+use core::fmt::{self, Write};
+
+const MAX_DEPTH: usize = 3;
+const MAX_ELEMENTS: usize = 8;
+const MAX_BYTES: usize = 120;
+
+pub(crate) struct Printer<'a> {
+    classes: &'a Classes,
+    text: String,
+    depth: usize,
+}
+
+impl<'a> Printer<'a> {
+    pub fn new(classes: &'a Classes) -> Self {
+        Self { classes, text: String::new(), depth: 0 }
+    }
+
+    pub fn finish(self) -> String {
+        self.text
+    }
+
+    pub fn text(&mut self, text: &str) {
+        self.text.push_str(text);
+    }
+
+    pub fn bytes(&mut self, bytes: &[u8]) {
+        self.text(&String::from_utf8_lossy(bytes));
+    }
+
+    pub fn format(&mut self, arguments: fmt::Arguments) {
+        _ = self.text.write_fmt(arguments);
+    }
+
+    /// Starts an indented line.
+    pub fn line(&mut self, start: &str) {
+        self.text("\n  ");
+        self.text(start);
+    }
+
+    /// A string whole and bare, or any other object.
+    pub fn message(&mut self, object: Object) {
+        if object.is(Builtin::String) {
+            self.bytes(object.bytes().trim_ascii_end());
+        } else {
+            self.object(object);
+        }
+    }
+
+    pub fn object(&mut self, object: Object) {
+        if self.depth > MAX_DEPTH {
+            return self.text("...");
+        }
+        self.depth += 1;
+        match object.builtin() {
+            Some(Builtin::False) => self.text("#f"),
+            Some(Builtin::True) => self.text("#t"),
+            Some(Builtin::Unbound) => self.text("{unbound}"),
+            Some(Builtin::Integer) => self.format(format_args!("{}", object.untagged())),
+            Some(Builtin::ByteCharacter | Builtin::UnicodeCharacter) => {
+                match char::from_u32(object.untagged() as u32).filter(|c| !c.is_control()) {
+                    Some(character) => self.format(format_args!("'{character}'")),
+                    None => self.format(format_args!("'\\u{{{:x}}}'", object.untagged())),
+                }
+            }
+            Some(Builtin::DoubleFloat) => self.float(object.as_double(), |read| read),
+            Some(Builtin::SingleFloat) => {
+                self.float(object.as_single().into(), |read| (read as f32).into());
+            }
+            Some(Builtin::MachineWord | Builtin::CPointer) => {
+                self.instance(object, |printer| printer.words(object, 1));
+            }
+            Some(Builtin::DoubleInteger) => {
+                self.instance(object, |printer| printer.words(object, 2))
+            }
+            Some(Builtin::String) => self.quoted("\"", object),
+            Some(Builtin::Symbol) => self.quoted("#\"", object.first()),
+            Some(Builtin::Vector) => self.list("#[", object.elements(), "]"),
+            _ if classes::is_type(object) => self.ty(object),
+            _ if object.is_function() => {
+                self.text("{function");
+                if let Some(signature) = Signature::of(self.classes, object) {
+                    self.text(" ");
+                    self.name(signature.name());
+                }
+                self.text("}");
+            }
+            _ => self.instance(object, |_| ()),
+        }
+        self.depth -= 1;
+    }
+
+    fn float(&mut self, value: f64, round: fn(f64) -> f64) {
+        let mut buffer = [0; _];
+        let digits = sys::float_digits(value, |read| round(read) == value, &mut buffer);
+        self.bytes(digits);
+        if digits.iter().all(|&byte| byte == b'-' || byte.is_ascii_digit()) {
+            self.text(".0");
+        }
+    }
+
+    fn words(&mut self, object: Object, count: usize) {
+        for word in object.words(1, count).iter().rev() {
+            self.format(format_args!(" {:#x}", word.0));
+        }
+    }
+
+    fn name(&mut self, name: Object) {
+        if !name.is(Builtin::String) {
+            return self.object(name);
+        }
+        self.bytes(&name.bytes()[..name.length().min(MAX_BYTES)]);
+        if name.length() > MAX_BYTES {
+            self.text("...");
+        }
+    }
+
+    fn quoted(&mut self, opening: &str, string: Object) {
+        self.text(opening);
+        self.name(string);
+        self.text("\"");
+    }
+
+    fn list(&mut self, opening: &str, objects: &[Object], closing: &str) {
+        self.text(opening);
+        for (index, &object) in objects.iter().take(MAX_ELEMENTS).enumerate() {
+            self.text(if index == 0 { "" } else { ", " });
+            self.object(object);
+        }
+        self.text(if objects.len() > MAX_ELEMENTS { ", ..." } else { "" });
+        self.text(closing);
+    }
+
+    fn ty(&mut self, ty: Object) {
+        match self.classes.view(ty) {
+            TypeView::Class(_) => self.name(ty.get(classes::NAME)),
+            TypeView::Singleton(only) => self.list("singleton(", &[only], ")"),
+            TypeView::Union(members) => self.list("union(", members, ")"),
+            TypeView::IntegerRange(..) => self.list("range(", ty.words(1, 2), ")"),
+            TypeView::Subclass(_) => self.list("subclass(", &[ty.first()], ")"),
+        }
+    }
+
+    fn instance(&mut self, object: Object, contents: impl FnOnce(&mut Self)) {
+        self.text("{");
+        match self.classes.object(object.class()).present() {
+            Some(class) => self.name(class.get(classes::NAME)),
+            None => self.text(object.builtin().map_or("instance", Builtin::name)),
+        }
+        contents(self);
+        self.text("}");
+    }
+}

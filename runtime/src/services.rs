@@ -1,0 +1,194 @@
+//! The C functions that `abi::Service` describes.
+
+use crate::abi::{Cause, Service};
+use crate::context::{Context, Module};
+use crate::errors::{Fault, Outcome, Site};
+use crate::instances::invalid_size;
+use crate::model::{self, Builtin, Layout, Types};
+use crate::object::{NATIVE, Object, items};
+use crate::{heap::Reason, roots, shims, sys, thread};
+
+/// The name and address of every function that generated code or `milkwood.h` refers to.
+pub fn exports() -> impl Iterator<Item = (&'static str, usize)> {
+    let others: [(_, *const ()); _] = [
+        ("mw_enter", thread::mw_enter as _),
+        ("mw_catch", shims::mw_catch as _),
+        ("mw_throw", shims::mw_throw as _),
+        ("mw_root_new", roots::mw_root_new as _),
+        ("mw_root_get", roots::mw_root_get as _),
+        ("mw_root_set", roots::mw_root_set as _),
+        ("mw_root_free", roots::mw_root_free as _),
+    ];
+    let services = Service::ALL.iter().map(|&service| (service.symbol(), address(service)));
+    services.chain(others).map(|(name, address)| (name, address as usize))
+}
+
+/// A result, as the word that generated code receives.
+trait Reply {
+    fn into_word(self, context: &mut Context) -> usize;
+}
+
+impl Reply for () {
+    fn into_word(self, _: &mut Context) -> usize {
+        0
+    }
+}
+
+impl Reply for usize {
+    fn into_word(self, _: &mut Context) -> usize {
+        self
+    }
+}
+
+impl Reply for Object {
+    fn into_word(self, _: &mut Context) -> usize {
+        self.0
+    }
+}
+
+impl<T: Reply> Reply for Outcome<T> {
+    #[inline]
+    fn into_word(self, context: &mut Context) -> usize {
+        match self {
+            Ok(reply) => reply.into_word(context),
+            Err(Fault { cause, value, detail }) => {
+                context.failure_cause = cause as usize;
+                (context.failure_value, context.failure_detail) = (value, detail);
+                0
+            }
+        }
+    }
+}
+
+/// Defines each function, and checks its name and parameter count against its description.
+macro_rules! services {
+    ($context:ident; $($service:ident $symbol:ident($($name:ident: $ty:ty),*) $body:block)*) => {
+        $(
+            #[cfg_attr(milkwood_standalone, unsafe(no_mangle))]
+            pub(crate) unsafe extern "C" fn $symbol($context: &mut Context, $($name: $ty),*) -> usize {
+                const {
+                    let names: &[&str] = &[$(stringify!($name)),*];
+                    assert!(Service::$service.parameters().len() == names.len());
+                    assert!(Service::$service.symbol().eq_ignore_ascii_case(stringify!($symbol)));
+                }
+                Reply::into_word($body, $context)
+            }
+        )*
+
+        fn address(service: Service) -> *const () {
+            match service { $(Service::$service => $symbol as *const ()),* }
+        }
+    };
+}
+
+services! { context;
+    Leave mw_leave(record: usize) { context.pop_wind(record) }
+    BeginError mw_begin_error(cause: usize, value: Object, detail: Object, module: Module, place: usize) {
+        context.begin_error(Fault::new(Cause::ALL[cause], value, detail), Site { module, place })
+    }
+    Unhandled mw_unhandled(cause: usize, value: Object, detail: Object, module: Module, place: usize) {
+        unhandled(context, Fault::new(Cause::ALL[cause], value, detail), Site { module, place })
+    }
+    Recover mw_recover(record: usize) { context.recover(record) }
+
+    Allocate mw_allocate(bytes: usize) { context.build(move |context| context.allocate(bytes)) }
+    Remember mw_remember(object: Object, address: usize, count: usize) {
+        context.heap.remember(object, address, count)
+    }
+    Collect mw_collect(full: usize) {
+        context.collect(if full == 0 { Reason::AskedForYoung } else { Reason::AskedForAll });
+        Object::TRUE
+    }
+    AllocateTraced mw_allocate_traced(count: usize) {
+        context.build(|context| context.raw_block(Builtin::TracedBlock, count))
+    }
+    AllocateUntraced mw_allocate_untraced(bytes: usize) {
+        context.build(|context| context.raw_block(Builtin::String, bytes))
+    }
+    AllocateManual mw_allocate_manual(bytes: usize) { allocate_manual(bytes) }
+    Pin mw_pin(object: Object) { context.heap.pin(object) }
+    Unpin mw_unpin(object: Object) { context.heap.unpin(object) }
+    MakeRoot mw_make_root(object: Object) {
+        context.mutator().roots.borrow_mut().add(object).as_ptr() as usize
+    }
+    MakeWeak mw_make_weak(object: Object) { context.build(|context| context.weak(object)) }
+    Finalise mw_finalise(object: Object) { context.heap.add_finalisable(object) }
+    NextFinalisable mw_next_finalisable() { context.heap.next_finalisable().unwrap_or(Object::FALSE) }
+
+    MakeVector mw_make_vector(address: usize, count: usize) {
+        // SAFETY: the caller supplies that many objects.
+        context.build(|context| context.vector(unsafe { items(address, checked(count)?) }))
+    }
+    MakeString mw_make_string(address: usize, count: usize) {
+        // SAFETY: the caller supplies that many bytes.
+        context.build(|context| context.string(unsafe { items(address, checked(count)?) }))
+    }
+    Intern mw_intern(string: Object, fold: usize) {
+        context.build(|context| context.intern(string, fold != 0))
+    }
+    ResolveSymbol mw_resolve_symbol(symbol: Object) { context.resolve_symbol(symbol) }
+    Symbols mw_symbols() { context.build(Context::all_symbols) }
+    Arguments mw_arguments() { context.build(Context::arguments) }
+    Write mw_write(stream: usize, address: usize, count: usize) {
+        // SAFETY: the caller supplies that many bytes.
+        let bytes = unsafe { items(address, count) };
+        if stream == 2 { sys::write_error(bytes) } else { sys::write_output(bytes) }
+    }
+
+    CollectBuffer mw_collect_buffer(start: usize, count: usize) {
+        context.build_from_buffer(count, move |context| context.vector_from_buffer(start, count))
+    }
+
+    IsInstance mw_is_instance(object: Object, ty: Object) {
+        usize::from(model::is_instance(&context.classes, object, ty))
+    }
+    IsSubclass mw_is_subclass(class: usize, ancestor: usize) {
+        usize::from(context.classes.is_subclass(class as u32, ancestor as u32))
+    }
+    IsSubtype mw_is_subtype(narrow: Object, wide: Object) {
+        context.is_subtype(narrow, wide).map(Object::boolean)
+    }
+    MakeUnion mw_make_union(members: Object) { context.build(|context| context.make_union(members)) }
+    MakeClass mw_make_class(name: Object, superclasses: Object, slots: Object) {
+        context.build(|context| context.make_class(name, superclasses, slots))
+    }
+    Precedence mw_precedence(class: Object) { context.build(|context| context.precedence(class)) }
+    AllocateInstance mw_allocate_instance(class: Object, length: usize) {
+        context.build(|context| context.instance(class, length))
+    }
+    SlotWord mw_slot_word(class: usize, owner: usize, index: usize) {
+        context.classes.lineage(class as u32).slot_word(owner as u32, index).unwrap_or(0) as usize
+    }
+
+    Dispatch mw_dispatch(callee: Object, count: usize) { context.dispatch(callee, count) }
+    MakeGeneric mw_make_generic(name: Object, required: usize, flags: usize) {
+        context.build(|context| context.make_generic(name, required, flags))
+    }
+    AddMethod mw_add_method(generic: Object, function: Object, specialisers: Object) {
+        context.build(|context| context.add_method(generic, function, specialisers))
+    }
+    RemoveMethod mw_remove_method(generic: Object, function: Object) {
+        context.build(|context| context.remove_method(generic, function)).map(Object::boolean)
+    }
+    DispatchMisses mw_dispatch_misses() { context.dispatch_misses }
+}
+
+/// Has a result type, which a service needs.
+fn unhandled(context: &mut Context, fault: Fault, site: Site) {
+    context.unhandled(fault, site)
+}
+
+/// A slice may not be formed from a length that no object can have.
+fn checked(length: usize) -> Outcome<usize> {
+    if length as u64 > Layout::max_length(NATIVE) { Err(invalid_size(length)) } else { Ok(length) }
+}
+
+fn allocate_manual(bytes: usize) -> Outcome<usize> {
+    if isize::try_from(bytes).is_err() {
+        return Err(invalid_size(bytes));
+    }
+    match sys::malloc(bytes.max(1)) as usize {
+        0 => Err(Fault::HEAP_EXHAUSTED),
+        address => Ok(address),
+    }
+}

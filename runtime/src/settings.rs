@@ -1,0 +1,80 @@
+//! What the environment can ask of the collector.
+
+use crate::{Failure, sys};
+use alloc::{format, string::String};
+use core::ffi::CStr;
+
+/// How a [`Mutator`](crate::Mutator) runs its heaps.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Settings {
+    /// Unless zero, collect after this many allocations and poison what is freed.
+    pub stress: usize,
+    /// The most bytes that a heap may take. By default it is the machine's memory, or 1 GiB on a
+    /// 32-bit target.
+    pub max_heap: Option<usize>,
+    /// Print [`Statistics`](crate::Statistics) to standard error at the end.
+    pub stats: bool,
+}
+
+impl Settings {
+    /// Reads `MILKWOOD_GC_STRESS`, `MILKWOOD_MAX_HEAP` and `MILKWOOD_STATS`.
+    ///
+    /// # Errors
+    /// If one of them is set, not empty, and malformed.
+    pub fn from_environment() -> Result<Self, Failure> {
+        let count = |text: &str| text.parse::<usize>().ok();
+        Ok(Self {
+            stress: variable(c"MILKWOOD_GC_STRESS", "a count", count)?.unwrap_or(0),
+            max_heap: variable(c"MILKWOOD_MAX_HEAP", "a size such as 256M", parse_size)?,
+            stats: variable(c"MILKWOOD_STATS", "0 or 1", count)?.is_some_and(|on| on != 0),
+        })
+    }
+}
+
+fn variable(
+    name: &CStr,
+    expected: &str,
+    parse: fn(&str) -> Option<usize>,
+) -> Result<Option<usize>, Failure> {
+    let read = |value: &[u8]| {
+        let value = String::from_utf8_lossy(value);
+        match value.trim_ascii() {
+            "" => Ok(None),
+            text => parse(text).map(Some).ok_or_else(|| {
+                let name = name.to_string_lossy();
+                Failure::plain(&format!("{name} must be {expected}, not `{text}`"))
+            }),
+        }
+    };
+    sys::with_variable(name, read).unwrap_or(Ok(None))
+}
+
+/// A size beyond the address space is no limit, so one setting suits both word sizes.
+fn parse_size(text: &str) -> Option<usize> {
+    let (digits, unit) = text.split_at(text.bytes().take_while(u8::is_ascii_digit).count());
+    let shift = match unit {
+        "" => 0,
+        "K" | "k" => 10,
+        "M" | "m" => 20,
+        "G" | "g" => 30,
+        _ => return None,
+    };
+    let bytes = digits.parse::<u64>().ok().filter(|&n| n != 0)?.saturating_mul(1 << shift);
+    Some(usize::try_from(bytes).unwrap_or(usize::MAX))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::parse_size;
+
+    #[test]
+    fn sizes_take_a_binary_unit() {
+        assert_eq!(parse_size("4096"), Some(4096));
+        assert_eq!(parse_size("64k"), Some(64 << 10));
+        assert_eq!(parse_size("256M"), Some(256 << 20));
+        assert_eq!(parse_size("99999999999999G"), Some(usize::MAX));
+        for malformed in ["M", "0", "-1", "1.5G", "12 M", "1T"] {
+            assert_eq!(parse_size(malformed), None, "{malformed}");
+        }
+    }
+}

@@ -1,0 +1,47 @@
+//! The bounds of a thread's stack, and the limits that generated code tests.
+
+use crate::sys;
+use core::ops::Range;
+
+/// How much of an unlimited stack is used, so that endless recursion still ends in an error.
+const MAX_BYTES: usize = if usize::BITS == 64 { 1 << 30 } else { 1 << 28 };
+/// Below every limit, for leaf frames, the runtime and the C library.
+const SLACK_BYTES: Range<usize> = 32 << 10..128 << 10;
+/// Between the two limits, for the error function and the cleanups that its exit runs.
+const MAX_RESERVE_BYTES: usize = 256 << 10;
+
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Stack {
+    bottom: usize,
+    pub top: usize,
+    /// The usual limit.
+    pub limit: usize,
+    /// The limit while an exhaustion is being handled.
+    pub reserve_limit: usize,
+}
+
+impl Stack {
+    /// That of the calling thread. If it is unknown, it contains nothing and limits nothing.
+    pub fn current() -> Self {
+        let here = pointer();
+        let bounds =
+            sys::main_stack().filter(|main| main.contains(&here) && main.len() <= MAX_BYTES);
+        let Some(bounds) = bounds.or_else(sys::thread_stack) else { return Self::default() };
+        let bytes = bounds.len().min(MAX_BYTES);
+        let slack = (bytes / 64).clamp(SLACK_BYTES.start, SLACK_BYTES.end).min(bytes / 3);
+        let reserve_limit = bounds.end - bytes + slack;
+        let limit = reserve_limit + (bytes / 8).min(MAX_RESERVE_BYTES);
+        Self { bottom: bounds.start, top: bounds.end, limit, reserve_limit }
+    }
+
+    pub fn contains(&self, address: usize) -> bool {
+        (self.bottom..self.top).contains(&address)
+    }
+}
+
+/// An address in the caller's frame.
+#[inline(always)]
+pub(crate) fn pointer() -> usize {
+    let local = 0_u8;
+    core::hint::black_box(&raw const local) as usize
+}

@@ -1,0 +1,68 @@
+//! What `std` would supply, for the archive that is linked into programs.
+
+use crate::sys;
+use core::alloc::{GlobalAlloc, Layout};
+use core::ffi::c_void;
+use core::fmt::{self, Write};
+
+unsafe extern "C" {
+    fn realloc(block: *mut c_void, bytes: usize) -> *mut c_void;
+    fn free(block: *mut c_void);
+    safe fn abort() -> !;
+}
+
+struct Malloc;
+
+#[global_allocator]
+static ALLOCATOR: Malloc = Malloc;
+
+fn or_exhausted(block: *mut c_void) -> *mut u8 {
+    if block.is_null() {
+        sys::fatal("heap exhausted: the system has no memory left");
+    }
+    block.cast()
+}
+
+// SAFETY: `malloc` aligns to two words, and `alloc` refuses to promise more.
+unsafe impl GlobalAlloc for Malloc {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        assert!(layout.align() <= 2 * size_of::<usize>());
+        or_exhausted(sys::malloc(layout.size()))
+    }
+
+    unsafe fn realloc(&self, block: *mut u8, _: Layout, bytes: usize) -> *mut u8 {
+        // SAFETY: the block came from `malloc`.
+        or_exhausted(unsafe { realloc(block.cast(), bytes) })
+    }
+
+    unsafe fn dealloc(&self, block: *mut u8, _: Layout) {
+        // SAFETY: the block came from `malloc`.
+        unsafe { free(block.cast()) }
+    }
+}
+
+struct StandardError;
+
+impl Write for StandardError {
+    fn write_str(&mut self, text: &str) -> fmt::Result {
+        sys::write_error(text.as_bytes());
+        Ok(())
+    }
+}
+
+#[panic_handler]
+fn panic(info: &core::panic::PanicInfo) -> ! {
+    _ = writeln!(StandardError, "milkwood's runtime {info}");
+    abort()
+}
+
+// The precompiled `core` and `alloc` name this routine, though nothing unwinds. It is weak, so
+// that a program can also link Rust's standard library.
+core::arch::global_asm!(
+    ".pushsection .rodata.rust_eh_personality, \"a\"",
+    ".weak rust_eh_personality",
+    ".hidden rust_eh_personality",
+    "rust_eh_personality:",
+    ".byte 0",
+    ".popsection",
+);

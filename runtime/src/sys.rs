@@ -1,0 +1,188 @@
+//! The C library, as Linux has it on every target.
+
+use crate::abi::UNHANDLED_STATUS;
+use core::ffi::{CStr, c_char, c_int, c_long, c_uint, c_ulong, c_void};
+use core::{ops::Range, ptr};
+
+const PROT_READ_WRITE: c_int = 3;
+const MAP_PRIVATE_ANONYMOUS_NORESERVE: c_int = 0x2 | 0x20 | 0x4000;
+const MADV_DONTNEED: c_int = 4;
+const MADV_HUGEPAGE: c_int = 14;
+const CLOCK_MONOTONIC: c_int = 1;
+const RLIMIT_STACK: c_int = 3;
+const AT_EXECFN: c_ulong = 31;
+const SC_PAGESIZE: c_int = 30;
+const SC_PHYS_PAGES: c_int = 85;
+
+/// Room for a `pthread_attr_t`, which takes at most 64 bytes.
+type ThreadAttributes = [u64; 16];
+
+unsafe extern "C" {
+    static stdout: *mut c_void;
+    static stderr: *mut c_void;
+
+    pub(crate) safe fn malloc(bytes: usize) -> *mut c_void;
+    pub(crate) safe fn exit(status: c_int) -> !;
+    pub(crate) safe fn atexit(handler: extern "C" fn()) -> c_int;
+    pub(crate) fn pthread_key_create(key: &mut c_uint, end: extern "C" fn(*mut c_void)) -> c_int;
+    pub(crate) fn pthread_key_delete(key: c_uint) -> c_int;
+    pub(crate) fn pthread_getspecific(key: c_uint) -> *mut c_void;
+    pub(crate) fn pthread_setspecific(key: c_uint, value: *mut c_void) -> c_int;
+
+    safe fn _exit(status: c_int) -> !;
+    safe fn getauxval(kind: c_ulong) -> c_ulong;
+    safe fn getpid() -> c_int;
+    safe fn gettid() -> c_int;
+    safe fn sysconf(name: c_int) -> c_long;
+    safe fn pthread_self() -> c_ulong;
+    safe fn clock_gettime(clock: c_int, time: &mut [c_long; 2]) -> c_int;
+    safe fn getrlimit(resource: c_int, limits: &mut [c_ulong; 2]) -> c_int;
+    fn mmap(at: usize, bytes: usize, access: c_int, flags: c_int, fd: c_int, from: c_long)
+    -> usize;
+    fn munmap(at: usize, bytes: usize) -> c_int;
+    fn madvise(at: usize, bytes: usize, advice: c_int) -> c_int;
+    fn getenv(name: *const c_char) -> *const c_char;
+    fn fwrite(bytes: *const u8, size: usize, count: usize, file: *mut c_void) -> usize;
+    fn fflush(file: *mut c_void) -> c_int;
+    fn snprintf(text: *mut u8, room: usize, format: *const c_char, ...) -> c_int;
+    fn strtod(text: *const u8, end: *mut *mut c_char) -> f64;
+    fn pthread_getattr_np(thread: c_ulong, attributes: &mut ThreadAttributes) -> c_int;
+    fn pthread_attr_getstack(of: &ThreadAttributes, low: &mut usize, bytes: &mut usize) -> c_int;
+    fn pthread_attr_destroy(attributes: &mut ThreadAttributes) -> c_int;
+}
+
+/// Zeroed address space, which takes memory only where it is touched.
+pub(crate) struct Mapping {
+    start: usize,
+    bytes: usize,
+}
+
+impl Mapping {
+    pub fn new(bytes: usize) -> Option<Self> {
+        // SAFETY: the kernel picks an address that nothing uses.
+        let start =
+            unsafe { mmap(0, bytes, PROT_READ_WRITE, MAP_PRIVATE_ANONYMOUS_NORESERVE, -1, 0) };
+        (start != usize::MAX).then(|| Self { start, bytes })
+    }
+
+    pub fn start(&self) -> usize {
+        self.start
+    }
+
+    pub fn prefer_huge_pages(&self, range: Range<usize>) {
+        // SAFETY: this advice changes no contents.
+        unsafe { madvise(range.start, range.len(), MADV_HUGEPAGE) };
+    }
+
+    /// Gives the whole pages in `range` back to the system, which forgets their contents.
+    pub fn release(&mut self, range: Range<usize>) {
+        assert!(self.start <= range.start && range.end <= self.start + self.bytes);
+        let page = page_bytes();
+        let pages = range.start.next_multiple_of(page)..range.end / page * page;
+        // SAFETY: the pages are this mapping's.
+        unsafe { madvise(pages.start, pages.len(), MADV_DONTNEED) };
+    }
+}
+
+impl Drop for Mapping {
+    fn drop(&mut self) {
+        // SAFETY: `new` mapped exactly this.
+        unsafe { munmap(self.start, self.bytes) };
+    }
+}
+
+fn page_bytes() -> usize {
+    sysconf(SC_PAGESIZE) as usize
+}
+
+pub(crate) fn physical_bytes() -> usize {
+    (sysconf(SC_PHYS_PAGES) as usize).saturating_mul(page_bytes())
+}
+
+pub(crate) fn nanoseconds() -> u64 {
+    let mut time = [0; 2];
+    clock_gettime(CLOCK_MONOTONIC, &mut time);
+    time[0] as u64 * 1_000_000_000 + time[1] as u64
+}
+
+pub(crate) fn with_variable<T>(name: &CStr, read: impl FnOnce(&[u8]) -> T) -> Option<T> {
+    // SAFETY: `getenv` takes a C string and returns one or null.
+    unsafe {
+        let value = getenv(name.as_ptr());
+        (!value.is_null()).then(|| read(CStr::from_ptr(value).to_bytes()))
+    }
+}
+
+/// The main thread's stack, if this is that thread and its stack has a limit. It is much quicker
+/// than [`thread_stack`], which reads `/proc` for that thread.
+pub(crate) fn main_stack() -> Option<Range<usize>> {
+    let mut limits = [0; 2];
+    let name = getauxval(AT_EXECFN) as usize;
+    if gettid() != getpid() || name == 0 || getrlimit(RLIMIT_STACK, &mut limits) != 0 {
+        return None;
+    }
+    // The kernel puts the program's name at the very top.
+    let top = name.checked_next_multiple_of(page_bytes())?;
+    Some(top.checked_sub(limits[0] as usize)?..top)
+}
+
+pub(crate) fn thread_stack() -> Option<Range<usize>> {
+    let (mut attributes, mut low, mut bytes) = ([0; 16], 0, 0);
+    // SAFETY: the attributes are read and destroyed only once they are initialised.
+    unsafe {
+        if pthread_getattr_np(pthread_self(), &mut attributes) != 0 {
+            return None;
+        }
+        pthread_attr_getstack(&attributes, &mut low, &mut bytes);
+        pthread_attr_destroy(&mut attributes);
+    }
+    Some(low..low + bytes)
+}
+
+/// Flushes C's standard output, through which generated code prints.
+pub fn flush_output() {
+    // SAFETY: the stream is the C library's own.
+    unsafe { fflush(stdout) };
+}
+
+pub(crate) fn write_output(bytes: &[u8]) {
+    // SAFETY: the bytes are readable, and the stream is the C library's own.
+    unsafe { fwrite(bytes.as_ptr(), 1, bytes.len(), stdout) };
+}
+
+/// Flushes standard output first, so that the two streams stay in order.
+pub(crate) fn write_error(bytes: &[u8]) {
+    flush_output();
+    // SAFETY: as in `write_output`.
+    unsafe { fwrite(bytes.as_ptr(), 1, bytes.len(), stderr) };
+}
+
+/// Ends the process when the runtime cannot go on, whatever handlers there are.
+#[cold]
+pub(crate) fn fatal(message: &str) -> ! {
+    for part in ["error: ", message, "\n"] {
+        write_error(part.as_bytes());
+    }
+    _exit(UNHANDLED_STATUS)
+}
+
+/// The fewest digits that `is_same` accepts when read back. Rust's own float printing would add
+/// a fifth to the size of a small program.
+pub(crate) fn float_digits(
+    value: f64,
+    is_same: impl Fn(f64) -> bool,
+    text: &mut [u8; 32],
+) -> &[u8] {
+    let mut length = 0;
+    for digits in 6..=17 as c_int {
+        // SAFETY: the format matches its arguments, and leaves a C string that fits.
+        let read_back = unsafe {
+            length = snprintf(text.as_mut_ptr(), text.len(), c"%.*g".as_ptr(), digits, value);
+            strtod(text.as_ptr(), ptr::null_mut())
+        };
+        if is_same(read_back) {
+            break;
+        }
+    }
+    &text[..length as usize]
+}

@@ -1,0 +1,1 @@
+//! Tests that drive the runtime as generated code does.
