@@ -16,17 +16,16 @@ fn main() {
     let source = PathBuf::from(variable("DEP_MILKWOOD_RUNTIME_SOURCE"));
     let out = PathBuf::from(variable("OUT_DIR"));
     watch(&source.join("src"));
-    watch(&source.join("include"));
     println!("cargo::rustc-env=MILKWOOD_RUNTIME_SOURCE={}", source.display());
 
-    let mut sysroots = vec![own_sysroot()];
-    sysroots.extend(setting("MILKWOOD_RUST_SYSROOT").map(PathBuf::from));
+    let mut sysroots = vec![PathBuf::from(ask_rustc("--print=sysroot"))];
+    sysroots.extend(setting("MILKWOOD_RUST_SYSROOT").map(PathBuf::from).or_else(cached_sysroot));
     sysroots.retain(|sysroot| sysroot.is_dir());
     for sysroot in &sysroots {
         watch(&sysroot.join("lib/rustlib"));
     }
 
-    let wanted = setting("MILKWOOD_RUNTIME_TARGETS").or(Some("none".into()));
+    let wanted = setting("MILKWOOD_RUNTIME_TARGETS");
     thread::scope(|scope| {
         for (name, triple) in RUST_TARGETS {
             let object = out.join(format!("{name}.o"));
@@ -68,7 +67,9 @@ fn compile(source: &Path, sysroot: &Path, triple: &str, object: &Path) {
     let output = Command::new(variable("RUSTC"))
         .current_dir(source)
         .args(["src/lib.rs", "--crate-name=milkwood_runtime", "--crate-type=staticlib"])
-        .args(["--edition=2024", "--cfg=milkwood_standalone", "--cap-lints=allow", "--emit=obj"])
+        .args(["--edition=2024", "--cfg=milkwood_standalone", "--cap-lints=allow"])
+        // rustc optimises across crates only if it also makes the archive.
+        .arg("--emit=obj,link")
         .args(["-Copt-level=3", "-Cpanic=abort", "-Clto=fat", "-Ccodegen-units=1"])
         .args(["-Crelocation-model=pic", "--target", triple, "--sysroot"])
         .arg(sysroot)
@@ -79,17 +80,22 @@ fn compile(source: &Path, sysroot: &Path, triple: &str, object: &Path) {
     let errors = String::from_utf8_lossy(&output.stderr);
     assert!(output.status.success(), "the runtime does not build for {triple}:\n{errors}");
     fs::rename(folder.join("milkwood_runtime.o"), object).expect("rustc wrote the object");
+    fs::remove_dir_all(folder).expect("OUT_DIR is writable");
 }
 
-fn own_sysroot() -> PathBuf {
-    let output = Command::new(variable("RUSTC")).arg("--print=sysroot").output();
+/// Where scripts/rust-targets.sh puts the libraries that rustup cannot add.
+fn cached_sysroot() -> Option<PathBuf> {
+    let version = ask_rustc("--version");
+    Some(env::home_dir()?.join(format!(".cache/milkwood/rust-{}", version.split(' ').nth(1)?)))
+}
+
+fn ask_rustc(question: &str) -> String {
+    let output = Command::new(variable("RUSTC")).arg(question).output();
     String::from_utf8_lossy(&output.expect("rustc runs").stdout).trim_end().into()
 }
 
 fn watch(path: &Path) {
-    if path.exists() {
-        println!("cargo::rerun-if-changed={}", path.display());
-    }
+    println!("cargo::rerun-if-changed={}", path.display());
 }
 
 fn setting(name: &str) -> Option<String> {

@@ -55,6 +55,9 @@ pub enum Error {
         /// What the system said.
         reason: io::Error,
     },
+    /// The JIT cannot load this, though a linked program could have it.
+    #[error("the JIT cannot load {0}; link a program instead")]
+    NeedsLinking(String),
     /// The two sides of a call into or out of the JIT disagree about types.
     #[error("{0}")]
     Mismatch(String),

@@ -6,6 +6,7 @@ use super::{
 };
 use crate::Error;
 use std::{
+    env,
     ffi::{OsStr, OsString},
     path::{Path, PathBuf},
     process::Command,
@@ -42,6 +43,11 @@ impl Options {
             if let Some(name) = name {
                 std::os::unix::process::CommandExt::arg0(&mut command, name);
             }
+            if !self.link.library_folders.is_empty() {
+                let inherited = env::var_os("LD_LIBRARY_PATH");
+                let inherited = inherited.iter().flat_map(env::split_paths);
+                command.env("LD_LIBRARY_PATH", self.library_path(inherited)?);
+            }
             return Ok(command);
         }
 
@@ -59,7 +65,7 @@ impl Options {
             return Err(missing_c_library(self));
         }
         // Left to itself, the loader may pick a C library of the host that does not match it.
-        let folders = library_path(&root, self)?;
+        let folders = self.library_path(system_folders(&root, target))?;
 
         let (mut command, name_option);
         if target == Target::I686_LINUX && runs_natively(&loader) {
@@ -77,14 +83,18 @@ impl Options {
         command.arg(operand(program));
         Ok(command)
     }
+
+    fn library_path(&self, others: impl Iterator<Item = PathBuf>) -> Result<OsString, Error> {
+        let folders = self.link.library_folders.iter().cloned().chain(others);
+        env::join_paths(folders).map_err(|error| Error::Unsupported(error.to_string()))
+    }
 }
 
-fn library_path(root: &Path, options: &Options) -> Result<OsString, Error> {
-    let name = options.target.name().replace("i686", "i386");
-    let own = ["lib".into(), format!("lib/{name}"), "usr/lib".into(), format!("usr/lib/{name}")];
-    let own = own.map(|folder| root.join(folder)).into_iter().filter(|folder| folder.is_dir());
-    let folders: Vec<PathBuf> = options.link.library_folders.iter().cloned().chain(own).collect();
-    std::env::join_paths(folders).map_err(|error| Error::Unsupported(error.to_string()))
+fn system_folders(root: &Path, target: Target) -> impl Iterator<Item = PathBuf> {
+    let name = target.name().replace("i686", "i386");
+    let folders =
+        ["lib".into(), format!("lib/{name}"), "usr/lib".into(), format!("usr/lib/{name}")];
+    folders.map(|folder| root.join(folder)).into_iter().filter(|folder| folder.is_dir())
 }
 
 /// Most x86-64 kernels run 32-bit programs, much faster than qemu does.

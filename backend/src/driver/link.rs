@@ -32,8 +32,9 @@ pub(super) fn link(compilation: &Compilation, kind: Linked, output: &Path) -> Re
     command.args(match kind {
         Linked::Executable => &["-pie"][..],
         // A thread's destructor lives in the runtime, so the library must never be unmapped.
-        Linked::SharedLibrary => &["-shared", "-Wl,-z,nodelete", "-Wl,-Bsymbolic-functions"],
+        Linked::SharedLibrary => &["-shared", "-Wl,-z,nodelete"],
     });
+    command.args((!options.debug_info).then_some("-Wl,--strip-debug"));
     let mut files = Vec::new();
     for input in &inputs {
         match input {

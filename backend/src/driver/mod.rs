@@ -6,6 +6,7 @@ pub mod command;
 mod compilation;
 mod header;
 mod inputs;
+mod jit;
 mod launch;
 mod link;
 mod machine;
@@ -21,6 +22,7 @@ mod target;
 mod toolchain;
 
 pub use compilation::{Compilation, Emit};
+pub use jit::{Handle, HostFunction, Jit, JitFunction, JitSignature, JitType};
 pub use options::{Level, Link, Options};
 pub use program::Program;
 pub use target::{Architecture, System, Target};

@@ -8,6 +8,10 @@ include!("rust_targets.rs");
 /// In the order of `RUST_TARGETS`; empty where Rust had no library for the target.
 static OBJECTS: [&[u8]; RUST_TARGETS.len()] = include!(concat!(env!("OUT_DIR"), "/runtimes.rs"));
 
+/// `milkwood.h`.
+pub(super) const HEADER: &[u8] =
+    include_bytes!(concat!(env!("MILKWOOD_RUNTIME_SOURCE"), "/include/milkwood.h"));
+
 /// What the name of every function of the runtime starts with.
 pub(super) const PREFIX: &str = "mw_";
 

@@ -5,11 +5,10 @@ use object::{Object, ObjectSection, ObjectSymbol, SymbolKind};
 
 #[derive(Debug, Default)]
 pub(super) struct Symbols {
-    /// Without the weak ones, which may be defined again.
     pub defined: Vec<String>,
-    pub weak: Vec<String>,
     /// What it refers to and cannot do without.
     pub used: Vec<String>,
+    pub used_if_defined: Vec<String>,
     /// Whether it has constructors, exit handlers or thread-local data.
     pub needs_own_process: bool,
 }
@@ -25,10 +24,10 @@ pub(super) fn read(name: &str, bytes: &[u8]) -> Result<Symbols, Error> {
         symbols.needs_own_process |= symbol.kind() == SymbolKind::Tls
             || (symbol.is_undefined() && ["atexit", "at_quick_exit", "on_exit"].contains(&&*name));
         let list = match (symbol.is_global(), symbol.is_undefined(), symbol.is_weak()) {
-            (false, ..) | (_, true, true) => continue,
+            (false, ..) => continue,
+            (_, true, true) => &mut symbols.used_if_defined,
             (_, true, false) => &mut symbols.used,
-            (_, false, true) => &mut symbols.weak,
-            (_, false, false) => &mut symbols.defined,
+            (_, false, _) => &mut symbols.defined,
         };
         list.push(name.into_owned());
     }

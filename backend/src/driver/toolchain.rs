@@ -1,6 +1,6 @@
 //! Finding and running clang, and saying what to install when something is not there.
 
-use super::{Architecture, Level, Options, System, Target};
+use super::{Architecture, Level, Options, System, Target, output::Unnamed, runtime};
 use crate::Error;
 use std::{
     env,
@@ -63,6 +63,14 @@ impl<'a> Clang<'a> {
             Architecture::Arm => &["-march=armv7-a", "-mfpu=vfpv3-d16"],
             _ => &[],
         });
+        // Lets C include the runtime's header, though no folder has it.
+        let header = Unnamed::holding(runtime::HEADER)?;
+        let overlay = format!(
+            "{{version: 0, roots: [{{type: file, name: /milkwood/milkwood.h, external-contents: {}}}]}}",
+            header.path().display()
+        );
+        let overlay = Unnamed::holding(overlay.as_bytes())?;
+        command.args(["-idirafter", "/milkwood", "-ivfsoverlay"]).arg(overlay.path());
         self.run(command.arg(operand(file)), &format!("compile {}", file.display()))
     }
 
@@ -103,13 +111,20 @@ pub(super) fn missing_c_library(options: &Options) -> Error {
         None if target.is_host() => not_installed(what, "libc6-dev gcc"),
         None => {
             let name = debian_architecture(target);
-            not_installed(what, &format!("libc6-dev-{name}-cross libgcc-12-dev-{name}-cross"))
+            let gcc = gcc_version().unwrap_or("12".into());
+            not_installed(what, &format!("libc6-dev-{name}-cross libgcc-{gcc}-dev-{name}-cross"))
         }
     }
 }
 
 pub(super) fn not_installed(what: String, packages: &str) -> Error {
     Error::Missing { what, remedy: format!("run `apt-get install {packages}`") }
+}
+
+/// Debian has cross libraries for the version of its own gcc.
+fn gcc_version() -> Option<String> {
+    let answer = Command::new("gcc").arg("-dumpversion").output().ok()?.stdout;
+    Some(String::from_utf8(answer).ok()?.trim().split('.').next()?.into())
 }
 
 fn debian_architecture(target: Target) -> &'static str {

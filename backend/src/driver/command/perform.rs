@@ -1,8 +1,10 @@
 //! Carrying out an action, and reporting how it went.
 
 use super::{Action, Build, Common, Run, timings::Timings};
-use crate::{Compilation, Emit, Error, Module, Options, driver::header};
+use crate::{Compilation, Emit, Error, Jit, Module, Options, driver::header};
+use milkwood_runtime::abi::UNHANDLED_STATUS;
 use std::{
+    ffi::OsString,
     fs,
     io::{self, Write},
     path::Path,
@@ -27,6 +29,10 @@ impl Action {
         end_quietly_on_closed_pipe();
         self.try_perform(translate).unwrap_or_else(|error| {
             match error {
+                Error::Unhandled { message, .. } => {
+                    report(&message);
+                    return ExitCode::from(UNHANDLED_STATUS as u8);
+                }
                 Error::Invalid(_) => report(&error),
                 _ => report(&format_args!("error: {error}")),
             }
@@ -61,8 +67,22 @@ impl Run {
         timings: Option<Timings>,
     ) -> Result<ExitCode, Error> {
         let name = self.common.sources().next().map(|path| path.as_os_str()).unwrap_or_default();
+        let show_timings = || timings.iter().for_each(|timings| report(timings));
+        let jit = Jit::new();
+        match jit.load(compilation) {
+            Err(Error::NeedsLinking(_)) => {}
+            Err(error) => return Err(error),
+            Ok(()) => {
+                show_timings();
+                let arguments = self.arguments.iter().map(OsString::as_os_str);
+                // SAFETY: the user asked for this program to run, and the process is its own now.
+                let status = unsafe { jit.run_main([name].into_iter().chain(arguments)) };
+                jit.leave_code();
+                return Ok(ExitCode::from(status? as u8));
+            }
+        }
         let program = compilation.program()?;
-        timings.inspect(|timings| report(timings));
+        show_timings();
         let mut command = program.command_named(name)?;
         let status = command.args(&self.arguments).status();
         Ok(exit_code(status.map_err(Error::running(command.get_program().as_ref()))?))

@@ -1,0 +1,163 @@
+//! Giving each name that a module uses an address, and linking it.
+
+use super::{Definition, Jit, Loaded, orc};
+use crate::{
+    Compilation, Error, Link, Module, Results, Signature, System, Type,
+    driver::{
+        codegen::Product,
+        header::prototype,
+        inputs::{self, FileKind, Input},
+        symbols::{self, Symbols},
+        toolchain::operand,
+    },
+    ir::{self, Linkage},
+};
+use indexmap::IndexSet;
+use libloading::Library;
+use rustc_hash::FxHashMap;
+use std::{ffi::CString, path::PathBuf, sync::LazyLock};
+use tracing::info_span;
+
+static RUNTIME: LazyLock<FxHashMap<&str, usize>> =
+    LazyLock::new(|| milkwood_runtime::exports().collect());
+
+impl Jit {
+    /// Makes code for this processor, and links it with the inputs of its options.
+    ///
+    /// Its C names are looked for in those inputs, among registered functions and the exports of
+    /// earlier modules, in its libraries, and in this process. Its exports hide earlier ones of
+    /// the same names from now on. Each module has a heap of its own. If loading fails, the JIT
+    /// stays as it was.
+    pub fn load(&self, compilation: &Compilation) -> Result<(), Error> {
+        let (target, module) = (compilation.target(), &compilation.prepared.module);
+        if !target.is_host() || target.system() != System::Linux {
+            return Err(Error::NeedsLinking(format!("code for {target}")));
+        }
+        let libraries = open_libraries(&compilation.options.link)?;
+        let inputs = inputs::gather(compilation, Product::JitObject)?;
+
+        let _span = info_span!("load").entered();
+        let (mut objects, mut tables) = (Vec::new(), Vec::new());
+        for input in &inputs {
+            let Input::Object { name, bytes } = input else { continue };
+            let symbols = symbols::read(name, bytes)?;
+            if symbols.needs_own_process {
+                let what = "constructors, exit handlers or thread-local data";
+                return Err(Error::NeedsLinking(format!("{name}, which has {what}")));
+            }
+            objects.push(&**bytes);
+            tables.push(symbols);
+        }
+        let defined = tables.iter().flat_map(|symbols| symbols.defined.iter().map(String::as_str));
+        let defined: IndexSet<&str> = defined.collect();
+
+        let mut loaded = self.0.loaded.borrow_mut();
+        let imports = loaded.resolve(module, &tables, &defined, &libraries)?;
+        let linker = match &mut loaded.linker {
+            Some(linker) => linker,
+            none => none.insert(orc::Linker::new()?),
+        };
+        let addresses = linker.link(&objects, &imports, &Vec::from_iter(defined))?;
+
+        loaded.modules += 1;
+        loaded.libraries.extend(libraries);
+        for (name, address) in addresses {
+            let signature = signature_of(module, &name, Linkage::Export).cloned();
+            let definition = Definition { address, signature, module: loaded.modules };
+            loaded.names.insert(name, definition);
+        }
+        Ok(())
+    }
+}
+
+impl Loaded {
+    fn resolve(
+        &self,
+        module: &Module,
+        tables: &[Symbols],
+        defined: &IndexSet<&str>,
+        libraries: &[Library],
+    ) -> Result<orc::Addresses, Error> {
+        let required: IndexSet<_> = tables.iter().flat_map(|symbols| &symbols.used).collect();
+        let mut names = required.clone();
+        names.extend(tables.iter().flat_map(|symbols| &symbols.used_if_defined));
+        // The linker makes the table itself.
+        names.retain(|name| !defined.contains(name.as_str()) && *name != "_GLOBAL_OFFSET_TABLE_");
+
+        let (mut imports, mut missing) = (Vec::new(), Vec::new());
+        for name in names {
+            let earlier = self.names.get(name);
+            if let Some(Definition { signature: Some(actual), .. }) = earlier
+                && let Some(declared) = signature_of(module, name, Linkage::Extern)
+            {
+                check_import(name, declared, actual)?;
+            }
+            let address = (RUNTIME.get(name.as_str()).copied())
+                .or(earlier.map(|definition| definition.address))
+                .or_else(|| find_in_process(name, libraries));
+            match address {
+                Some(address) => imports.push((name.clone(), address)),
+                None if required.contains(name) => missing.push(name.clone()),
+                None => {}
+            }
+        }
+        if missing.is_empty() { Ok(imports) } else { Err(Error::Undefined(missing)) }
+    }
+}
+
+fn signature_of<'m>(module: &'m Module, name: &str, linkage: Linkage) -> Option<&'m Signature> {
+    let &ir::Definition::Function(function) = module.names.get(name)? else { return None };
+    let function = &module.functions[function];
+    (function.linkage == linkage).then_some(&function.signature)
+}
+
+fn check_import(name: &str, declared: &Signature, actual: &Signature) -> Result<(), Error> {
+    let passes_objects = match &actual.results {
+        Results::Any => true,
+        Results::Fixed(results) => {
+            actual.required.iter().chain(results).any(|parameter| parameter.ty == Type::Object)
+        }
+    };
+    let (declared, actual) = (prototype(name, declared), prototype(name, actual));
+    if declared != actual {
+        Err(Error::Mismatch(format!("the module declares `{declared}`, but it is `{actual}`")))
+    } else if passes_objects {
+        Err(Error::Mismatch(format!("`{actual}` would pass objects between two modules' heaps")))
+    } else {
+        Ok(())
+    }
+}
+
+fn find_in_process(name: &str, libraries: &[Library]) -> Option<usize> {
+    let name = CString::new(name).ok()?;
+    // SAFETY: only the address is taken.
+    let in_library = |library: &Library| unsafe {
+        library.get::<*const u8>(name.as_bytes_with_nul()).ok().map(|symbol| symbol.addr())
+    };
+    libraries.iter().find_map(in_library).or_else(|| {
+        // SAFETY: the name ends in a zero.
+        let address = unsafe { libc::dlsym(libc::RTLD_DEFAULT, name.as_ptr()) };
+        (!address.is_null()).then(|| address.addr())
+    })
+}
+
+fn open_libraries(link: &Link) -> Result<Vec<Library>, Error> {
+    let is_library = |path: &&PathBuf| {
+        matches!(FileKind::of(path), Some(FileKind::StaticLibrary | FileKind::SharedLibrary))
+    };
+    let files = link.inputs.iter().filter(is_library).map(|path| operand(path));
+    let named =
+        link.libraries.iter().filter(|name| !["c", "m"].contains(&name.as_str())).map(|name| {
+            let files = [format!("lib{name}.so"), format!("lib{name}.a")];
+            let in_folder = |folder| files.each_ref().map(|file| operand(folder).join(file));
+            let mut paths = link.library_folders.iter().map(PathBuf::as_path).flat_map(in_folder);
+            paths.find(|path| path.is_file()).unwrap_or_else(|| files[0].as_str().into())
+        });
+    let open = |path: PathBuf| {
+        // SAFETY: the host named this library as part of the program.
+        unsafe { Library::new(&path) }.map_err(|error| {
+            Error::NeedsLinking(format!("{}, which is no shared library ({error})", path.display()))
+        })
+    };
+    files.chain(named).map(open).collect()
+}

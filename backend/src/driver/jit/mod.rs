@@ -1,0 +1,152 @@
+//! Code in the memory of this process.
+
+mod function;
+mod handle;
+mod load;
+mod orc;
+mod types;
+
+pub use function::JitFunction;
+pub use handle::Handle;
+pub use types::{HostFunction, JitSignature, JitType};
+
+use crate::{Error, Signature};
+use libloading::Library;
+use milkwood_runtime::Mutator;
+use rustc_hash::FxHashMap;
+use std::{
+    cell::RefCell,
+    ffi::{CString, OsStr, c_char, c_int},
+    ptr,
+    rc::Rc,
+};
+
+/// Loads modules into this process and calls their exports. Each thread can have its own.
+///
+/// Its code and its heaps are freed once it and all its functions and handles are dropped, in
+/// any order.
+///
+/// ```
+/// use milkwood::{Jit, Module, Options, Signature, Type::Word};
+///
+/// let mut module = Module::new();
+/// let square = module.export("square", Signature::new([Word], [Word]));
+/// module.define(square, |b, n| b.op("machine-word-multiply-signal-overflow", &[n[0], n[0]]));
+///
+/// let jit = Jit::new();
+/// jit.load(&module.compile(&Options::default())?)?;
+/// let square = jit.function::<fn(isize) -> isize>("square")?;
+/// // SAFETY: the module uses no unchecked primitive and no C function.
+/// unsafe {
+///     assert_eq!(square.call(12)?, 144);
+///     assert!(square.call(isize::MAX).is_err());
+/// }
+/// assert!(jit.function::<fn(i16) -> i16>("square").is_err());
+/// # Ok::<(), milkwood::Error>(())
+/// ```
+pub struct Jit(Rc<Shared>);
+
+struct Shared {
+    mutator: Mutator,
+    loaded: RefCell<Loaded>,
+}
+
+#[derive(Default)]
+struct Loaded {
+    linker: Option<orc::Linker>,
+    libraries: Vec<Library>,
+    /// The latest definition of each name.
+    names: FxHashMap<String, Definition>,
+    modules: u32,
+}
+
+#[derive(Clone)]
+struct Definition {
+    address: usize,
+    /// Absent for data, and for what C defines.
+    signature: Option<Signature>,
+    /// The module whose heap its objects are in.
+    module: u32,
+}
+
+impl Jit {
+    /// A JIT with nothing in it. It reads the same environment variables as a program does.
+    pub fn new() -> Self {
+        Self(Rc::new(Shared { mutator: Mutator::new(), loaded: RefCell::default() }))
+    }
+
+    /// Lets the modules that are loaded from now on call a Rust function, which they declare with
+    /// [`Module::c_function`](crate::Module::c_function). Loading checks the types.
+    pub fn register(&self, name: &str, function: impl HostFunction) {
+        let (address, signature) = function.parts();
+        let definition = Definition { address, signature: Some(signature), module: u32::MAX };
+        self.0.loaded.borrow_mut().names.insert(name.into(), definition);
+    }
+
+    /// Calls the `main` of a module or a C file, and returns its exit status. The first argument
+    /// is the program's name.
+    ///
+    /// # Safety
+    ///
+    /// As for [`JitFunction`]'s `call`.
+    pub unsafe fn run_main(
+        &self,
+        arguments: impl IntoIterator<Item = impl AsRef<OsStr>>,
+    ) -> Result<i32, Error> {
+        type Main = unsafe extern "C" fn(c_int, *mut *mut c_char, *mut *mut c_char) -> c_int;
+        let address = self.definition("main")?.address;
+        let strings =
+            arguments.into_iter().map(|text| CString::new(text.as_ref().as_encoded_bytes()));
+        let strings: Vec<_> = strings
+            .collect::<Result<_, _>>()
+            .map_err(|_| Error::Unsupported("an argument has a zero byte in it".into()))?;
+        self.0.mutator.set_arguments(strings.iter().map(CString::as_bytes));
+
+        // C may change its arguments.
+        let mut strings: Vec<_> = strings.into_iter().map(CString::into_bytes_with_nul).collect();
+        let pointers = strings.iter_mut().map(|string| string.as_mut_ptr().cast());
+        let mut pointers: Vec<*mut c_char> = pointers.chain([ptr::null_mut()]).collect();
+        let (count, pointers) = (strings.len() as c_int, pointers.as_mut_ptr());
+        // SAFETY: a C function may be given more arguments than it takes, and the caller vouches
+        // for the code.
+        let status = unsafe {
+            let main = std::mem::transmute::<usize, Main>(address);
+            self.0.enter(|| main(count, pointers, environ))
+        };
+        milkwood_runtime::flush_output();
+        status
+    }
+
+    /// Frees the heaps alone: C may have threads or buffers in the code's memory.
+    #[cfg(feature = "command")]
+    pub(super) fn leave_code(self) {
+        std::mem::forget(self.0.loaded.take());
+    }
+
+    fn definition(&self, name: &str) -> Result<Definition, Error> {
+        let definition = self.0.loaded.borrow().names.get(name).cloned();
+        definition.ok_or_else(|| Error::Undefined(vec![name.into()]))
+    }
+}
+
+impl Default for Jit {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl Shared {
+    /// # Safety
+    ///
+    /// `call` holds nothing that needs dropping, since an error abandons its frames.
+    unsafe fn enter<R>(&self, call: impl FnOnce() -> R) -> Result<R, Error> {
+        // SAFETY: as the caller promises.
+        let outcome = unsafe { self.mutator.run(call) };
+        outcome
+            .map_err(|failure| Error::Unhandled { cause: failure.cause, message: failure.message })
+    }
+}
+
+unsafe extern "C" {
+    static mut environ: *mut *mut c_char;
+}
