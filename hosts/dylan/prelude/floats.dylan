@@ -1,0 +1,246 @@
+Module: prelude
+Synopsis: Single and double floats. Mixed arguments convert to the wider kind.
+
+define abstract class <float> (<real>) end;
+define class <single-float> (<float>, <%narrow>) end;
+define class <double-float> (<float>) end;
+define constant <extended-float> = <double-float>;
+
+define constant $single-pi = 3.14159265358979323846;
+define constant $double-pi = 3.14159265358979323846d0;
+define constant $single-e = 2.71828182845904523536;
+define constant $double-e = 2.71828182845904523536d0;
+
+define method %double (x :: <integer>) primitive-integer-as-double-float(x) end;
+define method %double (x :: <single-float>) primitive-single-float-as-double(x) end;
+define method %double (x :: <double-float>) x end;
+define method %single (x :: <integer>) primitive-integer-as-single-float(x) end;
+define method %single (x :: <single-float>) x end;
+define method %single (x :: <double-float>) primitive-double-float-as-single(x) end;
+
+define constant <%plain-real> = type-union(<%narrow>, <double-float>);
+define method as (class == <double-float>, x :: <%plain-real>) %double(x) end;
+define method as (class == <single-float>, x :: <%plain-real>) %single(x) end;
+define method as (class == <float>, x :: <integer>) %single(x) end;
+
+define method %one-like (x :: <single-float>) 1.0 end;
+define method %one-like (x :: <double-float>) 1.0d0 end;
+
+/// Arithmetic and comparison
+
+define method \+ (a :: <double-float>, b :: <double-float>) primitive-double-float-add(a, b) end;
+define method \+ (a :: <double-float>, b :: <%narrow>)
+  primitive-double-float-add(a, %double(b))
+end;
+define method \+ (a :: <%narrow>, b :: <double-float>)
+  primitive-double-float-add(%double(a), b)
+end;
+define method \+ (a :: <single-float>, b :: <%narrow>)
+  primitive-single-float-add(a, %single(b))
+end;
+define method \+ (a :: <integer>, b :: <single-float>)
+  primitive-single-float-add(%single(a), b)
+end;
+
+define method \- (a :: <double-float>, b :: <double-float>)
+  primitive-double-float-subtract(a, b)
+end;
+define method \- (a :: <double-float>, b :: <%narrow>)
+  primitive-double-float-subtract(a, %double(b))
+end;
+define method \- (a :: <%narrow>, b :: <double-float>)
+  primitive-double-float-subtract(%double(a), b)
+end;
+define method \- (a :: <single-float>, b :: <%narrow>)
+  primitive-single-float-subtract(a, %single(b))
+end;
+define method \- (a :: <integer>, b :: <single-float>)
+  primitive-single-float-subtract(%single(a), b)
+end;
+
+define method \* (a :: <double-float>, b :: <double-float>)
+  primitive-double-float-multiply(a, b)
+end;
+define method \* (a :: <double-float>, b :: <%narrow>)
+  primitive-double-float-multiply(a, %double(b))
+end;
+define method \* (a :: <%narrow>, b :: <double-float>)
+  primitive-double-float-multiply(%double(a), b)
+end;
+define method \* (a :: <single-float>, b :: <%narrow>)
+  primitive-single-float-multiply(a, %single(b))
+end;
+define method \* (a :: <integer>, b :: <single-float>)
+  primitive-single-float-multiply(%single(a), b)
+end;
+
+define method \/ (a :: <double-float>, b :: <double-float>) primitive-double-float-divide(a, b) end;
+define method \/ (a :: <double-float>, b :: <%narrow>)
+  primitive-double-float-divide(a, %double(b))
+end;
+define method \/ (a :: <%narrow>, b :: <double-float>)
+  primitive-double-float-divide(%double(a), b)
+end;
+define method \/ (a :: <single-float>, b :: <%narrow>)
+  primitive-single-float-divide(a, %single(b))
+end;
+define method \/ (a :: <integer>, b :: <single-float>)
+  primitive-single-float-divide(%single(a), b)
+end;
+
+define method \= (a :: <double-float>, b :: <double-float>)
+  primitive-double-float-equals?(a, b)
+end;
+define method \= (a :: <double-float>, b :: <%narrow>)
+  primitive-double-float-equals?(a, %double(b))
+end;
+define method \= (a :: <%narrow>, b :: <double-float>)
+  primitive-double-float-equals?(%double(a), b)
+end;
+define method \= (a :: <single-float>, b :: <%narrow>)
+  primitive-single-float-equals?(a, %single(b))
+end;
+define method \= (a :: <integer>, b :: <single-float>)
+  primitive-single-float-equals?(%single(a), b)
+end;
+
+define method \< (a :: <double-float>, b :: <double-float>)
+  primitive-double-float-less-than?(a, b)
+end;
+define method \< (a :: <double-float>, b :: <%narrow>)
+  primitive-double-float-less-than?(a, %double(b))
+end;
+define method \< (a :: <%narrow>, b :: <double-float>)
+  primitive-double-float-less-than?(%double(a), b)
+end;
+define method \< (a :: <single-float>, b :: <%narrow>)
+  primitive-single-float-less-than?(a, %single(b))
+end;
+define method \< (a :: <integer>, b :: <single-float>)
+  primitive-single-float-less-than?(%single(a), b)
+end;
+
+define method \<= (a :: <double-float>, b :: <double-float>)
+  primitive-double-float-not-greater-than?(a, b)
+end;
+define method \<= (a :: <double-float>, b :: <%narrow>)
+  primitive-double-float-not-greater-than?(a, %double(b))
+end;
+define method \<= (a :: <%narrow>, b :: <double-float>)
+  primitive-double-float-not-greater-than?(%double(a), b)
+end;
+define method \<= (a :: <single-float>, b :: <%narrow>)
+  primitive-single-float-not-greater-than?(a, %single(b))
+end;
+define method \<= (a :: <integer>, b :: <single-float>)
+  primitive-single-float-not-greater-than?(%single(a), b)
+end;
+
+define method negative (x :: <double-float>) primitive-double-float-negate(x) end;
+define method negative (x :: <single-float>) primitive-single-float-negate(x) end;
+// Adding zero turns a negative zero into a positive one.
+define method abs (x :: <float>) if (x < 0) negative(x) else x + 0 end end;
+
+/// Rounding
+
+define method truncate (x :: <float>)
+  let wide = %double(x);
+  unless (wide = wide) %signal(#"overflow", #f, #f) end;
+  let bits = primitive-machine-word-shift-left-signal-overflow(primitive-double-float-as-integer(wide), 2);
+  let whole = primitive-cast-raw-as-integer(primitive-machine-word-add(bits, 1));
+  values(whole, x - whole)
+end;
+
+define method floor (x :: <float>)
+  let (whole, part) = truncate(x);
+  if (part < 0) values(whole - 1, part + 1) else values(whole, part) end
+end;
+
+define method ceiling (x :: <float>)
+  let (whole, part) = truncate(x);
+  if (part > 0) values(whole + 1, part - 1) else values(whole, part) end
+end;
+
+define method round (x :: <float>)
+  let (whole, part) = truncate(x);
+  let twice = abs(part + part);
+  case
+    twice < 1 | (twice = 1 & even?(whole)) => values(whole, part);
+    part < 0 => values(whole - 1, part + 1);
+    otherwise => values(whole + 1, part - 1);
+  end
+end;
+
+define method integral? (x :: <float>) x - x = 0 & %c-floor(%double(x)) = x end;
+
+define function %divide (rounding, a, b)
+  if (b = 0) %signal(#"division-by-zero", #f, #f) end;
+  let quotient = rounding(a / b);
+  values(quotient, a - quotient * b)
+end;
+
+define method floor/ (a :: <real>, b :: <real>) %divide(floor, a, b) end;
+define method ceiling/ (a :: <real>, b :: <real>) %divide(ceiling, a, b) end;
+define method round/ (a :: <real>, b :: <real>) %divide(round, a, b) end;
+define method truncate/ (a :: <real>, b :: <real>) %divide(truncate, a, b) end;
+define method modulo (a :: <real>, b :: <real>) let (whole, part) = floor/(a, b); part end;
+define method remainder (a :: <real>, b :: <real>) let (whole, part) = truncate/(a, b); part end;
+
+/// Transcendental functions. An integer counts as a single float.
+
+define method sqrt (x :: <double-float>) primitive-double-float-sqrt(x) end;
+define method sqrt (x :: <%narrow>) primitive-single-float-sqrt(%single(x)) end;
+
+define method exp (x :: <double-float>) primitive-double-float-exp(x) end;
+define method exp (x :: <%narrow>) primitive-single-float-exp(%single(x)) end;
+
+define method log (x :: <double-float>) primitive-double-float-log(x) end;
+define method log (x :: <%narrow>) primitive-single-float-log(%single(x)) end;
+
+define method sin (x :: <double-float>) primitive-double-float-sin(x) end;
+define method sin (x :: <%narrow>) primitive-single-float-sin(%single(x)) end;
+
+define method cos (x :: <double-float>) primitive-double-float-cos(x) end;
+define method cos (x :: <%narrow>) primitive-single-float-cos(%single(x)) end;
+
+define method tan (x :: <double-float>) primitive-double-float-tan(x) end;
+define method tan (x :: <%narrow>) primitive-single-float-tan(%single(x)) end;
+
+define method asin (x :: <double-float>) primitive-double-float-asin(x) end;
+define method asin (x :: <%narrow>) primitive-single-float-asin(%single(x)) end;
+
+define method acos (x :: <double-float>) primitive-double-float-acos(x) end;
+define method acos (x :: <%narrow>) primitive-single-float-acos(%single(x)) end;
+
+define method atan (x :: <double-float>) primitive-double-float-atan(x) end;
+define method atan (x :: <%narrow>) primitive-single-float-atan(%single(x)) end;
+
+define method logn (x :: <real>, base :: <real>) log(x) / log(x * 0 + base) end;
+
+// Gives `wide` the kind that arithmetic on `a` and `b` would have.
+define function %narrow-like (wide, a, b)
+  if (instance?(a, <double-float>) | instance?(b, <double-float>)) wide else %single(wide) end
+end;
+
+define method \^ (base :: <%plain-real>, power :: <float>)
+  %narrow-like(primitive-double-float-expt(%double(base), %double(power)), base, power)
+end;
+
+define method atan2 (y :: <%plain-real>, x :: <%plain-real>)
+  %narrow-like(primitive-double-float-atan2(%double(y), %double(x)), y, x)
+end;
+
+define c-function %c-floor = "floor" (x :: <raw-double-float>) => (y :: <raw-double-float>);
+define c-function %c-sinh = "sinh" (x :: <raw-double-float>) => (y :: <raw-double-float>);
+define c-function %c-cosh = "cosh" (x :: <raw-double-float>) => (y :: <raw-double-float>);
+define c-function %c-tanh = "tanh" (x :: <raw-double-float>) => (y :: <raw-double-float>);
+define c-function %c-asinh = "asinh" (x :: <raw-double-float>) => (y :: <raw-double-float>);
+define c-function %c-acosh = "acosh" (x :: <raw-double-float>) => (y :: <raw-double-float>);
+define c-function %c-atanh = "atanh" (x :: <raw-double-float>) => (y :: <raw-double-float>);
+
+define method sinh (x :: <%plain-real>) %narrow-like(%c-sinh(%double(x)), x, x) end;
+define method cosh (x :: <%plain-real>) %narrow-like(%c-cosh(%double(x)), x, x) end;
+define method tanh (x :: <%plain-real>) %narrow-like(%c-tanh(%double(x)), x, x) end;
+define method asinh (x :: <%plain-real>) %narrow-like(%c-asinh(%double(x)), x, x) end;
+define method acosh (x :: <%plain-real>) %narrow-like(%c-acosh(%double(x)), x, x) end;
+define method atanh (x :: <%plain-real>) %narrow-like(%c-atanh(%double(x)), x, x) end;

@@ -1,0 +1,105 @@
+Module: prelude
+Synopsis: Calling, combining and extending functions.
+
+// The compiler turns a call of values or apply into an instruction.
+define function values (#rest objects) primitive-values(objects) end;
+
+define function apply (function, first, #rest more)
+  if (empty?(more))
+    apply(function, first)
+  else
+    apply(function, concatenate(vector(first), copy-sequence(more, end: more.size - 1), more.last))
+  end
+end;
+
+define function identity (object) object end;
+define function always (object) method (#rest ignored) object end end;
+define function ignore (#rest objects) #f end;
+define constant ignorable = ignore;
+define function complement (test) method (#rest arguments) ~apply(test, arguments) end end;
+
+define function curry (function, #rest first)
+  select (primitive-vector-size(first))
+    1 =>
+      let a = first[0];
+      method (#rest more) apply(function, a, more) end;
+    2 =>
+      let (a, b) = values(first[0], first[1]);
+      method (#rest more) apply(function, a, b, more) end;
+    otherwise =>
+      method (#rest more) apply(function, concatenate(first, more)) end;
+  end
+end;
+
+define function rcurry (function, #rest final)
+  method (#rest first)
+    select (primitive-vector-size(first))
+      1 => apply(function, first[0], final);
+      2 => apply(function, first[0], first[1], final);
+      otherwise => apply(function, concatenate(first, final));
+    end
+  end
+end;
+
+define function compose (outer, #rest inner)
+  select (primitive-vector-size(inner))
+    0 => outer;
+    1 => %compose(outer, inner[0]);
+    otherwise => reduce(%compose, outer, inner);
+  end
+end;
+
+define function %compose (outer, inner)
+  method (#rest arguments) outer(apply(inner, arguments)) end
+end;
+
+define function conjoin (#rest tests)
+  method (#rest arguments)
+    for (test in tests, result = #t then result & apply(test, arguments)) finally result end
+  end
+end;
+
+define function disjoin (#rest tests)
+  method (#rest arguments) any?(method (test) apply(test, arguments) end, tests) end
+end;
+
+/// Generic functions
+
+define method make (class == <generic-function>, #key required = 0, rest?, key, all-keys?)
+  let count = if (instance?(required, <integer>)) required else required.size end;
+  let flags = case all-keys? => 6; key => 2; rest? => 1; otherwise => 0 end;
+  primitive-make-generic("generic", count, flags)
+end;
+
+// The specialisers of the methods that were made with types that are not constants.
+define variable %specialisers = #f;
+
+define function %specialise (function, types)
+  %specialisers := %specialisers | make(<table>);
+  %specialisers[function] := types
+end;
+
+define function add-method (generic, function)
+  let types = %specialisers & element(%specialisers, function, default: #f);
+  values(function, primitive-add-method(generic, function, types))
+end;
+
+define function remove-method (generic, function)
+  unless (primitive-remove-method(generic, function))
+    error("%= is not a method of %=", function, generic)
+  end;
+  function
+end;
+
+define function generic-function-methods (generic) %to-list(primitive-generic-methods(generic)) end;
+
+define function %next-method-function (next, #rest original)
+  next & method (#rest arguments) apply(next, if (empty?(arguments)) original else arguments end) end
+end;
+
+/// The program
+
+define function application-name () primitive-application-arguments()[0] end;
+define function application-arguments () copy-sequence(primitive-application-arguments(), start: 1) end;
+define function exit-application (status) primitive-exit-application(status) end;
+define function collect-garbage () primitive-collect-garbage() end;

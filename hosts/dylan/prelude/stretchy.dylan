@@ -1,0 +1,221 @@
+Module: prelude
+Synopsis: Stretchy vectors, deques and ranges.
+
+// Spare room always holds copies of elements: a filler of another type would spoil inference.
+
+define abstract class <stretchy-vector> (<vector>, <stretchy-collection>)
+  slot %storage = #[];
+  slot %length = 0;
+end;
+
+define class <stretchy-object-vector> (<stretchy-vector>, <%direct>) end;
+
+define method make (class == <stretchy-vector>, #rest options, #key)
+  apply(make, <stretchy-object-vector>, options)
+end;
+
+define method initialize (v :: <stretchy-vector>, #key size: count, capacity, fill)
+  next-method();
+  if (count & count ~== 0)
+    v.%storage := primitive-make-vector(count, fill);
+    v.%length := count
+  end
+end;
+
+define method size (v :: <stretchy-vector>) v.%length end;
+
+define method element (v :: <stretchy-vector>, index :: <integer>, #key default = %absent)
+  if (instance?(default, <%absent>) | %within?(index, v.%length))
+    primitive-check-index(v, index, v.%length);
+    primitive-vector-element(v.%storage, index)
+  else
+    default
+  end
+end;
+
+define method element-setter (new, v :: <stretchy-vector>, index :: <integer>)
+  %admit(v, new);
+  if (%within?(index, v.%length))
+    primitive-vector-element-setter(new, v.%storage, index)
+  else
+    %store-beyond(new, v, index)
+  end
+end;
+
+define function %store-beyond (new, s, index)
+  if (index < 0) %signal(#"out-of-bounds", s, index) end;
+  if (index > s.size) s.size := index end;
+  %add-last(s, new);
+  new
+end;
+
+define method %add-last (v :: <stretchy-vector>, new)
+  let count = v.%length;
+  if (count == primitive-vector-size(v.%storage)) v.%storage := %grown(v.%storage, 0, new) end;
+  primitive-vector-element-setter(new, v.%storage, count);
+  v.%length := count + 1;
+  v
+end;
+
+// A vector twice as long, with the elements of the full `storage` from `start` on and round.
+define function %grown (storage :: <simple-object-vector>, start, fill)
+  let count = storage.size;
+  let larger = primitive-make-vector(max(count * 2, 4), fill);
+  %copy-elements(larger, 0, storage, start, count - start);
+  %copy-elements(larger, count - start, storage, 0, start);
+  larger
+end;
+
+define method add! (v :: <stretchy-vector>, new) %add-last(v, %admit(v, new)) end;
+
+define method size-setter (count :: limited(<integer>, min: 0), v :: <stretchy-vector>)
+  let storage = v.%storage;
+  for (index from count below v.%length) storage[index] := storage[0] end;
+  while (v.%length < count) %add-last(v, #f) end;
+  v.%length := count
+end;
+
+define method %like (model :: <stretchy-object-vector>, elements)
+  reduce(add!, make(object-class(model)), elements)
+end;
+
+/// Deques: a ring whose length is a power of two.
+
+define abstract class <deque> (<mutable-sequence>, <stretchy-collection>)
+  slot %ring = #[];
+  slot %front = 0;
+  slot %occupied = 0;
+end;
+
+define class <object-deque> (<deque>, <%direct>) end;
+
+define method make (class == <deque>, #rest options, #key) apply(make, <object-deque>, options) end;
+
+define method initialize (d :: <deque>, #key size: count, fill)
+  next-method();
+  if (count) for (index from 0 below count) %add-last(d, fill) end end
+end;
+
+define method forward-iteration-protocol (d :: <deque>) %own-protocol(d) end;
+define method size (d :: <deque>) d.%occupied end;
+define method empty? (d :: <deque>) d.%occupied == 0 end;
+
+define function %place (d, index) %logand(d.%front + index, d.%ring.size - 1) end;
+
+define method element (d :: <deque>, index :: <integer>, #key default = %absent)
+  if (instance?(default, <%absent>) | %within?(index, d.%occupied))
+    primitive-check-index(d, index, d.%occupied);
+    d.%ring[%place(d, index)]
+  else
+    default
+  end
+end;
+
+define method element-setter (new, d :: <deque>, index :: <integer>)
+  %admit(d, new);
+  if (%within?(index, d.%occupied)) d.%ring[%place(d, index)] := new else %store-beyond(new, d, index) end
+end;
+
+define function %make-room (d, new)
+  if (d.%occupied == d.%ring.size)
+    d.%ring := %grown(d.%ring, d.%front, new);
+    d.%front := 0
+  end;
+  d.%occupied := d.%occupied + 1
+end;
+
+define method %add-last (d :: <deque>, new)
+  %make-room(d, new);
+  d.%ring[%place(d, d.%occupied - 1)] := new
+end;
+
+define method push-last (d :: <deque>, new) %add-last(d, %admit(d, new)) end;
+
+define method push (d :: <deque>, new)
+  %make-room(d, %admit(d, new));
+  d.%front := %place(d, -1);
+  d.%ring[d.%front] := new
+end;
+
+define method pop (d :: <deque>)
+  let x = d[0];
+  d.%ring[d.%front] := d.%ring[0];
+  d.%front := %place(d, 1);
+  d.%occupied := d.%occupied - 1;
+  x
+end;
+
+define method pop-last (d :: <deque>)
+  let index = d.%occupied - 1;
+  let x = d[index];
+  d.%ring[%place(d, index)] := d.%ring[0];
+  d.%occupied := index;
+  x
+end;
+
+define method add! (d :: <deque>, new) push(d, new); d end;
+define method add (d :: <deque>, new) add!(shallow-copy(d), new) end;
+
+define method size-setter (count :: limited(<integer>, min: 0), d :: <deque>)
+  while (d.%occupied > count) pop-last(d) end;
+  while (d.%occupied < count) %add-last(d, #f) end;
+  count
+end;
+
+/// Ranges
+
+define class <range> (<sequence>, <%direct>)
+  slot %from;
+  slot %by;
+  slot %terms;
+end;
+
+define function range (#key from = 0, to, above, below, by = 1, size: count)
+  local method at-most (count, limit) max(0, if (count) min(count, limit) else limit end) end,
+        // A bound that the range moves towards cuts it; any other only empties it.
+        method bounded (count, bound, ahead?, inside?)
+          if (ahead?) at-most(count, ceiling/(bound - from, by)) elseif (inside?) count else 0 end
+        end;
+  let count = if (to & by ~= 0) at-most(count, floor/(to - from, by) + 1) else count end;
+  let count = if (to & by = 0 & from > to) 0 else count end;
+  let count = if (below) bounded(count, below, by > 0, from < below) else count end;
+  let count = if (above) bounded(count, above, by < 0, from > above) else count end;
+  %new(<range>, from, by, count & max(count, 0))
+end;
+
+define method make (class == <range>, #rest options, #key) apply(range, options) end;
+define method forward-iteration-protocol (r :: <range>) %own-protocol(r) end;
+define method size (r :: <range>) r.%terms end;
+define method %more? (r :: <range>, index) ~r.%terms | index < r.%terms end;
+define method %current (r :: <range>, index) r.%from + index * r.%by end;
+define method %like (model :: <range>, elements) %to-list(elements) end;
+define method %map (function, r :: <range>) %map-to-list(function, r) end;
+
+define method element (r :: <range>, index :: <integer>, #key default = %absent)
+  if (index >= 0 & %more?(r, index)) %current(r, index) else %no-element(r, index, default) end
+end;
+
+define method member? (value, r :: <range>, #key test = \==)
+  if (test == \== & instance?(value, <real>) & r.%by ~= 0)
+    value == element(r, round/(value - r.%from, r.%by), default: #f)
+  elseif (test == \==)
+    value == element(r, 0, default: $unfound)
+  else
+    next-method()
+  end
+end;
+
+define method copy-sequence (r :: <range>, #key start = 0, end: stop)
+  let stop = stop | r.%terms;
+  %check-bounds(r, start, stop | start, r.%terms | stop | start);
+  %new(<range>, %current(r, start), r.%by, stop & stop - start)
+end;
+
+define method reverse (r :: <range>)
+  %new(<range>, %current(r, r.%terms - 1), negative(r.%by), r.%terms)
+end;
+
+define method \= (a :: <range>, b :: <range>)
+  a.%terms == b.%terms
+    & (a.%terms == 0 | (a.%from = b.%from & (a.%terms == 1 | a.%by = b.%by)))
+end;

@@ -1,0 +1,57 @@
+//! A Dylan compiler: the reference host of the milkwood back end. It parses a prelude and the
+//! program, and describes them to a [`Module`]. Everything after that is the back end's work.
+
+mod lexer;
+mod parser;
+mod syntax;
+mod translate;
+
+use milkwood::{Error, Module, command::Source};
+use syntax::{Form, Mistake};
+
+macro_rules! prelude {
+    ($($name:literal)*) => {
+        [$((concat!("prelude/", $name, ".dylan"), include_str!(concat!("../prelude/", $name, ".dylan")))),*]
+    };
+}
+
+const PRELUDE: &[(&str, &str)] = &prelude! {
+    "objects" "functions" "integers" "floats" "iteration" "collections" "sequences" "lists"
+    "vectors" "stretchy" "tables" "strings" "conditions" "format"
+};
+
+/// Enough for the deepest nesting that the parser accepts.
+const STACK_BYTES: usize = 256 << 20;
+
+/// A module whose `main` runs the top-level forms of `sources`, in order.
+pub fn compile(sources: &[Source]) -> Result<Module, Error> {
+    std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new().stack_size(STACK_BYTES);
+        let thread = thread.spawn_scoped(scope, || build(sources)).expect("a thread can start");
+        thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })
+}
+
+fn build(sources: &[Source]) -> Result<Module, Error> {
+    let mut module = Module::new();
+    let mut forms = Vec::new();
+    for (name, text) in PRELUDE {
+        forms.extend(read(&mut module, name, text)?);
+    }
+    let prelude_length = forms.len();
+    for Source { name, text } in sources {
+        forms.extend(read(&mut module, name, text)?);
+    }
+    translate::translate(&mut module, &forms, prelude_length).map_err(Error::Invalid)?;
+    Ok(module)
+}
+
+fn read(module: &mut Module, name: &str, text: &str) -> Result<Vec<Form>, Error> {
+    let text = text.strip_prefix('\u{feff}').unwrap_or(text);
+    parser::parse(module.file(name, Some(text)), text).map_err(
+        |Mistake { problem, at, message }| {
+            let place = module.place(at.file, at.line, at.column);
+            module.diagnostic(problem, place, message).into()
+        },
+    )
+}

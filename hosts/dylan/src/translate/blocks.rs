@@ -1,0 +1,151 @@
+//! Exits, cleanups, handlers and dynamic bindings. The prelude keeps the active handlers in a
+//! chain, which these forms extend for as long as their bodies run.
+
+use super::{Translator, Want, check, globals::Global, go_to};
+use crate::syntax::{Block, Body, Catches, Exception, Expression, Guard, Position};
+use milkwood::{Builder, Problem, Signature, Value, VarId};
+
+impl<'a> Translator<'a> {
+    pub(super) fn block(
+        &mut self,
+        b: &mut Builder,
+        at: Position,
+        block: &'a Block,
+        want: Want,
+    ) -> Value {
+        go_to(b, at);
+        let Some(exit) = &block.exit else {
+            return self.guarded(b, &block.body, &block.guards, want);
+        };
+        let values = b.block(|b, function| {
+            self.scoped(|t| {
+                t.bind(b, exit, None, function);
+                t.guarded(b, &block.body, &block.guards, want)
+            })
+        });
+        want.deliver(b, values)
+    }
+
+    fn guarded(
+        &mut self,
+        b: &mut Builder,
+        body: &'a Body,
+        guards: &'a [Guard],
+        want: Want,
+    ) -> Value {
+        let Some((outermost, inner)) = guards.split_last() else { return self.body(b, body, want) };
+        let mut covered = |t: &mut Self, b: &mut Builder| t.guarded(b, body, inner, want.held());
+        let values = match outermost {
+            Guard::Afterwards(afterwards) => {
+                let values = covered(self, b);
+                self.body(b, afterwards, Want::One);
+                values
+            }
+            Guard::Cleanup(cleanup) => {
+                let signature = Signature::objects(0).returning_nothing();
+                let cleanup =
+                    b.closure("cleanup", signature, |b, _| self.body(b, cleanup, Want::One));
+                b.protect_with(cleanup, |b| covered(self, b))
+            }
+            Guard::Exceptions(clauses) => return self.exceptions(b, clauses, want, &mut covered),
+        };
+        want.deliver(b, values)
+    }
+
+    /// Each clause's handler notes which it is, and leaves the block with the condition.
+    fn exceptions(
+        &mut self,
+        b: &mut Builder,
+        clauses: &'a [Exception],
+        want: Want,
+        covered: &mut dyn FnMut(&mut Self, &mut Builder) -> Value,
+    ) -> Value {
+        let chosen = b.mutable("clause", Value::integer(0));
+        let numbers = (1..=clauses.len() as i64).map(Value::integer);
+        let values = b.block(|b, exit| {
+            let handlers = self.handlers(b);
+            let mut chain = b.read(handlers);
+            for (clause, number) in clauses.iter().rev().zip(numbers.clone().rev()) {
+                let function = b.closure("exception", Signature::objects(2), |b, arguments| {
+                    b.set(chosen, number);
+                    b.call(exit, &arguments[..1])
+                });
+                chain = self.add_handler(b, chain, &clause.catches, function);
+            }
+            b.bind(handlers, chain, |b| covered(self, b))
+        });
+        let (done, chosen) = (b.label(), b.get(chosen));
+        for (clause, number) in clauses.iter().zip(numbers) {
+            let is_chosen = b.op("id?", &[chosen, number]);
+            b.when(is_chosen, |b| {
+                let result = self.scoped(|t| {
+                    if let Some(variable) = &clause.variable {
+                        let condition = b.first(values);
+                        t.bind(b, variable, None, condition);
+                    }
+                    t.body(b, &clause.body, want)
+                });
+                b.jump(done, result);
+            });
+        }
+        let result = want.deliver(b, values);
+        b.jump(done, result);
+        b.enter(done)
+    }
+
+    pub(super) fn handler(
+        &mut self,
+        b: &mut Builder,
+        catches: &'a Catches,
+        function: &'a Expression,
+        body: &'a Body,
+        want: Want,
+    ) -> Value {
+        let (handlers, function) = (self.handlers(b), self.value(b, function));
+        let outer = b.read(handlers);
+        let chain = self.add_handler(b, outer, catches, function);
+        let values = b.bind(handlers, chain, |b| self.body(b, body, want.held()));
+        want.deliver(b, values)
+    }
+
+    fn add_handler(
+        &mut self,
+        b: &mut Builder,
+        outer: Value,
+        catches: &'a Catches,
+        function: Value,
+    ) -> Value {
+        let ty = self.value(b, &catches.ty);
+        let [test, init_arguments] = [&catches.test, &catches.init_arguments]
+            .map(|option| option.as_ref().map_or(Value::FALSE, |given| self.value(b, given)));
+        go_to(b, catches.ty.at);
+        self.call_implied(b, "%add-handler", &[outer, ty, test, function, init_arguments])
+    }
+
+    fn handlers(&mut self, b: &mut Builder) -> VarId {
+        match self.within(0, |t| t.global(b, "%handlers")) {
+            Some(Global::Variable { id, .. }) => id,
+            _ => panic!("the prelude has no variable `%handlers`"),
+        }
+    }
+
+    pub(super) fn dynamic_bind(
+        &mut self,
+        b: &mut Builder,
+        name: &str,
+        new: &'a Expression,
+        body: &'a Body,
+        want: Want,
+    ) -> Value {
+        let global = self.scope.find(name).is_none().then(|| self.global(b, name)).flatten();
+        let Some(Global::Variable { id, ty, assignable: true }) = global else {
+            let message = format!("`{name}` is not a module variable, which `dynamic-bind` needs");
+            return self.report(b, Problem::Undefined, new.at, message);
+        };
+        let value = self.value(b, new);
+        go_to(b, new.at);
+        let value = check(b, value, ty);
+        let values = b.bind(id, value, |b| self.body(b, body, want.held()));
+        want.deliver(b, values)
+    }
+}
