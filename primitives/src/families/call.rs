@@ -42,31 +42,20 @@ pub(super) fn primitives() -> Vec<Descriptor> {
             /// 2 keywords, and 4 with it any keyword.
             "make-generic"(name: Object, required: Word, flags: Word) -> Object, [CanSignal],
             classes: [Generic],
-            |e| {
-                e.check_instance(name, Builtin::String);
-                e.call_service(Service::MakeGeneric, &[name, required, flags])
-            }
+            |e| e.call_service(Service::MakeGeneric, &[name, required, flags])
         },
         primitive! {
             /// Makes `function` the method for a vector of types or, given `#f`, for those of its
             /// parameters. Returns the method that it replaces, or `#f`.
             "add-method"(generic: Object, function: Object, specialisers: Object) -> Object,
             [CanSignal], role: ChangesMethods,
-            |e| {
-                e.check_instance(generic, Builtin::Generic);
-                e.check_instance(function, Builtin::Function);
-                let given = e.is_true(specialisers);
-                e.if_else(given, |e| e.check_instance(specialisers, Builtin::Vector), |_| ());
-                e.call_service(Service::AddMethod, &[generic, function, specialisers])
-            }
+            |e| e.call_service(Service::AddMethod, &[generic, function, specialisers])
         },
         primitive! {
             /// Takes `function` out of a generic function, and returns whether it was there.
             "remove-method"(generic: Object, function: Object) -> Boolean, [CanSignal],
             role: ChangesMethods,
             |e| {
-                e.check_instance(generic, Builtin::Generic);
-                e.check_instance(function, Builtin::Function);
                 let removed = e.call_service(Service::RemoveMethod, &[generic, function]);
                 e.is_true(removed)
             }

@@ -23,10 +23,7 @@ pub(super) fn primitives() -> Vec<Descriptor> {
             /// `length` is that of its repeated slot.
             "allocate-instance"(class: Object, length: Word) -> Object, [CanSignal],
             role: ExtendsClasses,
-            |e| {
-                e.check_instance(class, Builtin::Class);
-                e.call_service(Service::AllocateInstance, &[class, length])
-            }
+            |e| e.call_service(Service::AllocateInstance, &[class, length])
         },
         primitive! {
             /// Where `x` keeps the slot that is number `index` among those that the class `owner`

@@ -103,7 +103,6 @@ fn symbols() -> Vec<Descriptor> {
             /// The symbol with exactly this name.
             "intern"(name: Object) -> Object, [CanSignal], role: Inspects, classes: [Symbol],
             |e| {
-                e.check_instance(name, Builtin::String);
                 let keep_case = e.word(0);
                 e.call_service(Service::Intern, &[name, keep_case])
             }

@@ -50,10 +50,7 @@ fn constructors() -> Vec<Descriptor> {
         primitive! {
             /// The type of the objects that belong to any type in the vector `members`.
             "make-union"(members: Object) -> Object, [CanSignal], classes: [Union],
-            |e| {
-                e.check_instance(members, Builtin::Vector);
-                e.call_service(Service::MakeUnion, &[members])
-            }
+            |e| e.call_service(Service::MakeUnion, &[members])
         },
         primitive! {
             /// The type of the integers from `min` to `max`. Each is a tagged integer, or `#f` for
@@ -81,12 +78,7 @@ fn constructors() -> Vec<Descriptor> {
             /// representation code of each slot that it adds.
             "make-class"(name: Object, superclasses: Object, slots: Object) -> Object, [CanSignal],
             role: ExtendsClasses, classes: [Class],
-            |e| {
-                e.check_instance(name, Builtin::String);
-                e.check_instance(superclasses, Builtin::Vector);
-                e.check_instance(slots, Builtin::String);
-                e.call_service(Service::MakeClass, &[name, superclasses, slots])
-            }
+            |e| e.call_service(Service::MakeClass, &[name, superclasses, slots])
         },
     ]
 }
@@ -110,10 +102,7 @@ fn classes() -> Vec<Descriptor> {
         primitive! {
             /// A new vector of a class and all its superclasses, the most specific first.
             "class-precedence-list"(class: Object) -> Object, [CanSignal], classes: [Vector],
-            |e| {
-                e.check_instance(class, Builtin::Class);
-                e.call_service(Service::Precedence, &[class])
-            }
+            |e| e.call_service(Service::Precedence, &[class])
         },
         primitive! {
             /// Whether a class can have no direct instances.
