@@ -7,8 +7,6 @@
 #![no_std]
 
 extern crate alloc;
-#[cfg(test)]
-extern crate std;
 
 pub mod abi;
 pub mod model;
@@ -31,8 +29,6 @@ mod stack;
 mod standalone;
 mod symbols;
 mod sys;
-#[cfg(test)]
-mod tests;
 mod thread;
 mod types;
 

@@ -1,1 +1,0 @@
-//! Tests that drive the runtime as generated code does.

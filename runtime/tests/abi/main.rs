@@ -1,0 +1,8 @@
+//! Drives the runtime through its C interface, as generated code does.
+
+mod classes;
+mod collector;
+mod dispatch;
+mod errors;
+mod graph;
+mod world;
