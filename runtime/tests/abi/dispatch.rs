@@ -236,7 +236,7 @@ fn compare_with_model(seed: u64, outcomes: &mut [usize; 4]) {
 #[test]
 fn agrees_with_a_naive_model() {
     let mut outcomes = [0; 4];
-    (0..60).for_each(|seed| compare_with_model(seed, &mut outcomes));
+    (0..120).for_each(|seed| compare_with_model(seed, &mut outcomes));
     assert!(outcomes.iter().all(|&count| count > 1000), "{outcomes:?}");
 }
 
