@@ -65,12 +65,6 @@ impl Record {
         Representation::ALL.get(self.repeated.wrapping_sub(1)).copied()
     }
 
-    /// Whether `references` alone describes an instance.
-    #[inline]
-    pub fn is_simple(&self) -> bool {
-        self.repeated == 0 && self.fixed_words <= BITS
-    }
-
     /// The indices of the fixed words that hold objects.
     pub fn object_words(&self) -> impl Iterator<Item = usize> {
         let bitmap = match self.fixed_words.div_ceil(BITS) {

@@ -14,7 +14,7 @@ const MAX_SMALL_BYTES: usize = 512;
 /// Smaller holes are not worth a refill.
 const MIN_HOLE_BYTES: usize = 16 * WORD;
 /// The most that a window holds, which bounds the walk to an object that the stack points into.
-const RUN_BYTES: usize = 8 << 10;
+const RUN_BYTES: usize = 16 << 10;
 /// How many blocks with only too small holes a request visits before it takes a free one.
 const MAX_VISITS: usize = 4;
 /// Allocation in a block with more holes than this is slowed by refills.

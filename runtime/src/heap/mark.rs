@@ -1,6 +1,7 @@
 //! Tracing, without recursion.
 
-use super::{conservative::Resolver, record_of, space::Extent};
+use super::worklist::{Queue, WorkList, prefetch};
+use super::{bitmap::BITS, conservative::Resolver, record_of, space::Extent};
 use crate::classes::Record;
 use crate::model::{Builtin, Representation, word::WATCHED};
 use crate::object::Object;
@@ -8,9 +9,8 @@ use alloc::vec::Vec;
 use core::ops::Range;
 
 /// Longer vectors are scanned in pieces, so that their elements do not all wait on the stack.
-const PIECE: usize = 256;
-/// The most objects that a simple record refers to.
-const MAX_SIMPLE_REFERENCES: usize = usize::BITS as usize;
+const PIECE: usize = 128;
+const _: () = assert!(BITS + PIECE <= WorkList::MAX_PUSHES);
 
 pub(super) struct Marker<'a> {
     extent: Extent,
@@ -79,7 +79,8 @@ impl<'a> Marker<'a> {
 
     #[inline]
     fn mark(&mut self, object: Object) {
-        if self.extent.index(object).is_some_and(|index| self.extent.marks.insert(index)) {
+        if self.extent.mark(object) {
+            prefetch(object);
             self.stack.push(object);
         }
     }
@@ -87,49 +88,60 @@ impl<'a> Marker<'a> {
     /// Marks all that the marked objects reach.
     pub fn finish(&mut self) {
         loop {
-            if let Some(object) = self.scan_simple_objects() {
+            if let Some(object) = self.scan_small_objects() {
                 self.scan_other(object);
-            } else if let Some(elements) = self.pieces.pop() {
-                self.scan_elements(elements);
             } else if self.stack.is_empty() {
-                return;
+                let Some(elements) = self.pieces.pop() else { return };
+                self.scan_elements(elements);
             }
         }
     }
 
-    /// The collector's inner loop. It stops at the first object that is not simple, which it
-    /// returns, and when the stack is empty or needs to grow.
+    /// The collector's inner loop. It stops at the first object that is large or needs special
+    /// care, which it returns, and when the work list is empty or needs to grow.
     #[inline(never)]
-    fn scan_simple_objects(&mut self) -> Option<Object> {
-        self.stack.reserve(2 * MAX_SIMPLE_REFERENCES);
+    fn scan_small_objects(&mut self) -> Option<Object> {
         let (extent, records) = (self.extent, self.records);
-        let (stack, mut height) = (self.stack.as_mut_ptr(), self.stack.len());
-        let full_height = self.stack.capacity() - MAX_SIMPLE_REFERENCES;
-        let (mut words, mut other) = (0, None);
-        while height.wrapping_sub(1) < full_height {
-            height -= 1;
-            // SAFETY: entries below `height` are initialised.
-            let object = unsafe { stack.add(height).read() };
-            let record = record_of(records, object);
+        let mut queue = Queue::default();
+        let mut work = WorkList::new(self.stack, &mut queue);
+        // Neighbours are often of one class. Guessing so takes the record's loads off the
+        // critical path.
+        let (mut class, mut fixed_words, mut references) = (u32::MAX, 0, 0);
+        let mut words = 0;
+        let other = loop {
+            let Some(object) = work.pop() else { break None };
+            let mut reach = |child| {
+                if extent.mark(child) {
+                    // SAFETY: no more than `BITS` fixed slots and `PIECE` elements get here.
+                    unsafe { work.push(object, child) }
+                }
+            };
             object.set_flag(WATCHED, true);
-            if !record.is_simple() {
-                other = Some(object);
-                break;
-            }
-            words += record.fixed_words;
-            let mut references = record.references;
-            while references != 0 {
-                let child = object.get(references.trailing_zeros() as usize);
-                references &= references - 1;
-                if extent.index(child).is_some_and(|index| extent.marks.insert(index)) {
-                    // SAFETY: `full_height` leaves room for all of one object's children.
-                    unsafe { stack.add(height).write(child) };
-                    height += 1;
+            if object.header_class() != class {
+                let record = record_of(records, object);
+                (class, fixed_words) = (object.header_class(), record.fixed_words);
+                references = record.references;
+                if fixed_words > BITS || class == Builtin::TracedBlock.id() {
+                    break Some(object);
+                }
+                if record.repeated != 0 {
+                    if record.element() == Some(Representation::Object) {
+                        let length = record.length_of(object);
+                        if length > PIECE {
+                            break Some(object);
+                        }
+                        object.words(fixed_words, length).iter().for_each(|&child| reach(child));
+                    }
+                    (class, fixed_words) = (u32::MAX, record.words_of(object));
                 }
             }
-        }
-        // SAFETY: the loop kept `height` within the capacity, and all below it initialised.
-        unsafe { self.stack.set_len(height) };
+            words += fixed_words;
+            let mut remaining = references;
+            while remaining != 0 {
+                reach(object.get(remaining.trailing_zeros() as usize));
+                remaining &= remaining - 1;
+            }
+        };
         self.marked_words += words;
         other
     }

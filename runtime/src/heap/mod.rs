@@ -14,6 +14,7 @@ mod policy;
 mod registry;
 mod space;
 mod statistics;
+mod worklist;
 
 pub(crate) use allocate::Window;
 pub(crate) use collect::Roots;

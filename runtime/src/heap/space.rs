@@ -68,6 +68,12 @@ impl Extent {
         address.wrapping_sub(self.base) <= self.words * WORD
     }
 
+    /// Marks an object, and returns whether it is in this space and was not marked.
+    #[inline]
+    pub fn mark(self, object: Object) -> bool {
+        self.index(object).is_some_and(|index| self.marks.insert(index))
+    }
+
     /// Whether it is in this space and not marked: young, or after marking, dead.
     #[inline]
     pub fn is_unmarked(self, object: Object) -> bool {
