@@ -1,6 +1,16 @@
 //! Mistakes in a module, with their places.
 
-use std::{fmt, sync::Arc};
+use codespan_reporting::{
+    diagnostic::{self as report, Label},
+    files::{self, Files},
+    term,
+};
+use std::{fmt, ops::Range, sync::Arc};
+
+/// Reading and verifying stop after this many mistakes.
+pub(crate) const MAX_DIAGNOSTICS: usize = 20;
+/// How many characters of a line are quoted on either side of the place.
+const CONTEXT: usize = 120;
 
 /// The kind of a mistake in a module.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -51,6 +61,73 @@ impl fmt::Display for Diagnostic {
         if let Some(place) = &self.place {
             write!(f, "{}:{}:{}: ", place.file, place.line, place.column)?;
         }
-        write!(f, "error: {}", self.message)
+        write!(f, "error: {}", self.message)?;
+        match self.place.as_ref().and_then(Excerpt::of) {
+            Some(excerpt) => excerpt.fmt(f),
+            None => Ok(()),
+        }
+    }
+}
+
+/// The part of a line that is quoted.
+struct Excerpt {
+    line: u32,
+    text: String,
+    marked: Range<usize>,
+}
+
+impl Excerpt {
+    fn of(place: &SourcePlace) -> Option<Self> {
+        let text = place.text.as_deref()?;
+        let text = text.strip_prefix('\u{feff}').unwrap_or(text);
+        let line = text.lines().nth(place.line.checked_sub(1)? as usize)?;
+        let column = place.column.saturating_sub(1) as usize;
+        // A control character could move the terminal's cursor.
+        let printable = |c: char| if c.is_control() && c != '\t' { '\u{fffd}' } else { c };
+        let mut characters = line.chars().skip(column.saturating_sub(CONTEXT)).map(printable);
+        let mut text: String = characters.by_ref().take(column.min(CONTEXT)).collect();
+        let start = text.len();
+        text.extend(characters.take(CONTEXT));
+        Some(Self { line: place.line, text, marked: start..start })
+    }
+}
+
+impl fmt::Display for Excerpt {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let report =
+            report::Diagnostic::error().with_label(Label::primary((), self.marked.clone()));
+        let config = term::Config { chars: term::Chars::ascii(), ..term::Config::default() };
+        let rendered = term::emit_into_string(&config, self, &report).map_err(|_| fmt::Error)?;
+        // Its heading and place are already there, on one line as editors expect them.
+        rendered.trim_end().lines().skip(3).try_for_each(|line| write!(f, "\n{line}"))
+    }
+}
+
+impl<'a> Files<'a> for Excerpt {
+    type FileId = ();
+    type Name = &'a str;
+    type Source = &'a str;
+
+    fn name(&'a self, (): ()) -> Result<&'a str, files::Error> {
+        Ok("")
+    }
+
+    fn source(&'a self, (): ()) -> Result<&'a str, files::Error> {
+        Ok(&self.text)
+    }
+
+    fn line_index(&'a self, (): (), _: usize) -> Result<usize, files::Error> {
+        Ok(0)
+    }
+
+    fn line_number(&'a self, (): (), _: usize) -> Result<usize, files::Error> {
+        Ok(self.line as usize)
+    }
+
+    fn line_range(&'a self, (): (), line: usize) -> Result<Range<usize>, files::Error> {
+        match line {
+            0 => Ok(0..self.text.len()),
+            given => Err(files::Error::LineTooLarge { given, max: 0 }),
+        }
     }
 }

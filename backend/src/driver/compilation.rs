@@ -111,7 +111,7 @@ impl Compilation {
     /// The bytes of one form.
     pub fn emit(&self, form: Emit) -> Result<Vec<u8>, Error> {
         match form {
-            Emit::Ir => Ok(pending::print(&self.prepared.module)?.into_bytes()),
+            Emit::Ir => Ok(self.prepared.module.to_string().into_bytes()),
             Emit::LoweredLlvm => self.generate(Product::LoweredText),
             Emit::Llvm => self.generate(Product::Text),
             Emit::Bitcode => self.generate(Product::Bitcode),

@@ -17,7 +17,3 @@ pub fn lower<'c>(
 pub fn verify(_: &Module, _: WordSize) -> Result<(), Error> {
     Ok(())
 }
-
-pub fn print(_: &Module) -> Result<String, Error> {
-    absent("the printer")
-}

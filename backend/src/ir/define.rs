@@ -82,7 +82,7 @@ impl Module {
 
     /// A source file, with its text if diagnostics should quote it.
     pub fn file(&mut self, name: &str, text: Option<&str>) -> FileId {
-        self.files.push(SourceFile { name: name.into(), text: text.map(Into::into) })
+        self.files.push(SourceFile { name: name.into(), text: text.map(Into::into), is_ir: false })
     }
 
     /// A line and a column of `file`, both counted from 1.

@@ -151,6 +151,8 @@ pub(crate) struct Object {
 pub(crate) struct SourceFile {
     pub name: Arc<str>,
     pub text: Option<Arc<str>>,
+    /// Whether it holds the text form, rather than a host's own language.
+    pub is_ir: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -242,7 +244,7 @@ impl Module {
         message: impl Into<String>,
     ) -> Diagnostic {
         let place = self.place_data(place).map(|data| {
-            let SourceFile { name, text } = self.files[data.file].clone();
+            let SourceFile { name, text, .. } = self.files[data.file].clone();
             SourcePlace { file: name, text, line: data.line, column: data.column }
         });
         Diagnostic { problem, message: message.into(), place }

@@ -1,1 +1,5 @@
-//! The checks that a module passes before anything else sees it.
+//! Checks a module before anything relies on it.
+
+mod shape;
+
+pub(crate) use shape::{Further, Shape, Yields};

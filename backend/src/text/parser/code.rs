@@ -1,0 +1,240 @@
+//! Blocks and instructions.
+
+use super::Parser;
+use crate::{
+    Cause, ConstId, Problem, Type,
+    ir::Op,
+    text::{
+        Outcome,
+        lexer::Kind,
+        spelling,
+        syntax::{Block, End, Exit, Name, Operation, Statement, Term, TermKind},
+    },
+};
+
+type Edge<'t> = (Name<'t>, Vec<Term<'t>>);
+
+impl<'t> Parser<'t> {
+    pub(super) fn blocks(&mut self) -> Outcome<Vec<Block<'t>>> {
+        self.eat(Kind::Newline);
+        let open = self.expect(Kind::OpenBrace, "`{`")?;
+        self.eat(Kind::Newline);
+        let mut blocks = Vec::new();
+        if !self.sees_label() {
+            blocks.push(Block::new(Name { text: "entry".into(), at: open.at }, Vec::new()));
+        }
+        while !self.eat(Kind::CloseBrace) {
+            match blocks.last_mut() {
+                _ if self.sees_label() => blocks.push(self.label()?),
+                Some(block @ Block { end: None, .. }) => self.line(block)?,
+                _ => return self.expected("a label or `}`, since the block has ended"),
+            }
+            self.eat(Kind::Newline);
+        }
+        Ok(blocks)
+    }
+
+    fn sees_label(&self) -> bool {
+        let has_parameters = self.second() == Kind::Open && !self.sees_word("invoke");
+        self.sees(Kind::Word) && (self.second() == Kind::Colon || has_parameters)
+    }
+
+    fn label(&mut self) -> Outcome<Block<'t>> {
+        let label = self.take().name()?;
+        let parameters = self.optional(Kind::Open, Kind::Close, Self::binding)?;
+        self.expect(Kind::Colon, "`:`")?;
+        Ok(Block::new(label, parameters))
+    }
+
+    fn binding(&mut self) -> Outcome<(Name<'t>, Option<Type>)> {
+        Ok((self.local()?, self.annotation()?))
+    }
+
+    fn sees_end_of_line(&self) -> bool {
+        matches!(self.peek().kind, Kind::Newline | Kind::CloseBrace | Kind::End)
+    }
+
+    fn line(&mut self, block: &mut Block<'t>) -> Outcome<()> {
+        let at = self.peek().at;
+        if let Some((exit, operands, edges)) = self.exit()? {
+            block.end = Some(End { exit, operands, edges, origin: self.origin(at)? });
+        } else {
+            let mut results = Vec::new();
+            if self.sees(Kind::Local) {
+                results = self.separated(Self::binding)?;
+                self.expect(Kind::Equals, "`=`")?;
+            }
+            let (operation, operands) = self.operation()?;
+            let origin = self.origin(at)?;
+            block.statements.push(Statement { results, operation, operands, origin });
+        }
+        if self.sees_end_of_line() { Ok(()) } else { self.expected("the end of the line") }
+    }
+
+    /// Any number of terms, up to the end of the instruction.
+    fn operands(&mut self) -> Outcome<Vec<Term<'t>>> {
+        let none = self.sees_end_of_line() || self.sees_word("at");
+        if none { Ok(Vec::new()) } else { self.separated(Self::term) }
+    }
+
+    /// Adds the terms that follow, each after a comma.
+    fn further(&mut self, mut operands: Vec<Term<'t>>) -> Outcome<Vec<Term<'t>>> {
+        while self.eat(Kind::Comma) {
+            operands.push(self.term()?);
+        }
+        Ok(operands)
+    }
+
+    fn operation(&mut self) -> Outcome<(Operation<'t>, Vec<Term<'t>>)> {
+        if !self.sees(Kind::Word) && !self.sees(Kind::String) {
+            return self.expected("an instruction");
+        }
+        let token = self.take();
+        let plain = |parser: &mut Self, op| Ok((Operation::Plain(op), parser.operands()?));
+        match token.text {
+            "call" => {
+                let trusted = self.eat_word("trusted");
+                Ok((Operation::Call { callee: self.global()?, trusted }, self.arguments()?))
+            }
+            "invoke" => self.invocation(),
+            "catch" => plain(self, Op::Catch),
+            "wind" => plain(self, Op::Wind),
+            "unwind" => plain(self, Op::Unwind),
+            "new" => Ok((Operation::OfClass(Op::New, self.global()?), self.arguments()?)),
+            "new-filled" => {
+                Ok((Operation::OfClass(Op::NewFilled, self.global()?), self.arguments()?))
+            }
+            "load" => self.slot_access(Op::Load),
+            "store" => self.slot_access(Op::Store),
+            "length" => self.slot_access(Op::Length),
+            "load-element" => self.slot_access(Op::LoadElement),
+            "store-element" => self.slot_access(Op::StoreElement),
+            "read" => Ok((Operation::OfVariable(Op::Read, self.global()?), Vec::new())),
+            "write" => {
+                Ok((Operation::OfVariable(Op::Write, self.global()?), self.further(vec![])?))
+            }
+            "is" => plain(self, Op::Is),
+            "check" => plain(self, Op::Check),
+            "assume" => plain(self, Op::Assume),
+            "check-bound" => {
+                Ok((Operation::Plain(Op::CheckBound(self.cause()?)), self.padded_with_false(3)?))
+            }
+            "pack" => plain(self, Op::Pack),
+            "nth" => self.selection(Op::Nth),
+            "rest" => self.selection(Op::Rest),
+            "spread" => plain(self, Op::Spread),
+            word if spelling::INSTRUCTIONS.contains(&word) => {
+                token.at.refuse(Problem::Syntax, format!("`{word}` has no results"))
+            }
+            _ => Ok((Operation::Primitive(token.name()?), self.operands()?)),
+        }
+    }
+
+    fn invocation(&mut self) -> Outcome<(Operation<'t>, Vec<Term<'t>>)> {
+        let enclosed = self.eat(Kind::Open);
+        let mut operands = vec![if enclosed { self.term()? } else { self.atom()? }];
+        if enclosed {
+            self.expect(Kind::Close, "`)`")?;
+        }
+        let mut op = Op::Invoke;
+        self.expect(Kind::Open, "`(`")?;
+        operands.extend(self.until(Kind::Close, |parser| {
+            if op == Op::Apply {
+                return parser.expected("`)` after the vector of further arguments");
+            }
+            if parser.eat(Kind::Ellipsis) {
+                op = Op::Apply;
+            }
+            parser.term()
+        })?);
+        Ok((Operation::Plain(op), operands))
+    }
+
+    fn slot_access(
+        &mut self,
+        op: fn(crate::SlotId) -> Op,
+    ) -> Outcome<(Operation<'t>, Vec<Term<'t>>)> {
+        let object = self.term()?;
+        self.comma()?;
+        Ok((Operation::OfSlot(op, self.global()?), self.further(vec![object])?))
+    }
+
+    fn selection(&mut self, op: fn(u32) -> Op) -> Outcome<(Operation<'t>, Vec<Term<'t>>)> {
+        let values = self.term()?;
+        self.comma()?;
+        Ok((Operation::Plain(op(self.count("an index")?)), vec![values]))
+    }
+
+    fn cause(&mut self) -> Outcome<Cause> {
+        let token = self.expect(Kind::Word, "a cause such as `overflow`")?;
+        let Some(cause) = Cause::named(token.text) else {
+            let causes = Cause::ALL.iter().map(|cause| cause.name());
+            let near = spelling::suggestion(token.text, causes, |name| name);
+            let message = format!("there is no cause `{}`{near}", token.text);
+            return token.at.refuse(Problem::Undefined, message);
+        };
+        Ok(cause)
+    }
+
+    fn padded_with_false(&mut self, count: usize) -> Outcome<Vec<Term<'t>>> {
+        let mut operands = self.further(Vec::new())?;
+        let padding = || Term { kind: TermKind::Known(ConstId::FALSE), at: self.peek().at };
+        operands.resize_with(count.max(operands.len()), padding);
+        Ok(operands)
+    }
+
+    #[allow(clippy::type_complexity)]
+    fn exit(&mut self) -> Outcome<Option<(Exit<'t>, Vec<Term<'t>>, Vec<Edge<'t>>)>> {
+        Ok(Some(if self.eat_word("jump") {
+            (Exit::Jump, Vec::new(), vec![self.edge()?])
+        } else if self.eat_word("if") {
+            let (condition, (), yes, (), no) =
+                (self.term()?, self.comma()?, self.edge()?, self.comma()?, self.edge()?);
+            (Exit::If, vec![condition], vec![yes, no])
+        } else if self.eat_word("switch") {
+            let (subject, (cases, edges)) = (self.term()?, self.cases()?);
+            (Exit::Switch(cases), vec![subject], edges)
+        } else if self.eat_word("match") {
+            let (subject, (cases, edges)) = (self.term()?, self.cases()?);
+            (Exit::Match(cases), vec![subject], edges)
+        } else if self.eat_word("return") {
+            (Exit::Return, self.operands()?, Vec::new())
+        } else if self.eat_word("tail") {
+            if !self.sees_word("call") && !self.sees_word("invoke") {
+                return self.expected("`call` or `invoke`");
+            }
+            let (operation, operands) = self.operation()?;
+            (Exit::TailCall(operation), operands, Vec::new())
+        } else if self.eat_word("signal") {
+            (Exit::Signal(self.cause()?), self.padded_with_false(2)?, Vec::new())
+        } else if self.eat_word("unreachable") {
+            (Exit::Unreachable, Vec::new(), Vec::new())
+        } else {
+            return Ok(None);
+        }))
+    }
+
+    fn edge(&mut self) -> Outcome<Edge<'t>> {
+        let label = self.expect(Kind::Word, "a label")?.name()?;
+        Ok((label, self.optional(Kind::Open, Kind::Close, Self::term)?))
+    }
+
+    fn cases(&mut self) -> Outcome<(Vec<Term<'t>>, Vec<Edge<'t>>)> {
+        let (mut cases, mut edges) = (Vec::new(), Vec::new());
+        while cases.len() == edges.len() {
+            self.expect(Kind::Comma, "`,` and a case or `else`")?;
+            if !self.eat_word("else") {
+                cases.push(self.term()?);
+            }
+            self.expect(Kind::Colon, "`:`")?;
+            edges.push(self.edge()?);
+        }
+        Ok((cases, edges))
+    }
+}
+
+impl<'t> Block<'t> {
+    fn new(label: Name<'t>, parameters: Vec<(Name<'t>, Option<Type>)>) -> Self {
+        Self { label, parameters, statements: Vec::new(), end: None }
+    }
+}

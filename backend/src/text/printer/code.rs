@@ -1,0 +1,223 @@
+//! The reachable blocks of a body, each after those that dominate it.
+
+use super::Printer;
+use crate::{
+    ConstId, FuncId, Place, SlotId, Type, VarId,
+    ir::{Block, Body, Cfg, Edge, Exit, Hints, Inst, Local, Op, Operand, Terminator},
+    text::spelling::{Global, LocalName, PrimitiveName, commas},
+    verify::Shape,
+};
+use cranelift_entity::SecondaryMap;
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::fmt::{self, Display, Formatter, from_fn};
+
+/// Prints the parts of one body.
+pub(crate) struct Code<'a> {
+    printer: &'a Printer<'a>,
+    function: FuncId,
+    body: &'a Body,
+    cfg: Cfg,
+    /// Empty for a value that no reachable block defines.
+    names: SecondaryMap<Local, String>,
+}
+
+impl Printer<'_> {
+    pub fn code<'a>(&'a self, function: FuncId, body: &'a Body) -> Code<'a> {
+        let cfg = Cfg::new(body);
+        let mut names = SecondaryMap::<Local, String>::new();
+        let mut taken = FxHashSet::default();
+        let mut counts = FxHashMap::<&str, usize>::default();
+        for block in cfg.order.iter().map(|&block| &body.blocks[block]) {
+            let results = block.insts.iter().flat_map(|inst| &inst.results);
+            for local in block.parameters.iter().chain(results) {
+                let is_number = |name: &&str| name.bytes().all(|byte| byte.is_ascii_digit());
+                let stem = body.names.get(local).map(|name| &**name).filter(|n| !is_number(n));
+                let count = counts.entry(stem.unwrap_or_default()).or_default();
+                while names[*local].is_empty() || !taken.insert(names[*local].clone()) {
+                    names[*local] = match (stem, *count) {
+                        (None, count) => count.to_string(),
+                        (Some(stem), 0) => stem.into(),
+                        (Some(stem), count) => format!("{stem}.{count}"),
+                    };
+                    *count += 1;
+                }
+            }
+        }
+        Code { printer: self, function, body, cfg, names }
+    }
+}
+
+impl Display for Code<'_> {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        for &id in &self.cfg.order {
+            let block = &self.body.blocks[id];
+            write!(f, "{}", self.label(id))?;
+            if id != Block::ENTRY && !block.parameters.is_empty() {
+                let parameters = block.parameters.iter().map(|&id| self.binding(id, Type::Object));
+                write!(f, "({})", commas(parameters))?;
+            }
+            writeln!(f, ":")?;
+            for inst in &block.insts {
+                writeln!(f, "  {}{}", self.inst(inst), self.notes(inst.place, inst.hints))?;
+            }
+            let end = &block.terminator;
+            writeln!(f, "  {}{}", self.terminator(end), self.notes(end.place, end.hints))?;
+        }
+        Ok(())
+    }
+}
+
+impl Code<'_> {
+    pub fn name(&self, local: Local) -> &str {
+        if self.names[local].is_empty() { "?" } else { &self.names[local] }
+    }
+
+    fn label(&self, block: Block) -> impl Display {
+        from_fn(move |f| match block {
+            Block::ENTRY => f.write_str("entry"),
+            _ if self.cfg.is_reachable(block) => write!(f, "b{}", self.cfg.position(block)),
+            _ => f.write_str("unreached"),
+        })
+    }
+
+    fn binding(&self, local: Local, usual: Type) -> impl Display {
+        from_fn(move |f| match (LocalName(self.name(local)), self.body.locals[local]) {
+            (name, ty) if ty == usual => name.fmt(f),
+            (name, ty) => write!(f, "{name}: {ty}"),
+        })
+    }
+
+    pub fn operand(&self, operand: Operand, wanted: Option<Type>) -> String {
+        match operand {
+            Operand::Local(local) => LocalName(self.name(local)).to_string(),
+            Operand::Const(constant) => self.printer.constant(constant, wanted).to_string(),
+        }
+    }
+
+    fn operands(&self, operands: &[Operand], shape: &Shape) -> Vec<String> {
+        let operands = operands.iter().enumerate();
+        operands.map(|(index, &operand)| self.operand(operand, shape.operand(index))).collect()
+    }
+
+    pub fn inst(&self, inst: &Inst) -> String {
+        let operation = self.operation(inst.op, &inst.operands);
+        if inst.results.is_empty() {
+            return operation;
+        }
+        let yields = self.printer.module.yields(inst.op);
+        let results = inst.results.iter().enumerate();
+        let results = results.map(|(index, &local)| self.binding(local, yields.usual(index)));
+        format!("{} = {operation}", commas(results))
+    }
+
+    fn operation(&self, op: Op, operands: &[Operand]) -> String {
+        let module = self.printer.module;
+        let mut parts = self.operands(operands, &self.printer.hierarchy.shape(module, op));
+        let with = |word: &str, index: usize, name: &dyn Display, mut parts: Vec<String>| {
+            parts.insert(index.min(parts.len()), name.to_string());
+            plain(word, &parts)
+        };
+        let slot =
+            |word, slot: SlotId, parts| with(word, 1, &Global(&module.slots[slot].name), parts);
+        let variable =
+            |word, id: VarId, parts| with(word, 0, &Global(&module.variables[id].name), parts);
+        let applied = |word: &str, name: &dyn Display, arguments: &[String]| {
+            format!("{word} {name}({})", arguments.join(", "))
+        };
+        match op {
+            Op::Primitive(id) => plain(PrimitiveName(&module.primitives[id].name), &parts),
+            Op::Call { callee, trusted } => {
+                let word = if trusted { "call trusted" } else { "call" };
+                applied(word, &Global(&module.functions[callee].name), &parts)
+            }
+            Op::Invoke | Op::Apply => {
+                if let (Op::Apply, Some(vector)) = (op, parts.last_mut()) {
+                    vector.insert_str(0, "...");
+                }
+                match &parts[..] {
+                    // Parentheses keep a callee's own apart from those of the arguments.
+                    [callee, arguments @ ..] if callee.contains(['(', '[']) => {
+                        applied("invoke", &format!("({callee})"), arguments)
+                    }
+                    [callee, arguments @ ..] => applied("invoke", callee, arguments),
+                    [] => "invoke".into(),
+                }
+            }
+            Op::Catch => plain("catch", &parts),
+            Op::Wind => plain("wind", &parts),
+            Op::Unwind => plain("unwind", &parts),
+            Op::New(class) => applied("new", &self.printer.class_name(class), &parts),
+            Op::NewFilled(class) => applied("new-filled", &self.printer.class_name(class), &parts),
+            Op::Load(id) => slot("load", id, parts),
+            Op::Store(id) => slot("store", id, parts),
+            Op::Length(id) => slot("length", id, parts),
+            Op::LoadElement(id) => slot("load-element", id, parts),
+            Op::StoreElement(id) => slot("store-element", id, parts),
+            Op::Read(id) => variable("read", id, parts),
+            Op::Write(id) => variable("write", id, parts),
+            Op::Is => plain("is", &parts),
+            Op::Check => plain("check", &parts),
+            Op::Assume => plain("assume", &parts),
+            Op::CheckBound(cause) => with("check-bound", 0, &cause.name(), parts),
+            Op::Pack => plain("pack", &parts),
+            Op::Nth(index) => with("nth", 1, &index, parts),
+            Op::Rest(index) => with("rest", 1, &index, parts),
+            Op::Spread => plain("spread", &parts),
+        }
+    }
+
+    pub fn terminator(&self, end: &Terminator) -> String {
+        let Printer { module, hierarchy, .. } = self.printer;
+        let shape = hierarchy.exit_shape(module, self.function, &end.exit);
+        let mut parts = self.operands(&end.operands, &shape);
+        let (word, cases, ty): (_, &[ConstId], _) = match &end.exit {
+            &Exit::TailCall(op) => return format!("tail {}", self.operation(op, &end.operands)),
+            Exit::Missing => return "; this block has no end".into(),
+            Exit::Jump => ("jump", &[], None),
+            Exit::If => ("if", &[], None),
+            Exit::Switch(cases) => ("switch", cases, Some(Type::Word)),
+            Exit::Match(cases) => ("match", cases, Some(Type::Object)),
+            Exit::Return => ("return", &[], None),
+            Exit::Unreachable => ("unreachable", &[], None),
+            Exit::Signal(cause) => {
+                parts.insert(0, cause.name().into());
+                ("signal", &[], None)
+            }
+        };
+        parts.extend(end.edges.iter().enumerate().map(|(index, edge)| match cases.get(index) {
+            Some(&case) => format!("{}: {}", self.printer.constant(case, ty), self.edge(edge)),
+            None if ty.is_some() => format!("else: {}", self.edge(edge)),
+            None => self.edge(edge),
+        }));
+        plain(word, &parts)
+    }
+
+    fn edge(&self, Edge { target, arguments }: &Edge) -> String {
+        match &self.operands(arguments, &Shape::of_block(self.body, *target))[..] {
+            [] => self.label(*target).to_string(),
+            arguments => format!("{}({})", self.label(*target), arguments.join(", ")),
+        }
+    }
+
+    /// The host's place, and as a comment what the optimiser has noted.
+    fn notes(&self, place: Place, hints: Hints) -> String {
+        let module = self.printer.module;
+        let flags = [
+            (hints.no_barrier, "no barrier"),
+            (hints.on_stack, "on stack"),
+            (hints.quiet, "quiet"),
+        ];
+        let flags = flags.into_iter().filter(|&(holds, _)| holds).map(|(_, note)| note.to_owned());
+        let subject = hints.subject.map(|ty| self.printer.constant(ty, None).to_string());
+        let origin = module.place_data(place).filter(|data| data.caller != Place::UNKNOWN);
+        let origin = origin.and_then(|data| data.function);
+        let origin = origin.map(|id| format!("from {}", Global(&module.functions[id].name)));
+        let notes: Vec<_> = flags.chain(subject).chain(origin).collect();
+        let separator = if notes.is_empty() { "" } else { "  ; " };
+        format!("{}{separator}{}", self.printer.place(place), notes.join(", "))
+    }
+}
+
+fn plain(word: impl Display, parts: &[String]) -> String {
+    if parts.is_empty() { word.to_string() } else { format!("{word} {}", parts.join(", ")) }
+}

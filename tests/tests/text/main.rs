@@ -1,0 +1,3 @@
+//! The text form and the verifier.
+
+mod printing;
