@@ -1,1 +1,44 @@
-fn main() {}
+//! The back end as a command, for hosts that write its text form.
+
+mod primitives;
+
+use clap::{Parser, Subcommand};
+use milkwood::{
+    Error, Module,
+    command::{self, Action, Source},
+};
+use std::process::ExitCode;
+
+/// A compiler back end for dynamic languages
+#[derive(Parser)]
+#[command(name = "milkwood", version)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    #[command(flatten)]
+    Compile(Box<Action>),
+    /// List the primitives, or describe one
+    Primitives(primitives::Query),
+}
+
+fn main() -> ExitCode {
+    command::end_quietly_on_closed_pipe();
+    match Arguments::parse().command {
+        Command::Compile(action) => action.perform(parse),
+        Command::Primitives(query) => query.answer(),
+    }
+}
+
+fn parse(sources: &[Source]) -> Result<Module, Error> {
+    match sources {
+        [only] => Module::parse(&only.name, &only.text),
+        _ => Err(Error::Unsupported(format!(
+            "a module is one file, so {} must be a C file, an object or a library",
+            sources[1].name
+        ))),
+    }
+}

@@ -116,7 +116,8 @@ fn every_raw_type_crosses_intact() {
     let parameters = narrow.map(Parameter::from).into_iter().chain([F32, Pointer].map(Into::into));
     let sum = module.export("sum", Signature::new(parameters, [F64]));
     module.define(sum, |b, p| {
-        let words = p[..6].iter().fold(Value::word(0), |sum, &n| b.op("machine-word-add", &[sum, n]));
+        let words =
+            p[..6].iter().fold(Value::word(0), |sum, &n| b.op("machine-word-add", &[sum, n]));
         let floats = [
             b.op("integer-as-double-float", &[words]),
             b.op("single-float-as-double", &[p[6]]),
@@ -248,7 +249,8 @@ fn any_order_of_dropping_is_safe() {
         for index in order {
             parts[index] = None;
             if let Some(wrap) = &parts[1] {
-                let wrap: &milkwood::JitFunction<fn(Handle) -> Handle> = wrap.downcast_ref().unwrap();
+                let wrap: &milkwood::JitFunction<fn(Handle) -> Handle> =
+                    wrap.downcast_ref().unwrap();
                 // SAFETY: as above.
                 assert_eq!(unsafe { wrap.call(Handle::FALSE) }.unwrap().as_integer(), None);
             }

@@ -193,7 +193,13 @@ impl FromStr for Target {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Self, Error> {
-        let target = name.parse().ok().and_then(|triple| Self::matching(&triple));
+        // Spellings that clang and `uname` use, and target-lexicon does not know.
+        let respelt = name.replacen("armv7l-", "armv7-", 1).replacen("-macosx", "-macos", 1);
+        let triple = match respelt.split_once("-freebsd") {
+            Some((start, _version)) => format!("{start}-freebsd"),
+            None => respelt.replacen("-macos", "-macosx", 1),
+        };
+        let target = triple.parse().ok().and_then(|triple| Self::matching(&triple));
         target.ok_or_else(|| Error::UnknownTarget(name.into()))
     }
 }

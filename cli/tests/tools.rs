@@ -1,0 +1,69 @@
+//! What the command says when a tool is not installed, and that LLVM says nothing.
+
+mod support;
+
+use milkwood::Target;
+use std::{env, fs, os::unix::fs::symlink, path::PathBuf};
+use support::Folder;
+
+fn installed_clang() -> PathBuf {
+    let folders: Vec<_> = env::split_paths(&env::var_os("PATH").unwrap()).collect();
+    let names = ["clang-22", "clang-21", "clang-20", "clang-19", "clang"];
+    let mut paths =
+        names.iter().flat_map(|name| folders.iter().map(move |folder| folder.join(name)));
+    paths.find(|path| path.is_file()).expect("clang is installed")
+}
+
+#[test]
+fn objects_and_the_jit_need_no_tools() {
+    let folder = Folder::with(&["gcd.mw"]);
+    let run = |line: &str| folder.finish(folder.command(line).env("PATH", folder.path("none")));
+    for target in Target::RUNNABLE {
+        run(&format!("build gcd.mw --emit obj -o out --target {target}")).printed();
+    }
+    assert_eq!(run("run gcd.mw").printed(), "gcd(1234, 5678) = 2\n");
+    run("build gcd.mw -o out").fails(1, "apt-get install clang-");
+}
+
+#[test]
+fn a_missing_emulator_is_named() {
+    let folder = Folder::with(&["gcd.mw"]);
+    let mut command = folder.command("run gcd.mw --target riscv64-linux-gnu");
+    command.env("PATH", folder.path("none")).env("MILKWOOD_CLANG", installed_clang());
+    folder.finish(&mut command).fails(1, "`qemu-riscv64`: run `apt-get install qemu-user`");
+}
+
+#[test]
+fn a_missing_linker_or_c_library_is_named() {
+    let folder = Folder::with(&["gcd.mw"]);
+    fs::create_dir(folder.path("empty")).unwrap();
+    let build = "build gcd.mw -o out --target riscv64-linux-gnu";
+    let outcome = folder.run(&format!("{build} --sysroot empty"));
+    outcome.fails(1, "the C library for riscv64-linux-gnu in empty");
+
+    // Told not to resolve its own path, clang looks for its linker and libraries beside the link.
+    symlink(installed_clang(), folder.path("clang")).unwrap();
+    for (option, message) in [
+        ("-no-canonical-prefixes", "apt-get install lld-"),
+        ("--sysroot=empty", "apt-get install libc6-dev-riscv64-cross libgcc-"),
+    ] {
+        let mut command = folder.command(build);
+        command.env("PATH", folder.path("")).env("CCC_OVERRIDE_OPTIONS", format!("#^{option}"));
+        folder.finish(&mut command).fails(1, message);
+    }
+}
+
+#[test]
+fn llvm_knows_every_cpu_and_feature() {
+    let folder = Folder::with(&["mandelbrot.mw"]);
+    for target in Target::RUNNABLE {
+        let features = ["+", "-"].map(|sign| {
+            let list: Vec<_> = target.features().map(|name| format!("{sign}{name}")).collect();
+            format!("--features {}", list.join(","))
+        });
+        for option in target.cpus().map(|cpu| format!("--cpu {cpu}")).chain(features) {
+            let line = format!("build mandelbrot.mw --emit obj -o out --target {target} {option}");
+            folder.run(&line).printed();
+        }
+    }
+}
