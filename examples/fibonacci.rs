@@ -8,13 +8,17 @@ fn fibonacci() -> Module {
     module.define(fib, |b, parameters| {
         let n = parameters[0];
         let small = b.op("machine-word-not-greater-than?", &[n, Value::word(1)]);
-        b.if_else(small, |_| Value::word(1), |b| {
-            let [x, y] = [1, 2].map(|step| {
-                let earlier = b.op("machine-word-subtract", &[n, Value::word(step)]);
-                b.call(fib, &[earlier])
-            });
-            b.op("machine-word-add", &[x, y])
-        })
+        b.if_else(
+            small,
+            |_| Value::word(1),
+            |b| {
+                let [x, y] = [1, 2].map(|step| {
+                    let earlier = b.op("machine-word-subtract", &[n, Value::word(step)]);
+                    b.call(fib, &[earlier])
+                });
+                b.op("machine-word-add", &[x, y])
+            },
+        )
     });
     module
 }

@@ -1,7 +1,7 @@
 //! The code of one function.
 
 use super::{Block, Exit, Inst, Local, Op, Operand, Place, Terminator, Type};
-use cranelift_entity::PrimaryMap;
+use cranelift_entity::{PrimaryMap, SecondaryMap};
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
 
@@ -65,6 +65,12 @@ impl Body {
             let operands = block.insts.iter().flat_map(|inst| inst.operands.iter().copied());
             operands.chain(block.terminator.uses())
         })
+    }
+
+    pub fn use_counts(&self) -> SecondaryMap<Local, u32> {
+        let mut counts = SecondaryMap::with_capacity(self.locals.len());
+        self.uses().filter_map(Operand::local).for_each(|local| counts[local] += 1);
+        counts
     }
 
     pub fn uses_mut(&mut self) -> impl Iterator<Item = &mut Operand> {

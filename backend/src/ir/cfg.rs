@@ -30,7 +30,7 @@ pub(crate) enum Visit {
 
 impl Cfg {
     pub fn new(body: &Body) -> Self {
-        let order = reverse_postorder(body);
+        let order = Self::reverse_postorder(body);
         let mut position = SecondaryMap::with_default(UNREACHED);
         let mut predecessors = SecondaryMap::<Block, SmallVec<[Block; 2]>>::new();
         for (index, &block) in (0..).zip(&order) {
@@ -45,6 +45,30 @@ impl Cfg {
         cfg.find_dominators();
         cfg.number_tree();
         cfg
+    }
+
+    pub fn reverse_postorder(body: &Body) -> Vec<Block> {
+        let mut seen = vec![false; body.blocks.len()];
+        let mut order = Vec::with_capacity(body.blocks.len());
+        let mut path = vec![(Block::ENTRY, 0)];
+        seen[0] = true;
+        while let Some((block, taken)) = path.last_mut() {
+            // Last edge first, so that the first edge's target comes first in the result.
+            match body.blocks[*block].terminator.edges.iter().rev().nth(*taken) {
+                Some(edge) => {
+                    *taken += 1;
+                    if !std::mem::replace(&mut seen[edge.target.index()], true) {
+                        path.push((edge.target, 0));
+                    }
+                }
+                None => {
+                    order.push(*block);
+                    path.pop();
+                }
+            }
+        }
+        order.reverse();
+        order
     }
 
     pub fn is_reachable(&self, block: Block) -> bool {
@@ -134,28 +158,4 @@ impl Cfg {
             self.children[self.order[parent]].push(self.order[index]);
         }
     }
-}
-
-fn reverse_postorder(body: &Body) -> Vec<Block> {
-    let mut seen = vec![false; body.blocks.len()];
-    let mut order = Vec::with_capacity(body.blocks.len());
-    let mut path = vec![(Block::ENTRY, 0)];
-    seen[0] = true;
-    while let Some((block, taken)) = path.last_mut() {
-        // Last edge first, so that the first edge's target comes first in the result.
-        match body.blocks[*block].terminator.edges.iter().rev().nth(*taken) {
-            Some(edge) => {
-                *taken += 1;
-                if !std::mem::replace(&mut seen[edge.target.index()], true) {
-                    path.push((edge.target, 0));
-                }
-            }
-            None => {
-                order.push(*block);
-                path.pop();
-            }
-        }
-    }
-    order.reverse();
-    order
 }

@@ -172,6 +172,14 @@ impl Module {
         })
     }
 
+    pub(crate) fn swap_names(&mut self, a: FuncId, b: FuncId) {
+        let names = [b, a].map(|function| self.functions[function].name.clone());
+        for (function, name) in [a, b].into_iter().zip(names) {
+            self.names.insert(name.clone(), Definition::Function(function));
+            self.functions[function].name = name;
+        }
+    }
+
     /// The hidden class of a function's closures. It shares the function's name.
     pub(crate) fn closure_class(&mut self, function: FuncId) -> ClassId {
         if let Some(class) = self.functions[function].class {

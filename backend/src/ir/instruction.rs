@@ -88,6 +88,12 @@ pub(crate) struct Hints {
     pub on_stack: bool,
     /// The primitive does not signal here.
     pub quiet: bool,
+    /// An `If` or `Match` nearly always takes its first edge.
+    pub likely: bool,
+    /// For the optimiser: which allocation site the last inference took this for, or 0.
+    pub site: u16,
+    /// For the optimiser: this call is what remains after its fast cases were split off.
+    pub settled: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -199,6 +199,10 @@ impl Module {
         }
     }
 
+    pub(crate) fn find_constant(&self, constant: &Constant) -> Option<ConstId> {
+        self.constants.get_index_of(constant).map(ConstId::new)
+    }
+
     pub(crate) fn as_constant(&self, operand: Operand) -> Option<&Constant> {
         operand.constant().map(|constant| &self[constant])
     }

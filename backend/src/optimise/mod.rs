@@ -1,6 +1,27 @@
 //! The passes between a verified module and the lowering.
 
-use crate::{Error, Module, SourcePlace, WordSize, ir::Hierarchy};
+mod annotate;
+mod declared_results;
+mod instructions;
+mod known_calls;
+mod pipeline;
+mod program;
+mod prune;
+mod remarks;
+mod scalars;
+mod self_calls;
+mod simplify;
+mod sweep;
+mod tidy;
+mod trim;
+mod types;
+mod unbox;
+mod values;
+mod writer;
+
+pub(crate) use pipeline::prepare;
+
+use crate::{Module, SourcePlace, WordSize, ir::Hierarchy};
 
 /// How to prepare a module.
 #[derive(Clone, Debug)]
@@ -40,10 +61,4 @@ pub(crate) struct Prepared {
     pub changes_methods: bool,
     pub dumps: Vec<String>,
     pub remarks: Vec<Remark>,
-}
-
-pub(crate) fn prepare(module: Module, _settings: &Settings) -> Result<Prepared, Error> {
-    let hierarchy = Hierarchy::new(&module)?;
-    let (dumps, remarks) = (Vec::new(), Vec::new());
-    Ok(Prepared { module, hierarchy, extends_classes: true, changes_methods: true, dumps, remarks })
 }

@@ -1,0 +1,137 @@
+//! The list of passes, and the driver that runs, times, verifies and dumps them.
+
+use super::{
+    Prepared, Settings, annotate, declared_results, instructions, known_calls,
+    program::{Program, Roles},
+    prune, remarks, self_calls,
+    simplify::{self, Goal},
+    sweep, tidy, trim,
+    types::{Facts, infer},
+    unbox, values,
+};
+use crate::{Error, Module, Place, Problem, ir::Hierarchy};
+
+struct Pass {
+    name: &'static str,
+    run: fn(&mut Program),
+    optional: bool,
+    /// An earlier pass that it depends on, and why.
+    after: Option<(&'static str, &'static str)>,
+}
+
+impl Pass {
+    const fn required(name: &'static str, run: fn(&mut Program)) -> Self {
+        Self { name, run, optional: false, after: None }
+    }
+
+    const fn optional(name: &'static str, run: fn(&mut Program)) -> Self {
+        Self { name, run, optional: true, after: None }
+    }
+
+    const fn after(self, pass: &'static str, reason: &'static str) -> Self {
+        Self { after: Some((pass, reason)), ..self }
+    }
+}
+
+const PASSES: &[Pass] = &[
+    Pass::required("reach", reach),
+    Pass::required("instructions", instructions::run).after("reach", "less code is left"),
+    Pass::required("known-calls", known_calls::run)
+        .after("instructions", "`apply` becomes a checked call"),
+    Pass::required("declared-results", declared_results::run)
+        .after("known-calls", "a direct tail call needs no count of values"),
+    Pass::required("tidy", tidy_all).after("known-calls", "calls of oneself are direct"),
+    Pass::required("prune", prune::run),
+    Pass::optional("inline", inline).after("prune", "the atoms come from what is reachable"),
+    Pass::optional("specialise", specialise)
+        .after("inline", "wrappers that many callers share would blur their types"),
+    Pass::optional("respecialise", specialise)
+        .after("specialise", "each clone now has types of its own"),
+    Pass::optional("dispatch", dispatch)
+        .after("respecialise", "class tests would make functions too large to inline or clone"),
+    Pass::optional("unbox", unbox).after("dispatch", "only direct calls can pass raw floats"),
+    Pass::optional("finish", finish).after("unbox", "boxes meet their unboxing"),
+];
+
+fn inline(program: &mut Program) {
+    let facts = Facts::blind(program);
+    simplify::run(program, facts, Goal::Resolve);
+}
+
+fn specialise(program: &mut Program) {
+    let facts = infer(program);
+    simplify::run(program, facts, Goal::Resolve);
+}
+
+fn dispatch(program: &mut Program) {
+    let facts = infer(program);
+    simplify::run(program, facts, Goal::Split);
+}
+
+fn unbox(program: &mut Program) {
+    let mut facts = infer(program);
+    unbox::run(program, &mut facts);
+    trim::run(program, &facts);
+}
+
+fn finish(program: &mut Program) {
+    let facts = infer(program);
+    let mut facts = simplify::run(program, facts, Goal::Unroll);
+    annotate::run(program, &mut facts);
+    if program.settings.remarks {
+        remarks::run(program, &mut facts);
+    }
+}
+
+fn reach(program: &mut Program) {
+    program.edit_bodies(|_, _, writer| tidy::renumber_blocks(&mut writer.body));
+    prune::run(program);
+}
+
+fn tidy_all(program: &mut Program) {
+    program.edit_bodies(|program, function, writer| {
+        self_calls::run(&mut writer.body, function);
+        values::run(writer, |_| None);
+        sweep::run(&program.module, &mut writer.body);
+        tidy::run(&mut writer.body);
+    });
+}
+
+pub(crate) fn prepare(module: Module, settings: &Settings) -> Result<Prepared, Error> {
+    let passes = PASSES.iter().filter(|pass| settings.optimise || !pass.optional);
+    let names: Vec<_> = passes.clone().map(|pass| pass.name).collect();
+    if let Some(name) = settings.dump_after.as_deref().filter(|name| !names.contains(name)) {
+        let message = format!("there is no pass `{name}`; these run: {}", names.join(", "));
+        return Err(module.diagnostic(Problem::Undefined, Place::UNKNOWN, message).into());
+    }
+    let hierarchy = Hierarchy::new(&module)?;
+    let roles = Roles::new(&module.primitives);
+    let mut program = Program {
+        module,
+        hierarchy,
+        settings,
+        roles,
+        usage: Default::default(),
+        remarks: Vec::new(),
+    };
+    let mut dumps = Vec::new();
+    for pass in passes {
+        tracing::info_span!("pass", name = pass.name).in_scope(|| (pass.run)(&mut program));
+        if settings.dump_after.as_deref() == Some(pass.name) {
+            dumps.push(program.module.to_string());
+        }
+    }
+    let Program { module, hierarchy, usage, remarks, .. } = program;
+    let (extends_classes, changes_methods) = (usage.extends_classes, usage.changes_methods);
+    Ok(Prepared { module, hierarchy, extends_classes, changes_methods, dumps, remarks })
+}
+
+#[test]
+fn every_pass_follows_what_it_depends_on() {
+    for (index, pass) in PASSES.iter().enumerate() {
+        if let Some((earlier, reason)) = pass.after {
+            let found = PASSES[..index].iter().any(|other| other.name == earlier);
+            assert!(found, "`{}` must follow `{earlier}`: {reason}", pass.name);
+        }
+    }
+}

@@ -1,0 +1,89 @@
+//! What the passes work on.
+
+use super::{Remark, Settings, prune::Usage, writer::Writer};
+use crate::{
+    Builtin, Constant, FuncId, Module, Place, Problem, Signature, Type,
+    ir::{Body, Function, Hierarchy, Linkage, Op, Operand, display_name},
+};
+use milkwood_primitives::{PrimitiveId, Role, Table};
+
+pub(super) struct Program<'s> {
+    pub module: Module,
+    pub hierarchy: Hierarchy,
+    pub settings: &'s Settings,
+    /// What the last pruning found.
+    pub usage: Usage,
+    pub roles: Roles,
+    pub remarks: Vec<Remark>,
+}
+
+/// The primitives that passes put into code.
+pub(super) struct Roles {
+    pub identical: PrimitiveId,
+    /// What boxes and what unboxes each type of float.
+    floats: [[PrimitiveId; 2]; 2],
+}
+
+impl Roles {
+    pub fn new(table: &Table) -> Self {
+        let find = |role| table.with_role(role).expect("the standard table has this role");
+        let pair = |class| [Role::Boxes(class), Role::Unboxes(class)].map(find);
+        let floats = [Builtin::SingleFloat, Builtin::DoubleFloat].map(pair);
+        Self { identical: find(Role::Identical), floats }
+    }
+
+    pub fn boxing(&self, float: Type) -> Op {
+        Op::Primitive(self.floats[usize::from(float == Type::F64)][0])
+    }
+
+    pub fn unboxing(&self, float: Type) -> Op {
+        Op::Primitive(self.floats[usize::from(float == Type::F64)][1])
+    }
+}
+
+impl Program<'_> {
+    /// The functions that have bodies.
+    pub fn functions(&self) -> Vec<FuncId> {
+        let live = self.module.functions.iter().filter(|(_, function)| function.body.is_some());
+        live.map(|(id, _)| id).collect()
+    }
+
+    /// Lets `edit` change each body, which is out of the module meanwhile.
+    pub fn edit_bodies(&mut self, mut edit: impl FnMut(&mut Self, FuncId, &mut Writer)) {
+        for function in self.functions() {
+            let Some(body) = self.module.functions[function].body.take() else { continue };
+            let mut writer = Writer::new(body);
+            edit(self, function, &mut writer);
+            self.module.functions[function].body = Some(writer.body);
+        }
+    }
+
+    pub fn constant(&mut self, constant: Constant) -> Operand {
+        let constant = self.module.constant(constant);
+        self.hierarchy.extend(&self.module).expect("a closure class has one sound superclass");
+        constant.into()
+    }
+
+    /// A function of the optimiser's own making.
+    pub fn add_function(&mut self, stem: &str, signature: Signature, body: Option<Body>) -> FuncId {
+        let name = self.module.fresh_name(display_name(stem));
+        let function = self.module.add_function(&name, Linkage::Internal, signature);
+        self.module.functions[function].body = body;
+        function
+    }
+
+    /// An internal copy of `original` that is only ever called directly.
+    pub fn copy_function(&mut self, original: FuncId) -> FuncId {
+        let Function { name, signature, takes_self, body, place, .. } =
+            self.module.functions[original].clone();
+        let copy = self.add_function(&name, signature, body);
+        let data = &mut self.module.functions[copy];
+        (data.takes_self, data.place) = (takes_self, place);
+        copy
+    }
+
+    pub fn remark(&mut self, place: Place, message: String) {
+        let place = self.module.diagnostic(Problem::Unsupported, place, "").place;
+        self.remarks.push(Remark { message, place });
+    }
+}

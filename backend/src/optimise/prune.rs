@@ -1,0 +1,272 @@
+//! Finds what a program can reach, and drops the other functions and methods.
+
+use super::program::Program;
+use crate::{
+    Builtin, ClassId, ConstId, Constant, FuncId, GenericId, Results, SlotId,
+    ir::{Exit, Linkage, Op, Operand},
+};
+use cranelift_entity::{EntitySet, SecondaryMap};
+use indexmap::IndexSet;
+use milkwood_primitives::Role;
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+
+/// How the reachable code uses the module.
+#[derive(Default)]
+pub(super) struct Usage {
+    pub functions: EntitySet<FuncId>,
+    /// How many direct calls name each function.
+    pub calls: SecondaryMap<FuncId, u32>,
+    /// The classes that may have direct instances.
+    pub instantiated: EntitySet<ClassId>,
+    /// The slots that an instruction writes.
+    pub stored: EntitySet<SlotId>,
+    pub constants: IndexSet<ConstId, FxBuildHasher>,
+    pub extends_classes: bool,
+    pub changes_methods: bool,
+}
+
+impl Program<'_> {
+    /// Whether anything but a direct call can run `function`.
+    pub fn is_address_taken(&self, function: FuncId) -> bool {
+        let data = &self.module.functions[function];
+        data.linkage != Linkage::Internal
+            || data.class.is_some_and(|class| self.usage.instantiated.contains(class))
+    }
+}
+
+pub(super) fn run(program: &mut Program) {
+    let mut search = Search::new(program);
+    while let Some(function) = search.next(program) {
+        search.scan(program, function);
+    }
+    search.finish(program);
+}
+
+/// A walk from the roots. Its user may change each function before it is scanned.
+#[derive(Default)]
+pub(super) struct Search {
+    usage: Usage,
+    functions: Vec<FuncId>,
+    scanned_constants: usize,
+    /// Classes that have instances, or that the program can get hold of as objects.
+    inhabited: EntitySet<ClassId>,
+    visible: EntitySet<ClassId>,
+    /// Methods that cannot apply until something is found.
+    waiting: FxHashMap<Need, Vec<(GenericId, FuncId)>>,
+    candidates: Vec<(GenericId, FuncId)>,
+    methods: FxHashSet<(GenericId, FuncId)>,
+    /// Generic functions that are used as values, which an opaque primitive could list.
+    passed: EntitySet<GenericId>,
+    reflects: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Need {
+    Instance(ClassId),
+    Class(ClassId),
+}
+
+impl Search {
+    pub fn new(program: &Program) -> Self {
+        let mut search = Self::default();
+        for &builtin in Builtin::ALL.iter().filter(|builtin| !builtin.is_abstract()) {
+            search.instantiate(program, builtin.into());
+        }
+        let module = &program.module;
+        for (function, data) in &module.functions {
+            if data.linkage == Linkage::Export {
+                search.reach(function);
+            }
+        }
+        let exported = module.globals.values().filter(|global| global.linkage == Linkage::Export);
+        search.usage.constants.extend(exported.flat_map(|global| global.initial.constants()));
+        search.usage.constants.extend(module.error_function);
+        search
+    }
+
+    /// The next function to scan.
+    pub fn next(&mut self, program: &Program) -> Option<FuncId> {
+        loop {
+            if let Some(function) = self.functions.pop() {
+                return Some(function);
+            } else if let Some(&constant) = self.usage.constants.get_index(self.scanned_constants) {
+                self.scanned_constants += 1;
+                self.scan_constant(program, constant);
+            } else if let Some((generic, method)) = self.candidates.pop() {
+                self.consider(program, generic, method);
+            } else if !self.release_methods() {
+                return None;
+            }
+        }
+    }
+
+    pub fn scan(&mut self, program: &Program, function: FuncId) {
+        let module = &program.module;
+        let data = &module.functions[function];
+        let results = match &data.signature.results {
+            Results::Fixed(results) => &results[..],
+            Results::Any => &[],
+        };
+        let declared = data.signature.required.iter().chain(results).filter_map(|p| p.declared);
+        self.usage.constants.extend(declared);
+        self.usage.constants.extend(data.signature.keyword_symbols());
+        let Some(body) = &data.body else { return };
+        self.usage.constants.extend(body.uses().filter_map(Operand::constant));
+        for (op, operands) in body.operations() {
+            let arguments = &operands[usize::from(matches!(op, Op::Invoke | Op::Apply))..];
+            self.pass(program, arguments.iter().filter_map(|operand| operand.constant()));
+            self.scan_op(program, op);
+        }
+        for terminator in body.blocks.values().map(|block| &block.terminator) {
+            if !matches!(terminator.exit, Exit::TailCall(_) | Exit::Signal(_)) {
+                self.pass(program, terminator.uses().filter_map(Operand::constant));
+            }
+        }
+    }
+
+    pub fn finish(self, program: &mut Program) {
+        for (function, data) in &mut program.module.functions {
+            if !self.usage.functions.contains(function) {
+                data.body = None;
+            }
+        }
+        for (generic, data) in &mut program.module.generics {
+            data.methods.retain(|&method| self.methods.contains(&(generic, method)));
+        }
+        program.usage = self.usage;
+    }
+
+    fn scan_op(&mut self, program: &Program, op: Op) {
+        match op {
+            Op::Call { callee, .. } => {
+                self.usage.calls[callee] += 1;
+                self.reach(callee);
+            }
+            Op::New(class) | Op::NewFilled(class) => self.instantiate(program, class),
+            Op::Store(slot) | Op::StoreElement(slot) => drop(self.usage.stored.insert(slot)),
+            Op::Read(variable) | Op::Write(variable) => {
+                self.hold(program, &[program.module.variables[variable].initial]);
+            }
+            Op::Primitive(primitive) => match program.module.primitives[primitive].role {
+                Role::ExtendsClasses => self.usage.extends_classes = true,
+                Role::ChangesMethods => (self.usage.changes_methods, self.reflects) = (true, true),
+                Role::Opaque => self.reflects = true,
+                _ => {}
+            },
+            _ => {}
+        }
+    }
+
+    fn scan_constant(&mut self, program: &Program, constant: ConstId) {
+        let module = &program.module;
+        match &module[constant] {
+            Constant::Code(function) => self.reach(*function),
+            Constant::Address(global) => {
+                self.hold(program, module.globals[*global].initial.constants())
+            }
+            Constant::Generic(generic) => {
+                let data = &module.generics[*generic];
+                self.candidates.extend(data.methods.iter().rev().map(|&method| (*generic, method)));
+            }
+            Constant::Object(object) => {
+                self.hold(program, &module.objects[*object].slots);
+                self.hold(program, module.objects[*object].elements.constants());
+            }
+            Constant::Class(class) | Constant::Subclass(class) => self.expose(program, *class),
+            Constant::Singleton(object) => self.hold(program, &[*object]),
+            Constant::Union(members) => self.hold(program, members),
+            _ => {}
+        }
+        if let Some(class) = module.class_of(constant) {
+            self.instantiate(program, class);
+        }
+    }
+
+    fn hold(&mut self, program: &Program, constants: &[ConstId]) {
+        self.usage.constants.extend(constants);
+        self.pass(program, constants.iter().copied());
+    }
+
+    fn pass(&mut self, program: &Program, constants: impl Iterator<Item = ConstId>) {
+        for constant in constants {
+            if let Constant::Generic(generic) = program.module[constant] {
+                self.passed.insert(generic);
+            }
+        }
+    }
+
+    fn reach(&mut self, function: FuncId) {
+        if self.usage.functions.insert(function) {
+            self.functions.push(function);
+        }
+    }
+
+    fn instantiate(&mut self, program: &Program, class: ClassId) {
+        if !self.usage.instantiated.insert(class) {
+            return;
+        }
+        if let Some(function) = program.module.classes[class].calls {
+            self.reach(function);
+        }
+        self.expose(program, class);
+        for ancestor in program.hierarchy.precedence(class) {
+            if self.inhabited.insert(ancestor) {
+                self.wake(Need::Instance(ancestor));
+            }
+        }
+    }
+
+    fn expose(&mut self, program: &Program, class: ClassId) {
+        if !self.visible.contains(class) {
+            for ancestor in program.hierarchy.precedence(class) {
+                self.visible.insert(ancestor);
+                self.wake(Need::Class(ancestor));
+            }
+        }
+    }
+
+    fn wake(&mut self, need: Need) {
+        self.candidates.extend(self.waiting.remove(&need).into_iter().flatten());
+    }
+
+    fn consider(&mut self, program: &Program, generic: GenericId, method: FuncId) {
+        let module = &program.module;
+        let data = &module.functions[method];
+        let unmet = |specialiser| match module[specialiser] {
+            Constant::Class(class) if !self.inhabited.contains(class) => {
+                Some(Need::Instance(class))
+            }
+            Constant::Subclass(class) if !self.visible.contains(class) => Some(Need::Class(class)),
+            Constant::Singleton(object) => match module[object] {
+                Constant::Class(class) if !self.visible.contains(class) => Some(Need::Class(class)),
+                _ => None,
+            },
+            _ => None,
+        };
+        let need = data.signature.required.iter().filter_map(|p| p.declared).find_map(unmet);
+        match need.filter(|_| !self.keeps_all_methods(generic)) {
+            Some(need) => self.waiting.entry(need).or_default().push((generic, method)),
+            None => {
+                self.methods.insert((generic, method));
+                self.instantiate(program, data.class.expect("a method is a function object"));
+            }
+        }
+    }
+
+    fn keeps_all_methods(&self, generic: GenericId) -> bool {
+        self.usage.extends_classes || (self.reflects && self.passed.contains(generic))
+    }
+
+    /// Takes up the waiting methods that must be kept after all, and says whether there were any.
+    fn release_methods(&mut self) -> bool {
+        let mut waiting = std::mem::take(&mut self.waiting);
+        let mut released = Vec::new();
+        for methods in waiting.values_mut() {
+            released
+                .extend(methods.extract_if(.., |(generic, _)| self.keeps_all_methods(*generic)));
+        }
+        released.sort_unstable();
+        (self.waiting, self.candidates) = (waiting, released);
+        !self.candidates.is_empty()
+    }
+}

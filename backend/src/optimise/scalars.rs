@@ -1,0 +1,102 @@
+//! Keeps the slots of an object in SSA values when nothing but its own function sees it.
+
+use super::program::Program;
+use crate::{
+    Constant, Representation, SlotId, Type,
+    ir::{Body, Cfg, Inst, Local, Op, Promotion},
+};
+use rustc_hash::FxHashMap;
+
+/// An allocation that may yet turn out to be needless.
+struct Candidate {
+    slots: Vec<SlotId>,
+    /// The type of each slot and then of each element.
+    types: Vec<Type>,
+    /// The first of its variables, once they are declared.
+    variables: usize,
+}
+
+pub(super) fn run(program: &Program, body: &mut Body) -> bool {
+    let mut candidates: FxHashMap<Local, Candidate> = body
+        .insts()
+        .filter_map(|inst| Some((*inst.results.first()?, candidate(program, inst)?)))
+        .collect();
+    if candidates.is_empty() {
+        return false;
+    }
+    for block in body.blocks.values() {
+        for inst in &block.insts {
+            let holder =
+                inst.operands.first().and_then(|operand| candidates.get(&operand.local()?));
+            let is_access = holder.is_some_and(|holder| field(program, holder, inst).is_some());
+            for local in inst.operands[usize::from(is_access)..].iter().filter_map(|o| o.local()) {
+                candidates.remove(&local);
+            }
+        }
+        for local in block.terminator.uses().filter_map(|operand| operand.local()) {
+            candidates.remove(&local);
+        }
+    }
+    if candidates.is_empty() {
+        return false;
+    }
+    let cfg = Cfg::new(body);
+    let mut promotion = Promotion::default();
+    for &block in &cfg.order {
+        body.blocks[block].insts.retain(|inst| {
+            if let Some(made) = inst.results.first().and_then(|result| candidates.get_mut(result)) {
+                let declared = made.types.iter().zip(&inst.operands);
+                let variables: Vec<_> =
+                    declared.map(|(&ty, &value)| promotion.declare(block, ty, value)).collect();
+                made.variables = variables.first().copied().unwrap_or(0);
+                return false;
+            }
+            let holder =
+                inst.operands.first().and_then(|operand| candidates.get(&operand.local()?));
+            let Some(variable) = holder.and_then(|h| Some(h.variables + field(program, h, inst)?))
+            else {
+                return true;
+            };
+            match inst.op {
+                Op::Store(_) => promotion.write(block, variable, inst.operands[1]),
+                Op::StoreElement(_) => promotion.write(block, variable, inst.operands[2]),
+                _ => {
+                    inst.results.iter().for_each(|&result| promotion.read(block, variable, result))
+                }
+            }
+            false
+        });
+    }
+    promotion.finish(body, &cfg);
+    true
+}
+
+fn candidate(program: &Program, inst: &Inst) -> Option<Candidate> {
+    let Op::New(class) = inst.op else { return None };
+    let slots: Vec<_> = program.hierarchy.slots(&program.module, class).collect();
+    let elements = std::iter::repeat(program.hierarchy.repeated(class)).map_while(|slot| slot);
+    // A narrow slot cuts what is stored in it, which a variable would not.
+    let whole = |slot: SlotId| {
+        let representation = program.module.slots[slot].representation;
+        Some(Type::from(representation)).filter(|&ty| Representation::from(ty) == representation)
+    };
+    let types = slots.iter().copied().chain(elements).take(inst.operands.len()).map(whole);
+    Some(Candidate { types: types.collect::<Option<_>>()?, slots, variables: 0 })
+}
+
+/// The slot or element of `holder` that `inst` reads or writes, if it is known.
+fn field(program: &Program, holder: &Candidate, inst: &Inst) -> Option<usize> {
+    match inst.op {
+        Op::Load(slot) | Op::Store(slot) => holder.slots.iter().position(|&other| other == slot),
+        Op::LoadElement(_) | Op::StoreElement(_) => {
+            match *program.module.as_constant(inst.operands[1])? {
+                Constant::Word(index) => {
+                    let index = holder.slots.len().checked_add(usize::try_from(index).ok()?)?;
+                    (index < holder.types.len()).then_some(index)
+                }
+                _ => None,
+            }
+        }
+        _ => None,
+    }
+}

@@ -1,0 +1,27 @@
+//! Turns a function's tail calls of itself into a loop.
+
+use crate::{
+    FuncId, Place,
+    ir::{Block, Body, Edge, Exit, Op, Operands, Terminator},
+};
+
+pub(super) fn run(body: &mut Body, function: FuncId) -> bool {
+    let own = Exit::TailCall(Op::Call { callee: function, trusted: true });
+    if !body.blocks.values().any(|block| block.terminator.exit == own) {
+        return false;
+    }
+    let types: Vec<_> = body.parameters().iter().map(|&local| body.locals[local]).collect();
+    let header = body.add_block(types);
+    let fresh_entry = body.blocks[header].clone();
+    body.blocks[header] = std::mem::replace(&mut body.blocks[Block::ENTRY], fresh_entry);
+    let arguments: Operands = body.parameters().iter().map(|&local| local.into()).collect();
+    body.blocks[Block::ENTRY].terminator =
+        Terminator::jump(Edge::new(header, &arguments), Place::UNKNOWN);
+    for terminator in body.blocks.values_mut().map(|block| &mut block.terminator) {
+        if terminator.exit == own {
+            *terminator =
+                Terminator::jump(Edge::new(header, &terminator.operands), terminator.place);
+        }
+    }
+    true
+}

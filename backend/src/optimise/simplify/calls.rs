@@ -1,0 +1,165 @@
+//! Makes each call as direct as its operands' types allow.
+
+use super::rewrite::{Rewriter, Types};
+use crate::{
+    Builtin, ConstId, Constant, FuncId, Module, Type,
+    ir::{Exit, Hints, Inst, Local, Op, Operand, Operands, Terminator},
+    optimise::{
+        known_calls::{check_arguments, passes_only_objects},
+        types::Ty,
+        writer::Want,
+    },
+};
+
+#[derive(Clone)]
+pub(super) struct Call {
+    pub op: Op,
+    pub operands: Operands,
+    pub types: Types,
+    pub hints: Hints,
+}
+
+/// The results of a call, or `None` for a tail call.
+pub(super) type Destination<'a> = Option<&'a [Local]>;
+
+impl Call {
+    pub fn direct(callee: FuncId, operands: Operands, types: Types) -> Self {
+        Self { op: Op::Call { callee, trusted: true }, operands, types, hints: Hints::default() }
+    }
+
+    fn push(&mut self, operand: Operand, ty: Ty) {
+        self.operands.push(operand);
+        self.types.push(ty);
+    }
+}
+
+impl Rewriter<'_, '_, '_> {
+    pub fn call(&mut self, mut call: Call, results: Destination) {
+        if call.op == Op::Apply
+            && let Some(elements) = call.operands.last().and_then(|&vector| self.elements(vector))
+        {
+            self.spread_last(&mut call, elements);
+            call.op = Op::Invoke;
+        }
+        let module = &self.simplifier.program.module;
+        let callee = call.operands.first().and_then(|&callee| module.as_constant(callee));
+        match (call.op, callee) {
+            (Op::Call { .. }, _) => {}
+            (Op::Invoke | Op::Apply, Some(&Constant::Generic(generic))) => {
+                return self.call_generic(generic, call, results);
+            }
+            (Op::Invoke, _) => {
+                if let Some(function) = self.known_function(&call)
+                    && accepts(module, function, &call.operands[1..], None)
+                {
+                    (call, self.changed) = (self.enter(function, &call, false), true);
+                }
+            }
+            (Op::Catch, _) => return self.catch(call, results),
+            _ => {}
+        }
+        let inline = self.improve(&mut call);
+        self.finish(call, inline, results);
+    }
+
+    /// Replaces the last operand, a vector, by its elements.
+    pub fn spread_last(&mut self, call: &mut Call, elements: Operands) {
+        call.operands.pop();
+        call.types.pop();
+        elements.into_iter().for_each(|element| call.push(element, self.ty(element)));
+        self.changed = true;
+    }
+
+    /// Emits a call, or the body of its callee.
+    pub fn finish(&mut self, call: Call, inline: bool, results: Destination) {
+        if inline {
+            return self.branching(results, |this, want| this.inline(&call, want));
+        }
+        let Call { op, operands, hints, .. } = call;
+        let place = self.writer.place;
+        match results {
+            Some(results) => {
+                self.writer.push(Inst { op, operands, results: results.into(), place, hints })
+            }
+            None => self.writer.end(Terminator {
+                hints,
+                ..Terminator::leave(Exit::TailCall(op), &operands, place)
+            }),
+        }
+    }
+
+    /// Lets `emit` replace a call by code that has blocks of its own.
+    pub fn branching(&mut self, results: Destination, emit: impl FnOnce(&mut Self, Want)) {
+        let want = results.map_or(Want::Tail, |results| Want::Join(self.writer.join(results)));
+        emit(self, want);
+        if let Want::Join(join) = want {
+            self.writer.block = join;
+        }
+        self.changed = true;
+    }
+
+    /// The function whose closure the first operand is, if it can be no other.
+    pub fn known_function(&self, call: &Call) -> Option<FuncId> {
+        let (module, universe) = (&self.simplifier.program.module, &self.simplifier.universe);
+        match module.as_constant(call.operands[0]) {
+            Some(&Constant::Function(function)) => Some(function),
+            _ => module.classes[universe.class(universe.sets.only(call.types[0].set)?)].calls,
+        }
+    }
+
+    /// Does what the entry of `function` would do for a call that it [`accepts`].
+    pub fn enter(&mut self, function: FuncId, call: &Call, checked: bool) -> Call {
+        let module = &self.simplifier.program.module;
+        let data = &module.functions[function];
+        let first_optional = 1 + data.signature.required.len();
+        let start = usize::from(!data.takes_self);
+        let (operands, types) =
+            (&call.operands[start..first_optional], &call.types[start..first_optional]);
+        let mut direct = Call::direct(function, operands.into(), types.into());
+        if !checked {
+            check_arguments(module, self.writer, function, &call.operands[1..]);
+        }
+        let optional = &call.operands[first_optional..];
+        let universe = self.simplifier.universe.clone();
+        if data.signature.rest {
+            direct.push(self.rest_vector(optional), universe.instances(Builtin::Vector));
+        }
+        for &symbol in
+            self.simplifier.program.module.functions[function].signature.keyword_symbols()
+        {
+            match optional.iter().step_by(2).position(|&key| key == symbol.into()) {
+                Some(pair) => {
+                    direct.push(optional[2 * pair + 1], call.types[first_optional + 2 * pair + 1])
+                }
+                None => direct.push(Operand::UNBOUND, universe.instances(Builtin::Unbound)),
+            }
+        }
+        direct
+    }
+}
+
+/// Whether the count and the keywords of `arguments` are known to be right for `function`.
+/// For a method, `allowed` has the keywords of the whole generic call.
+pub(super) fn accepts(
+    module: &Module,
+    function: FuncId,
+    arguments: &[Operand],
+    allowed: Option<Option<&[ConstId]>>,
+) -> bool {
+    let data = &module.functions[function];
+    if !passes_only_objects(data) || !data.signature.accepts_count(arguments.len()) {
+        return false;
+    }
+    let own = data.signature.keywords.as_ref();
+    let checked =
+        allowed.unwrap_or(own.filter(|own| !own.allow_others).map(|own| &own.symbols[..]));
+    if own.is_none() && checked.is_none() {
+        return true;
+    }
+    let optional = &arguments[data.signature.required.len()..];
+    let is_allowed = |key: &Operand| {
+        let symbol = key.constant().filter(|&key| matches!(module[key], Constant::Symbol(_)));
+        symbol.is_some_and(|symbol| checked.is_none_or(|symbols| symbols.contains(&symbol)))
+    };
+    optional.len().is_multiple_of(2) && optional.iter().step_by(2).all(is_allowed)
+}

@@ -1,0 +1,336 @@
+//! Works out which tests of a generic call's arguments decide which methods run.
+
+use crate::{
+    Builtin, ClassId, ConstId, Constant, FuncId, GenericId,
+    ir::{ConstantTypes, Op, Operand},
+    optimise::{
+        known_calls::passes_only_objects,
+        types::{Analysis, Ty, Universe},
+    },
+};
+use indexmap::IndexMap;
+use milkwood_runtime::model::{is_subtype, order_methods};
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use std::rc::Rc;
+
+/// A larger tree is left to the run-time cache.
+const MOST_NODES: usize = 8192;
+/// More tests of one value than this are left to it too, since it hashes.
+const MOST_VALUE_TESTS: usize = 48;
+const LONGEST_CHAIN: usize = 32;
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) enum Decision {
+    Run(Chain),
+    NoMethod,
+    /// Only the running program can tell.
+    Dynamic,
+    Test {
+        argument: usize,
+        ty: ConstId,
+        yes: Box<Decision>,
+        no: Box<Decision>,
+    },
+    Match {
+        argument: usize,
+        cases: Vec<(Vec<ClassId>, Decision)>,
+        otherwise: Box<Decision>,
+    },
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) struct Chain {
+    /// The first method, and those that it can reach as next methods.
+    pub methods: Vec<FuncId>,
+    /// The keywords that the call may use, unless it may use any.
+    pub keywords: Option<Vec<ConstId>>,
+}
+
+impl Decision {
+    /// The leaves, and the arguments that are looked at.
+    pub fn survey(&self) -> (Vec<&Decision>, Vec<usize>) {
+        let (mut leaves, mut arguments, mut pending) = (Vec::new(), Vec::new(), vec![self]);
+        while let Some(decision) = pending.pop() {
+            match decision {
+                Self::Test { argument, yes, no, .. } => {
+                    arguments.push(*argument);
+                    pending.extend([&**yes, &**no]);
+                }
+                Self::Match { argument, cases, otherwise } => {
+                    arguments.push(*argument);
+                    pending.extend(cases.iter().map(|(_, case)| case).chain([&**otherwise]));
+                }
+                leaf => leaves.push(leaf),
+            }
+        }
+        arguments.sort_unstable();
+        arguments.dedup();
+        (leaves, arguments)
+    }
+}
+
+struct Planner<'a, 'b> {
+    analysis: &'a Analysis<'b>,
+    universe: Rc<Universe>,
+    generic: GenericId,
+    types: &'a [Ty],
+    /// The root class, which stands for a missing specialiser.
+    object: ConstId,
+    /// For each argument decided so far, a class that orders methods as its own does.
+    classes: Vec<ClassId>,
+    nodes: usize,
+}
+
+/// `types` are those of the required arguments.
+pub(super) fn plan(
+    analysis: &Analysis,
+    generic: GenericId,
+    types: &[Ty],
+    object: ConstId,
+) -> Decision {
+    let universe = analysis.facts.universe.clone();
+    let mut planner =
+        Planner { analysis, universe, generic, types, object, classes: Vec::new(), nodes: 0 };
+    let applies = |&method: &FuncId| {
+        (0..types.len())
+            .all(|i| !analysis.passing(types[i], Some(planner.specialiser(method, i))).is_nothing())
+    };
+    let methods: Vec<_> =
+        analysis.module.generics[generic].methods.iter().copied().filter(applies).collect();
+    let decision = planner.by_class(&methods);
+    if planner.nodes > MOST_NODES { Decision::Dynamic } else { decision }
+}
+
+impl Planner<'_, '_> {
+    fn specialiser(&self, method: FuncId, argument: usize) -> ConstId {
+        let required = &self.analysis.module.functions[method].signature.required;
+        required[argument].declared.unwrap_or(self.object)
+    }
+
+    /// Decides the next argument, and those after it.
+    fn by_class(&mut self, methods: &[FuncId]) -> Decision {
+        let (argument, universe) = (self.classes.len(), self.universe.clone());
+        self.nodes += 1;
+        if methods.is_empty() {
+            return Decision::NoMethod;
+        } else if self.nodes > MOST_NODES {
+            return Decision::Dynamic;
+        } else if argument == self.types.len() {
+            return self.leaf(methods);
+        }
+        let mut users = IndexMap::<ConstId, Vec<FuncId>, FxBuildHasher>::default();
+        methods.iter().for_each(|&method| {
+            users.entry(self.specialiser(method, argument)).or_default().push(method)
+        });
+        if users.len() == 1
+            && self
+                .analysis
+                .failing(self.types[argument], Some(*users.keys().next().unwrap_or(&self.object)))
+                .is_nothing()
+        {
+            return self.below(Builtin::Object.into(), |planner| planner.by_class(methods));
+        }
+        let mut outcomes = IndexMap::<Decision, Vec<ClassId>, FxBuildHasher>::default();
+        for (specialisers, classes) in self.group_classes(argument, users.keys().copied()) {
+            let ty =
+                universe.within(self.types[argument], universe.of_classes(classes.iter().copied()));
+            let mut methods: Vec<_> =
+                specialisers.iter().flat_map(|ty| &users[ty]).copied().collect();
+            methods.sort_unstable();
+            let undecided = specialisers
+                .into_iter()
+                .filter(|&s| !self.analysis.failing(ty, Some(s)).is_nothing());
+            let undecided: Vec<_> = undecided.collect();
+            let foreign = classes.contains(&Builtin::Object.into()) && !undecided.is_empty();
+            let decision = if foreign || undecided.len() > MOST_VALUE_TESTS {
+                Decision::Dynamic
+            } else {
+                self.below(classes[0], |planner| {
+                    planner.by_value(argument, ty, &methods, &undecided)
+                })
+            };
+            outcomes.entry(decision).or_default().extend(classes);
+        }
+        assemble(argument, outcomes)
+    }
+
+    fn below(&mut self, class: ClassId, decide: impl FnOnce(&mut Self) -> Decision) -> Decision {
+        self.classes.push(class);
+        let decision = decide(self);
+        self.classes.pop();
+        decision
+    }
+
+    /// The classes of an argument, grouped by the specialisers that may apply, in precedence order.
+    fn group_classes(
+        &self,
+        argument: usize,
+        specialisers: impl Iterator<Item = ConstId>,
+    ) -> IndexMap<Vec<ConstId>, Vec<ClassId>, FxBuildHasher> {
+        let (module, universe) = (self.analysis.module, &self.universe);
+        let (mut by_class, mut others) = (FxHashMap::default(), Vec::new());
+        for specialiser in specialisers {
+            match module[specialiser] {
+                Constant::Class(class) => drop(by_class.insert(class, specialiser)),
+                _ => others.push(specialiser),
+            }
+        }
+        let mut groups = IndexMap::<_, Vec<_>, _>::default();
+        for class in universe.classes(self.types[argument].set) {
+            let ty = universe.within(self.types[argument], universe.of_class(class));
+            let may_apply =
+                |&specialiser: &ConstId| !self.analysis.passing(ty, Some(specialiser)).is_nothing();
+            let mut key: Vec<_> = if class == Builtin::Object.into() {
+                by_class.values().copied().filter(may_apply).collect()
+            } else {
+                self.analysis
+                    .hierarchy
+                    .precedence(class)
+                    .filter_map(|c| by_class.get(&c).copied())
+                    .collect()
+            };
+            key.extend(others.iter().copied().filter(may_apply));
+            groups.entry(key).or_default().push(class);
+        }
+        groups
+    }
+
+    /// Tests the specialisers that the class of an argument leaves `undecided`.
+    fn by_value(
+        &mut self,
+        argument: usize,
+        ty: Ty,
+        methods: &[FuncId],
+        undecided: &[ConstId],
+    ) -> Decision {
+        let module = self.analysis.module;
+        let is_singleton = |ty: ConstId| matches!(module[ty], Constant::Singleton(_));
+        let Some(&test) = undecided.iter().find(|&&ty| is_singleton(ty)).or(undecided.first())
+        else {
+            return self.by_class(methods);
+        };
+        let world = ConstantTypes(module, self.analysis.hierarchy);
+        let mut outcome = |passed: bool| {
+            let analysis = self.analysis;
+            let ty = if passed {
+                analysis.passing(ty, Some(test))
+            } else {
+                analysis.failing(ty, Some(test))
+            };
+            let verdict = |other: ConstId| match passed {
+                true if is_subtype(&world, test, other) => Some(true),
+                true if is_singleton(test) => Some(false),
+                false if is_subtype(&world, other, test) => Some(false),
+                _ if analysis.passing(ty, Some(other)).is_nothing() => Some(false),
+                _ => analysis.failing(ty, Some(other)).is_nothing().then_some(true),
+            };
+            let refuted: Vec<_> =
+                undecided.iter().copied().filter(|&s| verdict(s) == Some(false)).collect();
+            let undecided: Vec<_> =
+                undecided.iter().copied().filter(|&s| verdict(s).is_none()).collect();
+            let survives =
+                |&method: &FuncId| !refuted.contains(&self.specialiser(method, argument));
+            let methods: Vec<_> = methods.iter().copied().filter(survives).collect();
+            self.nodes += 1;
+            match self.nodes > MOST_NODES {
+                true => Decision::Dynamic,
+                false => self.by_value(argument, ty, &methods, &undecided),
+            }
+        };
+        let (yes, no) = (outcome(true), outcome(false));
+        if yes == no {
+            yes
+        } else {
+            Decision::Test { argument, ty: test, yes: yes.into(), no: no.into() }
+        }
+    }
+
+    fn leaf(&self, applicable: &[FuncId]) -> Decision {
+        let (module, hierarchy) = (self.analysis.module, self.analysis.hierarchy);
+        let specialisers: Vec<Vec<_>> = applicable
+            .iter()
+            .map(|&m| (0..self.types.len()).map(|i| self.specialiser(m, i)).collect())
+            .collect();
+        // C3 keeps the order of a class's ancestors in all its subclasses, so for `subclass` types
+        // the narrowest one orders them as the argument itself would.
+        let narrowest = |argument: usize| {
+            let classes = specialisers.iter().filter_map(|list| match module[list[argument]] {
+                Constant::Subclass(class) => Some(class),
+                _ => None,
+            });
+            classes.max_by_key(|&class| hierarchy.precedence(class).count()).map(ClassId::as_u32)
+        };
+        let classes: Vec<_> =
+            self.classes.iter().enumerate().map(|(i, c)| (c.as_u32(), narrowest(i))).collect();
+        let lists: Vec<_> = specialisers.iter().map(Vec::as_slice).collect();
+        let order = order_methods(&ConstantTypes(module, hierarchy), &classes, &lists);
+        let mut methods: Vec<_> = order.ordered.iter().map(|&index| applicable[index]).collect();
+        match methods.iter().position(|&method| !module.functions[method].uses_next) {
+            Some(last) => methods.truncate(last + 1),
+            None if !order.ambiguous.is_empty() => return Decision::Dynamic,
+            None => {}
+        }
+        if methods.len() > LONGEST_CHAIN || !methods.iter().all(|&method| self.can_link(method)) {
+            return Decision::Dynamic;
+        }
+        Decision::Run(Chain { methods, keywords: self.keywords(applicable) })
+    }
+
+    /// Whether the method uses its closure only to find its next method.
+    fn can_link(&self, method: FuncId) -> bool {
+        let data = &self.analysis.module.functions[method];
+        let Some(body) = data.body.as_ref().filter(|_| passes_only_objects(data)) else {
+            return false;
+        };
+        !data.takes_self || {
+            let closure = Operand::Local(body.parameters()[0]);
+            let loads = body
+                .insts()
+                .filter(|inst| matches!(inst.op, Op::Load(_)) && inst.operands[0] == closure);
+            loads.count() == body.uses().filter(|&operand| operand == closure).count()
+        }
+    }
+
+    fn keywords(&self, applicable: &[FuncId]) -> Option<Vec<ConstId>> {
+        let module = self.analysis.module;
+        let own = module.generics[self.generic].signature.keywords.as_ref()?;
+        let lists =
+            applicable.iter().filter_map(|&m| module.functions[m].signature.keywords.as_ref());
+        let mut symbols = Vec::new();
+        for list in lists.chain([own]) {
+            symbols.extend((!list.allow_others).then_some(&list.symbols)?);
+        }
+        Some(symbols)
+    }
+}
+
+/// A match on `argument`. Its last case is the one that has classes with no id, or else the failure.
+fn assemble(
+    argument: usize,
+    mut outcomes: IndexMap<Decision, Vec<ClassId>, FxBuildHasher>,
+) -> Decision {
+    let has_no_id = |classes: &Vec<ClassId>| {
+        classes.iter().any(|c| c.builtin().is_some_and(Builtin::is_abstract))
+    };
+    let unnamed = outcomes.values().filter(|classes| has_no_id(classes)).count();
+    if unnamed > 1 {
+        outcomes.retain(|decision, classes| !has_no_id(classes) && *decision != Decision::Dynamic);
+        outcomes.insert(Decision::Dynamic, vec![Builtin::Object.into()]);
+    }
+    let rank = |(decision, classes): (&Decision, &Vec<ClassId>)| {
+        (has_no_id(classes), *decision == Decision::NoMethod, classes.len())
+    };
+    let last = outcomes
+        .iter()
+        .enumerate()
+        .max_by_key(|&(_, outcome)| rank(outcome))
+        .map(|(index, _)| index);
+    let Some((otherwise, _)) = last.and_then(|index| outcomes.shift_remove_index(index)) else {
+        return Decision::NoMethod;
+    };
+    if outcomes.is_empty() {
+        return otherwise;
+    }
+    let cases = outcomes.into_iter().map(|(decision, classes)| (classes, decision)).collect();
+    Decision::Match { argument, cases, otherwise: otherwise.into() }
+}

@@ -1,0 +1,343 @@
+//! Replaces generic calls by class tests and direct calls.
+//!
+//! A call with one possible chain of methods is resolved where it stands. Any other goes to a
+//! dispatcher, a function that holds the whole decision, and that is inlined if it is small.
+
+use super::{
+    Goal, Simplifier,
+    calls::{Call, Destination, accepts},
+    decision::{self, Chain, Decision},
+    rewrite::{Heat, Rewriter, Types},
+};
+use crate::{
+    Builtin, Cause, ConstId, Constant, FuncId, GenericId, Signature, Type,
+    ir::{Block, Body, Edge, Exit, Hints, Op, Operand, Operands, Substitution, Terminator},
+    optimise::{
+        types::{Key, Ty},
+        writer::{Want, Writer},
+    },
+};
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::rc::Rc;
+
+/// With more leaves than this, one dispatcher serves all calls of a generic function.
+const MOST_PRIVATE_LEAVES: usize = 24;
+/// The greatest cost of a method that gets a test of its own in front of a dispatcher.
+const FAST_CASE_COST: usize = 14;
+
+/// What one round has worked out and made.
+#[derive(Default)]
+pub(super) struct Made {
+    decisions: FxHashMap<(GenericId, Types), Rc<Decision>>,
+    links: FxHashMap<(FuncId, Operand), FuncId>,
+    dispatchers: FxHashMap<(GenericId, Types), FuncId>,
+    dispatching: FxHashSet<FuncId>,
+    listers: FxHashMap<usize, FuncId>,
+}
+
+impl Made {
+    pub fn is_dispatcher(&self, function: FuncId) -> bool {
+        self.dispatching.contains(&function)
+    }
+}
+
+/// A generic call that is being replaced.
+struct Site<'a> {
+    call: &'a Call,
+    want: Want,
+    /// What runs for [`Decision::Dynamic`].
+    fallback: Call,
+    /// The blocks that all dynamic and all failing leaves share.
+    shared: [Option<Block>; 2],
+}
+
+impl Rewriter<'_, '_, '_> {
+    pub fn call_generic(&mut self, generic: GenericId, mut call: Call, results: Destination) {
+        let Some(decision) = self.decide(generic, &call) else {
+            return self.finish(call, false, results);
+        };
+        if call.op == Op::Apply {
+            if let Decision::Run(Chain { methods, keywords: None }) = &*decision {
+                let head = self.simplifier.link(methods);
+                (call.operands[0], self.changed) =
+                    (self.simplifier.program.constant(Constant::Function(head)), true);
+            }
+            return self.finish(call, false, results);
+        }
+        let (leaves, examined) = decision.survey();
+        let module = &self.simplifier.program.module;
+        let is_sound = |leaf: &&Decision| match leaf {
+            Decision::Run(Chain { methods, keywords }) => {
+                accepts(module, methods[0], &call.operands[1..], Some(keywords.as_deref()))
+            }
+            _ => true,
+        };
+        let live: Vec<_> = leaves.iter().filter(|&&leaf| *leaf != Decision::NoMethod).collect();
+        let resolved = matches!(live[..], [] | [Decision::Run(_)]);
+        let splits = self.simplifier.goal >= Goal::Split
+            && !call.hints.settled
+            && *decision != Decision::Dynamic;
+        if !(resolved || splits) || !leaves.iter().all(is_sound) {
+            return self.finish(call, false, results);
+        }
+        let mut fallback = Call { hints: Hints { settled: true, ..call.hints }, ..call.clone() };
+        let mut decision = decision.clone();
+        if !resolved && !self.simplifier.dispatch.is_dispatcher(self.function) {
+            let dispatcher = self.simplifier.dispatcher(generic, &call, leaves.len());
+            fallback = Call::direct(dispatcher, call.operands[1..].into(), call.types[1..].into());
+            let summary = self.simplifier.simplify(dispatcher);
+            let inline = summary.is_some_and(|summary| self.pays(dispatcher, &summary, &fallback));
+            decision =
+                if inline { Decision::Dynamic } else { self.fast_cases(generic, &call, &examined) }
+                    .into();
+            if *decision == Decision::Dynamic {
+                self.changed = true;
+                return self.finish(fallback, inline, results);
+            }
+            fallback.hints.settled = true;
+        }
+        self.branching(results, |this, want| {
+            this.emit(&decision, &mut Site { call: &call, want, fallback, shared: [None; 2] });
+        });
+    }
+
+    fn decide(&mut self, generic: GenericId, call: &Call) -> Option<Rc<Decision>> {
+        let Simplifier { program, facts, universe, .. } = &mut *self.simplifier;
+        let signature = &program.module.generics[generic].signature;
+        let given = call.types.len() - 1 - usize::from(call.op == Op::Apply);
+        let required = signature.required.len();
+        let atom = universe.sets.only(call.types[0].set)?;
+        let counted =
+            signature.accepts_count(given) && (call.op == Op::Invoke || signature.takes_more());
+        if !counted || facts.is_open(&program.module, atom, generic) {
+            return None;
+        }
+        Some(self.simplifier.decision(generic, &call.types[1..=required]))
+    }
+
+    /// Tests for the cases that dominate most programs, if their methods are cheap.
+    fn fast_cases(&mut self, generic: GenericId, call: &Call, examined: &[usize]) -> Decision {
+        use Builtin::{DoubleFloat, Integer, String, Vector};
+        let Some((&first, others)) = examined.split_first().filter(|_| self.heat != Heat::Cold)
+        else {
+            return Decision::Dynamic;
+        };
+        let universe = self.simplifier.universe.clone();
+        let required = self.simplifier.program.module.generics[generic].signature.required.len();
+        let only = |argument, class: Builtin, then| {
+            let cases = vec![(vec![class.into()], then)];
+            Decision::Match { argument, cases, otherwise: Decision::Dynamic.into() }
+        };
+        let mut cases = Vec::new();
+        for (class, other) in
+            [(Integer, Integer), (DoubleFloat, DoubleFloat), (Vector, Integer), (String, Integer)]
+        {
+            let mut types: Types = call.types[1..=required].into();
+            types[first] = universe.within(types[first], universe.of_class(class));
+            let tested: Vec<_> =
+                others.iter().copied().filter(|&i| universe.may_be(types[i], other)).collect();
+            tested
+                .iter()
+                .for_each(|&i| types[i] = universe.within(types[i], universe.of_class(other)));
+            let leaf = self.simplifier.decision(generic, &types);
+            let Decision::Run(chain) = &*leaf else { continue };
+            let head = self.simplifier.link(&chain.methods);
+            let is_cheap = self
+                .simplifier
+                .simplify(head)
+                .is_some_and(|s| s.returns && s.cost <= FAST_CASE_COST);
+            if is_cheap && cases.len() < 2 {
+                let then = tested
+                    .iter()
+                    .fold((*leaf).clone(), |then, &argument| only(argument, other, then));
+                cases.push((vec![class.into()], then));
+            }
+        }
+        if cases.is_empty() {
+            Decision::Dynamic
+        } else {
+            Decision::Match { argument: first, cases, otherwise: Decision::Dynamic.into() }
+        }
+    }
+
+    /// Ends the current block with the code of `decision`.
+    fn emit(&mut self, decision: &Decision, site: &mut Site) {
+        let place = self.writer.place;
+        match decision {
+            Decision::Run(chain) => {
+                let head = self.simplifier.link(&chain.methods);
+                let mut call = self.enter(head, site.call, true);
+                self.pass_rest_separately(&mut call);
+                let Op::Call { callee: head, .. } = call.op else {
+                    unreachable!("an entry calls directly")
+                };
+                // Behind a test the arguments are narrower than they seem here, so a clone waits.
+                let summary = self.simplifier.simplify(head);
+                if summary.is_some_and(|summary| self.pays(head, &summary, &call)) {
+                    self.inline(&call, site.want);
+                } else {
+                    self.writer.call(call.op, &call.operands, call.hints, site.want);
+                }
+            }
+            Decision::NoMethod | Decision::Dynamic => {
+                self.emit_shared(*decision == Decision::NoMethod, site)
+            }
+            Decision::Test { argument, ty, yes, no } => {
+                let passes = self.writer.value(
+                    Op::Is,
+                    &[site.call.operands[1 + argument], (*ty).into()],
+                    Type::Object,
+                );
+                for (block, decision) in self.writer.branch(passes).into_iter().zip([yes, no]) {
+                    self.writer.block = block;
+                    self.emit(decision, site);
+                }
+            }
+            Decision::Match { argument, cases, otherwise } => {
+                let exactly = |(classes, _): &(Vec<_>, _)| {
+                    let mut classes = classes.clone();
+                    classes.sort_unstable();
+                    self.simplifier.program.module.constant(Constant::Exactly(classes.into()))
+                };
+                let types: Vec<ConstId> = cases.iter().map(exactly).collect();
+                let blocks: Vec<_> =
+                    (0..=cases.len()).map(|_| self.writer.body.add_block([])).collect();
+                let mut terminator = Terminator::leave(
+                    Exit::Match(types),
+                    &[site.call.operands[1 + argument]],
+                    place,
+                );
+                terminator.edges = blocks.iter().copied().map(Edge::to).collect();
+                terminator.hints.likely = **otherwise == Decision::Dynamic;
+                self.writer.end(terminator);
+                for (block, decision) in
+                    blocks.into_iter().zip(cases.iter().map(|case| &case.1).chain([&**otherwise]))
+                {
+                    self.writer.block = block;
+                    self.emit(decision, site);
+                }
+            }
+        }
+    }
+
+    fn emit_shared(&mut self, fails: bool, site: &mut Site) {
+        let known = site.shared[usize::from(fails)];
+        let block = known.unwrap_or_else(|| self.writer.body.add_block([]));
+        self.writer.jump(block, &[]);
+        if known.is_some() {
+            return;
+        }
+        (site.shared[usize::from(fails)], self.writer.block) = (Some(block), block);
+        if fails {
+            let arguments = &site.call.operands[1..];
+            let callee = self.simplifier.argument_lister(arguments.len());
+            let call = Op::Call { callee, trusted: true };
+            let vector = self.writer.value(call, arguments, Type::Object);
+            self.writer.body.blocks[block].insts[0].hints.settled = true;
+            self.writer
+                .leave(Exit::Signal(Cause::NoApplicableMethod), &[site.call.operands[0], vector]);
+        } else {
+            self.writer.call(
+                site.fallback.op,
+                &site.fallback.operands,
+                site.fallback.hints,
+                site.want,
+            );
+        }
+    }
+}
+
+impl Simplifier<'_, '_> {
+    fn decision(&mut self, generic: GenericId, types: &[Ty]) -> Rc<Decision> {
+        let key = (generic, Types::from(types));
+        if let Some(known) = self.dispatch.decisions.get(&key) {
+            return known.clone();
+        }
+        let object = self.program.module.class_type(Builtin::Object);
+        let decision = Rc::new(decision::plan(&self.analysis(), generic, types, object));
+        self.dispatch.decisions.insert(key, decision.clone());
+        decision
+    }
+
+    /// The function that runs the first of `methods`, with the others as its next methods.
+    fn link(&mut self, methods: &[FuncId]) -> FuncId {
+        let mut head = None;
+        for &method in methods.iter().rev() {
+            let next =
+                head.map_or(Operand::FALSE, |next| self.program.constant(Constant::Function(next)));
+            let data = &self.program.module.functions[method];
+            let is_strict = data.signature.keywords.as_ref().is_some_and(|keys| !keys.allow_others);
+            head = Some(match self.dispatch.links.get(&(method, next)) {
+                Some(&known) => known,
+                None if data.takes_self || is_strict => self.new_link(method, next),
+                None => method,
+            });
+        }
+        head.expect("a chain has a method")
+    }
+
+    fn new_link(&mut self, method: FuncId, next: Operand) -> FuncId {
+        let link = self.copy(method);
+        self.dispatch.links.insert((method, next), link);
+        let data = &mut self.program.module.functions[link];
+        data.signature.keywords.iter_mut().for_each(|keywords| keywords.allow_others = true);
+        let (true, Some(body)) = (std::mem::take(&mut data.takes_self), &mut data.body) else {
+            return link;
+        };
+        let closure = Operand::Local(body.blocks[Block::ENTRY].parameters.remove(0));
+        let mut substitution = Substitution::default();
+        for block in body.blocks.values_mut() {
+            for load in block.insts.extract_if(.., |inst| inst.operands.first() == Some(&closure)) {
+                load.results.iter().for_each(|&result| substitution.replace(result, next));
+            }
+        }
+        substitution.apply(body);
+        for index in 0..body.parameters().len() as u32 {
+            let ty = self.facts.get(Key::Parameter(method, index + 1));
+            self.facts.set(Key::Parameter(link, index), ty);
+        }
+        link
+    }
+
+    fn dispatcher(&mut self, generic: GenericId, call: &Call, leaves: usize) -> FuncId {
+        let universe = self.universe.clone();
+        let required = self.program.module.generics[generic].signature.required.len();
+        let shared = leaves > MOST_PRIVATE_LEAVES;
+        let widen = |(index, &ty): (usize, &Ty)| match index.checked_sub(required) {
+            Some(optional) if optional % 2 == 0 => universe.ty(ty.set),
+            None if !shared => universe.ty(ty.set),
+            _ => universe.anything(),
+        };
+        let key = (generic, call.types[1..].iter().enumerate().map(widen).collect::<Types>());
+        if let Some(&known) = self.dispatch.dispatchers.get(&key) {
+            return known;
+        }
+        let mut writer = Writer::new(Body::new(vec![Type::Object; key.1.len()]));
+        let parameters = writer.body.parameters().iter().map(|&local| local.into());
+        let operands: Operands = [call.operands[0]].into_iter().chain(parameters).collect();
+        writer.place = self.program.module.generics[generic].place;
+        writer.leave(Exit::TailCall(Op::Invoke), &operands);
+        let name = self.program.module.generics[generic].name.clone();
+        let dispatcher =
+            self.program.add_function(&name, Signature::objects(key.1.len()), Some(writer.body));
+        for (index, &ty) in (0..).zip(&key.1) {
+            self.facts.set(Key::Parameter(dispatcher, index), ty);
+        }
+        self.dispatch.dispatching.insert(dispatcher);
+        self.dispatch.dispatchers.insert(key, dispatcher);
+        dispatcher
+    }
+
+    /// A function that makes a vector of its arguments, so that no failing path holds that code.
+    fn argument_lister(&mut self, count: usize) -> FuncId {
+        *self.dispatch.listers.entry(count).or_insert_with(|| {
+            let mut writer = Writer::new(Body::new(vec![Type::Object; count]));
+            let arguments: Operands =
+                writer.body.parameters().iter().map(|&local| local.into()).collect();
+            let vector = writer.value(Op::New(Builtin::Vector.into()), &arguments, Type::Object);
+            writer.leave(Exit::Return, &[vector]);
+            let signature = Signature::objects(count).returning([Type::Object]);
+            self.program.add_function("arguments", signature, Some(writer.body))
+        })
+    }
+}

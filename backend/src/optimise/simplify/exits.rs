@@ -1,0 +1,105 @@
+//! Turns a block whose exit is only ever called from its own body into a plain call.
+
+use super::{
+    calls::{Call, Destination, accepts},
+    rewrite::Rewriter,
+};
+use crate::{
+    FuncId, Results, Type,
+    ir::{Block, Body, Exit, Op, Operand},
+    optimise::{
+        types::{Key, Many},
+        writer::Writer,
+    },
+};
+use cranelift_entity::SecondaryMap;
+
+impl Rewriter<'_, '_, '_> {
+    pub fn catch(&mut self, mut call: Call, results: Destination) {
+        let Some(function) = self.local_block(&call) else {
+            return self.finish(call, false, results);
+        };
+        let simplifier = &mut *self.simplifier;
+        let local = simplifier.copy(function);
+        let anything = Many::any_number_of(simplifier.universe.anything());
+        simplifier.facts.set_many(Key::Results(local), anything);
+        let data = &mut simplifier.program.module.functions[local];
+        data.signature.results = Results::Any;
+        data.body = data.body.take().map(exits_as_returns);
+        call.operands.push(Operand::FALSE);
+        call.types.push(self.ty(Operand::FALSE));
+        let call = self.enter(local, &call, true);
+        let inline =
+            self.simplifier.simplify(local).is_some_and(|summary| summary.size <= self.room);
+        self.changed = true;
+        self.finish(call, inline, results);
+    }
+
+    fn local_block(&mut self, call: &Call) -> Option<FuncId> {
+        let function = self.known_function(call)?;
+        self.simplifier.simplify(function)?;
+        let module = &self.simplifier.program.module;
+        let data = &module.functions[function];
+        let plain = !data.signature.takes_more()
+            && data.signature.required.iter().all(|p| p.declared.is_none());
+        let body = data
+            .body
+            .as_ref()
+            .filter(|_| plain && accepts(module, function, &[Operand::FALSE], None))?;
+        let exit = exit_of(body);
+        let calls = body.operations().filter(|&(op, operands)| is_exit(op, operands, exit)).count();
+        (body.uses().filter(|&operand| operand == exit).count() == calls).then_some(function)
+    }
+}
+
+fn exit_of(body: &Body) -> Operand {
+    (*body.parameters().last().expect("the body of a block takes its exit")).into()
+}
+
+fn is_exit(op: Op, operands: &[Operand], exit: Operand) -> bool {
+    op == Op::Invoke && operands[0] == exit
+        || op == Op::Apply && operands.len() == 2 && operands[0] == exit
+}
+
+/// The blocks of `body` are in reverse postorder, so one sweep knows the open cleanups everywhere.
+fn exits_as_returns(body: Body) -> Body {
+    let exit = exit_of(&body);
+    let mut writer = Writer::new(body);
+    let mut open = SecondaryMap::<Block, Vec<Operand>>::new();
+    'blocks: for block in writer.body.blocks.keys() {
+        let mut cleanups = open[block].clone();
+        let (insts, terminator) = writer.reopen(block);
+        for inst in insts {
+            match inst.op {
+                Op::Wind => cleanups.push(inst.operands[0]),
+                Op::Unwind => drop(cleanups.pop()),
+                op if is_exit(op, &inst.operands, exit) => {
+                    writer.place = inst.place;
+                    leave(&mut writer, op, &inst.operands[1..], &cleanups);
+                    continue 'blocks;
+                }
+                _ => {}
+            }
+            writer.push(inst);
+        }
+        terminator.edges.iter().for_each(|edge| open[edge.target] = cleanups.clone());
+        writer.place = terminator.place;
+        match terminator.exit {
+            Exit::TailCall(op) if is_exit(op, &terminator.operands, exit) => {
+                leave(&mut writer, op, &terminator.operands[1..], &[]);
+            }
+            _ => writer.end(terminator),
+        }
+    }
+    writer.body
+}
+
+fn leave(writer: &mut Writer, op: Op, arguments: &[Operand], cleanups: &[Operand]) {
+    let values =
+        writer.value(if op == Op::Apply { Op::Spread } else { Op::Pack }, arguments, Type::Values);
+    for &cleanup in cleanups.iter().rev() {
+        writer.effect(Op::Unwind, &[]);
+        writer.effect(Op::Invoke, &[cleanup]);
+    }
+    writer.leave(Exit::Return, &[values]);
+}

@@ -1,0 +1,212 @@
+//! Decides which direct calls to inline, and copies bodies into their callers.
+
+use super::{
+    calls::Call,
+    rewrite::{Heat, Rewriter},
+    summary::{self, Summary},
+};
+use crate::{
+    Constant, FuncId, Module, Place,
+    ir::{Block, Body, Exit, Local, Op, Operand, PlaceData},
+    optimise::{
+        program::Program,
+        writer::{Want, Writer},
+    },
+};
+use cranelift_entity::SecondaryMap;
+use rustc_hash::FxHashMap;
+
+// The greatest cost of a callee that is inlined...
+/// ...anywhere, as it is no more than the call.
+const TRIVIAL: usize = 5;
+/// ...in code that runs once per call of its function.
+const ORDINARY: usize = 24;
+/// ...in a loop or a recursive function.
+const HOT: usize = 60;
+/// ...where that may dissolve a closure, a rest vector or keywords, or is its one hot call.
+const PROMISING: usize = 160;
+/// The longest rest vector that a function is cloned for.
+const MOST_COUNTED: usize = 8;
+/// The greatest cost that a recursive function may reach by being inlined into itself.
+const UNROLLED: usize = 160;
+
+impl Rewriter<'_, '_, '_> {
+    /// Points a direct call at a clone if that pays, and says whether to inline it.
+    pub fn improve(&mut self, call: &mut Call) -> bool {
+        self.pass_rest_separately(call);
+        let Op::Call { callee, .. } = call.op else { return false };
+        let summary = self.simplifier.simplify(callee);
+        if call.hints.settled {
+            return false;
+        }
+        if summary.as_ref().is_some_and(|summary| self.pays(callee, summary, call)) {
+            return true;
+        }
+        let worthwhile = self.heat != Heat::Cold && summary.as_ref().is_none_or(|s| s.returns);
+        let Some(clone) =
+            worthwhile.then(|| self.simplifier.specialise(callee, &call.types)).flatten()
+        else {
+            return false;
+        };
+        (call.op, self.changed) = (Op::Call { callee: clone, trusted: true }, true);
+        self.simplifier.simplify(clone).is_some_and(|summary| self.pays(clone, &summary, call))
+    }
+
+    pub fn pass_rest_separately(&mut self, call: &mut Call) {
+        let Op::Call { callee, .. } = call.op else { return };
+        if self.simplifier.program.module.functions[callee].signature.rest
+            && let Some(elements) =
+                call.operands.last().and_then(|&rest| self.private_elements(rest))
+            && elements.len() <= MOST_COUNTED
+            && let Some(clone) = self.simplifier.with_rest_count(callee, elements.len())
+        {
+            self.spread_last(call, elements);
+            call.op = Op::Call { callee: clone, trusted: true };
+        }
+    }
+
+    pub fn pays(&self, callee: FuncId, summary: &Summary, call: &Call) -> bool {
+        let program = &self.simplifier.program;
+        let signature = &program.module.functions[callee].signature;
+        let is_closure =
+            |operand| match (program.module.as_constant(operand), self.definition(operand)) {
+                (Some(Constant::Function(_) | Constant::Generic(_)), _) => true,
+                (_, Some((Op::New(class), _))) => program.module.classes[class].calls.is_some(),
+                _ => false,
+            };
+        let takes_self = program.module.functions[callee].takes_self;
+        let mut arguments = call.operands.iter().zip(&summary.examined).enumerate();
+        let gets_closure = arguments.any(|(index, (&operand, &examined))| {
+            (examined || (takes_self && index == 0)) && is_closure(operand)
+        });
+        let is_only_call = program.usage.calls[callee] == 1 && !program.is_address_taken(callee);
+        let limit = match self.heat {
+            // Even an error path should not keep a closure or an exit from staying local.
+            _ if !summary.returns && !gets_closure => return summary.size <= 2,
+            Heat::Cold if !gets_closure => TRIVIAL,
+            _ if gets_closure || signature.takes_more() => PROMISING,
+            Heat::Hot if is_only_call => PROMISING,
+            Heat::Hot => HOT,
+            _ => ORDINARY,
+        };
+        let fits = summary.size <= self.room && summary.size <= 4 * limit + 20;
+        summary.cost <= limit && fits && !summary.recursive
+    }
+
+    pub fn inline(&mut self, call: &Call, want: Want) {
+        let Op::Call { callee, .. } = call.op else {
+            unreachable!("only direct calls are inlined")
+        };
+        let module = &mut self.simplifier.program.module;
+        let body = module.functions[callee].body.take().expect("a simplified function has a body");
+        self.room = self.room.saturating_sub(body.size());
+        splice(module, self.writer, &body, &call.operands, want);
+        module.functions[callee].body = Some(body);
+    }
+}
+
+/// Inlines a small function into its own calls, which saves calls and lets LLVM share equal ones.
+pub(super) fn unroll(program: &mut Program, function: FuncId, writer: &mut Writer) -> bool {
+    let original = writer.body.clone();
+    let own_calls =
+        |body: &Body| body.insts().filter(|inst| summary::calls(inst.op, function)).count();
+    let (cost, mut total) = (summary::cost(&program.module, &original), 0);
+    let mut changed = false;
+    for _ in 0..3 {
+        let calls = own_calls(&writer.body);
+        total += calls * cost;
+        if calls == 0 || cost + total > UNROLLED {
+            break;
+        }
+        for block in writer.body.blocks.keys() {
+            let (insts, terminator) = writer.reopen(block);
+            for inst in insts {
+                if !summary::calls(inst.op, function) {
+                    writer.push(inst);
+                    continue;
+                }
+                let join = writer.join(&inst.results);
+                writer.place = inst.place;
+                splice(&mut program.module, writer, &original, &inst.operands, Want::Join(join));
+                writer.block = join;
+            }
+            writer.end(terminator);
+        }
+        changed = true;
+    }
+    changed
+}
+
+/// Ends the writer's block with a copy of `callee`.
+fn splice(
+    module: &mut Module,
+    writer: &mut Writer,
+    callee: &Body,
+    arguments: &[Operand],
+    want: Want,
+) {
+    let mut places = Places { site: writer.place, known: FxHashMap::default() };
+    let mut locals = SecondaryMap::<Local, Option<Operand>>::with_capacity(callee.locals.len());
+    for (&parameter, &argument) in callee.parameters().iter().zip(arguments) {
+        locals[parameter] = Some(argument);
+    }
+    let mut blocks = SecondaryMap::with_default(writer.block);
+    for (block, data) in &callee.blocks {
+        if block != Block::ENTRY {
+            blocks[block] = writer.body.add_block([]);
+            for &parameter in &data.parameters {
+                locals[parameter] =
+                    Some(writer.body.add_parameter(blocks[block], callee.locals[parameter]).into());
+            }
+        }
+        for &result in data.insts.iter().flat_map(|inst| &inst.results) {
+            locals[result] = Some(writer.body.locals.push(callee.locals[result]).into());
+        }
+    }
+    let rename =
+        |operand: Operand| operand.local().and_then(|local| locals[local]).unwrap_or(operand);
+    for (block, data) in &callee.blocks {
+        writer.block = blocks[block];
+        for mut inst in data.insts.iter().cloned() {
+            inst.operands.iter_mut().for_each(|operand| *operand = rename(*operand));
+            inst.results =
+                inst.results.iter().filter_map(|&local| rename(local.into()).local()).collect();
+            inst.place = places.inlined(module, inst.place);
+            writer.push(inst);
+        }
+        let mut terminator = data.terminator.clone();
+        terminator.uses_mut().for_each(|operand| *operand = rename(*operand));
+        terminator.edges.iter_mut().for_each(|edge| edge.target = blocks[edge.target]);
+        terminator.place = places.inlined(module, terminator.place);
+        writer.place = terminator.place;
+        match terminator.exit {
+            Exit::Return => writer.deliver(&terminator.operands, want),
+            Exit::TailCall(op) => writer.call(op, &terminator.operands, terminator.hints, want),
+            _ => writer.end(terminator),
+        }
+    }
+    writer.place = places.site;
+}
+
+/// The places of a callee, as seen from one call.
+struct Places {
+    site: Place,
+    known: FxHashMap<Place, Place>,
+}
+
+impl Places {
+    /// Longer chains lose their middle.
+    const LONGEST: usize = 12;
+
+    fn inlined(&mut self, module: &mut Module, place: Place) -> Place {
+        *self.known.entry(place).or_insert_with(|| {
+            let next = |data: &PlaceData| module.place_data(data.caller);
+            let chain: Vec<_> =
+                std::iter::successors(module.place_data(place), next).take(Self::LONGEST).collect();
+            chain
+                .into_iter()
+                .rev()
+                .fold(self.site, |caller, data| module.intern_place(PlaceData { caller, ..data }))
+        })
+    }
+}

@@ -1,0 +1,168 @@
+//! Simplifies each reachable function with the types that are known, callees first.
+//!
+//! One walk over a body folds, shares, resolves calls and inlines. Each of those feeds the others,
+//! so the walk repeats until the body settles.
+
+mod calls;
+mod clones;
+mod decision;
+mod dispatch;
+mod exits;
+mod fold;
+mod inline;
+mod rewrite;
+mod summary;
+
+use super::{
+    program::Program,
+    prune::Search,
+    scalars, self_calls, sweep, tidy,
+    types::{Analysis, Facts, Key, Many, Universe},
+    values,
+    writer::Writer,
+};
+use crate::{
+    FuncId,
+    ir::{Block, Body, Cfg, Exit},
+};
+use cranelift_entity::SecondaryMap;
+use std::rc::Rc;
+use summary::Summary;
+pub(super) use summary::loop_blocks;
+
+/// How many walks one body gets.
+const MOST_WALKS: usize = 16;
+/// How deeply the simplification of callees nests. Deeper ones wait, and are not inlined.
+const DEEPEST: usize = 32;
+
+/// How far a round goes. Each includes those before it.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Goal {
+    /// Resolve the generic calls that have one possible method.
+    Resolve,
+    /// Turn the others into class tests.
+    Split,
+    /// Inline small recursive functions into themselves.
+    Unroll,
+}
+
+#[derive(Clone, Default)]
+enum Progress {
+    #[default]
+    Waiting,
+    Active,
+    Done(Rc<Summary>),
+}
+
+struct Simplifier<'p, 's> {
+    program: &'p mut Program<'s>,
+    facts: Facts,
+    universe: Rc<Universe>,
+    goal: Goal,
+    progress: SecondaryMap<FuncId, Progress>,
+    depth: usize,
+    // A function that a round makes is right only for the calls that this round's facts cover,
+    // so none is reused by a later round.
+    clones: clones::Clones,
+    dispatch: dispatch::Made,
+}
+
+/// Runs one round, prunes what it made unreachable, and hands the facts back.
+pub(super) fn run(program: &mut Program, facts: Facts, goal: Goal) -> Facts {
+    let clones = clones::Clones::new(program);
+    let mut search = Search::new(program);
+    let mut simplifier = Simplifier {
+        program,
+        universe: facts.universe.clone(),
+        facts,
+        goal,
+        progress: SecondaryMap::new(),
+        depth: 0,
+        clones,
+        dispatch: dispatch::Made::default(),
+    };
+    while let Some(function) = search.next(simplifier.program) {
+        simplifier.simplify(function);
+        search.scan(simplifier.program, function);
+    }
+    search.finish(simplifier.program);
+    simplifier.facts
+}
+
+impl Simplifier<'_, '_> {
+    fn analysis(&mut self) -> Analysis<'_> {
+        let Program { module, hierarchy, .. } = &*self.program;
+        Analysis { module, hierarchy, facts: &mut self.facts }
+    }
+
+    /// Simplifies `function` if that is still to do, and returns its summary if it is done.
+    fn simplify(&mut self, function: FuncId) -> Option<Rc<Summary>> {
+        match &self.progress[function] {
+            Progress::Done(summary) => return Some(summary.clone()),
+            Progress::Waiting if self.depth < DEEPEST => {}
+            _ => return None,
+        }
+        self.empty_if_dead(function);
+        // The module keeps the old body meanwhile, for recursive calls to clone.
+        let mut writer = Writer::new(self.program.module.functions[function].body.clone()?);
+        self.progress[function] = Progress::Active;
+        self.depth += 1;
+        let mut returns = self.settle(function, &mut writer);
+        if self.goal == Goal::Unroll && inline::unroll(self.program, function, &mut writer) {
+            returns = self.settle(function, &mut writer);
+        }
+        self.depth -= 1;
+        let summary = Rc::new(Summary::new(self, function, &writer.body, !returns.is_never()));
+        self.facts.set_many(Key::Results(function), returns);
+        self.program.module.functions[function].body = Some(writer.body);
+        self.progress[function] = Progress::Done(summary.clone());
+        Some(summary)
+    }
+
+    /// Rewrites a body until nothing changes, and returns the types of its results.
+    fn settle(&mut self, function: FuncId, writer: &mut Writer) -> Many {
+        let size_limit = 2000 + 8 * writer.body.size();
+        let mut returns = Many::never();
+        tidy::renumber_blocks(&mut writer.body);
+        for _ in 0..MOST_WALKS {
+            let cfg = Cfg::new(&writer.body);
+            let typing = self.analysis().type_body(function, &writer.body, &cfg);
+            let mut changed = rewrite::run(self, function, writer, &cfg, &typing, size_limit);
+            tidy::renumber_blocks(&mut writer.body);
+            changed |= values::run(writer, |local| typing.values.get(&local)?.count());
+            changed |= self_calls::run(&mut writer.body, function);
+            changed |= sweep::run(&self.program.module, &mut writer.body);
+            changed |= tidy::run(&mut writer.body);
+            changed |= scalars::run(self.program, &mut writer.body);
+            returns = typing.returns;
+            if !changed {
+                break;
+            }
+            tidy::renumber_locals(&mut writer.body);
+        }
+        returns
+    }
+
+    /// A function that no call reaches may still be an object, so it keeps a body.
+    fn empty_if_dead(&mut self, function: FuncId) {
+        let data = &mut self.program.module.functions[function];
+        if data.body.is_some() && !self.facts.may_run(function) {
+            let mut body = Body::new(data.parameter_types());
+            body.blocks[Block::ENTRY].terminator.exit = Exit::Unreachable;
+            data.body = Some(body);
+        }
+    }
+
+    /// A copy of `original` that starts with what is known about it.
+    fn copy(&mut self, original: FuncId) -> FuncId {
+        self.empty_if_dead(original);
+        let copy = self.program.copy_function(original);
+        for index in 0..self.program.module.functions[original].parameter_types().count() as u32 {
+            let ty = self.facts.get(Key::Parameter(original, index));
+            self.facts.set(Key::Parameter(copy, index), ty);
+        }
+        let results = self.facts.get_many(Key::Results(original));
+        self.facts.set_many(Key::Results(copy), results);
+        copy
+    }
+}

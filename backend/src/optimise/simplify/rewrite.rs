@@ -1,0 +1,286 @@
+//! One walk over a body, in which each instruction is kept, replaced or dropped.
+
+use super::{Simplifier, calls::Call, summary};
+use crate::{
+    Builtin, ConstId, FuncId, Type,
+    ir::{
+        Block, Body, Cfg, Exit, Inst, Local, Locals, Op, Operand, Operands, Substitution,
+        Terminator, Visit,
+    },
+    optimise::{
+        types::{Ty, Typing},
+        writer::Writer,
+    },
+};
+use cranelift_entity::SecondaryMap;
+use indexmap::IndexMap;
+use rustc_hash::FxBuildHasher;
+use smallvec::SmallVec;
+
+pub(super) type Types = SmallVec<[Ty; 4]>;
+
+pub(super) struct Rewriter<'a, 'p, 's> {
+    pub simplifier: &'a mut Simplifier<'p, 's>,
+    pub function: FuncId,
+    pub writer: &'a mut Writer,
+    pub typing: &'a Typing,
+    pub substitution: Substitution,
+    /// The instruction whose first result each local is.
+    definitions: SecondaryMap<Local, Option<(Op, Operands)>>,
+    /// Locals that are used other than by reading their elements.
+    touched: SecondaryMap<Local, bool>,
+    uses: SecondaryMap<Local, u32>,
+    /// The results of the sharable instructions that dominate the current position.
+    available: IndexMap<(Op, Operands), Locals, FxBuildHasher>,
+    /// How often the current block runs.
+    pub heat: Heat,
+    /// How many instructions inlining may still add.
+    pub room: usize,
+    pub changed: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Heat {
+    Cold,
+    Ordinary,
+    Hot,
+}
+
+pub(super) fn run(
+    simplifier: &mut Simplifier,
+    function: FuncId,
+    writer: &mut Writer,
+    cfg: &Cfg,
+    typing: &Typing,
+    size_limit: usize,
+) -> bool {
+    let loops = summary::loop_blocks(&writer.body);
+    let recursive = writer.body.operations().any(|(op, _)| summary::calls(op, function));
+    let hot = recursive || simplifier.dispatch.is_dispatcher(function);
+    let mut rewriter = Rewriter {
+        touched: touched_locals(&writer.body),
+        uses: writer.body.use_counts(),
+        room: size_limit.saturating_sub(writer.body.size()),
+        simplifier,
+        function,
+        writer,
+        typing,
+        substitution: Substitution::default(),
+        definitions: SecondaryMap::new(),
+        available: IndexMap::default(),
+        heat: Heat::Ordinary,
+        changed: false,
+    };
+    let mut scopes = Vec::new();
+    for visit in cfg.walk() {
+        let Visit::Enter(block) = visit else {
+            let mark = scopes.pop().unwrap_or(0);
+            while rewriter.available.len() > mark {
+                rewriter.available.pop();
+            }
+            continue;
+        };
+        scopes.push(rewriter.available.len());
+        rewriter.heat = match summary::is_cold(&rewriter.writer.body.blocks[block]) {
+            true => Heat::Cold,
+            false if hot || loops[block] => Heat::Hot,
+            false => Heat::Ordinary,
+        };
+        rewriter.block(block);
+    }
+    rewriter.substitution.apply(&mut rewriter.writer.body);
+    rewriter.changed
+}
+
+fn touched_locals(body: &Body) -> SecondaryMap<Local, bool> {
+    let mut touched = SecondaryMap::<Local, bool>::new();
+    let mut touch = |operand: Operand| operand.local().into_iter().for_each(|l| touched[l] = true);
+    for (op, operands) in body.operations() {
+        match op {
+            Op::Length(_) | Op::LoadElement(_) | Op::Spread | Op::Is | Op::Check | Op::Assume => {}
+            Op::Apply => operands[..operands.len() - 1].iter().copied().for_each(&mut touch),
+            _ => operands.iter().copied().for_each(&mut touch),
+        }
+    }
+    for terminator in body.blocks.values().map(|block| &block.terminator) {
+        terminator.edges.iter().flat_map(|edge| &edge.arguments).copied().for_each(&mut touch);
+    }
+    touched
+}
+
+impl Rewriter<'_, '_, '_> {
+    fn block(&mut self, block: Block) {
+        let (insts, mut terminator) = self.writer.reopen(block);
+        let typing = self.typing;
+        let Some((reached, mut types)) = typing.block(block) else { return };
+        let mut take = |count| -> Types { types.split_off(..count).unwrap_or_default().into() };
+        let count = insts.len();
+        for (index, mut inst) in insts.into_iter().enumerate() {
+            let types = take(inst.operands.len());
+            self.sharpen(&mut inst.operands, &types);
+            self.writer.place = inst.place;
+            self.instruction(inst, types);
+            if reached.stops_at == Some(index) {
+                self.changed |= index + 1 < count || terminator.exit != Exit::Unreachable;
+                return self.writer.leave(Exit::Unreachable, &[]);
+            }
+        }
+        let types = take(terminator.operands.len());
+        self.sharpen(&mut terminator.operands, &types);
+        for edge in &mut terminator.edges {
+            let types: Types = edge.arguments.iter().map(|&argument| self.ty(argument)).collect();
+            self.sharpen(&mut edge.arguments, &types);
+        }
+        self.writer.place = terminator.place;
+        self.terminator(terminator, types, &reached.edges);
+    }
+
+    /// Replaces the operands that can be only one object by that constant.
+    fn sharpen(&mut self, operands: &mut Operands, types: &[Ty]) {
+        for (operand, &ty) in operands.iter_mut().zip(types) {
+            *operand = self.substitution.resolve(*operand);
+            let Simplifier { universe, program, .. } = &mut *self.simplifier;
+            if operand.local().is_some()
+                && let Some(constant) = universe.as_constant(&program.module, ty)
+            {
+                *operand = program.module.constant(constant).into();
+                self.changed = true;
+            }
+        }
+    }
+
+    /// The type of an operand where it is defined.
+    pub fn ty(&self, operand: Operand) -> Ty {
+        let Simplifier { universe, program, .. } = &*self.simplifier;
+        match operand {
+            Operand::Const(constant) => universe.constant(&program.module, constant),
+            Operand::Local(local) if self.writer.body.locals[local] != Type::Object => Ty::RAW,
+            Operand::Local(local) if self.typing.locals[local].is_nothing() => universe.anything(),
+            Operand::Local(local) => self.typing.locals[local],
+        }
+    }
+
+    pub fn definition(&self, operand: Operand) -> Option<(Op, &[Operand])> {
+        self.definitions[operand.local()?].as_ref().map(|(op, operands)| (*op, &operands[..]))
+    }
+
+    /// The elements of a vector that is made here and never changed.
+    pub fn elements(&self, vector: Operand) -> Option<Operands> {
+        match (vector, self.definition(vector)) {
+            (Operand::Const(ConstId::EMPTY_VECTOR), _) => Some(Operands::new()),
+            (Operand::Local(local), Some((Op::New(class), elements)))
+                if class == Builtin::Vector.into() && !self.touched[local] =>
+            {
+                Some(elements.into())
+            }
+            _ => None,
+        }
+    }
+
+    /// The elements of a vector that is made here for one use only.
+    pub fn private_elements(&self, vector: Operand) -> Option<Operands> {
+        match (vector, self.definition(vector)) {
+            (Operand::Local(local), Some((Op::New(class), elements)))
+                if class == Builtin::Vector.into() =>
+            {
+                (self.uses[local] <= 1).then(|| elements.into())
+            }
+            _ => self.elements(vector),
+        }
+    }
+
+    pub fn rest_vector(&mut self, elements: &[Operand]) -> Operand {
+        if elements.is_empty() {
+            return ConstId::EMPTY_VECTOR.into();
+        }
+        let (vector, op) =
+            (self.writer.body.locals.push(Type::Object), Op::New(Builtin::Vector.into()));
+        self.writer.define(&[vector], op, elements);
+        (self.definitions[vector], self.touched[vector]) = (Some((op, elements.into())), true);
+        vector.into()
+    }
+
+    fn instruction(&mut self, mut inst: Inst, types: Types) {
+        if inst.op.is_call() {
+            let call = Call { op: inst.op, operands: inst.operands, types, hints: inst.hints };
+            return self.call(call, Some(&inst.results));
+        }
+        if let Some(results) = self.fold(&mut inst, &types) {
+            return self.replace(&inst, &results);
+        }
+        if self.may_share(inst.op) {
+            let key = (inst.op, inst.operands.clone());
+            match self.available.get(&key) {
+                Some(earlier) if earlier.len() >= inst.results.len() => {
+                    let earlier: Operands = earlier.iter().map(|&local| local.into()).collect();
+                    return self.replace(&inst, &earlier);
+                }
+                Some(_) => {}
+                None => drop(self.available.insert(key, inst.results.clone())),
+            }
+        }
+        if let Some(&result) = inst.results.first() {
+            self.definitions[result] = Some((inst.op, inst.operands.clone()));
+        }
+        self.writer.push(inst);
+    }
+
+    fn replace(&mut self, inst: &Inst, results: &[Operand]) {
+        for (&result, &value) in inst.results.iter().zip(results) {
+            self.substitution.replace(result, value);
+        }
+        self.changed = true;
+    }
+
+    fn may_share(&self, op: Op) -> bool {
+        let Simplifier { facts, program, .. } = &*self.simplifier;
+        match op {
+            Op::Primitive(primitive) => program.module.primitives[primitive].attributes.may_share(),
+            Op::Load(slot) => facts.is_immutable(&program.module, slot),
+            Op::Length(_) | Op::Is | Op::Check | Op::Nth(_) => true,
+            _ => false,
+        }
+    }
+
+    fn terminator(&mut self, mut terminator: Terminator, types: Types, possible: &[bool]) {
+        match &mut terminator.exit {
+            Exit::TailCall(op) => {
+                let call =
+                    Call { op: *op, operands: terminator.operands, types, hints: terminator.hints };
+                return self.call(call, None);
+            }
+            Exit::Return if self.writer.are_values(&terminator.operands) => {
+                let values =
+                    terminator.operands[0].local().and_then(|l| self.typing.values.get(&l));
+                if let Some(count @ ..=16) = values.and_then(|values| values.count()) {
+                    terminator.operands = self.writer.exactly(count as usize, &terminator.operands);
+                    self.changed = true;
+                }
+            }
+            Exit::Match(cases) if possible.contains(&false) => {
+                let mut flags = possible.iter();
+                cases.retain(|_| flags.next() == Some(&true));
+                let mut flags = possible.iter();
+                terminator.edges.retain(|_| flags.next() == Some(&true));
+                cases.truncate(terminator.edges.len().saturating_sub(1));
+                return self.end_with_fewer_edges(terminator);
+            }
+            Exit::If if possible.contains(&false) => {
+                let mut flags = possible.iter();
+                terminator.edges.retain(|_| flags.next() == Some(&true));
+                return self.end_with_fewer_edges(terminator);
+            }
+            _ => self.changed |= self.fold_branch(&mut terminator),
+        }
+        self.writer.end(terminator);
+    }
+
+    fn end_with_fewer_edges(&mut self, terminator: Terminator) {
+        self.changed = true;
+        match &terminator.edges[..] {
+            [] => self.writer.leave(Exit::Unreachable, &[]),
+            [only] => self.writer.jump(only.target, &only.arguments),
+            _ => self.writer.end(terminator),
+        }
+    }
+}

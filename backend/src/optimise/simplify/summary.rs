@@ -1,0 +1,150 @@
+//! What callers want to know about a simplified function.
+
+use super::{Progress, Simplifier};
+use crate::{
+    Builtin, FuncId, Module,
+    ir::{Block, BlockData, Body, Exit, Local, Op, Operand},
+};
+use cranelift_entity::{EntityRef, SecondaryMap};
+use milkwood_primitives::Role;
+
+pub(super) struct Summary {
+    /// Roughly the machine instructions on its ordinary paths.
+    pub cost: usize,
+    pub size: usize,
+    pub returns: bool,
+    pub recursive: bool,
+    /// Whether its last parameter is a rest vector whose length it asks for.
+    pub counts_rest: bool,
+    /// For each parameter, whether knowing its class would let the body do less.
+    pub examined: Vec<bool>,
+}
+
+impl Summary {
+    pub fn new(simplifier: &Simplifier, function: FuncId, body: &Body, returns: bool) -> Self {
+        let module = &simplifier.program.module;
+        let examined = examined_locals(simplifier, function, body);
+        let signature = &module.functions[function].signature;
+        let rest =
+            body.parameters().last().filter(|_| signature.rest && signature.keywords.is_none());
+        let measures = |&rest: &Local| {
+            body.operations()
+                .any(|(op, operands)| matches!(op, Op::Length(_)) && operands[0] == rest.into())
+        };
+        Self {
+            counts_rest: rest.is_some_and(measures),
+            cost: cost(module, body),
+            size: body.size(),
+            returns,
+            recursive: body.operations().any(|(op, _)| calls(op, function)),
+            examined: body.parameters().iter().map(|&local| examined[local]).collect(),
+        }
+    }
+}
+
+pub(super) fn calls(op: Op, function: FuncId) -> bool {
+    matches!(op, Op::Call { callee, .. } if callee == function)
+}
+
+/// Whether the block leads straight to an error.
+pub(super) fn is_cold(block: &BlockData) -> bool {
+    matches!(block.terminator.exit, Exit::Signal(_) | Exit::Unreachable)
+}
+
+pub(super) fn cost(module: &Module, body: &Body) -> usize {
+    let of = |op: Op| match op {
+        Op::Primitive(primitive) => {
+            let role = module.primitives[primitive].role;
+            usize::from(!matches!(
+                role,
+                Role::Boxes(Builtin::Integer) | Role::Unboxes(Builtin::Integer)
+            ))
+        }
+        Op::Assume | Op::Pack | Op::Nth(_) | Op::Is | Op::Unwind => 0,
+        Op::Call { .. } | Op::Invoke | Op::Apply | Op::New(_) | Op::Wind => 3,
+        Op::NewFilled(_) | Op::Catch | Op::Rest(_) | Op::Spread => 6,
+        _ => 1,
+    };
+    let block_cost = |block: &BlockData| {
+        let ending = match block.terminator.exit {
+            Exit::TailCall(op) => of(op),
+            _ => block.terminator.edges.len().saturating_sub(1),
+        };
+        let total = block.insts.iter().map(|inst| of(inst.op)).sum::<usize>() + ending;
+        if is_cold(block) { total / 4 } else { total }
+    };
+    body.blocks.values().map(block_cost).sum()
+}
+
+/// The blocks that are part of a loop, for a body in reverse postorder.
+pub(crate) fn loop_blocks(body: &Body) -> SecondaryMap<Block, bool> {
+    let mut inside = SecondaryMap::<Block, bool>::new();
+    let mut sources = SecondaryMap::<Block, Vec<Block>>::new();
+    let mut pending = Vec::new();
+    for (block, data) in &body.blocks {
+        for edge in &data.terminator.edges {
+            sources[edge.target].push(block);
+            pending.extend((edge.target <= block).then_some((edge.target, block)));
+        }
+    }
+    // Outermost loops first, so that no block is visited twice.
+    pending.sort_by_key(|&(header, _)| std::cmp::Reverse(header.index()));
+    while let Some((header, block)) = pending.pop() {
+        if block >= header && !std::mem::replace(&mut inside[block], true) {
+            pending.extend(sources[block].iter().map(|&source| (header, source)));
+        }
+    }
+    inside
+}
+
+fn examined_locals(
+    simplifier: &Simplifier,
+    function: FuncId,
+    body: &Body,
+) -> SecondaryMap<Local, bool> {
+    let module = &simplifier.program.module;
+    let mut pending: Vec<Operand> = Vec::new();
+    let mut sources = SecondaryMap::<Local, Vec<Operand>>::new();
+    for (op, operands) in body.operations() {
+        match op {
+            Op::Invoke | Op::Apply | Op::Catch | Op::Is | Op::Check => pending.extend(operands),
+            Op::New(class) if module.classes[class].hidden => pending.extend(operands),
+            Op::Call { callee, .. } if callee == function => {
+                body.parameters().iter().zip(operands).for_each(|(&p, &a)| sources[p].push(a));
+            }
+            Op::Call { callee, .. } => match &simplifier.progress[callee] {
+                Progress::Done(summary) => {
+                    let flags = operands.iter().zip(&summary.examined);
+                    pending.extend(
+                        flags.filter(|(_, examined)| **examined).map(|(operand, _)| operand),
+                    );
+                }
+                _ => pending.extend(operands),
+            },
+            Op::Primitive(primitive) => {
+                let role = module.primitives[primitive].role;
+                if matches!(role, Role::Equivalent | Role::ClassOf) {
+                    pending.extend(operands);
+                }
+            }
+            _ => {}
+        }
+    }
+    for terminator in body.blocks.values().map(|block| &block.terminator) {
+        if matches!(terminator.exit, Exit::Match(_)) {
+            pending.extend(&terminator.operands);
+        }
+        for edge in &terminator.edges {
+            let parameters = &body.blocks[edge.target].parameters;
+            parameters.iter().zip(&edge.arguments).for_each(|(&p, &a)| sources[p].push(a));
+        }
+    }
+    let mut examined = SecondaryMap::<Local, bool>::new();
+    while let Some(operand) = pending.pop() {
+        if let Some(local) = operand.local().filter(|&local| !examined[local]) {
+            examined[local] = true;
+            pending.append(&mut sources[local]);
+        }
+    }
+    examined
+}

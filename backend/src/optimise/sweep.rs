@@ -1,0 +1,64 @@
+//! Removes instructions and block parameters whose results nothing needs.
+
+use super::tidy;
+use crate::{
+    Constant, Module,
+    ir::{Body, Inst, Local, Op, Operand},
+};
+use cranelift_entity::SecondaryMap;
+use smallvec::SmallVec;
+
+pub(super) fn run(module: &Module, body: &mut Body) -> bool {
+    // What each local needs, once it is needed itself.
+    let mut needs = SecondaryMap::<Local, SmallVec<[Local; 2]>>::with_capacity(body.locals.len());
+    let mut pending = Vec::new();
+    let locals = |operands: &[Operand]| -> SmallVec<[Local; 2]> {
+        operands.iter().filter_map(|operand| operand.local()).collect()
+    };
+    for block in body.blocks.values() {
+        for inst in &block.insts {
+            if may_drop(module, inst) {
+                inst.results.iter().for_each(|&result| needs[result] = locals(&inst.operands));
+            } else {
+                pending.extend(locals(&inst.operands));
+            }
+        }
+        pending.extend(locals(&block.terminator.operands));
+        for edge in &block.terminator.edges {
+            for (&parameter, argument) in
+                body.blocks[edge.target].parameters.iter().zip(&edge.arguments)
+            {
+                needs[parameter].extend(argument.local());
+            }
+        }
+    }
+    let mut live = SecondaryMap::<Local, bool>::new();
+    while let Some(local) = pending.pop() {
+        if !std::mem::replace(&mut live[local], true) {
+            pending.extend_from_slice(&needs[local]);
+        }
+    }
+    let before = body.size();
+    for block in body.blocks.values_mut() {
+        block.insts.retain(|inst| match inst.op {
+            Op::Assume => inst.operands.iter().all(|o| o.local().is_none_or(|local| live[local])),
+            _ => !may_drop(module, inst) || inst.results.iter().any(|&result| live[result]),
+        });
+    }
+    tidy::retain_parameters(body, |local| live[local]) || body.size() != before
+}
+
+/// Running out of memory does not count as an effect.
+fn may_drop(module: &Module, inst: &Inst) -> bool {
+    match inst.op {
+        Op::Primitive(primitive) => module.primitives[primitive].attributes.may_drop(),
+        Op::Is => module.as_constant(inst.operands[1]).is_some_and(Constant::is_type),
+        Op::NewFilled(_) => {
+            let length = module.as_constant(inst.operands[inst.operands.len() - 2]);
+            matches!(length, Some(Constant::Word(0..=0xffff)))
+        }
+        Op::New(_) | Op::Load(_) | Op::Length(_) | Op::LoadElement(_) | Op::Read(_) => true,
+        Op::Pack | Op::Nth(_) | Op::Rest(_) | Op::Assume => true,
+        _ => false,
+    }
+}

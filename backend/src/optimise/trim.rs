@@ -1,0 +1,78 @@
+//! Removes the captures and parameters that nothing reads.
+
+use super::{program::Program, sweep, types::Facts};
+use crate::{
+    ClassId, FuncId, SlotId,
+    ir::{Block, Exit, Op, Operand, Operands},
+};
+use cranelift_entity::{EntitySet, SecondaryMap};
+use rustc_hash::FxHashSet;
+
+/// Needs [`unbox`](super::unbox) to have made all parameters of such functions required ones.
+pub(super) fn run(program: &mut Program, facts: &Facts) {
+    let module = &mut program.module;
+    let mut loaded = EntitySet::<SlotId>::new();
+    let mut kept_parameters = SecondaryMap::<FuncId, Vec<bool>>::new();
+    for function in module.functions.keys() {
+        let direct = facts.is_only_called_directly(module, function);
+        let data = &mut module.functions[function];
+        let is_object = data.class.is_some_and(|class| program.usage.instantiated.contains(class));
+        let Some(body) = &mut data.body else { continue };
+        for inst in body.insts() {
+            if let Op::Load(slot) = inst.op {
+                loaded.insert(slot);
+            }
+        }
+        if direct {
+            let used: FxHashSet<Operand> = body.uses().collect();
+            let parameters = &mut body.blocks[Block::ENTRY].parameters;
+            let mut kept: Vec<_> =
+                parameters.iter().map(|&local| used.contains(&local.into())).collect();
+            if data.takes_self {
+                kept[0] |= is_object || data.uses_next;
+            }
+            retain(parameters, &kept);
+            retain(&mut data.signature.required, &kept[usize::from(data.takes_self)..]);
+            data.takes_self = data.takes_self && kept[0];
+            kept_parameters[function] = kept;
+        }
+    }
+    let mut kept_slots = SecondaryMap::<ClassId, Vec<bool>>::new();
+    let mut dropped = EntitySet::<SlotId>::new();
+    for (class, data) in module.classes.iter_mut().filter(|(_, data)| data.hidden) {
+        let next = data
+            .calls
+            .filter(|&function| module.functions[function].uses_next)
+            .map(|_| data.slots[0]);
+        let is_needed =
+            |&slot: &SlotId| loaded.contains(slot) || facts.is_pinned(slot) || Some(slot) == next;
+        kept_slots[class] = data.slots.iter().map(is_needed).collect();
+        dropped.extend(data.slots.iter().filter(|slot| !is_needed(slot)).copied());
+        retain(&mut data.slots, &kept_slots[class]);
+    }
+    let cut = |op: Op, operands: &mut Operands| {
+        let mut kept = match op {
+            Op::Call { callee, .. } => kept_parameters[callee].iter(),
+            Op::New(class) => kept_slots[class].iter(),
+            _ => return,
+        };
+        operands.retain(|_| kept.next() != Some(&false));
+    };
+    program.edit_bodies(|program, _, writer| {
+        for block in writer.body.blocks.values_mut() {
+            block
+                .insts
+                .retain(|inst| !matches!(inst.op, Op::Store(slot) if dropped.contains(slot)));
+            block.insts.iter_mut().for_each(|inst| cut(inst.op, &mut inst.operands));
+            if let Exit::TailCall(op) = block.terminator.exit {
+                cut(op, &mut block.terminator.operands);
+            }
+        }
+        sweep::run(&program.module, &mut writer.body);
+    });
+}
+
+fn retain<T>(items: &mut Vec<T>, kept: &[bool]) {
+    let mut kept = kept.iter();
+    items.retain(|_| kept.next() == Some(&true));
+}

@@ -1,0 +1,292 @@
+//! Divides all objects of a program into atoms, numbered so that subclasses are neighbours.
+
+use super::{
+    lattice::Test,
+    sets::{Set, Sets},
+};
+use crate::{
+    Builtin, ClassId, ConstId, Constant, FuncId, Module, Representation, ir::Op,
+    optimise::program::Program,
+};
+use cranelift_entity::{EntitySet, SecondaryMap};
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::{cell::RefCell, ops::Range, rc::Rc};
+
+/// Sites beyond this many in one class share atoms.
+const MOST_SITES: u16 = 200;
+/// The site of everything that is emitted as data.
+const LITERALS: u16 = 1;
+/// The site of the vector of arguments that a failed dispatch reports.
+const FAILED_ARGUMENTS: u16 = 2;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Atom {
+    /// Stands for every raw value.
+    Raw,
+    /// The instances of a class that belong to no other atom.
+    Instances,
+    /// The vectors or exits that one instruction makes.
+    Site,
+    /// One object.
+    Constant(ConstId),
+    /// Whatever function follows this method in a chain.
+    Next(FuncId),
+    /// The instances of classes that are made at run time.
+    Foreign,
+}
+
+pub(crate) struct Universe {
+    pub sets: Sets,
+    atoms: Vec<(ClassId, Atom)>,
+    /// The atoms of each class's direct instances. Sites count from the first.
+    direct: SecondaryMap<ClassId, Range<u32>>,
+    constants: FxHashMap<ConstId, u32>,
+    next_methods: FxHashMap<FuncId, u32>,
+    rest_sites: FxHashMap<FuncId, u16>,
+    pub objects: Set,
+    pub functions: Set,
+    /// Objects that are never on the heap, or not always.
+    pub immediates: Set,
+    pub boxed_numbers: Set,
+    /// Objects whose elements are objects.
+    pub containers: Set,
+    /// Atoms whose run-time class has no id in the module.
+    pub classless: Set,
+    pub(super) integer: u32,
+    pub(super) tests: RefCell<FxHashMap<ConstId, Rc<Test>>>,
+}
+
+/// What decides the atoms of each class.
+#[derive(Default)]
+struct Census {
+    made: EntitySet<ClassId>,
+    sites: SecondaryMap<ClassId, u16>,
+    sites_seen: usize,
+    unique: SecondaryMap<ClassId, Vec<ConstId>>,
+    rest_sites: FxHashMap<FuncId, u16>,
+    methods: Vec<FuncId>,
+}
+
+impl Census {
+    fn new(program: &mut Program) -> Self {
+        let mut census = Self::default();
+        for function in program.functions() {
+            let mut body = program.module.functions[function].body.take();
+            for inst in
+                body.iter_mut().flat_map(|body| body.blocks.values_mut()).flat_map(|b| &mut b.insts)
+            {
+                inst.hints.site = match inst.op {
+                    Op::New(class) | Op::NewFilled(class) => census.count(program, class),
+                    Op::Rest(_) => census.count(program, Builtin::Vector.into()),
+                    Op::Catch => census.count(program, Builtin::Exit.into()),
+                    _ => 0,
+                };
+            }
+            program.module.functions[function].body = body;
+            let data = &program.module.functions[function];
+            if data.signature.rest && program.is_address_taken(function) {
+                let site = census.count(program, Builtin::Vector.into());
+                census.rest_sites.insert(function, site);
+            }
+            census.methods.extend(data.uses_next.then_some(function));
+        }
+        census.count_constants(program);
+        census
+    }
+
+    fn count(&mut self, program: &Program, class: ClassId) -> u16 {
+        self.made.insert(class);
+        if !has_sites(program, class) {
+            return 0;
+        }
+        self.sites_seen += 1;
+        let count = &mut self.sites[class];
+        if *count == MOST_SITES {
+            return MOST_SITES
+                - (self.sites_seen % usize::from(MOST_SITES - FAILED_ARGUMENTS)) as u16;
+        }
+        *count = FAILED_ARGUMENTS.max(*count) + 1;
+        *count
+    }
+
+    fn count_constants(&mut self, program: &Program) {
+        let module = &program.module;
+        let constants = program.usage.constants.iter().copied();
+        let singled_out: FxHashSet<_> = constants
+            .clone()
+            .filter_map(|ty| {
+                if let Constant::Singleton(object) = module[ty] { Some(object) } else { None }
+            })
+            .collect();
+        for constant in constants {
+            let Some(class) = module.class_of(constant) else { continue };
+            let unique = match module[constant] {
+                Constant::Class(_) | Constant::Symbol(_) | Constant::Generic(_) => true,
+                Constant::Object(object) => {
+                    program.hierarchy.repeated(class).is_none()
+                        && (module.objects[object].slots.is_empty()
+                            || singled_out.contains(&constant))
+                }
+                _ => false,
+            };
+            if unique {
+                self.unique[class].push(constant);
+            } else {
+                self.made.insert(class);
+            }
+        }
+    }
+}
+
+fn has_sites(program: &Program, class: ClassId) -> bool {
+    let holds_objects = |slot| program.module.slots[slot].representation == Representation::Object;
+    class == Builtin::Exit.into() || program.hierarchy.repeated(class).is_some_and(holds_objects)
+}
+
+impl Universe {
+    /// Also numbers the allocation sites in the program's bodies.
+    pub fn new(program: &mut Program) -> Self {
+        let census = Census::new(program);
+        let mut universe = Self {
+            sets: Sets::new(),
+            atoms: vec![(Builtin::Object.into(), Atom::Raw)],
+            direct: SecondaryMap::new(),
+            constants: FxHashMap::default(),
+            next_methods: FxHashMap::default(),
+            rest_sites: census.rest_sites.clone(),
+            objects: Set::EMPTY,
+            functions: Set::EMPTY,
+            immediates: Set::EMPTY,
+            boxed_numbers: Set::EMPTY,
+            containers: Set::EMPTY,
+            classless: Set::EMPTY,
+            integer: 0,
+            tests: RefCell::default(),
+        };
+        let mut pending = vec![ClassId::from(Builtin::Object)];
+        while let Some(class) = pending.pop() {
+            universe.add_class(program, &census, class);
+            let subclasses = program.hierarchy.direct_subclasses(class).iter().rev();
+            pending.extend(
+                subclasses.filter(|&&c| program.module.classes[c].superclasses[0] == class),
+            );
+        }
+        use Builtin::*;
+        let of = |classes: &[Builtin]| universe.of_classes(classes.iter().map(|&c| c.into()));
+        let immediates = of(&[ByteCharacter, False, True, Unbound, Integer, UnicodeCharacter]);
+        let boxed = of(&[DoubleFloat, SingleFloat, MachineWord, DoubleInteger, CPointer]);
+        (universe.immediates, universe.boxed_numbers, universe.classless) =
+            (immediates, boxed, of(&[Object, Function]));
+        universe.objects = universe.sets.range(1..universe.atoms.len() as u32);
+        universe.functions = universe.of_classes(program.hierarchy.descendants(Function.into()));
+        let holds = |&class: &ClassId| class != Exit.into() && has_sites(program, class);
+        universe.containers = universe.of_classes(program.module.classes.keys().filter(holds));
+        universe.integer = universe.direct[Integer.into()].start;
+        universe
+    }
+
+    fn add_class(&mut self, program: &Program, census: &Census, class: ClassId) {
+        let (data, extends) = (&program.module.classes[class], program.usage.extends_classes);
+        let mut atoms = Vec::new();
+        match class.builtin() {
+            Some(Builtin::False) => atoms.push(Atom::Constant(ConstId::FALSE)),
+            Some(Builtin::True) => atoms.push(Atom::Constant(ConstId::TRUE)),
+            Some(Builtin::Unbound) => atoms.push(Atom::Constant(ConstId::UNBOUND)),
+            Some(Builtin::Object) => atoms.extend(extends.then_some(Atom::Foreign)),
+            Some(Builtin::Function) => atoms.extend(census.methods.iter().copied().map(Atom::Next)),
+            _ if data.is_abstract => {}
+            None if !census.made.contains(class) && (data.hidden || !extends) => {}
+            _ => {
+                atoms.push(Atom::Instances);
+                let sites = if has_sites(program, class) {
+                    census.sites[class].max(FAILED_ARGUMENTS)
+                } else {
+                    0
+                };
+                atoms.extend((0..sites).map(|_| Atom::Site));
+            }
+        }
+        atoms.extend(census.unique[class].iter().copied().map(Atom::Constant));
+        let start = self.atoms.len() as u32;
+        for (number, atom) in (start..).zip(atoms) {
+            self.atoms.push((class, atom));
+            match atom {
+                Atom::Constant(constant) => self.constants.insert(constant, number),
+                Atom::Next(method) => self.next_methods.insert(method, number),
+                _ => None,
+            };
+        }
+        self.direct[class] = start..self.atoms.len() as u32;
+    }
+
+    pub fn atom(&self, number: u32) -> Atom {
+        self.atoms[number as usize].1
+    }
+
+    pub fn class(&self, number: u32) -> ClassId {
+        self.atoms[number as usize].0
+    }
+
+    /// The direct instances of a class.
+    pub fn of_class(&self, class: impl Into<ClassId>) -> Set {
+        self.sets.range(self.direct[class.into()].clone())
+    }
+
+    pub fn of_classes(&self, classes: impl IntoIterator<Item = ClassId>) -> Set {
+        self.sets.ranges(classes.into_iter().map(|class| self.direct[class].clone()))
+    }
+
+    /// The classes of its atoms, each once.
+    pub fn classes(&self, set: Set) -> impl Iterator<Item = ClassId> {
+        let mut last = None;
+        let classes = self.sets.members(set).map(|atom| self.class(atom));
+        classes.filter(move |&class| last.replace(class) != Some(class))
+    }
+
+    /// All direct instances of the classes of its atoms.
+    pub fn whole_classes(&self, set: Set) -> Set {
+        self.of_classes(self.classes(set))
+    }
+
+    /// What an allocation makes. One that is newer than the universe may belong to any site.
+    pub fn of_site(&self, class: ClassId, site: u16) -> Set {
+        let Range { start, end } = self.direct[class];
+        match site {
+            0 if start + 1 < end && self.atom(start + 1) == Atom::Site => self.of_class(class),
+            _ => self.sets.one(start + u32::from(site)),
+        }
+    }
+
+    pub fn of_rest_vector(&self, function: FuncId) -> Set {
+        self.of_site(Builtin::Vector.into(), self.rest_sites.get(&function).copied().unwrap_or(0))
+    }
+
+    pub fn failed_arguments(&self) -> u32 {
+        self.direct[Builtin::Vector.into()].start + u32::from(FAILED_ARGUMENTS)
+    }
+
+    pub fn of_next_method(&self, method: FuncId) -> Set {
+        self.next_methods.get(&method).map_or(Set::EMPTY, |&atom| self.sets.one(atom))
+    }
+
+    pub fn of_constant(&self, module: &Module, constant: ConstId) -> Set {
+        if let Some(&atom) = self.constants.get(&constant) {
+            return self.sets.one(atom);
+        }
+        let Some(class) = module.class_of(constant) else { return Set::ZERO };
+        let Range { start, end } = self.direct[class];
+        match module[constant] {
+            Constant::Undefined => Set::EMPTY,
+            // A link of a chain of methods, made since the universe was.
+            Constant::Function(_) if start == end => self.of_class(Builtin::Function),
+            _ if start + 1 < end && self.atom(start + 1) == Atom::Site => {
+                self.sets.one(start + u32::from(LITERALS))
+            }
+            _ => self.sets.one(start),
+        }
+    }
+
+    pub fn is_unique(&self, constant: ConstId) -> bool {
+        self.constants.contains_key(&constant)
+    }
+}

@@ -1,0 +1,30 @@
+//! Type inference over the whole program.
+//!
+//! A type is a set of *atoms*, which partition all objects. [`flow`] types one body from the
+//! [`Facts`] about everything else; [`solve`] repeats that until the facts stop growing.
+
+mod atoms;
+mod calls;
+mod facts;
+mod flow;
+mod heap;
+mod lattice;
+mod sets;
+mod solve;
+
+pub(super) use atoms::{Atom, Universe};
+pub(super) use calls::box_class;
+pub(super) use facts::{Facts, Key};
+pub(super) use flow::Typing;
+pub(super) use lattice::{Many, Ty};
+pub(super) use sets::Set;
+pub(super) use solve::infer;
+
+use crate::{Module, ir::Hierarchy};
+
+/// The facts, with the module that they are about.
+pub(super) struct Analysis<'a> {
+    pub module: &'a Module,
+    pub hierarchy: &'a Hierarchy,
+    pub facts: &'a mut Facts,
+}
