@@ -3,7 +3,7 @@
 use super::{Parsed, Parser};
 use crate::{
     lexer::Token,
-    syntax::{Allocation, Class, Form, Initial, Literal, Name, Slot, setter_name},
+    syntax::{Allocation, Class, Expression, Form, Initial, Kind, Literal, Name, Slot, Statement, Variables, setter_name},
 };
 use milkwood::Problem;
 
@@ -27,14 +27,14 @@ const ADJECTIVES: &[&str] = &[
 ];
 
 impl Parser {
-    /// A top-level form, unless it is one that means nothing here.
-    pub(super) fn form(&mut self) -> Parsed<Option<Form>> {
+    /// What a top-level form amounts to: usually one form, but some mean nothing here.
+    pub(super) fn form(&mut self) -> Parsed<Vec<Form>> {
         if !self.eat("define") {
             if matches!(self.text(), "let" | "local") {
                 let message = format!("`{}` needs a body around it: use `begin`", self.text());
                 return self.fail(Problem::Syntax, message);
             }
-            return Ok(Some(Form::Code(vec![self.statement()?])));
+            return Ok(vec![Form::Code(vec![self.statement()?])]);
         }
         let mut is_abstract = false;
         while ADJECTIVES.contains(&self.text()) {
@@ -64,16 +64,17 @@ impl Parser {
             "class" => Form::Class(self.class(is_abstract)?),
             "domain" => {
                 self.advance();
-                return self.operand().map(|_| None);
+                return self.operand().map(|_| Vec::new());
             }
-            "library" | "module" => return self.namespace(&word).map(|()| None),
+            "library" | "module" => return self.namespace(&word).map(|()| Vec::new()),
+            "table" => return self.table(),
             _ if matches!(self.peek(), Token::Word(_)) => {
                 return self
                     .fail(Problem::Unsupported, format!("`define {word}` is not supported"));
             }
             _ => return self.expected("the kind of definition"),
         };
-        Ok(Some(form))
+        Ok(vec![form])
     }
 
     /// Skips a library or module: a program has one namespace.
@@ -84,6 +85,25 @@ impl Parser {
             self.advance();
         }
         self.end(&[word, &name])
+    }
+
+    /// `table name :: class = { key => element, ... }`: a constant, and the code that fills it.
+    fn table(&mut self) -> Parsed<Vec<Form>> {
+        self.advance();
+        let mut variable = self.variable()?;
+        let (at, name) = (variable.at, variable.name.clone());
+        let class = variable.ty.take().unwrap_or(Expression { at, kind: Kind::Implied("<table>".into()) });
+        self.expect("=")?;
+        self.expect("{")?;
+        let entries = self.list("}", |p| {
+            let (key, table) = (p.expression()?, Expression { at, kind: Kind::Name(name.clone()) });
+            p.expect("=>")?;
+            let store = Expression::implied_call(key.at, "element-setter", vec![p.expression()?, table, key]);
+            Ok(Statement::Expression(store))
+        })?;
+        let variables = Variables { fixed: vec![variable], rest: None };
+        let table = Expression::implied_call(at, "make", vec![class]);
+        Ok(vec![Form::Constant(variables, table), Form::Code(entries)])
     }
 
     /// `c-function name = "symbol" (parameters) => (result)`.
