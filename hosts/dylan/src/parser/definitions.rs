@@ -3,7 +3,10 @@
 use super::{Parsed, Parser};
 use crate::{
     lexer::Token,
-    syntax::{Allocation, Class, Expression, Form, Initial, Kind, Literal, Name, Slot, Statement, Variables, setter_name},
+    syntax::{
+        Allocation, Class, Expression, Form, Initial, Kind, Literal, Name, Slot, Statement,
+        Variables, setter_name,
+    },
 };
 use milkwood::Problem;
 
@@ -92,13 +95,18 @@ impl Parser {
         self.advance();
         let mut variable = self.variable()?;
         let (at, name) = (variable.at, variable.name.clone());
-        let class = variable.ty.take().unwrap_or(Expression { at, kind: Kind::Implied("<table>".into()) });
+        let class =
+            variable.ty.take().unwrap_or(Expression { at, kind: Kind::Implied("<table>".into()) });
         self.expect("=")?;
         self.expect("{")?;
         let entries = self.list("}", |p| {
             let (key, table) = (p.expression()?, Expression { at, kind: Kind::Name(name.clone()) });
             p.expect("=>")?;
-            let store = Expression::implied_call(key.at, "element-setter", vec![p.expression()?, table, key]);
+            let store = Expression::implied_call(
+                key.at,
+                "element-setter",
+                vec![p.expression()?, table, key],
+            );
             Ok(Statement::Expression(store))
         })?;
         let variables = Variables { fixed: vec![variable], rest: None };

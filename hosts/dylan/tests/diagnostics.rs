@@ -1,0 +1,119 @@
+//! Bad programs, awkward files, and errors that nothing handles.
+
+use milkwood::{Error, command::Source};
+use std::process::{Command, Output};
+
+fn compile(text: &str) -> Result<(), Error> {
+    mwdylan::compile(&[Source { name: "test.dylan".into(), text: text.into() }])?.verify()
+}
+
+fn run(text: &str) -> Output {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("test.dylan"), text).unwrap();
+    let mut command = Command::new(env!("CARGO_BIN_EXE_mwdylan"));
+    command.current_dir(&folder).args(["run", "test.dylan"]).output().unwrap()
+}
+
+/// Each program has `§` where its first diagnostic points.
+const MISTAKES: &[(&str, &str)] = &[
+    ("Module: m\n\ndefine §macro swap! { } => { } end;", "`define macro` is not supported"),
+    ("with-lock (x§) f() end;", "macros are not supported"),
+    ("f(§1/2);", "ratios are not supported"),
+    ("f(§`x);", "unexpected character"),
+    ("f(§\"open\n);", "the closing \" is missing"),
+    ("f(§\"\\q\");", "is not an escape"),
+    ("f(§'ab');", "holds one character"),
+    ("1; §/* /* */", "this comment has no end"),
+    ("§99999999999999999999;", "too large"),
+    ("§1d999;", "not a valid float"),
+    ("§#xZ;", "not a number in base 16"),
+    ("if (#t) 1§", "found the end of the file"),
+    ("list(1 §2);", "expected `,` or `)`"),
+    ("§let x = 1;", "needs a body around it"),
+    ("method (#key a, #all-keys, §b) end;", "nothing after `#all-keys`"),
+    ("for (x §of #()) end;", "`in`, `from` or `=`"),
+    ("\t\"é\"; §missing;", "`missing` is not defined"),
+    ("§%offer(1, 2);", "`%offer` is not defined"),
+    ("list(§primitive-word-size);", "can only be called"),
+    ("§primitive-machine-word-add(1);", "takes 2 arguments, not 1"),
+    ("define constant c = 1; §c := 2;", "is a constant"),
+    ("§1 := 2;", "can be assigned to"),
+    ("begin let x = 1; dynamic-bind (x = §2) end end;", "not a module variable"),
+    ("define variable v = 1; define variable §v = 2;", "defined twice"),
+    ("define function f () end; define method f §() end;", "not a generic function"),
+    ("define generic g (a); define method g §(a, b) end;", "do not match"),
+    ("define method g (a) end; define method g §(b) end;", "has a method for these types"),
+    ("define class <a> (§<nowhere>) end;", "a superclass must be"),
+    ("define class §<a> (<a>) end;", "inherits from itself"),
+    ("define class <a> (<object>) inherited slot §s; end;", "no superclass has a slot"),
+    ("define class <a> (<object>) slot s = 1, §init-value: 2; end;", "has a default already"),
+    ("define class <a> (<object>) slot s, §colour: 2; end;", "expected a slot option"),
+];
+
+#[test]
+fn mistakes_are_reported_at_their_places() {
+    let wrong = MISTAKES.iter().filter_map(|&(marked, message)| {
+        let (before, _) = marked.split_once('§').unwrap();
+        let line = before.split('\n').count();
+        let column = before.rsplit('\n').next().unwrap().chars().count() + 1;
+        let report = compile(&marked.replace('§', ""))
+            .map_or_else(|e| e.to_string(), |()| "accepted".into());
+        let right =
+            report.contains(&format!("test.dylan:{line}:{column}")) && report.contains(message);
+        (!right).then(|| format!("{marked}\n{report}\n"))
+    });
+    assert_eq!(wrong.collect::<Vec<_>>(), [""; 0]);
+}
+
+#[test]
+fn deep_nesting_is_a_diagnostic() {
+    let openers =
+        ["(", "#(", "- ", "begin ", "f(", "x := ", "x.", "method () ", "let handler c = f; "];
+    for opener in openers.into_iter().chain(["local f () ", "block () cleanup "]) {
+        let report = compile(&format!("begin {}", opener.repeat(200_000))).unwrap_err();
+        assert!(report.to_string().contains("nesting is deeper"), "{opener}");
+    }
+}
+
+#[test]
+fn nesting_within_the_limit_compiles() {
+    compile(&format!("{}1{}", "if (#t) list(".repeat(600), ") end".repeat(600))).unwrap();
+}
+
+#[test]
+fn long_chains_are_not_nesting() {
+    let count = 5000;
+    let sum = " + x".repeat(count);
+    let clauses: String = (1..count).map(|n| format!(" elseif (x = {n}) {n}")).collect();
+    let elements = ", 0".repeat(count * 20);
+    compile(&format!("method (x) x{sum}; if (x) 0{clauses} end; #(0{elements}) end")).unwrap();
+}
+
+#[test]
+fn files_read_alike_however_they_were_saved() {
+    let output = run(
+        "\u{feff}Module: m\r\nSynopsis: two\r\n\tlines\r\n\r\n// note\r\n\tformat-out(\"\"\"\r\n a\r\n b\r\n \"\"\")",
+    );
+    assert_eq!(String::from_utf8_lossy(&output.stdout), "a\nb");
+    for empty in ["", "Module: m", "Module: m\n\n// nothing"] {
+        compile(empty).unwrap();
+    }
+}
+
+#[test]
+fn unhandled_errors_end_the_program_with_status_70() {
+    for (code, message) in [
+        ("floor/(1, 0)", "division by zero"),
+        ("error(\"no %s\", \"luck\")", "no luck"),
+        (
+            "begin let handler <error> = method (c, next) #f end; $maximum-integer + 1 end",
+            "overflow",
+        ),
+        ("begin let x :: <string> = 1; end", "test.dylan:2:"),
+    ] {
+        let output = run(&format!("format-out(\"before\");\n{code};"));
+        let errors = String::from_utf8_lossy(&output.stderr);
+        assert!(errors.contains(message), "{code}: {errors}");
+        assert_eq!((output.status.code(), &output.stdout[..]), (Some(70), &b"before"[..]));
+    }
+}
