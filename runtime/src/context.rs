@@ -4,7 +4,8 @@ use crate::abi::{Cause, MAX_ARGUMENTS, context, module, place, wind};
 use crate::errors::{Fault, Note, Outcome};
 use crate::heap::{Heap, Reason, Roots, Window};
 use crate::object::{Object, WORD, items};
-use crate::{Failure, Settings, classes::Classes, mutator::Shared, shims, stack::Stack};
+use crate::stack::{self, Stack};
+use crate::{Failure, Settings, classes::Classes, mutator::Shared, shims};
 use crate::{symbols::Symbols, sys};
 use alloc::vec::Vec;
 use core::ffi::{CStr, c_char};
@@ -198,6 +199,7 @@ impl Context {
     pub fn collect(&mut self, reason: Reason) -> bool {
         let mut full = false;
         shims::with_saved_registers(&mut |stack| full = self.collect_above(stack, reason));
+        stack::scrub();
         full
     }
 

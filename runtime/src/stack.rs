@@ -39,6 +39,13 @@ impl Stack {
     }
 }
 
+/// Clears the frames that a collection has just left. Later frames need not overwrite every word,
+/// and the addresses that marking handled would keep their objects alive.
+#[inline(never)]
+pub(crate) fn scrub() {
+    core::hint::black_box(&mut [0_u8; 2048]);
+}
+
 /// An address in the caller's frame.
 #[inline(always)]
 pub(crate) fn pointer() -> usize {

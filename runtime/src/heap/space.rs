@@ -141,7 +141,9 @@ impl Space {
     /// Settles for less address space if the system refuses.
     #[cold]
     fn map(&mut self) -> Option<()> {
-        let max = self.max_bytes.unwrap_or_else(|| sys::physical_bytes().min(DEFAULT_MAX_BYTES));
+        // Some memory is left over, so that the program hears of exhaustion before the kernel acts.
+        let default = || (sys::physical_bytes() / 4 * 3).min(DEFAULT_MAX_BYTES);
+        let max = self.max_bytes.unwrap_or_else(default);
         // Under a set limit, spare addresses keep gaps from standing in a large object's way.
         let wanted = if self.max_bytes.is_some() { max.saturating_mul(2) } else { max };
         let mut capacity = wanted.min(MAX_SPACE_BYTES).div_ceil(BLOCK_BYTES) + 2 * RESERVE_BLOCKS;
