@@ -1,0 +1,32 @@
+//! The harness's child process: `run-in-jit FILE NAME LEVEL STACK-BYTES [C-FILE…]`.
+
+use milkwood::{Error, Jit, Level, Module, Options, Target};
+use std::{env, fs, process::ExitCode};
+
+fn main() -> ExitCode {
+    let arguments: Vec<_> = env::args().skip(1).collect();
+    let [path, name, level, stack, links @ ..] = &arguments[..] else {
+        panic!("only the harness runs this program");
+    };
+    let level = if level == "O0" { Level::O0 } else { Level::O2 };
+    let options = Options::new(Target::host(), level).linking(links);
+    let text = fs::read_to_string(path).expect("the module's text");
+    match run(name, &text, &options, stack.parse().expect("a size")) {
+        Ok(status) => ExitCode::from(status as u8),
+        Err(error) => {
+            eprintln!("error: {error}");
+            ExitCode::from(if matches!(error, Error::Unhandled { .. }) { 70 } else { 1 })
+        }
+    }
+}
+
+fn run(name: &str, text: &str, options: &Options, stack: u64) -> Result<i32, Error> {
+    let jit = Jit::new();
+    jit.load(&Module::parse(name, text)?.compile(options)?)?;
+    // Only now, since the compiler may need more.
+    if stack != 0 {
+        milkwood_tests::limit_stack(stack).expect("a stack size that the system allows");
+    }
+    // SAFETY: the process exists to run this module.
+    unsafe { jit.run_main([name]) }
+}

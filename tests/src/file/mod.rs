@@ -1,0 +1,122 @@
+//! File tests: modules in the text form whose comments say what to expect.
+
+mod calls;
+mod checks;
+mod driver;
+mod expectations;
+
+use crate::{LEVELS, Outcome, Runner, Setup, Source};
+use driver::Progress;
+use expectations::Expectations;
+use milkwood::{Emit, Level, Module, Options, Target, WordSize};
+use std::path::PathBuf;
+
+/// A file test, from a file or from a generator.
+#[derive(Clone, Debug)]
+pub struct FileTest {
+    /// The file name that its errors give.
+    pub name: String,
+    /// The module and its comments.
+    pub text: String,
+    /// Where its C files are.
+    pub folder: PathBuf,
+}
+
+impl FileTest {
+    /// A test that links no C file.
+    pub fn new(name: impl Into<String>, text: impl Into<String>) -> Self {
+        Self { name: name.into(), text: text.into(), folder: PathBuf::new() }
+    }
+
+    /// Checks all that the comments say. The error details the first failure and lists the others.
+    pub fn run(&self, runners: &[Runner]) -> Result<(), String> {
+        let module = Module::parse(&self.name, &self.text).map_err(|error| error.to_string())?;
+        checks::round_trip(&module)?;
+        let mut failures = Vec::new();
+        for target in [Target::X86_64_LINUX, Target::I686_LINUX] {
+            let word = target.word_size();
+            let expectations = Expectations::read(&self.text, word)?;
+            let source = self.source(&expectations)?;
+            let runners: Vec<_> =
+                runners.iter().filter(|r| r.target().word_size() == word).collect();
+            for (&runner, level) in runners.iter().flat_map(|&r| LEVELS.map(|level| (r, level))) {
+                let verdict = self.run_on(runner, level, &source, &expectations);
+                failures.extend(verdict.err().map(|e| (format!("{runner} -{level:?}"), e)));
+            }
+            if !runners.is_empty() && !expectations.checks.is_empty() {
+                let verdict = optimised(&module, target)
+                    .and_then(|text| checks::check(&text, &expectations.checks));
+                failures.extend(verdict.err().map(|e| (optimiser_name(word), e)));
+            }
+        }
+        let Some((first, detail)) = failures.first() else { return Ok(()) };
+        let all: Vec<_> = failures.iter().map(|(name, _)| name.as_str()).collect();
+        Err(format!("{first}: {detail}\n--- failed: {}", all.join(", ")))
+    }
+
+    fn source(&self, expectations: &Expectations) -> Result<Source, String> {
+        let Expectations { calls, links, .. } = expectations;
+        let mut source = Source::new(&self.name, &self.text);
+        source.links = links.iter().map(|name| self.folder.join(name)).collect();
+        if !calls.is_empty() {
+            source.text += &driver::main(&self.text, calls)?;
+        }
+        Ok(source)
+    }
+
+    fn run_on(
+        &self,
+        runner: Runner,
+        level: Level,
+        source: &Source,
+        expectations: &Expectations,
+    ) -> Result<(), String> {
+        let runnable = runner.prepare(source, level).map_err(|error| error.to_string())?;
+        let stressed = &expectations.setup;
+        for (setup, label) in
+            [(&Setup { stress: None, ..stressed.clone() }, ""), (stressed, "under stress, ")]
+        {
+            let mut outcome = runnable.run(setup).map_err(|error| error.to_string())?;
+            let progress = Progress::extract(&mut outcome.errors);
+            if let Some(problem) = problem(&outcome, &progress, expectations) {
+                let line = progress.line.filter(|_| !progress.has_ended);
+                let call = line.and_then(|line| Some((line, self.text.lines().nth(line - 1)?)));
+                let call = call.map(|(line, text)| format!("\nline {line}: {text}"));
+                return Err(format!("{label}{problem}{}\n{outcome}", call.unwrap_or_default()));
+            }
+        }
+        Ok(())
+    }
+}
+
+fn problem(outcome: &Outcome, progress: &Progress, expected: &Expectations) -> Option<String> {
+    let last_call = expected.calls.last().map(|call| call.line);
+    // Only an expected status excuses the last call from returning.
+    let is_complete = last_call.is_none()
+        || progress.has_ended
+        || (expected.status != 0 && progress.line == last_call);
+    let output: Vec<_> = outcome.output.lines().collect();
+    if progress.has_mismatch {
+        Some("the results differ".into())
+    } else if outcome.status.code() != Some(expected.status) {
+        Some(format!("the status should be {}", expected.status))
+    } else if !is_complete {
+        Some("the program ended early".into())
+    } else if output != expected.output {
+        let same = output.iter().zip(&expected.output).take_while(|(a, b)| a == b).count();
+        let wanted = expected.output.get(same).map_or("absent".into(), |text| format!("`{text}`"));
+        Some(format!("line {} of the output should be {wanted}", same + 1))
+    } else {
+        let missing = expected.errors.iter().find(|text| !outcome.errors.contains(**text));
+        missing.map(|text| format!("standard error should contain `{text}`"))
+    }
+}
+
+fn optimised(module: &Module, target: Target) -> Result<String, String> {
+    let compilation = module.compile(&Options::new(target, Level::O2));
+    compilation.and_then(|compilation| compilation.text(Emit::Ir)).map_err(|e| e.to_string())
+}
+
+fn optimiser_name(word: WordSize) -> String {
+    format!("the optimised IR for {} bits", word.bits())
+}

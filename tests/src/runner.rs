@@ -1,0 +1,116 @@
+//! The ways to run a module: linked for a target, or in the JIT.
+
+use crate::{Outcome, Setup};
+use milkwood::{Error, Level, Module, Options, Program, Target};
+use std::{env, fmt, fs, path::PathBuf, process::Command};
+use tempfile::NamedTempFile;
+
+/// Where a module runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Runner {
+    /// In the JIT of a child process, so that its output, limits and crashes are its own.
+    Jit,
+    /// As a program, under qemu if it has to.
+    Linked(Target),
+}
+
+/// A module that exports `main`, in the text form.
+#[derive(Clone, Debug)]
+pub struct Source {
+    /// The file name that its errors give.
+    pub name: String,
+    /// The module.
+    pub text: String,
+    /// The C files that it needs.
+    pub links: Vec<PathBuf>,
+}
+
+/// A module that is ready to run any number of times.
+pub struct Runnable(Form);
+
+enum Form {
+    Jit { text: NamedTempFile, name: String, links: Vec<PathBuf>, level: Level },
+    Linked(Box<Program>),
+}
+
+impl Runner {
+    /// The JIT and the five targets, or those of them that `MILKWOOD_TEST_TARGETS` names.
+    pub fn selected() -> Vec<Self> {
+        let all = [Self::Jit].into_iter().chain(Target::RUNNABLE.map(Self::Linked));
+        let mut all: Vec<_> = all.collect();
+        let wanted = env::var("MILKWOOD_TEST_TARGETS").unwrap_or_default();
+        let prefixes: Vec<_> = wanted.split(',').map(str::trim).collect();
+        for prefix in &prefixes {
+            let is_known = all.iter().any(|runner| runner.name().starts_with(prefix));
+            assert!(is_known, "MILKWOOD_TEST_TARGETS: no target starts with `{prefix}`");
+        }
+        all.retain(|runner| prefixes.iter().any(|prefix| runner.name().starts_with(prefix)));
+        all
+    }
+
+    /// `jit`, or the target's name.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Jit => "jit",
+            Self::Linked(target) => target.name(),
+        }
+    }
+
+    /// The machine that it compiles for.
+    pub fn target(self) -> Target {
+        match self {
+            Self::Jit => Target::host(),
+            Self::Linked(target) => target,
+        }
+    }
+
+    /// Compiles and links. The JIT does both when it runs, and reports mistakes with status 1.
+    pub fn prepare(self, source: &Source, level: Level) -> Result<Runnable, Error> {
+        let Source { name, text, links } = source;
+        Ok(Runnable(match self {
+            Self::Jit => {
+                let file = NamedTempFile::new().expect("a temporary file");
+                fs::write(&file, text).expect("room for a temporary file");
+                Form::Jit { text: file, name: name.clone(), links: links.clone(), level }
+            }
+            Self::Linked(target) => {
+                let options = Options::new(target, level).linking(links);
+                Form::Linked(Module::parse(name, text)?.compile(&options)?.program()?.into())
+            }
+        }))
+    }
+}
+
+impl fmt::Display for Runner {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+impl Source {
+    /// A module that needs no C file.
+    pub fn new(name: impl Into<String>, text: impl Into<String>) -> Self {
+        Self { name: name.into(), text: text.into(), links: Vec::new() }
+    }
+}
+
+impl Runnable {
+    /// Runs it to its end. It is an error if this machine cannot run the target's programs.
+    pub fn run(&self, setup: &Setup) -> Result<Outcome, Error> {
+        Ok(match &self.0 {
+            Form::Linked(program) => setup.run(program.command()?),
+            Form::Jit { text, name, links, level } => {
+                let mut command = Command::new(jit_program());
+                command.arg(text.path()).arg(name).arg(format!("{level:?}"));
+                command.arg(setup.stack.unwrap_or(0).to_string()).args(links);
+                Setup { stack: None, ..setup.clone() }.run(command)
+            }
+        })
+    }
+}
+
+/// Cargo builds it with any test of this package, in the folder above the test's own.
+fn jit_program() -> PathBuf {
+    let test = env::current_exe().expect("the path of the test");
+    test.ancestors().nth(2).expect("cargo's folder").join("run-in-jit")
+}
