@@ -6,11 +6,11 @@ use super::{
     header,
     link::{self, Linked},
     output::{self, Staged},
-    pending,
 };
 use crate::{
     Error, Module, Remark,
     optimise::{self, Prepared, Settings},
+    verify,
 };
 use std::{fs, path::Path};
 use tracing::info_span;
@@ -90,7 +90,8 @@ impl Compilation {
 
     pub(super) fn check(module: &Module, target: Target) -> Result<(), Error> {
         let _span = info_span!("verify").entered();
-        pending::verify(module, target.word_size())
+        module.verify()?;
+        verify::fits_target(module, target.word_size())
     }
 
     /// The machine that the code is for.

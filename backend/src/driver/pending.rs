@@ -1,6 +1,6 @@
 //! Stands in for the parts that have not landed.
 
-use crate::{Error, Module, Target, WordSize, optimise::Prepared};
+use crate::{Error, Target, optimise::Prepared};
 
 fn absent<T>(part: &str) -> Result<T, Error> {
     Err(Error::Internal(format!("{part} is not wired in")))
@@ -12,8 +12,4 @@ pub fn lower<'c>(
     _: &Target,
 ) -> Result<inkwell::module::Module<'c>, Error> {
     absent("the lowering")
-}
-
-pub fn verify(_: &Module, _: WordSize) -> Result<(), Error> {
-    Ok(())
 }

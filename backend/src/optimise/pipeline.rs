@@ -9,7 +9,7 @@ use super::{
     types::{Facts, infer},
     unbox, values,
 };
-use crate::{Error, Module, Place, Problem, ir::Hierarchy};
+use crate::{Error, Module, Place, Problem, ir::Hierarchy, verify};
 
 struct Pass {
     name: &'static str,
@@ -119,6 +119,9 @@ pub(crate) fn prepare(module: Module, settings: &Settings) -> Result<Prepared, E
         tracing::info_span!("pass", name = pass.name).in_scope(|| (pass.run)(&mut program));
         if settings.dump_after.as_deref() == Some(pass.name) {
             dumps.push(program.module.to_string());
+        }
+        if settings.verify_each {
+            verify::after_pass(&program.module, pass.name)?;
         }
     }
     let Program { module, hierarchy, usage, remarks, .. } = program;

@@ -11,12 +11,12 @@ mod spelling;
 mod syntax;
 
 pub(crate) use printer::Printer;
-pub(crate) use spelling::Global;
+pub(crate) use spelling::{Global, LocalName, commas};
 
 use crate::{Error, Module, Problem};
 
 /// How deeply constants may nest, in brackets or through the names of other constants.
-const MAX_NESTING: usize = 100;
+pub(crate) const MAX_NESTING: usize = 100;
 
 /// A line and a column of the text, both counted from 1.
 #[derive(Clone, Copy, Debug)]

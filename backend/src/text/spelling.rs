@@ -117,7 +117,7 @@ impl Display for Global<'_> {
 }
 
 /// The name of a value.
-pub(super) struct LocalName<'a>(pub &'a str);
+pub(crate) struct LocalName<'a>(pub &'a str);
 
 impl Display for LocalName<'_> {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
@@ -196,7 +196,7 @@ pub(super) fn unescape(mut text: &str) -> Option<Vec<u8>> {
 }
 
 /// Items with commas between them.
-pub(super) fn commas<T: Display>(items: impl IntoIterator<Item = T> + Clone) -> impl Display {
+pub(crate) fn commas<T: Display>(items: impl IntoIterator<Item = T> + Clone) -> impl Display {
     fmt::from_fn(move |f| {
         let mut items = items.clone().into_iter();
         items.next().map_or(Ok(()), |first| first.fmt(f))?;

@@ -1,0 +1,168 @@
+//! Constants. They have no place of their own, so a flaw is reported wherever one is used.
+
+use super::{Check, Report, described, require};
+use crate::{
+    ConstId, Constant, FuncId, Module, Place, Results, Signature, Type,
+    ir::{Exit, Linkage, Op},
+    text::{Global, MAX_NESTING},
+};
+use cranelift_entity::EntityRef;
+use std::rc::Rc;
+
+/// A subtype test takes the product of two such sizes.
+const MAX_TYPE_PARTS: usize = 4096;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Use {
+    Value,
+    /// A type that an instruction tests against.
+    Test,
+}
+
+pub(super) fn check(report: &mut Report) {
+    let module = report.module;
+    // The depth of each constant, and its parts once its unions are written out.
+    let mut sizes = Vec::<(usize, usize)>::with_capacity(module.constants.len());
+    report_uses(report, |constant| {
+        let inner = parts(constant).iter().map(|part| sizes[part.index()]);
+        let (depth, count) = inner.fold((1, 1), |(depth, count): (usize, usize), inner| {
+            (depth.max(inner.0 + 1), count.saturating_add(inner.1))
+        });
+        sizes.push((depth, count));
+        require!(depth <= MAX_NESTING, Limit, "types nest at most {MAX_NESTING} deep");
+        require!(count <= MAX_TYPE_PARTS, Limit, "a type has at most {MAX_TYPE_PARTS} parts");
+        well_formed(module, constant)
+    });
+    each_use(module, |constant, place, role| {
+        if role == Use::Value {
+            report.note(place, || first_class(&module[constant]));
+        }
+    });
+}
+
+/// Judges every constant, parts first, and reports each use of one that is or has a flawed part.
+pub(super) fn report_uses(report: &mut Report, mut judge: impl FnMut(&Constant) -> Check) {
+    let module = report.module;
+    let mut flaws = Vec::with_capacity(module.constants.len());
+    for constant in &module.constants {
+        let own = judge(constant).err().map(Rc::new);
+        let inherited = parts(constant).iter().find_map(|part| Option::clone(&flaws[part.index()]));
+        flaws.push(inherited.or(own));
+    }
+    if flaws.iter().any(Option::is_some) {
+        each_use(module, |constant, place, _| {
+            report.note(place, || flaws[constant.index()].as_deref().cloned().map_or(Ok(()), Err));
+        });
+    }
+}
+
+fn parts(constant: &Constant) -> &[ConstId] {
+    match constant {
+        Constant::Singleton(object) => std::slice::from_ref(object),
+        Constant::Union(members) => members,
+        _ => &[],
+    }
+}
+
+fn well_formed(module: &Module, constant: &Constant) -> Check {
+    match constant {
+        &Constant::Function(function) => is_constant_function(module, function)?,
+        &Constant::Code(function) => {
+            let function = &module.functions[function];
+            require!(
+                function.linkage != Linkage::Internal,
+                Type,
+                "`{}` has no address, because it is neither exported nor external",
+                Global(&function.name)
+            );
+        }
+        &Constant::Singleton(object) => {
+            let ty = module[object].ty();
+            require!(
+                ty == Type::Object,
+                Type,
+                "a singleton holds an object, not {}",
+                described(ty)
+            );
+        }
+        Constant::Union(members) => {
+            let are_types = members.iter().all(|&member| module[member].is_type());
+            require!(are_types, Type, "the members of a union must be types");
+        }
+        Constant::Exactly(classes) => {
+            let is_ordered = classes.is_sorted_by(|a, b| a < b);
+            require!(is_ordered, Structure, "the classes of `exactly` must be in order");
+        }
+        _ => {}
+    }
+    parts(constant).iter().try_for_each(|&part| first_class(&module[part]))
+}
+
+fn first_class(constant: &Constant) -> Check {
+    let is_exactly = matches!(constant, Constant::Exactly(_));
+    require!(!is_exactly, Type, "`exactly` stands only in `is`, `check`, `assume` and `match`");
+    Ok(())
+}
+
+/// Whether one object can stand for the function.
+pub(super) fn is_constant_function(module: &Module, function: FuncId) -> Check {
+    let function = &module.functions[function];
+    let name = Global(&function.name);
+    let captures = function.class.map_or(0, |class| module.classes[class].slots.len());
+    require!(
+        captures == usize::from(function.uses_next),
+        Type,
+        "`{name}` has captures, so it is no constant; `new` makes its closures"
+    );
+    let is_variadic = function.linkage == Linkage::Extern && function.signature.rest;
+    require!(!is_variadic, Unsupported, "the variadic C function `{name}` cannot be an object");
+    Ok(())
+}
+
+/// Visits every mention of a constant, other than as a part of a type.
+pub(super) fn each_use(module: &Module, mut visit: impl FnMut(ConstId, Place, Use)) {
+    let mut values = |constants: &mut dyn Iterator<Item = ConstId>, place| {
+        constants.for_each(|constant| visit(constant, place, Use::Value));
+    };
+    for variable in module.variables.values() {
+        values(&mut std::iter::once(variable.initial), variable.place);
+    }
+    for array in module.globals.values() {
+        values(&mut array.initial.constants().iter().copied(), array.place);
+    }
+    for object in module.objects.values() {
+        values(&mut object.slots.iter().chain(object.elements.constants()).copied(), object.place);
+    }
+    for generic in module.generics.values() {
+        values(&mut mentioned_by(&generic.signature), generic.place);
+    }
+    for function in module.functions.values() {
+        values(&mut mentioned_by(&function.signature), function.place);
+    }
+    let bodies = module.functions.values().filter_map(|function| function.body.as_ref());
+    for block in bodies.flat_map(|body| body.blocks.values()) {
+        for inst in &block.insts {
+            let tests = matches!(inst.op, Op::Is | Op::Check | Op::Assume);
+            for (index, operand) in inst.operands.iter().enumerate() {
+                let role = if tests && index == 1 { Use::Test } else { Use::Value };
+                operand.constant().into_iter().for_each(|id| visit(id, inst.place, role));
+            }
+        }
+        let end = &block.terminator;
+        for constant in end.uses().filter_map(|operand| operand.constant()) {
+            visit(constant, end.place, Use::Value);
+        }
+        if let Exit::Switch(cases) | Exit::Match(cases) = &end.exit {
+            cases.iter().for_each(|&case| visit(case, end.place, Use::Test));
+        }
+    }
+}
+
+fn mentioned_by(signature: &Signature) -> impl Iterator<Item = ConstId> {
+    let results = match &signature.results {
+        Results::Fixed(results) => &results[..],
+        Results::Any => &[],
+    };
+    let declared = signature.required.iter().chain(results).filter_map(|each| each.declared);
+    declared.chain(signature.keyword_symbols().iter().copied())
+}

@@ -1,0 +1,184 @@
+//! The heads of functions, and the methods of generic functions.
+
+use super::{
+    Check, Flaw, Report, Verifier, constants::is_constant_function, counted, require, symbols,
+};
+use crate::{
+    Builtin, ConstId, Constant, FuncId, Parameter, Problem, Results, Signature, Type,
+    ir::{ConstantTypes, Function, Generic, Linkage},
+    text::Global,
+};
+use milkwood_runtime::{abi::MAX_ARGUMENTS, model::is_subtype};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+impl Verifier<'_> {
+    pub(super) fn functions(&self, report: &mut Report) {
+        let module = self.module;
+        for function in module.functions.values() {
+            report.note(function.place, || self.function(function));
+        }
+        for generic in module.generics.values() {
+            report.note(generic.place, || self.generic(generic));
+        }
+        if let Some(&Constant::Function(id)) = module.error_function.map(|id| &module[id]) {
+            report.note(module.functions[id].place, || self.error_function(id));
+        }
+    }
+
+    fn function(&self, function: &Function) -> Check {
+        let (name, signature) = (Global(&function.name), &function.signature);
+        self.signature(signature, function.linkage)?;
+        require!(
+            function.body.is_some() || function.linkage == Linkage::Extern,
+            Undefined,
+            "`{name}` is declared but has no body"
+        );
+        if function.linkage == Linkage::Internal {
+            return Ok(());
+        }
+        symbols::check(&function.name, function.linkage)?;
+        let is_extern = function.linkage == Linkage::Extern;
+        let refusal = match &signature.results {
+            _ if function.takes_self => "have captures or a next method",
+            _ if signature.keywords.is_some() => "take keywords",
+            _ if signature.rest && !is_extern => "take further arguments",
+            Results::Fixed(results) if results.len() > 1 => "have several results",
+            Results::Any if is_extern => "return `values`",
+            Results::Fixed(results) if is_extern && results.iter().any(is_declared) => {
+                "declare the type of its result; check it after the call"
+            }
+            _ => return Ok(()),
+        };
+        let message = format!("`{name}` has the C convention, so it cannot {refusal}");
+        Err(Flaw(Problem::Unsupported, message))
+    }
+
+    fn signature(&self, signature: &Signature, linkage: Linkage) -> Check {
+        let keywords = signature.keyword_symbols();
+        require!(
+            signature.required.len() + 2 * keywords.len() <= MAX_ARGUMENTS,
+            Limit,
+            "a function takes at most {MAX_ARGUMENTS} arguments"
+        );
+        signature.required.iter().try_for_each(|each| self.parameter(each, linkage))?;
+        let mut seen = FxHashSet::default();
+        for &keyword in keywords {
+            let Constant::Symbol(name) = &self.module[keyword] else {
+                return Err(Flaw(Problem::Type, "a keyword must be a symbol".into()));
+            };
+            require!(seen.insert(keyword), Duplicate, "the keyword {name:?} is named twice");
+        }
+        let Results::Fixed(results) = &signature.results else { return Ok(()) };
+        require!(
+            results.len() <= MAX_ARGUMENTS,
+            Limit,
+            "a function has at most {MAX_ARGUMENTS} results"
+        );
+        require!(
+            signature.results.are_objects() || !results.iter().any(is_declared),
+            Unsupported,
+            "beside a raw result, no result can have a declared type"
+        );
+        results.iter().try_for_each(|each| self.parameter(each, linkage))
+    }
+
+    fn parameter(&self, parameter: &Parameter, linkage: Linkage) -> Check {
+        let Parameter { ty, narrow, declared } = *parameter;
+        require!(ty != Type::Values, Type, "`values` is no parameter, and no result among others");
+        require!(
+            narrow.is_none() || (ty == Type::Word && linkage != Linkage::Internal),
+            Type,
+            "only a word of an exported or external function has a narrow C type"
+        );
+        if let Some(declared) = declared {
+            require!(ty == Type::Object, Type, "only an object has a declared type");
+            require!(self.module[declared].is_type(), Type, "a declared type must be a type");
+        }
+        Ok(())
+    }
+
+    fn error_function(&self, id: FuncId) -> Check {
+        is_constant_function(self.module, id)?;
+        let function = &self.module.functions[id];
+        require!(
+            function.signature.accepts_count(3) && takes_objects(&function.signature),
+            Type,
+            "the error function `{}` must take three objects: a cause, a value and a detail",
+            Global(&function.name)
+        );
+        Ok(())
+    }
+
+    fn generic(&self, generic: &Generic) -> Check {
+        let name = Global(&generic.name);
+        let signature = &generic.signature;
+        require!(
+            takes_objects(signature),
+            Type,
+            "the generic function `{name}` takes only objects"
+        );
+        self.signature(signature, Linkage::Internal)
+    }
+
+    /// The rules of `add-method`, except that no method replaces another.
+    pub(super) fn generics(&self, report: &mut Report) {
+        let module = self.module;
+        let any = module.find_constant(&Constant::Class(Builtin::Object.into()));
+        for generic in module.generics.values() {
+            let mut seen = FxHashMap::default();
+            for &id in &generic.methods {
+                let method = &module.functions[id];
+                report.note(method.place, || {
+                    is_constant_function(module, id)?;
+                    self.congruent(generic, method, any)?;
+                    let required = method.signature.required.iter();
+                    let specialisers: Vec<_> = required.map(|each| each.declared.or(any)).collect();
+                    let Some(earlier) = seen.insert(specialisers, method) else { return Ok(()) };
+                    let [a, b, generic] =
+                        [&earlier.name, &method.name, &generic.name].map(|name| Global(name));
+                    let message =
+                        format!("the methods `{a}` and `{b}` of `{generic}` have the same types");
+                    Err(Flaw(Problem::Duplicate, message))
+                });
+            }
+        }
+    }
+
+    /// `any` is `<object>`, if the module mentions it.
+    fn congruent(&self, generic: &Generic, method: &Function, any: Option<ConstId>) -> Check {
+        let (outer, own) = (&generic.signature, &method.signature);
+        let (generic, name) = (Global(&generic.name), Global(&method.name));
+        require!(takes_objects(own), Type, "the method `{name}` must take only objects");
+        require!(
+            own.required.len() == outer.required.len(),
+            Type,
+            "the method `{name}` has {}, but `{generic}` has {}",
+            counted(own.required.len(), "required parameter"),
+            outer.required.len()
+        );
+        require!(
+            own.takes_more() == outer.takes_more(),
+            Type,
+            "the method `{name}` must take further arguments exactly if `{generic}` does"
+        );
+        let world = ConstantTypes(self.module, &self.hierarchy);
+        for ((own, outer), number) in own.required.iter().zip(&outer.required).zip(1..) {
+            let Some(wide) = outer.declared else { continue };
+            let is_within = |narrow| narrow == wide || is_subtype(&world, narrow, wide);
+            require!(
+                own.declared.or(any).is_some_and(is_within),
+                Type,
+                "parameter {number} of the method `{name}` is not within its type in `{generic}`"
+            );
+        }
+        Ok(())
+    }
+}
+
+fn is_declared(parameter: &Parameter) -> bool {
+    parameter.declared.is_some()
+}
+
+fn takes_objects(signature: &Signature) -> bool {
+    signature.required.iter().all(|parameter| parameter.ty == Type::Object)
+}
