@@ -69,7 +69,7 @@ pub enum Error {
         /// What a program would have printed.
         message: String,
     },
-    /// LLVM refused what milkwood gave it, which is a bug in milkwood.
+    /// The verifier or LLVM refused what milkwood made, which is a bug in milkwood.
     #[error("internal error: {0}")]
     Internal(String),
 }

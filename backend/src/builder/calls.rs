@@ -37,6 +37,20 @@ impl From<ConstId> for Callee {
 
 impl Builder<'_> {
     /// Calls, and returns the first result, or `#f` if there is none.
+    ///
+    /// ```
+    /// # use milkwood::{Module, Narrow, Signature, Type::Pointer, Value};
+    /// # let mut module = Module::new();
+    /// let printf = Signature::new([Pointer], [Narrow::I32]).with_rest();
+    /// let printf = module.c_function("printf", printf);
+    /// let greet = module.export("greet", Signature::objects(0).returning_nothing());
+    /// module.define(greet, |b, _| {
+    ///     let format = b.c_string("%ld, %g\n");
+    ///     b.call(printf, &[format.into(), Value::word(42), Value::f64(0.5)]);
+    /// });
+    /// # module.verify()?;
+    /// # Ok::<(), milkwood::Error>(())
+    /// ```
     pub fn call(&mut self, callee: impl Into<Callee>, arguments: &[Value]) -> Value {
         self.call_results(callee, arguments, 1)[0]
     }
@@ -51,15 +65,28 @@ impl Builder<'_> {
         let callee = callee.into();
         let mut types = self.fixed_results(callee).unwrap_or_else(|| vec![Type::Object; count]);
         types.truncate(count);
-        let (op, arguments) = operation(callee, arguments);
+        let (op, arguments) = self.operation(callee, arguments);
         let mut results = self.emit(op, &arguments, &types).into_vec();
         results.resize(count, Value::FALSE);
         results
     }
 
     /// Calls something that returns objects, and returns them all as multiple values.
+    ///
+    /// ```
+    /// # use milkwood::{Module, Signature};
+    /// # let mut module = Module::new();
+    /// // The second of however many values a function object returns.
+    /// let second = module.function("second", Signature::objects(1));
+    /// module.define(second, |b, function| {
+    ///     let all = b.call_values(function[0], &[]);
+    ///     b.nth(all, 1)
+    /// });
+    /// # module.verify()?;
+    /// # Ok::<(), milkwood::Error>(())
+    /// ```
     pub fn call_values(&mut self, callee: impl Into<Callee>, arguments: &[Value]) -> Value {
-        let (op, arguments) = operation(callee.into(), arguments);
+        let (op, arguments) = self.operation(callee.into(), arguments);
         self.emit_one(op, &arguments, Type::Values)
     }
 
@@ -75,7 +102,7 @@ impl Builder<'_> {
             return self.ret(&results);
         }
         if self.is_reachable() {
-            let (op, arguments) = operation(callee, arguments);
+            let (op, arguments) = self.operation(callee, arguments);
             let operands = self.singles(&arguments);
             self.terminate(Terminator::leave(Exit::TailCall(op), &operands, Place::UNKNOWN));
         }
@@ -123,13 +150,16 @@ impl Builder<'_> {
             Results::Any => None,
         }
     }
-}
 
-fn operation(callee: Callee, arguments: &[Value]) -> (Op, Vec<Value>) {
-    let (op, function) = match callee {
-        Callee::Direct(callee) => (Op::Call { callee, trusted: false }, None),
-        Callee::Object(function) => (Op::Invoke, Some(function)),
-        Callee::Apply(function) => (Op::Apply, Some(function)),
-    };
-    (op, function.into_iter().chain(arguments.iter().copied()).collect())
+    fn operation(&mut self, callee: Callee, arguments: &[Value]) -> (Op, Vec<Value>) {
+        let (op, function) = match callee {
+            Callee::Direct(callee) if self.owns(callee) => {
+                (Op::Call { callee, trusted: false }, None)
+            }
+            Callee::Direct(_) => (Op::Invoke, Some(Value::FALSE)),
+            Callee::Object(function) => (Op::Invoke, Some(function)),
+            Callee::Apply(function) => (Op::Apply, Some(function)),
+        };
+        (op, function.into_iter().chain(arguments.iter().copied()).collect())
+    }
 }

@@ -1,6 +1,6 @@
 //! Functions inside functions, and what they capture.
 
-use super::{Builder, Frame, Merge, Source, Value};
+use super::{Builder, Frame, FrameId, Merge, Source, Value};
 use crate::{
     ConstId, Constant, FuncId, Problem, Representation, Signature, SlotId, Type,
     ir::{Block, Body, Exit, Local, Op, Operand},
@@ -22,6 +22,17 @@ pub(super) struct Environment {
 impl Builder<'_> {
     /// A function object whose body may use the values and variables around it. `name` need not
     /// be unique; `build` is as for [`Module::define`](crate::Module::define).
+    ///
+    /// ```
+    /// # use milkwood::{Module, Signature};
+    /// # let mut module = Module::new();
+    /// let constantly = module.function("constantly", Signature::objects(1));
+    /// module.define(constantly, |b, outer| {
+    ///     b.closure("answer", Signature::objects(0).with_rest(), |_, _| outer[0])
+    /// });
+    /// # module.verify()?;
+    /// # Ok::<(), milkwood::Error>(())
+    /// ```
     pub fn closure<R: Merge>(
         &mut self,
         name: &str,
@@ -74,6 +85,21 @@ impl Builder<'_> {
 
     /// In a method, the function that carries on with the next most specific method, or `#f` if
     /// there is none. It takes the same arguments as the method.
+    ///
+    /// ```
+    /// # use milkwood::{Builtin, Module, Signature};
+    /// # let mut module = Module::new();
+    /// let describe = module.generic("describe", Signature::objects(1));
+    /// let integer = module.class_type(Builtin::Integer);
+    /// let method = module.function("describe-integer", Signature::taking([integer]));
+    /// module.define(method, |b, arguments| {
+    ///     let next = b.next_method();
+    ///     b.if_else(next, |b| b.tail_call(next, arguments), |b| b.string("an integer").into())
+    /// });
+    /// module.add_method(describe, method);
+    /// # module.verify()?;
+    /// # Ok::<(), milkwood::Error>(())
+    /// ```
     pub fn next_method(&mut self) -> Value {
         let slot = self.frame().environment.next_method;
         let slot = slot.unwrap_or_else(|| self.add_capture("next", Type::Object));
@@ -96,6 +122,7 @@ impl Builder<'_> {
             body.blocks[Block::ENTRY].terminator.exit = Exit::Unreachable;
         }
         self.frames.push(Frame {
+            id: FrameId::fresh(),
             function,
             body,
             current: reachable.then_some(Block::ENTRY),
@@ -127,12 +154,12 @@ impl Builder<'_> {
     /// Loads a value of an enclosing function from the current one's closure.
     pub(super) fn capture(&mut self, value: Value) -> Operand {
         let Source::Local(owner, local, ty) = value.0 else { return self.operand(value) };
-        let Some(frame) = self.frames.iter().find(|frame| frame.function == owner) else {
-            self.mistake(Problem::Undefined, "a value belongs to another function");
+        let Some(frame) = self.frames.iter().find(|frame| frame.id == owner) else {
+            self.misuse(Problem::Undefined, "a value belongs to another function");
             return Operand::FALSE;
         };
         if ty == Type::Values {
-            self.mistake(Problem::Type, "a closure captures multiple values; take the first");
+            self.misuse(Problem::Type, "a closure captures multiple values; take the first");
             return Operand::FALSE;
         }
         let name = frame.body.names.get(&local).cloned();

@@ -1,15 +1,15 @@
 //! Conditionals, loops, labels and returns.
 
-use super::{Builder, Merge, Value};
+use super::{Builder, FrameId, Merge, Value};
 use crate::{
-    Cause, Constant, FuncId, Place, Problem, Results, Type,
+    Cause, Constant, Place, Problem, Results, Type,
     ir::{Block, Edge, Exit, Inst, Op, Operand, Terminator},
 };
 
 /// A position in one function that code can jump to, with values.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Label {
-    function: FuncId,
+    owner: FrameId,
     index: usize,
 }
 
@@ -29,6 +29,18 @@ enum LabelState {
 impl Builder<'_> {
     /// Runs `yes` unless `condition` is `#f`, else `no`, and returns the result of the one that
     /// ran. An arm that returns, jumps or signals adds nothing to the result.
+    ///
+    /// ```
+    /// # use milkwood::{Module, Signature, Type::Word};
+    /// # let mut module = Module::new();
+    /// let min = module.export("min", Signature::new([Word, Word], [Word]));
+    /// module.define(min, |b, n| {
+    ///     let is_less = b.op("machine-word-less-than?", n);
+    ///     b.if_else(is_less, |_| n[0], |_| n[1])
+    /// });
+    /// # module.verify()?;
+    /// # Ok::<(), milkwood::Error>(())
+    /// ```
     pub fn if_else<R: Merge>(
         &mut self,
         condition: Value,
@@ -53,6 +65,22 @@ impl Builder<'_> {
 
     /// Replaces the state by what `step` makes of it for as long as `condition` holds, and
     /// returns the last state.
+    ///
+    /// ```
+    /// # use milkwood::{Module, Signature, Type::Word, Value};
+    /// # let mut module = Module::new();
+    /// let gcd = module.export("gcd", Signature::new([Word, Word], [Word]));
+    /// module.define(gcd, |b, n| {
+    ///     let [x, _] = b.while_loop(
+    ///         [n[0], n[1]],
+    ///         |b, [_, y]| b.op("machine-word-not-equal?", &[y, Value::word(0)]),
+    ///         |b, [x, y]| [y, b.op("machine-word-divide-remainder", &[x, y])],
+    ///     );
+    ///     x
+    /// });
+    /// # module.verify()?;
+    /// # Ok::<(), milkwood::Error>(())
+    /// ```
     pub fn while_loop<S: Merge>(
         &mut self,
         initial: S,
@@ -72,11 +100,28 @@ impl Builder<'_> {
     }
 
     /// A new label, for control flow that the helpers above do not cover.
+    ///
+    /// ```
+    /// # use milkwood::{Module, Signature, Type::Word, Value};
+    /// # let mut module = Module::new();
+    /// let days = module.export("days", Signature::new([Word], [Word]));
+    /// module.define(days, |b, month| {
+    ///     let [short, usual, long, done] = [(); 4].map(|()| b.label());
+    ///     b.switch(month[0], &[(2, short), (4, usual), (6, usual), (9, usual), (11, usual)], long);
+    ///     for (label, days) in [(short, 28), (usual, 30), (long, 31)] {
+    ///         b.enter::<()>(label);
+    ///         b.jump(done, Value::word(days));
+    ///     }
+    ///     b.enter::<Value>(done)
+    /// });
+    /// # module.verify()?;
+    /// # Ok::<(), milkwood::Error>(())
+    /// ```
     pub fn label(&mut self) -> Label {
         let frame = self.frame();
         let depth = frame.cleanups.len();
         frame.labels.push(LabelData { depth, state: LabelState::Ahead(Vec::new()) });
-        Label { function: frame.function, index: frame.labels.len() - 1 }
+        Label { owner: frame.id, index: frame.labels.len() - 1 }
     }
 
     /// Goes to `label` with `values`, running the cleanups on the way.
@@ -128,11 +173,13 @@ impl Builder<'_> {
         if self.label_depth(label).is_none() {
             return never;
         }
-        // The verifier reports a block that was left without an end.
-        self.frame().current = None;
+        if self.frame().current.take().is_some() {
+            let message = "the code before a label does not end in a jump, a branch or a return";
+            self.misuse(Problem::Structure, message);
+        }
         let state = &mut self.frame().labels[label.index].state;
         let LabelState::Ahead(edges) = std::mem::replace(state, LabelState::Behind(None)) else {
-            self.mistake(Problem::Duplicate, "a label is entered twice");
+            self.misuse(Problem::Duplicate, "a label is entered twice");
             return never;
         };
         if edges.is_empty() {
@@ -186,16 +233,16 @@ impl Builder<'_> {
         let is_open =
             |label: &LabelData| matches!(&label.state, LabelState::Ahead(e) if !e.is_empty());
         if self.frame().labels.iter().any(is_open) {
-            self.mistake(Problem::Structure, "a label is jumped to but never entered");
+            self.misuse(Problem::Structure, "a label is jumped to but never entered");
         }
     }
 
     fn label_depth(&mut self, label: Label) -> Option<usize> {
         let frame = self.frame();
-        let data = frame.labels.get(label.index).filter(|_| label.function == frame.function);
+        let data = frame.labels.get(label.index).filter(|_| label.owner == frame.id);
         let depth = data.map(|data| data.depth).filter(|&depth| depth <= frame.cleanups.len());
         if depth.is_none() {
-            self.mistake(Problem::Structure, "a label is used outside its function or cleanup");
+            self.misuse(Problem::Structure, "a label is used outside its function or cleanup");
         }
         depth
     }
@@ -227,7 +274,7 @@ impl Builder<'_> {
                 frame.body.blocks[source].terminator.edges[index].target = *block;
             }
             LabelState::Behind(None) => {
-                self.mistake(Problem::Structure, "a loop is jumped into before it is reached");
+                self.misuse(Problem::Structure, "a loop is jumped into before it is reached");
             }
         }
     }

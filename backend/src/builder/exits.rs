@@ -9,6 +9,21 @@ impl Builder<'_> {
     ///
     /// The body is a closure: a return or tail call in it ends the block, and labels outside are
     /// out of its reach. An exit that turns out to be local costs no more than a jump.
+    ///
+    /// ```
+    /// # use milkwood::{Module, Signature, Value};
+    /// # let mut module = Module::new();
+    /// // Stops a traversal at its first element.
+    /// let first = module.function("first", Signature::objects(1));
+    /// module.define(first, |b, for_each| {
+    ///     b.block(|b, exit| {
+    ///         b.call(for_each[0], &[exit]);
+    ///         Value::FALSE
+    ///     })
+    /// });
+    /// # module.verify()?;
+    /// # Ok::<(), milkwood::Error>(())
+    /// ```
     pub fn block<R: Merge>(&mut self, body: impl FnOnce(&mut Builder, Value) -> R) -> Value {
         let name = self.inner_name("block");
         let body = self.closure(&name, Signature::objects(1), |b, exit| body(b, exit[0]));
@@ -17,6 +32,18 @@ impl Builder<'_> {
 
     /// Runs `body` and returns its result. `cleanup` runs however the body is left: at its end,
     /// or by a jump, a return or an exit. It is built first.
+    ///
+    /// ```
+    /// # use milkwood::{Module, Signature};
+    /// # let mut module = Module::new();
+    /// let using = module.function("using", Signature::objects(2));
+    /// module.define(using, |b, parameters| {
+    ///     let [work, close] = [parameters[0], parameters[1]];
+    ///     b.protect(|b| b.call_values(work, &[]), |b| _ = b.call(close, &[]))
+    /// });
+    /// # module.verify()?;
+    /// # Ok::<(), milkwood::Error>(())
+    /// ```
     pub fn protect<R: Merge>(
         &mut self,
         body: impl FnOnce(&mut Self) -> R,
@@ -49,6 +76,9 @@ impl Builder<'_> {
         value: Value,
         body: impl FnOnce(&mut Self) -> R,
     ) -> R {
+        if !self.owns(variable) {
+            return body(self);
+        }
         let old = self.emit_one(Op::Read(variable), &[], self.module.variables[variable].ty);
         let bound = |b: &mut Self| {
             b.write(variable, value);

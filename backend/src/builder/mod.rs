@@ -16,10 +16,15 @@ pub use variables::Variable;
 use crate::{
     Constant, FuncId, Module, Place, Problem, Type,
     ir::{Block, Body, Inst, Linkage, Local, Op, Operand, Operands, PlaceData, Terminator},
+    text::Global,
 };
+use cranelift_entity::EntityRef;
 use milkwood_primitives::Kind;
 use smallvec::SmallVec;
-use std::ops::{Deref, DerefMut};
+use std::{
+    ops::{Deref, DerefMut},
+    sync::atomic::{AtomicU32, Ordering},
+};
 use value::Source;
 
 /// Writes the body of a function, and of the closures inside it. It dereferences to its
@@ -37,7 +42,19 @@ pub struct Builder<'m> {
     variables: variables::Variables,
 }
 
+/// Tells one body from all others, in any module, so that no value or label strays unnoticed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+struct FrameId(u32);
+
+impl FrameId {
+    fn fresh() -> Self {
+        static NEXT: AtomicU32 = AtomicU32::new(0);
+        Self(NEXT.fetch_add(1, Ordering::Relaxed))
+    }
+}
+
 struct Frame {
+    id: FrameId,
     function: FuncId,
     body: Body,
     /// Where code goes, unless it could never run.
@@ -76,19 +93,30 @@ impl Module {
         function: FuncId,
         build: impl FnOnce(&mut Builder, &[Value]) -> R,
     ) {
-        let Some(data) = self.functions.get(function) else {
-            return self.mistake(Problem::Undefined, "the function belongs to another module");
-        };
-        if data.body.is_some() || data.linkage == Linkage::Extern {
-            return self.mistake(Problem::Duplicate, format!("`{}` is defined twice", data.name));
+        if !self.owns(function) || !self.lacks_body(function) {
+            return;
         }
         let (frames, finished, variables) = Default::default();
         let mut builder = Builder { module: self, frames, finished, variables };
         builder.build_function(function, None, build);
         for (function, mut body) in std::mem::take(&mut builder.finished) {
             builder.variables.resolve(&mut body);
-            builder.module.functions[function].body = Some(body);
+            // `build` itself may have defined it.
+            if builder.lacks_body(function) {
+                builder.functions[function].body = Some(body);
+            }
         }
+    }
+
+    fn lacks_body(&mut self, function: FuncId) -> bool {
+        let data = &self.functions[function];
+        let reason = match (data.linkage, &data.body) {
+            (Linkage::Extern, _) => "is a C function",
+            (_, Some(_)) => "has a body already",
+            _ => return true,
+        };
+        self.mistake(Problem::Duplicate, format!("`{}` {reason}", Global(&data.name)));
+        false
     }
 }
 
@@ -101,8 +129,11 @@ impl Builder<'_> {
     /// Calls the primitive called `name`, and returns all its results.
     pub fn op_results(&mut self, name: &str, arguments: &[Value]) -> Vec<Value> {
         let Some(primitive) = self.module.primitives.find(name) else {
-            self.mistake(Problem::Undefined, format!("there is no primitive `{name}`"));
-            return vec![Value::FALSE];
+            let (problem, message) = self.why_no_primitive(name, &[]);
+            self.misuse(problem, &message);
+            // As many as any primitive has, so that the host gets as far as the report.
+            let most = self.primitives.iter().map(|(_, other)| other.results.len()).max();
+            return vec![Value::FALSE; most.unwrap_or(1)];
         };
         let kinds = self.module.primitives[primitive].results.iter();
         let types: SmallVec<[Type; 3]> = kinds
@@ -115,7 +146,9 @@ impl Builder<'_> {
     pub fn type_of(&self, value: Value) -> Type {
         match value.0 {
             Source::Local(_, _, ty) | Source::Never(ty) => ty,
-            Source::Constant(constant) => self.module[constant].ty(),
+            Source::Constant(id) => {
+                self.constants.get_index(id.index()).map_or(Type::Object, Constant::ty)
+            }
             Source::Word(_) => Type::Word,
             Source::Integer(_) => Type::Object,
             Source::F32(_) => Type::F32,
@@ -130,11 +163,18 @@ impl Builder<'_> {
 
     /// Gives a value the name that the printed IR shows for it.
     pub fn name(&mut self, value: Value, name: &str) {
-        if let Source::Local(function, local, _) = value.0
-            && function == self.frame().function
+        if let Source::Local(owner, local, _) = value.0
+            && owner == self.frame().id
         {
             self.frame().body.names.entry(local).or_insert_with(|| name.into());
         }
+    }
+
+    /// Keeps a mistake in the current function.
+    fn misuse(&mut self, problem: Problem, message: &str) {
+        let function = self.frame().function;
+        let message = format!("{message}\n  in {}", Global(&self.functions[function].name));
+        self.mistake(problem, message);
     }
 
     fn frame(&mut self) -> &mut Frame {
@@ -143,7 +183,7 @@ impl Builder<'_> {
 
     fn local_value(&mut self, local: Local) -> Value {
         let frame = self.frame();
-        Value(Source::Local(frame.function, local, frame.body.locals[local]))
+        Value(Source::Local(frame.id, local, frame.body.locals[local]))
     }
 
     fn emit(&mut self, op: Op, arguments: &[Value], types: &[Type]) -> SmallVec<[Value; 2]> {
@@ -190,17 +230,18 @@ impl Builder<'_> {
 
     fn operand(&mut self, value: Value) -> Operand {
         let constant = match value.0 {
-            Source::Local(function, local, _) if function == self.frame().function => {
+            Source::Local(owner, local, _) if owner == self.frame().id => {
                 return local.into();
             }
             Source::Local(..) => return self.capture(value),
-            Source::Constant(constant) => return constant.into(),
+            Source::Constant(constant) if self.owns(constant) => return constant.into(),
+            Source::Constant(_) => Constant::Unbound,
             Source::Word(n) => Constant::Word(n.into()),
             Source::Integer(n) => Constant::Integer(n),
             Source::F32(bits) => Constant::F32(bits),
             Source::F64(bits) => Constant::F64(bits),
             Source::Never(_) => {
-                self.mistake(Problem::Undefined, "a value comes from code that never runs");
+                self.misuse(Problem::Undefined, "a value comes from code that never runs");
                 Constant::Unbound
             }
         };

@@ -4,7 +4,10 @@ use super::{Builder, Value};
 use crate::{
     Cause, ClassId, ConstId, Constant, Problem, SlotId, Type,
     ir::{Op, display_name},
+    text::Global,
 };
+use indexmap::IndexMap;
+use rustc_hash::FxBuildHasher;
 
 impl Builder<'_> {
     /// Whether `object` belongs to the type `ty`.
@@ -26,6 +29,20 @@ impl Builder<'_> {
 
     /// A new instance with these slots and, if it has a repeated slot, these elements. Other
     /// slots are unbound, or zero if they are raw.
+    ///
+    /// ```
+    /// # use milkwood::{Module, Representation::Object, Signature};
+    /// # let mut module = Module::new();
+    /// let pair = module.class("<pair>", &[]);
+    /// let [head, tail] = ["head", "tail"].map(|name| module.slot(pair, name, Object));
+    /// let flip = module.function("flip", Signature::objects(1));
+    /// module.define(flip, |b, old| {
+    ///     let [x, y] = [head, tail].map(|slot| b.load(old[0], slot));
+    ///     b.make(pair, &[(head, y), (tail, x)], &[])
+    /// });
+    /// # module.verify()?;
+    /// # Ok::<(), milkwood::Error>(())
+    /// ```
     pub fn make(
         &mut self,
         class: impl Into<ClassId>,
@@ -33,7 +50,7 @@ impl Builder<'_> {
         elements: &[Value],
     ) -> Value {
         let class = class.into();
-        let mut operands = self.initial_slots(class, slots);
+        let Some(mut operands) = self.initial_slots(class, slots) else { return Value::FALSE };
         operands.extend(elements);
         self.emit_one(Op::New(class), &operands, Type::Object)
     }
@@ -47,7 +64,7 @@ impl Builder<'_> {
         fill: Value,
     ) -> Value {
         let class = class.into();
-        let mut operands = self.initial_slots(class, slots);
+        let Some(mut operands) = self.initial_slots(class, slots) else { return Value::FALSE };
         operands.extend([length, fill]);
         self.emit_one(Op::NewFilled(class), &operands, Type::Object)
     }
@@ -55,8 +72,8 @@ impl Builder<'_> {
     /// The value of a slot. Signals if it is unbound.
     pub fn load(&mut self, object: Value, slot: SlotId) -> Value {
         let value = self.load_unbound(object, slot);
-        if self.type_of(value) == Type::Object {
-            let name = self.slots[slot].name.clone();
+        if let (Some(data), Type::Object) = (self.slots.get(slot), self.type_of(value)) {
+            let name = data.name.clone();
             self.check_bound(value, Cause::UnboundSlot, object, &name);
         }
         value
@@ -64,33 +81,35 @@ impl Builder<'_> {
 
     /// The value of a slot, or the unbound marker.
     pub fn load_unbound(&mut self, object: Value, slot: SlotId) -> Value {
-        let object = self.check_owner(object, slot);
+        let Some(object) = self.check_owner(object, slot) else { return Value::FALSE };
         self.emit_one(Op::Load(slot), &[object], self.slots[slot].representation.into())
     }
 
     /// Assigns to a slot.
     pub fn store(&mut self, object: Value, slot: SlotId, value: Value) {
-        let object = self.check_owner(object, slot);
-        self.emit(Op::Store(slot), &[object, value], &[]);
+        if let Some(object) = self.check_owner(object, slot) {
+            self.emit(Op::Store(slot), &[object, value], &[]);
+        }
     }
 
     /// The raw number of elements in a repeated slot.
     pub fn length(&mut self, object: Value, slot: SlotId) -> Value {
-        let object = self.check_owner(object, slot);
+        let Some(object) = self.check_owner(object, slot) else { return Value::word(0) };
         self.emit_one(Op::Length(slot), &[object], Type::Word)
     }
 
     /// The element at a raw `index`.
     pub fn load_element(&mut self, object: Value, slot: SlotId, index: Value) -> Value {
-        self.check_index(object, slot, index);
+        let Some(object) = self.check_index(object, slot, index) else { return Value::FALSE };
         let ty = self.slots[slot].representation.into();
         self.emit_one(Op::LoadElement(slot), &[object, index], ty)
     }
 
     /// Assigns to the element at a raw `index`.
     pub fn store_element(&mut self, object: Value, slot: SlotId, index: Value, value: Value) {
-        self.check_index(object, slot, index);
-        self.emit(Op::StoreElement(slot), &[object, index, value], &[]);
+        if let Some(object) = self.check_index(object, slot, index) {
+            self.emit(Op::StoreElement(slot), &[object, index, value], &[]);
+        }
     }
 
     pub(super) fn check_bound(&mut self, value: Value, cause: Cause, holder: Value, name: &str) {
@@ -98,29 +117,37 @@ impl Builder<'_> {
         self.emit(Op::CheckBound(cause), &[value, holder, name.into()], &[]);
     }
 
-    fn check_owner(&mut self, object: Value, slot: SlotId) -> Value {
-        let owner = self.slots[slot].owner;
+    /// The checked object, unless the slot is another module's.
+    fn check_owner(&mut self, object: Value, slot: SlotId) -> Option<Value> {
+        let owner = self.owns(slot).then(|| self.slots[slot].owner)?;
         let owner = self.class_type(owner);
-        self.check(object, owner)
+        Some(self.check(object, owner))
     }
 
-    fn check_index(&mut self, object: Value, slot: SlotId, index: Value) {
-        let length = self.length(object, slot);
+    fn check_index(&mut self, object: Value, slot: SlotId, index: Value) -> Option<Value> {
+        let object = self.check_owner(object, slot)?;
+        let length = self.emit_one(Op::Length(slot), &[object], Type::Word);
         self.op("check-index", &[object, index, length]);
+        Some(object)
     }
 
-    fn initial_slots(&mut self, class: ClassId, given: &[(SlotId, Value)]) -> Vec<Value> {
-        let slots = self.slots_of(class);
-        if let Some(&(stray, _)) = given.iter().find(|(slot, _)| !slots.contains(slot)) {
-            let (class, slot) = (&self.classes[class].name, &self.slots[stray].name);
-            let message = format!("`{class}` has no fixed slot `{slot}`");
-            self.mistake(Problem::Undefined, message);
+    fn initial_slots(&mut self, class: ClassId, given: &[(SlotId, Value)]) -> Option<Vec<Value>> {
+        let slots = self.owns(class).then(|| self.slots_of(class))?;
+        let mut values: IndexMap<_, _, FxBuildHasher> =
+            slots.into_iter().map(|slot| (slot, None)).collect();
+        for &(slot, value) in given {
+            let (problem, complaint) = match values.get_mut(&slot).map(|old| old.replace(value)) {
+                Some(None) => continue,
+                Some(Some(_)) => (Problem::Duplicate, "gets two values for"),
+                None => (Problem::Undefined, "has no fixed slot"),
+            };
+            let slot = self.owns(slot).then(|| Global(&self.slots[slot].name))?;
+            let class = Global(&self.classes[class].name);
+            self.misuse(problem, &format!("`{class}` {complaint} `{slot}`"));
         }
-        let value = |slot| {
-            let given = given.iter().find(|(other, _)| *other == slot);
-            given.map_or_else(|| self.blank(slot).into(), |&(_, value)| value)
-        };
-        slots.into_iter().map(value).collect()
+        let or_blank =
+            |(slot, value): (_, Option<_>)| value.unwrap_or_else(|| self.blank(slot).into());
+        Some(values.into_iter().map(or_blank).collect())
     }
 
     fn blank(&mut self, slot: SlotId) -> ConstId {

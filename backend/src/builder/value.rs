@@ -1,6 +1,7 @@
 //! The values that a host passes around.
 
-use crate::{ConstId, FuncId, Type, ir::Local};
+use super::FrameId;
+use crate::{ConstId, Type, ir::Local};
 
 /// A constant, a parameter or a result. A closure that uses a value of an enclosing function
 /// captures it.
@@ -9,7 +10,7 @@ pub struct Value(pub(super) Source);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Source {
-    Local(FuncId, Local, Type),
+    Local(FrameId, Local, Type),
     Constant(ConstId),
     Word(i64),
     Integer(i64),

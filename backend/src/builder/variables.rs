@@ -1,9 +1,10 @@
 //! Mutable variables. One that a closure uses lives in a cell; the others become SSA values.
 
-use super::{Builder, Source, Value};
+use super::{Builder, FrameId, Value};
 use crate::{
-    ClassId, SlotId, Type, VarId,
+    ClassId, Problem, SlotId, Type, VarId,
     ir::{Body, Cfg, Op, Promotion},
+    verify::described,
 };
 use cranelift_entity::EntityRef;
 use milkwood_runtime::abi::Cause;
@@ -12,6 +13,7 @@ use rustc_hash::FxHashMap;
 /// A mutable local variable. Closures that use it share it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Variable {
+    owner: FrameId,
     cell: Value,
     ty: Type,
     index: usize,
@@ -32,29 +34,56 @@ struct VariableData {
 
 impl Builder<'_> {
     /// A new variable, of the type of `initial`. Each time this code runs makes another.
+    ///
+    /// ```
+    /// # use milkwood::{Module, Signature, Value};
+    /// # let mut module = Module::new();
+    /// // Makes a function that remembers an object, and returns the one before.
+    /// let memory = module.function("memory", Signature::objects(0));
+    /// module.define(memory, |b, _| {
+    ///     let last = b.mutable("last", Value::FALSE);
+    ///     b.closure("swap", Signature::objects(1), |b, new| {
+    ///         let old = b.get(last);
+    ///         b.set(last, new[0]);
+    ///         old
+    ///     })
+    /// });
+    /// # module.verify()?;
+    /// # Ok::<(), milkwood::Error>(())
+    /// ```
     pub fn mutable(&mut self, name: &str, initial: Value) -> Variable {
         let initial = self.first(initial);
         let (ty, index) = (self.type_of(initial), self.variables.0.len());
         self.variables.0.push(VariableData { name: name.to_owned(), ty, cell: None });
         let cell = self.emit_one(Op::New(ClassId::new(LAST - index)), &[initial], Type::Object);
         self.name(cell, name);
-        Variable { cell, ty, index }
+        Variable { owner: self.frame().id, cell, ty, index }
     }
 
     /// The current value of `variable`.
     pub fn get(&mut self, variable: Variable) -> Value {
-        let slot = self.slot_of(variable);
+        let Some(slot) = self.slot_of(variable) else { return Value::FALSE };
         self.emit_one(Op::Load(slot), &[variable.cell], variable.ty)
     }
 
     /// Assigns to `variable`.
     pub fn set(&mut self, variable: Variable, value: Value) {
-        let slot = self.slot_of(variable);
+        let Some(slot) = self.slot_of(variable) else { return };
+        let value = self.first(value);
+        if self.is_reachable() && self.type_of(value) != variable.ty {
+            let name = &self.variables.0[variable.index].name;
+            let (wanted, given) = (described(variable.ty), described(self.type_of(value)));
+            let message = format!("the variable `{name}` holds {wanted}, not {given}");
+            return self.misuse(Problem::Type, &message);
+        }
         self.emit(Op::Store(slot), &[variable.cell, value], &[]);
     }
 
     /// The value of a module variable. Signals if it is unbound.
     pub fn read(&mut self, variable: VarId) -> Value {
+        if !self.owns(variable) {
+            return Value::FALSE;
+        }
         let data = self.module.variables[variable].clone();
         let value = self.emit_one(Op::Read(variable), &[], data.ty);
         if data.initial == crate::ConstId::UNBOUND {
@@ -65,13 +94,18 @@ impl Builder<'_> {
 
     /// Assigns to a module variable.
     pub fn write(&mut self, variable: VarId, value: Value) {
-        self.emit(Op::Write(variable), &[value], &[]);
+        if self.owns(variable) {
+            self.emit(Op::Write(variable), &[value], &[]);
+        }
     }
 
-    fn slot_of(&mut self, Variable { cell, ty, index }: Variable) -> SlotId {
-        let captured = matches!(cell.0, Source::Local(owner, ..) if owner != self.frame().function);
-        if let Some(VariableData { name, cell: None, .. }) = self.variables.0.get(index)
-            && captured
+    fn slot_of(&mut self, Variable { owner, ty, index, .. }: Variable) -> Option<SlotId> {
+        if !self.frames.iter().any(|frame| frame.id == owner) {
+            self.misuse(Problem::Undefined, "a variable belongs to another function");
+            return None;
+        }
+        if owner != self.frame().id
+            && let VariableData { name, cell: None, .. } = &self.variables.0[index]
         {
             let name = self.module.fresh_name(&format!("{name}.cell"));
             let class = self.module.class(&name, &[]);
@@ -80,7 +114,7 @@ impl Builder<'_> {
             let name = self.module.fresh_name(&format!("{name}.value"));
             self.variables.0[index].cell = Some((class, self.module.slot(class, &name, ty.into())));
         }
-        SlotId::new(LAST - index)
+        Some(SlotId::new(LAST - index))
     }
 }
 
@@ -117,7 +151,7 @@ impl Variables {
                         }
                         return false;
                     }
-                    // Used where it does not exist, which the verifier reports.
+                    // The verifier reports that the cell is not defined here.
                     _ => inst.op = Op::Pack,
                 }
                 true

@@ -87,12 +87,17 @@ impl Module {
 
     /// A line and a column of `file`, both counted from 1.
     pub fn place(&mut self, file: FileId, line: u32, column: u32) -> Place {
+        if !self.owns(file) {
+            return Place::UNKNOWN;
+        }
         self.intern_place(PlaceData { file, line, column, function: None, caller: Place::UNKNOWN })
     }
 
     /// Sets the place of the definitions that follow.
     pub fn at(&mut self, place: Place) {
-        self.here = place;
+        if self.owns(place) {
+            self.here = place;
+        }
     }
 
     fn claim(&mut self, name: &str, definition: Definition) -> Arc<str> {
@@ -144,13 +149,17 @@ impl Module {
 
     /// Makes `function` a method, specialised on the declared types of its parameters.
     pub fn add_method(&mut self, generic: GenericId, function: FuncId) {
-        self.closure_class(function);
-        self.generics[generic].methods.push(function);
+        if self.owns(generic) && self.owns(function) {
+            self.closure_class(function);
+            self.generics[generic].methods.push(function);
+        }
     }
 
     /// Forbids adding or removing methods at run time.
     pub fn seal_generic(&mut self, generic: GenericId) {
-        self.generics[generic].sealed = true;
+        if self.owns(generic) {
+            self.generics[generic].sealed = true;
+        }
     }
 
     pub(crate) fn add_function(
@@ -202,42 +211,51 @@ impl Module {
     /// Declares a class. With no `superclasses` it inherits from [`Builtin::Object`].
     pub fn class(&mut self, name: &str, superclasses: &[ClassId]) -> ClassId {
         let name = self.claim(name, Definition::Class(self.classes.next_key()));
+        let superclasses = if self.owns_all(superclasses) { superclasses } else { &[] };
         self.classes.push(Class::new(name, superclasses, self.here))
     }
 
     /// Replaces the superclasses of a class. A built-in class may get ones that have no slots,
     /// as long as it still inherits from its usual parent.
     pub fn set_superclasses(&mut self, class: ClassId, superclasses: &[ClassId]) {
-        self.classes[class].superclasses = or_object(superclasses);
+        if self.owns(class) && self.owns_all(superclasses) {
+            self.classes[class].superclasses = or_object(superclasses);
+        }
     }
 
     /// Gives a class, usually a built-in one, another name.
     pub fn rename_class(&mut self, class: ClassId, name: &str) {
-        self.names.shift_remove(&self.classes[class].name);
-        self.classes[class].name = self.claim(name, Definition::Class(class));
+        if self.owns(class) {
+            self.names.shift_remove(&self.classes[class].name);
+            self.classes[class].name = self.claim(name, Definition::Class(class));
+        }
     }
 
     /// Forbids direct instances.
     pub fn make_abstract(&mut self, class: ClassId) {
-        self.classes[class].is_abstract = true;
+        if self.owns(class) {
+            self.classes[class].is_abstract = true;
+        }
     }
 
     /// Forbids making direct subclasses at run time.
     pub fn seal_class(&mut self, class: ClassId) {
-        self.classes[class].sealed = true;
+        if self.owns(class) {
+            self.classes[class].sealed = true;
+        }
     }
 
     /// Adds a slot. All of a class's slots must exist before code makes an instance.
     pub fn slot(&mut self, class: ClassId, name: &str, representation: Representation) -> SlotId {
         let slot = self.add_slot(class, name, representation, false);
-        self.classes[class].slots.push(slot);
+        self.classes[self.slots[slot].owner].slots.push(slot);
         slot
     }
 
     /// Adds the slot that holds any number of elements. A class has or inherits at most one.
     pub fn repeated_slot(&mut self, class: ClassId, name: &str, element: Representation) -> SlotId {
         let slot = self.add_slot(class, name, element, true);
-        if self.classes[class].repeated.replace(slot).is_some() {
+        if self.classes[self.slots[slot].owner].repeated.replace(slot).is_some() {
             self.mistake(Problem::Duplicate, format!("`{name}` is a second repeated slot"));
         }
         slot
@@ -250,6 +268,7 @@ impl Module {
         representation: Representation,
         repeated: bool,
     ) -> SlotId {
+        let owner = if self.owns(owner) { owner } else { Builtin::Object.into() };
         let name = self.claim(name, Definition::Slot(self.slots.next_key()));
         self.slots.push(Slot { name, owner, representation, repeated })
     }
@@ -259,7 +278,9 @@ impl Module {
 impl Module {
     /// The id of a constant.
     pub fn constant(&mut self, constant: Constant) -> ConstId {
-        if let Constant::Function(function) = constant {
+        if let Constant::Function(function) = constant
+            && self.owns(function)
+        {
             self.closure_class(function);
         }
         ConstId::new(self.constants.insert_full(constant).0)
@@ -280,6 +301,11 @@ impl Module {
         let elements = Elements::Bytes(bytes.as_ref().into());
         let object = self.add_object(None, Builtin::String.into(), Vec::new(), elements);
         self.constant(Constant::Object(object))
+    }
+
+    /// A pointer to these bytes, followed by a zero.
+    pub fn c_string(&mut self, bytes: impl AsRef<[u8]>) -> ConstId {
+        self.constant(Constant::CString(bytes.as_ref().into()))
     }
 
     /// A new vector, or the shared empty one.
@@ -306,13 +332,16 @@ impl Module {
 
     /// Sets the contents of an object, with its slots in the order of [`Module::slots_of`].
     pub fn fill_object(&mut self, object: ObjectId, slots: &[ConstId], elements: Elements) {
-        let object = &mut self.objects[object];
-        (object.slots, object.elements) = (slots.to_vec(), elements);
+        if self.owns(object) {
+            let object = &mut self.objects[object];
+            (object.slots, object.elements) = (slots.to_vec(), elements);
+        }
     }
 
     /// Declares a module variable, of the type of its initial value. One that holds objects is a
     /// root, and may start as [`ConstId::UNBOUND`].
     pub fn variable(&mut self, name: &str, initial: ConstId) -> VarId {
+        let initial = if self.owns(initial) { initial } else { ConstId::UNBOUND };
         let name = self.claim(name, Definition::Variable(self.variables.next_key()));
         self.variables.push(Variable { name, ty: self[initial].ty(), initial, place: self.here })
     }
@@ -341,7 +370,9 @@ impl Module {
 
     /// Lets C see an array by its name.
     pub fn export_array(&mut self, array: GlobalId) {
-        self.globals[array].linkage = Linkage::Export;
+        if self.owns(array) {
+            self.globals[array].linkage = Linkage::Export;
+        }
     }
 
     pub(crate) fn add_global(

@@ -8,6 +8,7 @@ mod entities;
 mod hierarchy;
 mod instruction;
 mod module;
+mod ownership;
 mod signature;
 mod ssa;
 mod substitution;
@@ -26,6 +27,7 @@ pub(crate) use module::{
     Class, Definition, Function, Generic, Global, Linkage, Object, PlaceData, Slot, SourceFile,
     Variable, display_name,
 };
+pub(crate) use ownership::Id;
 pub use signature::{Keywords, Narrow, Parameter, Results, Signature, Type};
 pub(crate) use ssa::Promotion;
 pub(crate) use substitution::Substitution;

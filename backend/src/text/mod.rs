@@ -14,6 +14,7 @@ pub(crate) use printer::Printer;
 pub(crate) use spelling::{Global, LocalName, commas};
 
 use crate::{Error, Module, Problem};
+use milkwood_primitives::Unavailable;
 
 /// How deeply constants may nest, in brackets or through the names of other constants.
 pub(crate) const MAX_NESTING: usize = 100;
@@ -73,5 +74,19 @@ impl Module {
         self.here = here;
         self.mistakes.extend(diagnostics.iter().cloned());
         if diagnostics.is_empty() { Ok(()) } else { Err(Error::Invalid(diagnostics)) }
+    }
+
+    /// The complaint about a `name` that is neither a primitive nor one of the `instructions`.
+    pub(crate) fn why_no_primitive(&self, name: &str, instructions: &[&str]) -> (Problem, String) {
+        let shown = spelling::PrimitiveName(name);
+        if let Some(reason) = Unavailable::named(name) {
+            let message = format!("the primitive `{shown}` is unsupported: {reason}");
+            return (Problem::Unsupported, message);
+        }
+        let primitives = self.primitives.iter().map(|(_, descriptor)| &*descriptor.name);
+        let known = primitives.chain(instructions.iter().copied());
+        let near = spelling::suggestion(name, known, |name| name);
+        let kind = if instructions.is_empty() { "primitive" } else { "instruction or primitive" };
+        (Problem::Undefined, format!("there is no {kind} `{shown}`{near}"))
     }
 }

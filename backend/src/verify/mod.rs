@@ -180,7 +180,7 @@ impl<'m> Report<'m> {
 }
 
 /// A type as a message names it.
-fn described(ty: Type) -> &'static str {
+pub(crate) fn described(ty: Type) -> &'static str {
     match ty {
         Type::Object => "an object",
         Type::Word => "a word",

@@ -9,12 +9,11 @@ use crate::{
     },
     text::{
         Outcome,
-        spelling::{self, INSTRUCTIONS, LocalName, PrimitiveName},
+        spelling::{self, INSTRUCTIONS, LocalName},
         syntax::{self, End, Item, ItemKind, Name, Operation, Statement, Term, TermKind},
     },
     verify::Shape,
 };
-use milkwood_primitives::Unavailable;
 use rustc_hash::FxHashMap;
 
 /// A body under construction, and the names in it.
@@ -148,16 +147,8 @@ impl<'t> Reader<'_, 't> {
         if let Some(primitive) = self.module.primitives.find(&name.text) {
             return Ok(Op::Primitive(primitive));
         }
-        let shown = PrimitiveName(&name.text);
-        if let Some(reason) = Unavailable::named(&name.text) {
-            let message = format!("the primitive `{shown}` is unsupported: {reason}");
-            return name.at.refuse(Problem::Unsupported, message);
-        }
-        let primitives = self.module.primitives.iter().map(|(_, descriptor)| &*descriptor.name);
-        let known = primitives.chain(INSTRUCTIONS.iter().copied());
-        let near = spelling::suggestion(&name.text, known, |name| name);
-        let message = format!("there is no instruction or primitive `{shown}`{near}");
-        name.at.refuse(Problem::Undefined, message)
+        let (problem, message) = self.module.why_no_primitive(&name.text, INSTRUCTIONS);
+        name.at.refuse(problem, message)
     }
 
     fn operands(
