@@ -6,6 +6,9 @@ use cranelift_entity::{EntityRef, SecondaryMap};
 use milkwood_runtime::model::{self, Builtin, Layout, Representation, TypeView, WordSize};
 use rustc_hash::FxHashMap;
 
+/// Each class lists its ancestors, so a chain of classes takes the square of its length.
+const MAX_ANCESTORS: usize = 1000;
+
 /// A snapshot of a module's classes; [`Hierarchy::extend`] takes in those added since.
 #[derive(Clone, Default)]
 pub(crate) struct Hierarchy {
@@ -41,10 +44,17 @@ impl Hierarchy {
             let message = format!("the class `{}` {why}", data.name);
             module.diagnostic(Problem::Structure, data.place, message)
         };
+        let within_limit = |ancestors: usize| {
+            let too_many = || refuse(&format!("has more than {MAX_ANCESTORS} ancestors"));
+            let too_many = || Diagnostic { problem: Problem::Limit, ..too_many() };
+            (ancestors <= MAX_ANCESTORS).then_some(()).ok_or_else(too_many)
+        };
         let direct: Vec<u32> = data.superclasses.iter().map(|parent| parent.as_u32()).collect();
+        within_limit(direct.len())?;
         let of = |id| &self.classes[ClassId::from_u32(id)];
         let precedence = model::linearise(class.as_u32(), &direct, |id| &of(id).precedence)
             .ok_or_else(|| refuse("has superclasses whose orders conflict"))?;
+        within_limit(precedence.len() - 1)?;
         let own = (!data.slots.is_empty()).then_some(class.as_u32());
         let owners = model::slot_owners(own, &direct, |id| &of(id).owners);
         let mut repeated = direct.iter().filter_map(|&id| of(id).repeated).chain(data.repeated);
