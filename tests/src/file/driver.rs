@@ -10,7 +10,7 @@ const END: &str = "end";
 
 /// The text to append to that of the file.
 pub(super) fn main(text: &str, calls: &[Call]) -> Result<String, String> {
-    let mut driver = Driver { data: include_str!("driver.mw").into(), ..Driver::default() };
+    let mut driver = Driver { data: support(text), ..Driver::default() };
     let mut main = String::new();
     for call in calls {
         let line = call.line;
@@ -28,6 +28,15 @@ pub(super) fn main(text: &str, calls: &[Call]) -> Result<String, String> {
          export func @main() -> i32 {{\n{main}{end}  return 0\n}}\n",
         driver.data
     ))
+}
+
+/// The fixed part of the driver, with the names that the file gives to built-in classes.
+fn support(text: &str) -> String {
+    let renamings =
+        text.lines().filter_map(|line| line.strip_prefix("builtin ")?.split_once(" as "));
+    renamings.fold(include_str!("driver.mw").into(), |support, (old, new)| {
+        support.replace(old, new.split(['(', ' ']).next().unwrap_or(new))
+    })
 }
 
 fn report(event: &str) -> String {
@@ -154,7 +163,7 @@ impl Driver {
             Type::Object | Type::Values => operand.into(),
         };
         let boxes: Vec<_> = operands.iter().map(AsRef::as_ref).zip(types).map(boxed).collect();
-        self.value(format!("new <vector>({})", boxes.join(", ")))
+        self.value(format!("vector {}, {}", boxes.len(), boxes.join(", ")))
     }
 
     fn value(&mut self, instruction: impl AsRef<str>) -> String {

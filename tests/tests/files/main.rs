@@ -1,10 +1,15 @@
 //! Runs each file under `tests/files`, and the file tests that are generated.
 
+mod arities;
+mod dispatch;
 mod judging;
+mod values;
 
 use libtest_mimic::{Arguments, Trial};
 use milkwood_tests::{FileTest, Runner};
 use std::{
+    env,
+    fmt::Display,
     fs,
     path::{Path, PathBuf},
     process::ExitCode,
@@ -13,12 +18,28 @@ use std::{
 fn main() -> ExitCode {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("files");
     let mut trials: Vec<_> = files(&root).iter().map(|path| trial(read(&root, path))).collect();
+    trials.extend(generated().map(trial));
     trials.extend(judging::trials());
     libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
 }
 
+fn generated() -> impl Iterator<Item = FileTest> {
+    let seeds = env::var("MILKWOOD_DISPATCH_SEEDS").map_or(2, |n| n.parse().expect("a count"));
+    [arities::test(), values::test()].into_iter().chain((0..seeds).map(dispatch::test))
+}
+
 fn trial(test: FileTest) -> Trial {
-    Trial::test(test.name.clone(), move || Ok(test.run(&Runner::selected())?))
+    Trial::test(test.name.clone(), move || {
+        let Err(message) = test.run(&Runner::selected()) else { return Ok(()) };
+        let Some(name) = test.name.strip_prefix("generated/") else { return Err(message.into()) };
+        let path = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);
+        fs::write(&path, &test.text)?;
+        Err(format!("{message}\n--- its text is in {}", path.display()).into())
+    })
+}
+
+fn list(items: impl IntoIterator<Item = impl Display>) -> String {
+    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
 }
 
 fn files(path: &Path) -> Vec<PathBuf> {
