@@ -34,10 +34,10 @@ impl Writer {
     fn classes(&mut self) {
         let count = self.random.random_range(4..14);
         while self.hierarchy.superclasses.len() < count {
-            let earlier = Vec::from_iter(0..self.hierarchy.superclasses.len());
             let parents = *[0, 1, 1, 2, 2, 3].choose(&mut self.random).unwrap();
-            self.hierarchy
-                .add(earlier.choose_multiple(&mut self.random, parents).copied().collect());
+            let parents = 0..self.hierarchy.superclasses.len().min(parents);
+            let direct = parents.map(|_| self.class()).collect();
+            self.hierarchy.add(direct);
         }
         for (class, direct) in self.hierarchy.superclasses.iter().enumerate() {
             let direct = match list(direct.iter().map(|&class| Object::Class(class))) {

@@ -1,0 +1,113 @@
+//! Seeded random programs do the same at `-O0` and `-O2`, errors and side effects included.
+//!
+//! `MILKWOOD_SEEDS=1000..5000` chooses other programs, and `MILKWOOD_SEEDS=1234` one. A program
+//! that fails is shrunk and written to a file.
+
+mod calls;
+mod choices;
+mod control;
+mod data;
+mod numbers;
+mod program;
+mod scope;
+mod shrink;
+mod support;
+mod world;
+
+use choices::Parts;
+use libtest_mimic::{Arguments, Trial};
+use milkwood::{Level, Target};
+use milkwood_tests::{Outcome, Runner, Setup, Source};
+use std::{env, fs, ops::Range, path::Path, process::ExitCode};
+
+const QUICK: Range<u64> = 0..12;
+
+fn main() -> ExitCode {
+    let mut runners = Runner::selected();
+    if env::var_os("MILKWOOD_TEST_TARGETS").is_none() {
+        runners = vec![Runner::Jit, Runner::Linked(Target::I686_LINUX)];
+    }
+    let trial =
+        |seed, runner| Trial::test(format!("{seed}-{runner}"), move || Ok(test(seed, runner)?));
+    let trials = seeds().flat_map(|seed| runners.iter().map(move |&runner| trial(seed, runner)));
+    libtest_mimic::run(&Arguments::from_args(), trials.collect()).exit_code()
+}
+
+fn seeds() -> Range<u64> {
+    let Ok(text) = env::var("MILKWOOD_SEEDS") else { return QUICK };
+    let number = |text: &str| text.parse::<u64>().expect("MILKWOOD_SEEDS is `N` or `N..M`");
+    match text.split_once("..") {
+        Some((start, end)) => number(start)..number(end),
+        None => number(&text)..number(&text) + 1,
+    }
+}
+
+fn test(seed: u64, runner: Runner) -> Result<(), String> {
+    let text =
+        |parts: &Parts| program::generate(seed, runner.target().word_size(), parts).to_string();
+    let stress = seed.is_multiple_of(2).then_some(1 + seed / 2 % 3);
+    let fault = |parts: &Parts| compare(&text(parts), runner, stress).err();
+    let Some(mut found) = fault(&Parts::default()) else { return Ok(()) };
+    let mut parts = Parts::default();
+    if env::var_os("MILKWOOD_NO_SHRINKING").is_none() {
+        parts = shrink::shrink(
+            |parts| drop(text(parts)),
+            |parts| {
+                fault(parts).filter(|new| new.kind == found.kind).map(|new| found = new).is_some()
+            },
+        );
+    }
+    let path = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("generated-{seed}-{runner}.mw"));
+    fs::write(&path, text(&parts)).map_err(|error| error.to_string())?;
+    let stress = stress.unwrap_or(0);
+    Err(format!(
+        "{}\n{}\n--- {}, with MILKWOOD_GC_STRESS={stress}",
+        found.kind,
+        found.detail,
+        path.display()
+    ))
+}
+
+struct Fault {
+    /// Shrinking keeps to one kind.
+    kind: String,
+    detail: String,
+}
+
+fn compare(text: &str, runner: Runner, stress: Option<u64>) -> Result<(), Fault> {
+    let source = Source::new("generated.mw", text);
+    let plain = run(&source, runner, Level::O0, None)?;
+    let optimised = run(&source, runner, Level::O2, stress)?;
+    let (expected, actual) = (observed(&plain), observed(&optimised));
+    let same = expected.iter().zip(&actual).take_while(|(a, b)| a == b).count();
+    if expected == actual {
+        return Ok(());
+    }
+    let [expected, actual] =
+        [expected, actual].map(|lines| lines.get(same).copied().unwrap_or("(the end)"));
+    let detail = format!("line {}\n-O0: {expected}\n-O2: {actual}", same + 1);
+    Err(Fault { kind: "the levels differ".into(), detail })
+}
+
+/// A program may end well or with an unhandled error.
+fn run(
+    source: &Source,
+    runner: Runner,
+    level: Level,
+    stress: Option<u64>,
+) -> Result<Outcome, Fault> {
+    let setup = Setup { stress, ..Setup::default() };
+    let outcome = std::panic::catch_unwind(|| runner.prepare(source, level)?.run(&setup));
+    let (kind, detail) = match outcome {
+        Ok(Ok(outcome)) if matches!(outcome.status.code(), Some(0 | 70)) => return Ok(outcome),
+        Ok(Ok(outcome)) => (outcome.status.to_string(), outcome.errors),
+        Ok(Err(error)) => ("no program".into(), error.to_string()),
+        Err(_) => ("a panic".into(), String::new()),
+    };
+    Err(Fault { kind: format!("{kind} at -{level:?}"), detail })
+}
+
+/// The output, and the cause of any unhandled error.
+fn observed(outcome: &Outcome) -> Vec<&str> {
+    outcome.output.lines().chain(outcome.errors.lines().next()).collect()
+}
