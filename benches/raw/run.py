@@ -6,15 +6,15 @@ calls alone. The builds take turns, and the best time of each counts.
 """
 
 import argparse
-import os
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
-ROOT = HERE.parent.parent
-CLANG = os.environ.get("MILKWOOD_CLANG", "clang-22")
+sys.path.insert(0, str(HERE.parent))
+
+from timing import CLANG, ROOT, Command, measure, output  # noqa: E402
+
 GOAL = 1.05
 
 # The function that is timed, and the example that has it.
@@ -26,12 +26,6 @@ KERNELS = {
     "render": "mandelbrot.mw",
 }
 PEERS = {"clang -O2": [CLANG, "-O2"], "gcc -O0": ["gcc", "-O0"], "gcc -O3": ["gcc", "-O3"]}
-
-Command = list[str | Path]
-
-
-def output(command: Command) -> str:
-    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
 def build(kernel: str, milkwood: Path, folder: Path) -> dict[str, Command]:
@@ -49,14 +43,6 @@ def build(kernel: str, milkwood: Path, folder: Path) -> dict[str, Command]:
         output([*compiler, "-ffp-contract=off", HERE / "kernels.c", harness, "-o", folder / name])
         commands[name] = [folder / name]
     return commands
-
-
-def measure(commands: dict[str, Command], rounds: int) -> dict[str, float]:
-    runs = [(name, *output(run).split()) for _ in range(rounds) for name, run in commands.items()]
-    results = {name: result for name, result, _ in runs}
-    if len(set(results.values())) != 1:
-        sys.exit(f"the builds disagree: {results}")
-    return {name: min(float(time) for of, _, time in runs if of == name) for name in commands}
 
 
 def main() -> int:

@@ -1,0 +1,98 @@
+#!/usr/bin/env python3
+"""Times open generic calls, exits and plain calls beside SBCL and C, and prints the ratios.
+
+Each build reports the CPU time of its kernel alone. The builds take turns, and the best time of
+each counts.
+"""
+
+import argparse
+import os
+import sys
+import tempfile
+from pathlib import Path
+from typing import NamedTuple
+
+HERE = Path(__file__).resolve().parent
+sys.path.insert(0, str(HERE.parent))
+
+from timing import CLANG, ROOT, Command, measure, output  # noqa: E402
+
+
+class Case(NamedTuple):
+    kernel: str
+    arguments: tuple[int, int]
+    # The most that its time may be, over SBCL's.
+    goal: float | None = None
+
+
+CASES = {
+    "generic, 1 class": Case("dispatch_one", (50_000_000, 1), 0.5),
+    "generic, 4 classes": Case("dispatch_one", (50_000_000, 4), 0.5),
+    "generic, 50 classes": Case("dispatch_one", (50_000_000, 50), 0.5),
+    "generic, 4 by 4": Case("dispatch_two", (50_000_000, 4), 0.5),
+    "exit, 1 frame": Case("exits", (10_000_000, 1), 1.0),
+    "exit, 10 frames": Case("exits", (5_000_000, 10), 1.0),
+    "fib, known callee": Case("fib", (38, 0)),
+    "tak, known callee": Case("tak", (11, 0)),
+    "fib, unknown callee": Case("unknown_fib", (36, 0)),
+    "tak, unknown callee": Case("unknown_tak", (11, 0)),
+}
+
+
+def module_text() -> str:
+    classes, pairs = range(50), [(i, j) for i in range(4) for j in range(4)]
+    return "\n".join(
+        [
+            (HERE / "calls.mw").read_text(),
+            *(f"class <c{i}>" for i in classes),
+            *(f"func @one-{i}(%x: <c{i}>) -> object {{ return {i} }}" for i in classes),
+            *(
+                f"func @two-{i}-{j}(%x: <c{i}>, %y: <c{j}>) -> object {{ return {4 * i + j} }}"
+                for i, j in pairs
+            ),
+            f"const @classes = #[{', '.join(f'<c{i}>' for i in classes)}]",
+            f"generic @one(object) {{ {', '.join(f'@one-{i}' for i in classes)} }}",
+            f"generic @two(object, object) {{ {', '.join(f'@two-{i}-{j}' for i, j in pairs)} }}\n",
+        ]
+    )
+
+
+def build(milkwood: Path, folder: Path) -> dict[str, Command]:
+    """The command that runs each build."""
+    module, fasl, harness = folder / "calls.mw", folder / "calls.fasl", HERE / "harness.c"
+    module.write_text(module_text())
+    output([milkwood, "build", module, harness, "-o", folder / "milkwood"])
+    output([CLANG, "-O2", HERE / "calls.c", harness, "-o", folder / "c"])
+    sbcl = os.environ.get("SBCL") or "sbcl"
+    compile_file = "(compile-file (second *posix-argv*) :output-file (third *posix-argv*))"
+    script = folder / "compile.lisp"
+    script.write_text(compile_file)
+    output([sbcl, "--script", script, HERE / "calls.lisp", fasl])
+    return {"milkwood": [folder / "milkwood"], "SBCL": [sbcl, "--script", fasl], "C": [folder / "c"]}
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--milkwood", type=Path, default=ROOT / "target/release/milkwood")
+    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--only", default="", help="time just the cases whose names contain this")
+    arguments = parser.parse_args()
+
+    print(f"{'':22}{'ms':>8}{'over SBCL':>12}{'goal':>6}{'over C':>9}")
+    missed = False
+    with tempfile.TemporaryDirectory() as folder:
+        builds = build(arguments.milkwood, Path(folder))
+        for name, case in CASES.items():
+            if arguments.only not in name:
+                continue
+            given = [case.kernel, *map(str, case.arguments)]
+            times = measure({who: [*run, *given] for who, run in builds.items()}, arguments.rounds)
+            ours = times["milkwood"]
+            ratios = f"{ours / times['SBCL']:12.2f}{case.goal or '':>6}{ours / times['C']:9.2f}"
+            print(f"{name:22}{ours * 1000:8.1f}{ratios}", flush=True)
+            missed |= case.goal is not None and ours / times["SBCL"] > case.goal
+    return int(missed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
