@@ -1,6 +1,6 @@
 //! Class records, what follows from them, and classes made at run time.
 
-use crate::abi::{Cause, class_flags, class_record};
+use crate::abi::{Cause, REPEATED_SLOT, class_flags, class_record};
 use crate::context::Context;
 use crate::errors::{Fault, Outcome};
 use crate::model::{self, Builtin, Layout, Representation, Types};
@@ -13,8 +13,6 @@ pub(crate) const FLAGS: usize = field_of(Builtin::Class, "flags");
 const SUPERCLASSES: usize = field_of(Builtin::Class, "superclasses");
 const SLOTS: usize = field_of(Builtin::Class, "slots");
 
-/// Added to the code of a slot that is repeated.
-const REPEATED: u8 = 128;
 const BITS: usize = usize::BITS as usize;
 /// As many as a 32-bit header can tell apart.
 const MAX_CLASSES: usize = 1 << 24;
@@ -228,8 +226,8 @@ impl Classes {
 
         let mut slots = Slots { fixed: Vec::new(), repeated: None };
         for &code in all_codes() {
-            let representation = *Representation::ALL.get(usize::from(code & !REPEATED))?;
-            if code & REPEATED == 0 {
+            let representation = *Representation::ALL.get(usize::from(code & !REPEATED_SLOT))?;
+            if code & REPEATED_SLOT == 0 {
                 slots.fixed.push(representation);
             } else if slots.repeated.replace(representation).is_some() {
                 return None;
@@ -237,7 +235,7 @@ impl Classes {
         }
         let layout = Layout::new(NATIVE, slots.fixed.iter().copied(), slots.repeated);
         let mut fixed_words = layout.slot_words.into_iter();
-        let word_of = |code: &u8| match code & REPEATED {
+        let word_of = |code: &u8| match code & REPEATED_SLOT {
             0 => fixed_words.next(),
             _ => Some(layout.fixed_words - 1),
         };

@@ -1,7 +1,7 @@
 //! From a prepared module through LLVM. Each run has a context of its own, so threads share nothing.
 
 use super::{Level, Options, System, machine, passes, processor::Processor};
-use crate::{Error, optimise::Prepared};
+use crate::{Error, lower::lower, optimise::Prepared};
 use inkwell::{
     attributes::AttributeLoc,
     context::Context,
@@ -67,8 +67,7 @@ fn generate_in(
     };
     let processor = Processor::choose(options, default)?;
 
-    let module =
-        info_span!("lower").in_scope(|| super::pending::lower(context, prepared, &target))?;
+    let module = info_span!("lower").in_scope(|| lower(context, prepared, options));
     info_span!("llvm-verify").in_scope(|| module.verify()).map_err(internal)?;
     if product == Product::LoweredText {
         return Ok(module.print_to_string().to_bytes().to_vec());

@@ -13,7 +13,6 @@ mod machine;
 mod options;
 mod output;
 mod passes;
-mod pending;
 mod processor;
 mod program;
 mod runtime;

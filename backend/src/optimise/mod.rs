@@ -21,7 +21,8 @@ mod writer;
 
 pub(crate) use pipeline::prepare;
 
-use crate::{Module, SourcePlace, WordSize, ir::Hierarchy};
+use crate::{ClassId, Module, SourcePlace, WordSize, ir::Hierarchy};
+use cranelift_entity::EntitySet;
 
 /// How to prepare a module.
 #[derive(Clone, Debug)]
@@ -55,10 +56,10 @@ pub struct Remark {
 pub(crate) struct Prepared {
     pub module: Module,
     pub hierarchy: Hierarchy,
+    /// The classes that the code and its constants make direct instances of.
+    pub instantiated: EntitySet<ClassId>,
     /// Whether the program can make classes, or instances of classes that it does not name.
     pub extends_classes: bool,
-    /// Whether the program can add or remove methods.
-    pub changes_methods: bool,
     pub dumps: Vec<String>,
     pub remarks: Vec<Remark>,
 }

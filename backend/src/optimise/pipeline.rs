@@ -125,8 +125,8 @@ pub(crate) fn prepare(module: Module, settings: &Settings) -> Result<Prepared, E
         }
     }
     let Program { module, hierarchy, usage, remarks, .. } = program;
-    let (extends_classes, changes_methods) = (usage.extends_classes, usage.changes_methods);
-    Ok(Prepared { module, hierarchy, extends_classes, changes_methods, dumps, remarks })
+    let prune::Usage { instantiated, extends_classes, .. } = usage;
+    Ok(Prepared { module, hierarchy, instantiated, extends_classes, dumps, remarks })
 }
 
 #[test]

@@ -166,6 +166,8 @@ impl Search {
             }
             Constant::Generic(generic) => {
                 let data = &module.generics[*generic];
+                let declared = data.signature.required.iter().filter_map(|p| p.declared);
+                self.usage.constants.extend(declared);
                 self.candidates.extend(data.methods.iter().rev().map(|&method| (*generic, method)));
             }
             Constant::Object(object) => {

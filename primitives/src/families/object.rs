@@ -2,7 +2,7 @@
 
 use super::types::id_of_class;
 use crate::{
-    Builtin, Cause, Descriptor,
+    Cause, Descriptor,
     emitter::{Emitter, Memory, Service, Val},
     primitive,
 };

@@ -16,5 +16,7 @@ pub const REGISTER_ARGUMENTS: usize = 4;
 pub const TRUSTED: u64 = 1;
 /// Generated code allocates objects up to this size from the cursor, and larger ones by a call.
 pub const MAX_INLINE_BYTES: u64 = 2048;
+/// Added to the representation code of a slot that is repeated, in a class object.
+pub const REPEATED_SLOT: u8 = 128;
 /// The exit status of a program that ends with an unhandled error.
 pub const UNHANDLED_STATUS: i32 = 70;

@@ -294,9 +294,7 @@ impl Flow<'_, '_> {
     fn effect(&mut self, op: Op, types: &[Ty]) {
         match op {
             Op::Store(slot) => drop(self.analysis.facts.learn(Key::Slot(slot), types[1])),
-            Op::Write(variable) => {
-                drop(self.analysis.facts.learn(Key::Variable(variable), types[0]))
-            }
+            Op::Write(variable) => _ = self.analysis.facts.learn(Key::Variable(variable), types[0]),
             Op::StoreElement(_) if types[2] != Ty::RAW => {
                 self.analysis.store_elements(types[0], types[2])
             }

@@ -1,0 +1,200 @@
+//! Making objects.
+
+use super::{
+    classes::Shape,
+    code::{Code, Odds, Origin, built},
+    memory::{Address, Region},
+    routines::Routine,
+};
+use crate::{Builtin, Cause, ClassId, Representation, SlotId};
+use milkwood_primitives::emitter::{Emitter, Scalar, Service, Val, Vals};
+use milkwood_runtime::{
+    abi::{MAX_INLINE_BYTES, context},
+    model::{
+        Layout, field,
+        word::{CALLABLE, FALSE},
+    },
+};
+
+/// A fill of at most this many elements is written out.
+const UNROLLED: u64 = 8;
+
+impl<'c> Code<'_, 'c> {
+    /// An instance with these fixed slots, followed by its elements.
+    pub fn new_instance(&mut self, class: ClassId, operands: &[Val]) -> Val {
+        let shape = self.unit.classes.shape(class);
+        let (slots, elements) = operands.split_at(shape.fixed_slots.len());
+        let length = self.word(elements.len() as u64);
+        let object = self.begin_instance(class, &shape, slots, length);
+        if let Some(slot) = shape.repeated {
+            let start = self.field(object, shape.layout.fixed_words, Region::Slot(slot));
+            for (index, &element) in (0_u64..).zip(elements) {
+                let (stored, index) = (self.narrow_for(element, slot), self.word(index));
+                let to = self.element(start, self.type_of(stored), index);
+                self.write(stored, to);
+            }
+        }
+        object
+    }
+
+    /// An instance from its fixed slots, its length and what to fill it with.
+    pub fn new_filled(&mut self, class: ClassId, operands: &[Val]) -> Val {
+        let (shape, word) = (self.unit.classes.shape(class), self.unit.word);
+        let (Some(slot), &[ref slots @ .., length, fill]) = (shape.repeated, operands) else {
+            unreachable!("the verifier demands a repeated slot, a length and a fill")
+        };
+        let most = self.word(Layout::max_length(word));
+        let invalid = self.unsigned_less(most, length);
+        self.when(invalid, Odds::Unknown, |code| {
+            let (lost, tagged) = (code.exceeds_integers(length), code.box_integer(length));
+            let nothing = code.word(FALSE);
+            let value = code.select(lost, nothing, tagged);
+            code.signal(Cause::AllocationSize, value, nothing);
+        });
+        let object = self.begin_instance(class, &shape, slots, length);
+        let start = self.field(object, shape.layout.fixed_words, Region::Slot(slot));
+        let stored = self.narrow_for(fill, slot);
+        self.fill(start, length, stored);
+        object
+    }
+
+    pub fn new_builtin(&mut self, class: Builtin, fields: &[Val]) -> Val {
+        let layout = &self.unit.classes.shape(class.into()).layout;
+        let bytes = self.words_to_bytes(layout.fixed_words);
+        let flags = if class.parent() == Some(Builtin::Function) { CALLABLE } else { 0 };
+        let object = self.begin_object(bytes, class.id(), flags);
+        for (&word, &value) in layout.slot_words.iter().zip(fields) {
+            self.write_field(value, object, word, Region::Frozen);
+        }
+        object
+    }
+
+    /// An instance that lacks only its elements.
+    fn begin_instance(&mut self, class: ClassId, shape: &Shape, slots: &[Val], length: Val) -> Val {
+        let Layout { ref slot_words, fixed_words, repeated } = shape.layout;
+        let words = match repeated {
+            Some(element) => {
+                let elements = self.element_words(element, length);
+                self.add(elements, fixed_words)
+            }
+            None => self.word(fixed_words),
+        };
+        let (calls, bytes) = (self.unit.module.classes[class].calls, self.words_to_bytes(words));
+        let flags = if calls.is_some() { CALLABLE } else { 0 };
+        let object = self.begin_object(bytes, self.unit.classes.id(class), flags);
+        if let Some(function) = calls {
+            let entry = self.unit.entry_of(function);
+            let entry = self.val(entry);
+            self.write_field(entry, object, field::ENTRY, Region::Frozen);
+        }
+        for ((&slot, &word), &value) in shape.fixed_slots.iter().zip(slot_words).zip(slots) {
+            let stored = self.narrow_for(value, slot);
+            self.write_field(stored, object, word, Region::Slot(slot));
+        }
+        if let Some(slot) = shape.repeated {
+            let tagged = self.box_integer(length);
+            self.write_field(tagged, object, fixed_words - 1, Region::Frozen);
+            if repeated.is_some_and(|element| element.bytes(self.unit.word) == 1) {
+                // The zero that ends the bytes is in the last word.
+                let (last, zero) = (self.subtract(words, 1), self.word(0));
+                let to = self.field_at(object, last, Region::Slot(slot));
+                self.write(zero, to);
+            }
+        }
+        object
+    }
+
+    /// Follows `Layout::element_words`.
+    fn element_words(&mut self, element: Representation, length: Val) -> Val {
+        let (size, word) = (element.bytes(self.unit.word), self.unit.word.bytes());
+        if size == word {
+            return length;
+        }
+        let bytes = self.multiply(length, size);
+        let rounded = self.add(bytes, u32::from(size == 1) + word - 1);
+        self.unsigned_shift_right(rounded, word.ilog2())
+    }
+
+    /// An object of which only the header is written.
+    fn begin_object(&mut self, bytes: Val, class_id: u32, flags: u8) -> Val {
+        self.unit.require_heap();
+        let [cursor, limit] = [context::CURSOR, context::LIMIT].map(|it| self.read_context(it));
+        let end = self.add(cursor, bytes);
+        let full = if self.known_word(bytes).is_some_and(|bytes| bytes <= MAX_INLINE_BYTES) {
+            self.unsigned_less(limit, end)
+        } else {
+            // The sum might wrap.
+            let room = self.subtract(limit, cursor);
+            self.unsigned_less(room, bytes)
+        };
+        let refill = |code: &mut Self| {
+            let place = code.place();
+            let call = code.call_routine(Routine::Allocate, &[bytes, place]);
+            code.keep_bases();
+            code.results_of(call)[0]
+        };
+        let object = self.either(full, Odds::NearlyNever, refill, |code| {
+            code.write_context(end, context::CURSOR);
+            cursor
+        });
+        let header = self.unit.word.header(class_id, flags);
+        let header = self.word(header);
+        self.write_field(header, object, 0, Region::Frozen);
+        object
+    }
+
+    pub fn define_allocate(&mut self) {
+        let [bytes, place] = self.parameter_array();
+        self.origin = Origin::Index(place);
+        let object = self.checked_service(Service::Allocate, &[bytes]);
+        self.ret(&[object]);
+    }
+
+    /// Stores `value` in `count` elements of its own type.
+    pub fn fill(&mut self, start: Address<'c>, count: Val, value: Val) {
+        let ty = self.type_of(value);
+        if let Some(count @ ..=UNROLLED) = self.known_word(count) {
+            for index in 0..count {
+                let index = self.word(index);
+                let to = self.element(start, ty, index);
+                self.write(value, to);
+            }
+        } else if ty == Scalar::Int(8) {
+            built(self.unit.builder.build_memset(
+                start.pointer,
+                1,
+                self.int(value),
+                self.int(count),
+            ));
+        } else if ty.bits() == self.unit.word.bits() {
+            // LLVM makes much code of such a loop, so there is only one.
+            let word = self.word_type();
+            let (address, word) =
+                (self.word_of_pointer(start.pointer), self.reinterpret(value, word));
+            self.call_routine(Routine::Fill, &[address, count, word]);
+        } else {
+            self.fill_loop(start, count, value);
+        }
+    }
+
+    pub fn define_fill(&mut self) {
+        let [address, count, word] = self.parameter_array();
+        let start = self.field(address, 0, Region::Any);
+        self.fill_loop(start, count, word);
+        self.ret(&[]);
+    }
+
+    fn fill_loop(&mut self, start: Address<'c>, count: Val, value: Val) {
+        let zero = self.word(0);
+        let remains = |code: &mut Self, index: &[Val]| code.not_equal(index[0], count);
+        self.while_loop(&[zero], remains, |code, index| {
+            let to = code.element(start, code.type_of(value), index[0]);
+            code.write(value, to);
+            Vals::from_slice(&[code.add(index[0], 1)])
+        });
+    }
+
+    pub fn narrow_for(&mut self, value: Val, slot: SlotId) -> Val {
+        self.narrow(value, self.unit.module.slots[slot].representation)
+    }
+}

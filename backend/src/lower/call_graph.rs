@@ -1,0 +1,119 @@
+//! Which calls must be true tail calls, and which must test the stack first.
+
+use crate::{
+    FuncId, Level,
+    ir::{Exit, Op},
+    optimise::Prepared,
+};
+use cranelift_entity::EntityRef;
+use petgraph::{algo::kosaraju_scc, graph::DiGraph};
+
+/// A chain of calls may go this many bytes past the stack limit, which leaves room for that.
+const UNCHECKED_BYTES: u64 = 8 << 10;
+
+/// A known function, or `None` for the entries of all function objects.
+pub(super) type Callee = Option<FuncId>;
+
+pub(super) struct CallGraph {
+    nodes: Vec<Node>,
+}
+
+#[derive(Clone, Default)]
+struct Node {
+    cycle: usize,
+    tail_cycle: Option<usize>,
+    /// An estimate of its frame and those of the callees that it does not test for.
+    stack_bytes: u64,
+    direct_calls: u32,
+}
+
+fn index(callee: Callee) -> usize {
+    callee.map_or(0, |function| function.index() + 1)
+}
+
+fn callee_of(op: Op) -> Option<Callee> {
+    match op {
+        Op::Call { callee, .. } => Some(Some(callee)),
+        _ => op.is_call().then_some(None),
+    }
+}
+
+impl CallGraph {
+    pub fn new(prepared: &Prepared, level: Level) -> Self {
+        let functions = &prepared.module.functions;
+        let mut nodes = vec![Node::default(); functions.len() + 1];
+        let mut calls = DiGraph::<(), (), usize>::default();
+        nodes.iter().for_each(|_| _ = calls.add_node(()));
+        let mut tail_calls = calls.clone();
+        for (function, data) in functions {
+            let Some(body) = &data.body else { continue };
+            let caller = index(Some(function));
+            // Without optimisation, nearly every value has a slot of its own.
+            let bytes_per_local = if level == Level::O0 { 24 } else { 2 };
+            nodes[caller].stack_bytes = 128 + bytes_per_local * body.locals.len() as u64;
+            for (op, operands) in body.operations() {
+                let Some(callee) = callee_of(op).map(index) else { continue };
+                calls.add_edge(caller.into(), callee.into(), ());
+                nodes[callee].direct_calls += 1;
+                let frame = &mut nodes[caller].stack_bytes;
+                *frame = (*frame).max(8 * operands.len() as u64);
+            }
+            for block in body.blocks.values() {
+                if let Exit::TailCall(op) = block.terminator.exit {
+                    let callee = callee_of(op).expect("a tail call is a call");
+                    tail_calls.add_edge(caller.into(), index(callee).into(), ());
+                }
+            }
+            if data.class.is_some_and(|class| prepared.instantiated.contains(class)) {
+                calls.add_edge(index(None).into(), caller.into(), ());
+                tail_calls.add_edge(index(None).into(), caller.into(), ());
+            }
+        }
+        for (cycle, members) in kosaraju_scc(&tail_calls).into_iter().enumerate() {
+            if members.len() > 1 || tail_calls.contains_edge(members[0], members[0]) {
+                members.iter().for_each(|member| nodes[member.index()].tail_cycle = Some(cycle));
+            }
+        }
+        // Callees come first.
+        for (cycle, members) in (1..).zip(kosaraju_scc(&calls)) {
+            members.iter().for_each(|member| nodes[member.index()].cycle = cycle);
+            for member in members {
+                let callees = calls.neighbors(member).map(|callee| &nodes[callee.index()]);
+                let untested = callees.filter(|it| it.cycle != cycle && !it.is_large());
+                let deepest = untested.map(|callee| callee.stack_bytes).max().unwrap_or(0);
+                nodes[member.index()].stack_bytes += deepest;
+            }
+        }
+        nodes[index(None)].stack_bytes = 0;
+        Self { nodes }
+    }
+
+    pub fn is_in_tail_cycle(&self, function: FuncId) -> bool {
+        self.nodes[index(Some(function))].tail_cycle.is_some()
+    }
+
+    pub fn share_tail_cycle(&self, caller: Callee, callee: Callee) -> bool {
+        let [caller, callee] = [caller, callee].map(|it| self.nodes[index(it)].tail_cycle);
+        caller.is_some() && caller == callee
+    }
+
+    pub fn may_recur(&self, caller: Callee, callee: Callee) -> bool {
+        self.nodes[index(caller)].cycle == self.nodes[index(callee)].cycle
+    }
+
+    /// The bytes that a caller must test for, or zero if the room past the limit will do.
+    pub fn stack_margin(&self, callee: Callee) -> u64 {
+        let node = &self.nodes[index(callee)];
+        if node.is_large() { node.stack_bytes } else { 0 }
+    }
+
+    pub fn is_called_directly(&self, function: FuncId) -> bool {
+        self.nodes[index(Some(function))].direct_calls > 0
+    }
+}
+
+impl Node {
+    fn is_large(&self) -> bool {
+        self.stack_bytes > UNCHECKED_BYTES
+    }
+}

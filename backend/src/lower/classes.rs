@@ -1,0 +1,128 @@
+//! The ids and layouts that classes have at run time.
+//!
+//! Ids follow the hierarchy, so that a class and its subclasses are usually one range.
+
+use crate::{
+    Builtin, ClassId, Constant, Module, SlotId, WordSize, ir::Hierarchy, optimise::Prepared,
+};
+use cranelift_entity::SecondaryMap;
+use milkwood_runtime::model::Layout;
+use rustc_hash::FxHashMap;
+use std::rc::Rc;
+
+/// The ids of some classes that have direct instances, in order.
+pub(super) type Ids = Rc<[u32]>;
+
+pub(super) struct Classes<'c> {
+    module: &'c Module,
+    pub hierarchy: &'c Hierarchy,
+    word: WordSize,
+    /// Whether objects can have ids beyond `by_id`.
+    pub extensible: bool,
+    pub by_id: Vec<ClassId>,
+    ids: SecondaryMap<ClassId, Option<u32>>,
+    pub instantiated: Ids,
+    families: FxHashMap<ClassId, Family>,
+    shapes: FxHashMap<ClassId, Rc<Shape>>,
+}
+
+/// A class with its subclasses.
+#[derive(Clone)]
+pub(super) struct Family {
+    pub members: Ids,
+    /// Whether the running program can add to them.
+    pub is_open: bool,
+}
+
+pub(super) struct Shape {
+    pub layout: Layout,
+    pub fixed_slots: Vec<SlotId>,
+    pub repeated: Option<SlotId>,
+    /// The word of each slot; for the repeated one, that of its length.
+    pub words: FxHashMap<SlotId, u32>,
+}
+
+impl<'c> Classes<'c> {
+    pub fn new(prepared: &'c Prepared, word: WordSize) -> Self {
+        let Prepared { module, hierarchy, extends_classes, .. } = prepared;
+        let has_instances = |class: ClassId| {
+            let data = &module.classes[class];
+            prepared.instantiated.contains(class)
+                || (*extends_classes && !data.is_abstract && !data.hidden)
+        };
+        // Most hidden classes belong to functions that have been dropped.
+        let needs_id = |class: ClassId| {
+            let is_named = |ty| module.find_constant(&ty).is_some();
+            !module.classes[class].hidden
+                || has_instances(class)
+                || !hierarchy.direct_subclasses(class).is_empty()
+                || is_named(Constant::Class(class))
+                || is_named(Constant::Subclass(class))
+        };
+        let mut by_id: Vec<ClassId> = Builtin::ALL.iter().map(|&it| it.into()).collect();
+        let mut pending = vec![ClassId::from(Builtin::Object)];
+        while let Some(class) = pending.pop() {
+            if class.builtin().is_none() && needs_id(class) {
+                by_id.push(class);
+            }
+            let subclasses = hierarchy.direct_subclasses(class).iter().rev();
+            pending.extend(subclasses.filter(|&&it| module.classes[it].superclasses[0] == class));
+        }
+        let mut ids = SecondaryMap::new();
+        (0..).zip(&by_id).for_each(|(id, &class)| ids[class] = Some(id));
+        let instantiated = (0..).zip(&by_id).filter(|&(_, &class)| has_instances(class));
+        let instantiated = instantiated.map(|(id, _)| id).collect();
+        let (families, shapes) = Default::default();
+        let extensible = *extends_classes;
+        Self { module, hierarchy, word, extensible, by_id, ids, instantiated, families, shapes }
+    }
+
+    pub fn id(&self, class: ClassId) -> u32 {
+        self.ids[class].expect("a class that code or data needs has an id")
+    }
+
+    pub fn count(&self) -> u32 {
+        self.by_id.len() as u32
+    }
+
+    /// Those of `classes` that have direct instances.
+    pub fn ids_of(&self, classes: &[ClassId]) -> Ids {
+        let ids = classes.iter().filter_map(|&class| self.ids[class]);
+        let mut ids: Vec<_> =
+            ids.filter(|id| self.instantiated.binary_search(id).is_ok()).collect();
+        ids.sort_unstable();
+        ids.into()
+    }
+
+    pub fn family(&mut self, class: ClassId) -> Family {
+        if let Some(family) = self.families.get(&class) {
+            return family.clone();
+        }
+        let classes = self.hierarchy.descendants(class);
+        let is_open = self.extensible && classes.iter().any(|&it| !self.module.classes[it].sealed);
+        let family = Family { members: self.ids_of(&classes), is_open };
+        self.families.insert(class, family.clone());
+        family
+    }
+
+    pub fn shape(&mut self, class: ClassId) -> Rc<Shape> {
+        let Self { module, hierarchy, word, .. } = *self;
+        let describe = || {
+            let layout = hierarchy.layout(module, class, word);
+            let fixed_slots: Vec<_> = hierarchy.slots(module, class).collect();
+            let repeated = hierarchy.repeated(class);
+            let fixed = fixed_slots.iter().copied().zip(layout.slot_words.iter().copied());
+            let words = fixed.chain(repeated.map(|slot| (slot, layout.fixed_words - 1))).collect();
+            Rc::new(Shape { layout, fixed_slots, repeated, words })
+        };
+        self.shapes.entry(class).or_insert_with(describe).clone()
+    }
+
+    /// The class that `object-class` answers with.
+    pub fn visible(&self, mut class: ClassId) -> ClassId {
+        while self.module.classes[class].hidden {
+            class = self.module.classes[class].superclasses[0];
+        }
+        class
+    }
+}
