@@ -51,7 +51,10 @@ impl Code<'_, '_> {
     /// with checks only reads memory; since it may not return, a call of it still stays.
     fn leave_through(&mut self, routine: Routine, arguments: &[Val]) {
         let call = self.call_routine(routine, arguments);
-        self.limit_access(call, Access::READS);
+        // Unoptimised instruction selection drops any unused call that only reads.
+        if self.unit.optimising() {
+            self.limit_access(call, Access::READS);
+        }
         self.unreachable();
     }
 
