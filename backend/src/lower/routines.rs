@@ -17,7 +17,6 @@ use rustc_hash::FxBuildHasher;
 pub(super) const C_CONVENTION: u32 = 0;
 const FAST: u32 = 8;
 const PRESERVE_MOST: u32 = 14;
-const PRESERVE_ALL: u32 = 15;
 
 /// Each but `BlockBody` takes the context first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -135,10 +134,10 @@ impl<'c> Unit<'c> {
 
     fn convention_of(&self, routine: Routine) -> u32 {
         use Architecture::{AArch64, X86_64};
-        // A slow path that keeps the registers costs its fast path no spills.
+        // A slow path that keeps the registers costs its fast path no spills. `preserve_all` is
+        // wrong with AVX, where LLVM ends such a function with `vzeroupper`.
         match (routine, self.options.target.architecture()) {
             (Routine::Body(function), _) if !self.graph.is_in_tail_cycle(function) => FAST,
-            (Routine::Allocate, X86_64) => PRESERVE_ALL,
             (Routine::Allocate | Routine::Remember, X86_64 | AArch64) => PRESERVE_MOST,
             _ => C_CONVENTION,
         }
