@@ -30,7 +30,8 @@ pub(crate) enum Visit {
 
 impl Cfg {
     pub fn new(body: &Body) -> Self {
-        let order = Self::reverse_postorder(body);
+        let mut tree = vec![(Block::ENTRY, 0)];
+        let order = Self::search(body, |block, parent| tree.push((block, parent)));
         let mut position = SecondaryMap::with_default(UNREACHED);
         let mut predecessors = SecondaryMap::<Block, SmallVec<[Block; 2]>>::new();
         for (index, &block) in (0..).zip(&order) {
@@ -42,23 +43,30 @@ impl Cfg {
         let children = SecondaryMap::new();
         let mut cfg =
             Self { order, predecessors, children, position, parents: vec![], spans: vec![] };
-        cfg.find_dominators();
+        cfg.find_dominators(&tree);
         cfg.number_tree();
         cfg
     }
 
     pub fn reverse_postorder(body: &Body) -> Vec<Block> {
+        Self::search(body, |_, _| ())
+    }
+
+    /// Depth first, in reverse postorder. `found` gets each block after the entry in preorder,
+    /// with the preorder number of the one that led there.
+    fn search(body: &Body, mut found: impl FnMut(Block, usize)) -> Vec<Block> {
         let mut seen = vec![false; body.blocks.len()];
         let mut order = Vec::with_capacity(body.blocks.len());
-        let mut path = vec![(Block::ENTRY, 0)];
+        let mut path = vec![(Block::ENTRY, 0, 0)];
         seen[0] = true;
-        while let Some((block, taken)) = path.last_mut() {
+        while let Some((block, number, taken)) = path.last_mut() {
             // Last edge first, so that the first edge's target comes first in the result.
             match body.blocks[*block].terminator.edges.iter().rev().nth(*taken) {
                 Some(edge) => {
                     *taken += 1;
                     if !std::mem::replace(&mut seen[edge.target.index()], true) {
-                        path.push((edge.target, 0));
+                        found(edge.target, *number);
+                        path.push((edge.target, order.len() + path.len(), 0));
                     }
                 }
                 None => {
@@ -116,29 +124,42 @@ impl Cfg {
         })
     }
 
-    /// Cooper, Harvey and Kennedy's iteration.
-    fn find_dominators(&mut self) {
-        let mut parents = vec![UNREACHED; self.order.len()];
-        parents[0] = 0;
-        let mut changed = true;
-        while std::mem::take(&mut changed) {
-            for (index, &block) in self.order.iter().enumerate().skip(1) {
-                // Latest first, so that a long chain of branches into one block is climbed once.
-                let sources =
-                    self.predecessors[block].iter().rev().map(|&from| self.position[from]);
-                let known = sources.filter(|&from| parents[from as usize] != UNREACHED);
-                let common = known.reduce(|mut a, mut b| {
-                    while a != b {
-                        let later = if a > b { &mut a } else { &mut b };
-                        *later = parents[*later as usize];
-                    }
-                    a
-                });
-                let common = common.expect("a reachable block has an earlier predecessor");
-                changed |= std::mem::replace(&mut parents[index], common) != common;
-            }
+    /// Semi-NCA, which unlike iteration stays quick on irreducible loops. `tree` has each block in
+    /// preorder with the index there of its parent in the search.
+    fn find_dominators(&mut self, tree: &[(Block, usize)]) {
+        let mut preorder = vec![0; tree.len()];
+        for (index, &(block, _)) in tree.iter().enumerate() {
+            preorder[self.position(block)] = index;
         }
-        self.parents = parents;
+        // A forest of the finished blocks: an ancestor of each, and the least semidominator on
+        // the way up to it.
+        let mut forest: Vec<_> = (0..).zip(tree).map(|(index, node)| (node.1, index)).collect();
+        let (mut dominators, mut path) = (vec![0; tree.len()], Vec::new());
+        for (index, &(block, parent)) in tree.iter().enumerate().skip(1).rev() {
+            let mut semidominator = parent;
+            for &from in &self.predecessors[block] {
+                let mut node = preorder[self.position(from)];
+                while forest[node].0 > index {
+                    path.push(node);
+                    node = forest[node].0;
+                }
+                while let Some(below) = path.pop() {
+                    forest[below] = (forest[node].0, forest[below].1.min(forest[node].1));
+                    node = below;
+                }
+                semidominator = semidominator.min(forest[node].1);
+            }
+            (forest[index].1, dominators[index]) = (semidominator, semidominator);
+        }
+        self.parents = vec![0; tree.len()];
+        for (index, &(block, mut ancestor)) in tree.iter().enumerate().skip(1) {
+            while ancestor > dominators[index] {
+                ancestor = dominators[ancestor];
+            }
+            dominators[index] = ancestor;
+            let position = self.position(block);
+            self.parents[position] = self.position[tree[ancestor].0];
+        }
     }
 
     fn number_tree(&mut self) {
@@ -156,6 +177,34 @@ impl Cfg {
             next_child[index] = start + 1;
             self.spans[index] = (start, start + sizes[index]);
             self.children[self.order[parent]].push(self.order[index]);
+        }
+    }
+}
+
+#[test]
+fn a_block_dominates_what_cannot_be_reached_without_it() {
+    use super::Edge;
+    const BLOCKS: u64 = 8;
+    const TARGETS: u64 = BLOCKS - 1;
+    // A sample of the graphs with two edges from each block.
+    for mut graph in (0..3000_u64).map(|n| n.wrapping_mul(0x9e37_79b9_7f4a_7c15)) {
+        let mut body = Body::default();
+        for _ in 0..BLOCKS {
+            let block = body.add_block([]);
+            for _ in 0..2 {
+                let target = Block::new(1 + (graph % TARGETS) as usize);
+                body.blocks[block].terminator.edges.push(Edge::to(target));
+                graph /= TARGETS;
+            }
+        }
+        let cfg = Cfg::new(&body);
+        for &a in &cfg.order {
+            let mut cut = body.clone();
+            cut.blocks[a].terminator.edges.clear();
+            let reached = Cfg::reverse_postorder(&cut);
+            for &b in &cfg.order {
+                assert_eq!(cfg.dominates(a, b), a == b || !reached.contains(&b));
+            }
         }
     }
 }
