@@ -12,6 +12,12 @@ pub(crate) const MAX_DIAGNOSTICS: usize = 20;
 /// How many characters of a line are quoted on either side of the place.
 const CONTEXT: usize = 120;
 
+/// A source file as its places count it: without a byte-order mark, and with `\n` for every kind
+/// of line break.
+pub fn plain_text(text: &str) -> String {
+    text.strip_prefix('\u{feff}').unwrap_or(text).replace("\r\n", "\n").replace('\r', "\n")
+}
+
 /// The kind of a mistake in a module.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -78,8 +84,7 @@ struct Excerpt {
 
 impl Excerpt {
     fn of(place: &SourcePlace) -> Option<Self> {
-        let text = place.text.as_deref()?;
-        let text = text.strip_prefix('\u{feff}').unwrap_or(text);
+        let text = plain_text(place.text.as_deref()?);
         let line = text.lines().nth(place.line.checked_sub(1)? as usize)?;
         let column = place.column.saturating_sub(1) as usize;
         // A control character could move the terminal's cursor.

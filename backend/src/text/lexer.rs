@@ -6,7 +6,7 @@ use logos::{Lexer, Logos};
 
 /// Callbacks scan whatever can be long, since logos may recurse for each character.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Logos)]
-#[logos(skip r"[ \t\r\x0c]+")]
+#[logos(skip r"[ \t\x0c]+")]
 pub(super) enum Kind {
     #[regex("[A-Za-z_]", plain)]
     Word,

@@ -13,7 +13,7 @@ mod syntax;
 pub(crate) use printer::Printer;
 pub(crate) use spelling::{Global, LocalName, commas};
 
-use crate::{Error, Module, Problem};
+use crate::{Error, Module, Problem, plain_text};
 use milkwood_primitives::Unavailable;
 
 /// How deeply constants may nest, in brackets or through the names of other constants.
@@ -66,7 +66,7 @@ impl Module {
     /// that were registered with it. After an error the module no longer verifies.
     pub fn parse_more(&mut self, file_name: &str, text: &str) -> Result<(), Error> {
         let _span = tracing::info_span!("parse").entered();
-        let text = text.strip_prefix('\u{feff}').unwrap_or(text);
+        let text = &plain_text(text);
         let file = self.file(file_name, Some(text));
         self.files[file].is_ir = true;
         let here = self.here;

@@ -6,7 +6,7 @@ use milkwood::{FileId, Problem};
 
 #[derive(Logos, Clone, Debug, PartialEq)]
 #[logos(error = Unreadable)]
-#[logos(skip r"[ \t\r\n\f]+|//[^\n]*")]
+#[logos(skip r"[ \t\n\f]+|//[^\n]*")]
 #[logos(subpattern letter = r"[a-zA-Z]")]
 #[logos(subpattern other = r"[0-9!&*<>|^$%@_=+~?/-]")]
 #[logos(subpattern word = r"[a-zA-Z0-9!&*<>|^$%@_=+~?/-]")]
@@ -245,7 +245,7 @@ fn quoted<'t>(lexer: &mut Lexer<'t, Token>, quote: &str, raw: bool) -> Read<&'t 
 
 /// Drops the lines of the triple quotes, and from the others the closing quotes' indentation.
 fn unindent(text: &str) -> String {
-    let lines: Vec<_> = text.split('\n').map(|line| line.trim_end_matches('\r')).collect();
+    let lines: Vec<_> = text.split('\n').collect();
     match lines[..] {
         [first, ref inner @ .., margin] if first.trim().is_empty() && margin.trim().is_empty() => {
             let inner = inner.iter().map(|line| line.strip_prefix(margin).unwrap_or(line));

@@ -47,7 +47,7 @@ fn build(sources: &[Source]) -> Result<Module, Error> {
 }
 
 fn read(module: &mut Module, name: &str, text: &str) -> Result<Vec<Form>, Error> {
-    let text = text.strip_prefix('\u{feff}').unwrap_or(text);
+    let text = &milkwood::plain_text(text);
     parser::parse(module.file(name, Some(text)), text).map_err(
         |Mistake { problem, at, message }| {
             let place = module.place(at.file, at.line, at.column);

@@ -95,6 +95,7 @@ fn files_read_alike_however_they_were_saved() {
         "\u{feff}Module: m\r\nSynopsis: two\r\n\tlines\r\n\r\n// note\r\n\tformat-out(\"\"\"\r\n a\r\n b\r\n \"\"\")",
     );
     assert_eq!(String::from_utf8_lossy(&output.stdout), "a\nb");
+    assert_eq!(run("// note\rformat-out(\"a\")\r").stdout, b"a");
     for empty in ["", "Module: m", "Module: m\n\n// nothing"] {
         compile(empty).unwrap();
     }

@@ -3,8 +3,9 @@
 use crate::{EVERYTHING, mistakes_in, parse};
 use milkwood::Target;
 
-fn variants(text: &str) -> [String; 6] {
+fn variants(text: &str) -> [String; 7] {
     [
+        text.replace('\n', "\r"),
         text.replace('\n', "\r\n"),
         format!("\u{feff}{text}"),
         text.replace("\n  ", "\n\t\t"),
