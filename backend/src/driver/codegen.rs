@@ -67,7 +67,7 @@ fn generate_in(
     };
     let processor = Processor::choose(options, default)?;
 
-    let module = info_span!("lower").in_scope(|| lower(context, prepared, options));
+    let module = info_span!("lower").in_scope(|| lower(context, prepared, options))?;
     info_span!("llvm-verify").in_scope(|| module.verify()).map_err(internal)?;
     if product == Product::LoweredText {
         return Ok(module.print_to_string().to_bytes().to_vec());

@@ -244,6 +244,7 @@ impl Emitter for Code<'_, '_> {
         arguments: &[Val],
         result: Option<Scalar>,
     ) -> Option<Val> {
+        self.unit.refuse_rival(symbol);
         let call = self.call_library(symbol, arguments, result.map(|ty| self.unit.llvm_type(ty)));
         match effects {
             CEffects::None => self.tame(call, Access::NONE),

@@ -7,7 +7,8 @@ use super::{
     values::Returned,
 };
 use crate::{
-    Architecture, FuncId, Narrow, Parameter, Representation, Results, Signature, Type, ir,
+    Architecture, FuncId, Narrow, Parameter, Problem, Representation, Results, Signature, Type,
+    ir::{self, Definition},
 };
 use inkwell::{
     attributes::{Attribute, AttributeLoc},
@@ -62,6 +63,25 @@ impl<'c> Unit<'c> {
             && rival.get_linkage() != Linkage::External
         {
             rival.set_name(&format!("{name}.internal"));
+        }
+    }
+
+    /// Refuses an export that a primitive would call in place of the C library's `symbol`.
+    pub(super) fn refuse_rival(&mut self, symbol: &str) {
+        let module = self.module;
+        let (linkage, place) = match module.names.get(symbol) {
+            Some(&Definition::Function(id)) => {
+                (module.functions[id].linkage, module.functions[id].place)
+            }
+            Some(&Definition::Global(id)) => (module.globals[id].linkage, module.globals[id].place),
+            _ => return,
+        };
+        if linkage == ir::Linkage::Export {
+            let message = format!(
+                "`@{symbol}` cannot be exported: it would replace the C library's, which a \
+                 primitive of this module uses"
+            );
+            self.refusal = Some(module.diagnostic(Problem::Duplicate, place, message));
         }
     }
 

@@ -26,7 +26,7 @@ mod statics;
 mod type_tests;
 mod values;
 
-use crate::{Level, Module, Options, WordSize, ir::Linkage, optimise::Prepared};
+use crate::{Diagnostic, Level, Module, Options, WordSize, ir::Linkage, optimise::Prepared};
 use call_graph::CallGraph;
 use classes::Classes;
 use inkwell::{builder::Builder, context::Context, types::IntType, values::IntValue};
@@ -46,13 +46,14 @@ struct Unit<'c> {
     data: data::Data<'c>,
     records: records::Records<'c>,
     tags: memory::Tags<'c>,
+    refusal: Option<Diagnostic>,
 }
 
 pub(crate) fn lower<'c>(
     context: &'c Context,
     prepared: &'c Prepared,
     options: &'c Options,
-) -> inkwell::module::Module<'c> {
+) -> Result<inkwell::module::Module<'c>, Diagnostic> {
     let (module, word) = (&prepared.module, options.target.word_size());
     let mut unit = Unit {
         context,
@@ -71,9 +72,10 @@ pub(crate) fn lower<'c>(
         data: Default::default(),
         records: Default::default(),
         tags: Default::default(),
+        refusal: None,
     };
     unit.emit_all();
-    unit.llvm
+    unit.refusal.map_or(Ok(unit.llvm), Err)
 }
 
 impl<'c> Unit<'c> {

@@ -113,7 +113,7 @@ impl Verifier<'_> {
                     described(given)
                 ),
                 None => require!(
-                    !matches!(given, Type::F32 | Type::Values),
+                    given != Type::Values,
                     Type,
                     "{noun} {number} of {taker} is {}, which C's `...` cannot take",
                     described(given)

@@ -3,6 +3,7 @@
 mod limits;
 mod mistakes;
 mod misuse;
+mod names;
 mod printing;
 mod saved;
 
