@@ -54,6 +54,11 @@ impl FileTest {
         Err(format!("{first}: {detail}\n--- failed: {}", all.join(", ")))
     }
 
+    /// The program that runs at a word size: the file, and a `main` that makes its calls.
+    pub fn program(&self, word: WordSize) -> Result<String, String> {
+        Ok(self.source(&Expectations::read(&self.text, word)?)?.text)
+    }
+
     fn source(&self, expectations: &Expectations) -> Result<Source, String> {
         let Expectations { calls, links, .. } = expectations;
         let mut source = Source::new(&self.name, &self.text);

@@ -6,6 +6,7 @@ mod judging;
 mod values;
 
 use libtest_mimic::{Arguments, Trial};
+use milkwood::WordSize;
 use milkwood_tests::{FileTest, Runner};
 use std::{
     env,
@@ -31,10 +32,12 @@ fn generated() -> impl Iterator<Item = FileTest> {
 fn trial(test: FileTest) -> Trial {
     Trial::test(test.name.clone(), move || {
         let Err(message) = test.run(&Runner::selected()) else { return Ok(()) };
-        let Some(name) = test.name.strip_prefix("generated/") else { return Err(message.into()) };
-        let path = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);
-        fs::write(&path, &test.text)?;
-        Err(format!("{message}\n--- its text is in {}", path.display()).into())
+        let stem = test.name.trim_end_matches(".mw").replace('/', "-");
+        let path = |bits| format!("{}/{stem}-{bits}.mw", env!("CARGO_TARGET_TMPDIR"));
+        for word in [WordSize::Bits32, WordSize::Bits64] {
+            fs::write(path(word.bits().to_string()), test.program(word)?)?;
+        }
+        Err(format!("{message}\n--- the programs are {}", path("{32,64}".into())).into())
     })
 }
 
