@@ -32,7 +32,7 @@ each(curry(map, negative)); // => #(-3, -1, -4, -1, -5)
 each(method (s) map(\+, s, #[10, 20]) end); // => #(13, 21)
 each(method (s) map(max, s, range(), #(2, 2, 2, 2)) end); // => #(3, 2, 4, 3)
 each(method (s) map-into(s, \*, #(1, 2), #(5, 5)) end); // => #(5, 10, 4, 1, 5)
-each(method (s) list(reduce(\-, 0, s), reduce1(\-, s), any?(even?, s), every?(odd?, s), every?(\=, s, s, s)) end);
+each(method (s) list(reduce(\-, 0, s), reduce1(\-, s), any?(even?, s), every?(odd?, s), every?(method (a, b, c) a = b & b = c end, s, s, s)) end);
 // => #(-14, -8, #t, #f, #t)
 each(method (s) list(member?(4, s), member?(9, s, test: \<), find-key(s, odd?, skip: 2), find-key(s, zero?)) end);
 // => #(#t, #f, 3, #f)

@@ -1,0 +1,1 @@
+../prices/prices.lisp
