@@ -136,7 +136,7 @@ fn hash_key(e: &mut dyn Emitter, object: Val) -> Val {
     let number = is_number(e, class);
     let of_number = |e: &mut dyn Emitter| {
         let (first, last) = contents(e, object, class);
-        let last = e.multiply(last, 0x0100_0192);
+        let last = mix(e, last);
         e.add(first, last)
     };
     e.if_else(number, of_number, |_| object)
