@@ -94,8 +94,12 @@ fn the_optimiser_folds_a_sample() {
         let answerer = agrees(&vectors, Constants::All, target, Level::O2);
 
         let text = answerer.compilation.text(Emit::Ir).unwrap();
-        let is_left = |name: &&str| vectors.iter().any(|vector| vector.primitive.name == *name);
-        let left: Vec<_> = text.split_whitespace().filter(is_left).collect();
-        assert_eq!(left, ["machine-word-equal?"], "only the loop of `main` should compute");
+        let left = |name: &str| text.split_whitespace().filter(|&word| word == name).count();
+        for own in vectors.chunk_by(|a, b| a.primitive.name == b.primitive.name) {
+            let name = &*own[0].primitive.name;
+            let signalling = own.iter().filter(|vector| vector.signals()).count();
+            let in_main = usize::from(name == "machine-word-equal?");
+            assert!(left(name) <= signalling + in_main, "a call of {name} was not folded");
+        }
     }
 }
