@@ -11,7 +11,7 @@ use crate::{heap::Reason, roots, shims, sys, thread};
 /// The name and address of every function that generated code or `milkwood.h` refers to.
 pub fn exports() -> impl Iterator<Item = (&'static str, usize)> {
     let others: [(_, *const ()); _] = [
-        ("mw_enter", thread::mw_enter as _),
+        (crate::abi::ENTER, thread::mw_enter as _),
         ("mw_catch", shims::mw_catch as _),
         ("mw_throw", shims::mw_throw as _),
         ("mw_root_new", roots::mw_root_new as _),

@@ -126,7 +126,7 @@ extern "C" fn end(thread: *mut c_void) {
 }
 
 /// Begins an entry from C, and returns the context that `module` uses on this thread.
-#[cfg_attr(milkwood_standalone, unsafe(no_mangle))]
+#[cfg_attr(milkwood_standalone, unsafe(export_name = crate::abi::enter_symbol!()))]
 pub(crate) unsafe extern "C" fn mw_enter(record: *mut usize, module: Module) -> *mut Context {
     let thread = Thread::current();
     let mutator = thread.mutator();

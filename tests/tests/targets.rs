@@ -1,4 +1,4 @@
-//! Triples, and the objects and libraries that are made for them.
+//! Triples, and the objects that are made for them.
 
 use milkwood::{
     Architecture, Emit, Error, Level, Module, Options, Signature, System, Target,
@@ -6,7 +6,6 @@ use milkwood::{
     Value,
 };
 use object::{BinaryFormat, Object as _, ObjectSymbol};
-use std::fs;
 
 /// Exports `fused(x, y, z)`, and `count(n)`, which needs the runtime.
 fn sample() -> Module {
@@ -90,7 +89,7 @@ fn objects_read_back_with_their_format_and_symbols() {
         assert_eq!((file.format(), file.architecture()), (format, architecture), "{target}");
         let symbol = |name| file.symbol_by_name(&format!("{prefix}{name}")).expect(name);
         assert!(symbol("fused").is_global() && symbol("fused").is_definition(), "{target}");
-        assert!(symbol("mw_enter").is_undefined(), "{target}");
+        assert!(symbol(milkwood_runtime::abi::ENTER).is_undefined(), "{target}");
     }
 }
 
@@ -118,35 +117,6 @@ fn floats_use_the_baseline_unit_and_are_never_fused() {
             let options = Options { cpu, ..Options::new(target, Level::O2) };
             let assembly = sample().compile(&options).unwrap().text(Emit::Assembly).unwrap();
             assert!(assembly.contains(multiply) && !assembly.contains(fused), "{assembly}");
-        }
-    }
-}
-
-/// A C program finds the exports and the runtime in a library, going by the generated header.
-#[test]
-fn c_programs_use_libraries_on_every_target() {
-    let folder = tempfile::tempdir().unwrap();
-    let path = |name| folder.path().join(name);
-    let user = r#"
-        #include "sample.h"
-        int main(void) { return size(make(40)) + (int)fused(0.5, 2, 1) + mwx_a_2b_22b(); }
-    "#;
-    fs::write(path("user.c"), user).unwrap();
-    let mut library = sample();
-    let odd = library.export("a+\"b", Signature::objects(0).returning([Word]));
-    library.define(odd, |_, _| Value::word(100));
-
-    for target in Target::RUNNABLE {
-        for (form, file) in [(Emit::StaticLibrary, "libs.a"), (Emit::SharedLibrary, "libs.so")] {
-            let options = Options::new(target, Level::O2);
-            let compilation = library.compile(&options).unwrap();
-            compilation.write(form, path(file)).unwrap();
-            compilation.write(Emit::Header, path("sample.h")).unwrap();
-
-            let options = options.linking([path("user.c"), path(file)]);
-            let program = Module::new().compile(&options).unwrap().program().unwrap();
-            let status = program.command().unwrap().status().unwrap();
-            assert_eq!(status.code(), Some(142), "{target} {form:?}");
         }
     }
 }

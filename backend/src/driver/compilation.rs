@@ -118,7 +118,7 @@ impl Compilation {
             Emit::Bitcode => self.generate(Product::Bitcode),
             Emit::Assembly => self.generate(Product::Assembly),
             Emit::Object => self.generate(Product::Object),
-            Emit::Header => Ok(header::of(&self.prepared.module).into_bytes()),
+            Emit::Header => Ok(header::of(&self.prepared.module, self.target()).into_bytes()),
             Emit::StaticLibrary => link::archive(self),
             Emit::SharedLibrary => self.linked_bytes(Linked::SharedLibrary),
             Emit::Executable => self.linked_bytes(Linked::Executable),

@@ -3,6 +3,7 @@
 use super::{
     Compilation, System,
     codegen::Product,
+    header,
     inputs::{self, Input},
     output::Unnamed,
     runtime, symbols,
@@ -12,8 +13,11 @@ use crate::Error;
 use ar_archive_writer::{
     ArchiveKind, DEFAULT_OBJECT_READER, NewArchiveMember, write_archive_to_stream,
 };
+use milkwood_runtime::abi::ENTER;
 use std::{borrow::Cow, io::Cursor, path::Path};
 use tracing::info_span;
+
+const RUNTIME: &str = "milkwood-runtime";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Linked {
@@ -35,6 +39,10 @@ pub(super) fn link(compilation: &Compilation, kind: Linked, output: &Path) -> Re
         Linked::SharedLibrary => &["-shared", "-Wl,-z,nodelete"],
     });
     command.args((!options.debug_info).then_some("-Wl,--strip-debug"));
+    // Shared libraries pool their copies of the runtime, but only those of one version.
+    let versions = format!("{} {{ {}*; }};", ENTER.to_uppercase(), runtime::PREFIX);
+    let versions = Unnamed::holding(versions.as_bytes())?;
+    command.arg("-Xlinker").arg(joined("--version-script=", versions.path()));
     let mut files = Vec::new();
     for input in &inputs {
         match input {
@@ -48,7 +56,8 @@ pub(super) fn link(compilation: &Compilation, kind: Linked, output: &Path) -> Re
     }
     command.args(options.link.library_folders.iter().map(|folder| joined("-L", folder)));
     let libraries = options.link.libraries.iter().filter(|name| !name.is_empty());
-    command.args(libraries.map(|name| format!("-l{name}"))).args(["-Wl,--as-needed", "-lm"]);
+    command.args(libraries.map(|name| format!("-l{name}")));
+    command.args(&options.link.arguments).args(["-Wl,--as-needed", "-lm"]);
 
     clang.run(&mut command, "link").map(drop).map_err(|error| match error {
         Error::Tool { action, mut output } => {
@@ -56,6 +65,12 @@ pub(super) fn link(compilation: &Compilation, kind: Linked, output: &Path) -> Re
             files.sort_by_key(|(file, _)| std::cmp::Reverse(file.path().as_os_str().len()));
             for (file, name) in &files {
                 output = output.replace(&*file.path().to_string_lossy(), name);
+            }
+            if output.contains(&format!("duplicate symbol: {}", runtime::PREFIX))
+                && let Some((_, library)) =
+                    output.lines().find_map(|it| it.split_once(" in archive "))
+            {
+                return runtime::other_version(library, "a copy of its own");
             }
             let undefined =
                 |line: &str| Some(line.split_once("error: undefined symbol: ")?.1.into());
@@ -82,6 +97,11 @@ pub(super) fn archive(compilation: &Compilation) -> Result<Vec<u8>, Error> {
     if let Some(name) = compilation.options.link.libraries.first() {
         return Err(refuse(name));
     }
+    if let Some(argument) = compilation.options.link.arguments.first() {
+        let message =
+            format!("a static library is not linked, so it takes no {}", argument.display());
+        return Err(Error::Unsupported(message));
+    }
     let members = with_runtime(compilation)?.into_iter().map(|input| match input {
         Input::Object { name, bytes } => {
             let stem = Path::new(&name).file_stem().unwrap_or_default().display();
@@ -104,12 +124,18 @@ fn with_runtime(compilation: &Compilation) -> Result<Vec<Input>, Error> {
     for input in &inputs {
         if let Input::Object { name, bytes } = input {
             let used = symbols::read(name, bytes)?.used;
+            runtime::check_version(name, &used)?;
             is_needed |= used.iter().any(|symbol| symbol.starts_with(runtime::PREFIX));
         }
     }
+    let link = &compilation.options.link;
+    let may_be_needed = header::passes_objects(&compilation.prepared.module)
+        || inputs.iter().any(|input| matches!(input, Input::Library(_)))
+        || !(link.libraries.is_empty() && link.arguments.is_empty());
     match runtime::object(compilation.target()) {
-        Ok(bytes) if is_needed || inputs.iter().any(|input| matches!(input, Input::Library(_))) => {
-            inputs.push(Input::Object { name: "milkwood-runtime".into(), bytes: Cow::from(bytes) });
+        Ok(bytes) if is_needed || may_be_needed => {
+            // Before any static library, which may hold a copy of its own.
+            inputs.insert(1, Input::Object { name: RUNTIME.into(), bytes: Cow::from(bytes) });
         }
         Err(missing) if is_needed => return Err(missing),
         _ => {}

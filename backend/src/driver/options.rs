@@ -1,7 +1,7 @@
 //! How a module is compiled.
 
 use super::Target;
-use std::path::PathBuf;
+use std::{ffi::OsString, path::PathBuf};
 
 /// How hard the compiler works.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -57,6 +57,8 @@ pub struct Link {
     pub library_folders: Vec<PathBuf>,
     /// The folder with the target's C library and headers, if it is not in the usual place.
     pub sysroot: Option<PathBuf>,
+    /// Further arguments for clang when it links, such as `-Wl,-soname,libshapes.so.1`.
+    pub arguments: Vec<OsString>,
 }
 
 impl Options {

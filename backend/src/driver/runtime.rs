@@ -2,6 +2,7 @@
 
 use super::Target;
 use crate::Error;
+use milkwood_runtime::abi::ENTER;
 
 include!("rust_targets.rs");
 
@@ -9,11 +10,26 @@ include!("rust_targets.rs");
 static OBJECTS: [&[u8]; RUST_TARGETS.len()] = include!(concat!(env!("OUT_DIR"), "/runtimes.rs"));
 
 /// `milkwood.h`.
-pub(super) const HEADER: &[u8] =
-    include_bytes!(concat!(env!("MILKWOOD_RUNTIME_SOURCE"), "/include/milkwood.h"));
+pub(super) const HEADER: &str =
+    include_str!(concat!(env!("MILKWOOD_RUNTIME_SOURCE"), "/include/milkwood.h"));
 
 /// What the name of every function of the runtime starts with.
 pub(super) const PREFIX: &str = "mw_";
+
+/// Refuses an object that was made for another version of the runtime. A linker would too, unless
+/// it is making a library.
+pub(super) fn check_version(object: &str, used: &[String]) -> Result<(), Error> {
+    let stem = ENTER.trim_end_matches(|c: char| c.is_ascii_digit());
+    let other = used.iter().find(|name| name.starts_with(stem) && *name != ENTER);
+    other.map_or(Ok(()), |name| Err(other_version(object, &format!("`{name}`"))))
+}
+
+pub(super) fn other_version(file: &str, needed: &str) -> Error {
+    Error::Unsupported(format!(
+        "{file} was made for another version of the runtime: it needs {needed}, but this one has \
+         `{ENTER}`; compile it again"
+    ))
+}
 
 /// The runtime for a runnable target, as one object.
 pub(super) fn object(target: Target) -> Result<&'static [u8], Error> {

@@ -64,7 +64,7 @@ impl<'a> Clang<'a> {
             _ => &[],
         });
         // Lets C include the runtime's header, though no folder has it.
-        let header = Unnamed::holding(runtime::HEADER)?;
+        let header = Unnamed::holding(runtime::HEADER.as_bytes())?;
         let overlay = format!(
             "{{version: 0, roots: [{{type: file, name: /milkwood/milkwood.h, external-contents: {}}}]}}",
             header.path().display()

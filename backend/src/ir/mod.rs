@@ -1,6 +1,7 @@
 //! The intermediate representation: SSA with block parameters, independent of word size.
 
 mod body;
+mod c_type;
 mod cfg;
 mod constant;
 mod define;
@@ -14,6 +15,7 @@ mod ssa;
 mod substitution;
 
 pub(crate) use body::{BlockData, Body};
+pub(crate) use c_type::{CType, MAX_STRUCT_DEPTH};
 pub(crate) use cfg::{Cfg, Visit};
 pub use constant::{Constant, Elements};
 pub(crate) use entities::{Block, Local};

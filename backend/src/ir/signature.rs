@@ -43,6 +43,9 @@ pub struct Parameter {
     pub narrow: Option<Narrow>,
     /// A type that it is checked against, and that a method is specialised on.
     pub declared: Option<ConstId>,
+    /// How many C structs begin with it, and how many end with it.
+    pub(crate) opens: u8,
+    pub(crate) closes: u8,
 }
 
 /// What a function returns.
@@ -142,13 +145,13 @@ impl Results {
 
 impl From<Type> for Parameter {
     fn from(ty: Type) -> Self {
-        Self { ty, narrow: None, declared: None }
+        Self { ty, narrow: None, declared: None, opens: 0, closes: 0 }
     }
 }
 
 impl From<Narrow> for Parameter {
     fn from(narrow: Narrow) -> Self {
-        Self { ty: Type::Word, narrow: Some(narrow), declared: None }
+        Self { narrow: Some(narrow), ..Type::Word.into() }
     }
 }
 
@@ -160,7 +163,7 @@ impl From<ConstId> for Parameter {
 
 impl From<Option<ConstId>> for Parameter {
     fn from(declared: Option<ConstId>) -> Self {
-        Self { ty: Type::Object, narrow: None, declared }
+        Self { declared, ..Type::Object.into() }
     }
 }
 

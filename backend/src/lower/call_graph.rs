@@ -57,6 +57,12 @@ impl CallGraph {
                 nodes[callee].direct_calls += 1;
                 let frame = &mut nodes[caller].stack_bytes;
                 *frame = (*frame).max(8 * operands.len() as u64);
+                // Each call has its own copies of the structs that it passes.
+                if let Op::Call { callee, .. } = op
+                    && functions[callee].signature.crossing().any(|it| it.opens > 0)
+                {
+                    *frame += 8 * functions[callee].signature.crossing().count() as u64;
+                }
             }
             for block in body.blocks.values() {
                 if let Exit::TailCall(op) = block.terminator.exit {

@@ -164,14 +164,18 @@ impl<'u, 'c> Code<'u, 'c> {
 
     /// The address of `count` words in this function's frame.
     pub fn stack_words(&mut self, count: u32) -> Val {
+        let words = self.stack_slot(self.unit.word_type.array_type(count).into(), "record");
+        self.word_of_pointer(words)
+    }
+
+    pub fn stack_slot(&self, ty: BasicTypeEnum<'c>, name: &str) -> PointerValue<'c> {
         let builder = self.unit.context.create_builder();
         let entry = self.function.get_first_basic_block().expect("a function has an entry block");
         match entry.get_first_instruction() {
             Some(first) => builder.position_before(&first),
             None => builder.position_at_end(entry),
         }
-        let words = built(builder.build_alloca(self.unit.word_type.array_type(count), "record"));
-        self.word_of_pointer(words)
+        built(builder.build_alloca(ty, name))
     }
 }
 

@@ -111,6 +111,7 @@ fn hand_over_export(program: &mut Program, function: FuncId) {
     program.module.swap_names(function, export);
     program.module.functions[export].linkage = Linkage::Export;
     program.module.functions[function].linkage = Linkage::Internal;
+    program.module.functions[function].signature = data.signature.without_c_types();
     if let Some(index) = program.module.constants.get_index_of(&Constant::Code(function)) {
         let replaced = program.module.constants.replace_index(index, Constant::Code(export));
         replaced.expect("the new function has no address yet");

@@ -76,7 +76,7 @@ impl Program<'_> {
     pub fn copy_function(&mut self, original: FuncId) -> FuncId {
         let Function { name, signature, takes_self, body, place, .. } =
             self.module.functions[original].clone();
-        let copy = self.add_function(&name, signature, body);
+        let copy = self.add_function(&name, signature.without_c_types(), body);
         let data = &mut self.module.functions[copy];
         (data.takes_self, data.place) = (takes_self, place);
         copy

@@ -11,7 +11,7 @@ mod spelling;
 mod syntax;
 
 pub(crate) use printer::Printer;
-pub(crate) use spelling::{Global, LocalName, commas};
+pub(crate) use spelling::{Global, Keyword, LocalName, commas};
 
 use crate::{Error, Module, Problem, plain_text};
 use milkwood_primitives::Unavailable;

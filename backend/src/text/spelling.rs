@@ -38,7 +38,7 @@ pub(super) const INSTRUCTIONS: &[&str] = &[
 ];
 
 /// Something that is written as one of a few words.
-pub(super) trait Keyword: Copy + PartialEq + 'static {
+pub(crate) trait Keyword: Copy + PartialEq + 'static {
     const WORDS: &[(Self, &str)];
 
     fn from_word(word: &str) -> Option<Self> {

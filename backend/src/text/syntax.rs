@@ -51,6 +51,7 @@ pub(super) enum Annotation<'t> {
     Type(Type),
     Narrow(Narrow),
     Declared(Term<'t>),
+    Struct(Vec<Annotation<'t>>),
 }
 
 #[derive(Default)]

@@ -5,7 +5,7 @@ use super::{
 };
 use crate::{
     Builtin, ConstId, Constant, FuncId, Parameter, Problem, Results, Signature, Type,
-    ir::{ConstantTypes, Function, Generic, Linkage},
+    ir::{CType, ConstantTypes, Function, Generic, Linkage, MAX_STRUCT_DEPTH},
     text::Global,
 };
 use milkwood_runtime::{abi::MAX_ARGUMENTS, model::is_subtype};
@@ -42,7 +42,7 @@ impl Verifier<'_> {
             _ if function.takes_self => "have captures or a next method",
             _ if signature.keywords.is_some() => "take keywords",
             _ if signature.rest && !is_extern => "take further arguments",
-            Results::Fixed(results) if results.len() > 1 => "have several results",
+            Results::Fixed(results) if c_types(results)?.len() > 1 => "have several results",
             Results::Any if is_extern => "return `values`",
             Results::Fixed(results) if is_extern && results.iter().any(is_declared) => {
                 "declare the type of its result; check it after the call"
@@ -61,6 +61,7 @@ impl Verifier<'_> {
             "a function takes at most {MAX_ARGUMENTS} arguments"
         );
         signature.required.iter().try_for_each(|each| self.parameter(each, linkage))?;
+        c_types(&signature.required)?;
         let mut seen = FxHashSet::default();
         for &keyword in keywords {
             let Constant::Symbol(name) = &self.module[keyword] else {
@@ -83,12 +84,17 @@ impl Verifier<'_> {
     }
 
     fn parameter(&self, parameter: &Parameter, linkage: Linkage) -> Check {
-        let Parameter { ty, narrow, declared } = *parameter;
+        let Parameter { ty, narrow, declared, .. } = *parameter;
         require!(ty != Type::Values, Type, "`values` is no parameter, and no result among others");
         require!(
             narrow.is_none() || (ty == Type::Word && linkage != Linkage::Internal),
             Type,
             "only a word of an exported or external function has a narrow C type"
+        );
+        require!(
+            *parameter == parameter.alone() || linkage != Linkage::Internal,
+            Type,
+            "only an exported or external function passes a C struct"
         );
         if let Some(declared) = declared {
             require!(ty == Type::Object, Type, "only an object has a declared type");
@@ -173,6 +179,13 @@ impl Verifier<'_> {
         }
         Ok(())
     }
+}
+
+fn c_types(parameters: &[Parameter]) -> Result<Vec<CType>, Flaw> {
+    CType::list(parameters).ok_or_else(|| {
+        let message = format!("a C struct is incomplete, or nests over {MAX_STRUCT_DEPTH} deep");
+        Flaw(Problem::Structure, message)
+    })
 }
 
 fn is_declared(parameter: &Parameter) -> bool {

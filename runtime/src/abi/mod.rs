@@ -8,6 +8,17 @@ pub use cause::Cause;
 pub use records::{class_flags, class_record, context, module, place, signature_flags, wind};
 pub use service::{Effects, Service};
 
+macro_rules! enter_symbol {
+    () => {
+        "mw_enter_runtime_abi_1"
+    };
+}
+#[cfg(milkwood_standalone)]
+pub(crate) use enter_symbol;
+
+/// The symbol through which C enters generated code. Its number is the version of this ABI, so an
+/// object does not link with a runtime of another. A release that changes the ABI raises it.
+pub const ENTER: &str = enter_symbol!();
 /// The most arguments in a call, and the most values in a return.
 pub const MAX_ARGUMENTS: usize = 65_536;
 /// How many arguments a uniform entry receives as parameters; the rest are in the buffer.

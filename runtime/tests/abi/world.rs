@@ -207,7 +207,7 @@ pub fn enter<R>(
     let exported = || {
         let mut record = [0_usize; wind::ENTRY_WORDS as usize];
         let record = record.as_mut_ptr() as usize;
-        let context = call(EXPORTS["mw_enter"], [record, module, 0, 0, 0, 0]);
+        let context = call(EXPORTS[milkwood_runtime::abi::ENTER], [record, module, 0, 0, 0, 0]);
         let world = World { context, module, mutator };
         let result = panic::catch_unwind(panic::AssertUnwindSafe(|| body(world)));
         world.raw(Service::Leave, &[record]);

@@ -5,7 +5,8 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use std::{ffi::OsString, path::PathBuf};
 
 /// What to do with source files.
-#[derive(Clone, Debug, clap::Subcommand)]
+#[derive(Clone, Debug, clap::Parser)]
+#[command(about = None, long_about = None)]
 #[non_exhaustive]
 pub enum Action {
     /// Compile a program and run it, in memory or, for another target, through qemu-user
@@ -14,6 +15,14 @@ pub enum Action {
     Build(Build),
     /// Report mistakes, and compile nothing
     Check(Common),
+}
+
+impl Action {
+    /// Reads this process's arguments, or says how to use it and exits. A command that has more to
+    /// offer makes `Action` a subcommand of its own `clap` parser instead.
+    pub fn from_command_line() -> Self {
+        clap::Parser::parse()
+    }
 }
 
 /// The arguments of `run`.
@@ -71,6 +80,9 @@ pub struct Common {
     /// The folder with the target's C library and headers
     #[arg(long, value_name = "FOLDER", help_heading = "Linking")]
     sysroot: Option<PathBuf>,
+    /// Pass an argument to clang when it links
+    #[arg(long, value_name = "ARG", allow_hyphen_values = true, help_heading = "Linking")]
+    link_arg: Vec<OsString>,
 
     /// Print the time that each phase took
     #[arg(long, help_heading = "Insight")]
@@ -111,6 +123,7 @@ impl Common {
                 libraries: self.libraries.clone(),
                 library_folders: self.library_folders.clone(),
                 sysroot: self.sysroot.clone(),
+                arguments: self.link_arg.clone(),
             },
             ..defaults
         })

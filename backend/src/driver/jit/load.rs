@@ -2,7 +2,7 @@
 
 use super::{Definition, Jit, Loaded, orc};
 use crate::{
-    Compilation, Error, Link, Module, Results, Signature, System, Type,
+    Compilation, Error, Link, Module, Signature, System,
     driver::{
         codegen::Product,
         header::prototype,
@@ -32,6 +32,9 @@ impl Jit {
         let (target, module) = (compilation.target(), &compilation.prepared.module);
         if !target.is_host() || target.system() != System::Linux {
             return Err(Error::NeedsLinking(format!("code for {target}")));
+        }
+        if let Some(argument) = compilation.options.link.arguments.first() {
+            return Err(Error::NeedsLinking(format!("the link argument {}", argument.display())));
         }
         let libraries = open_libraries(&compilation.options.link)?;
         let inputs = inputs::gather(compilation, Product::JitObject)?;
@@ -112,12 +115,7 @@ fn signature_of<'m>(module: &'m Module, name: &str, linkage: Linkage) -> Option<
 }
 
 fn check_import(name: &str, declared: &Signature, actual: &Signature) -> Result<(), Error> {
-    let passes_objects = match &actual.results {
-        Results::Any => true,
-        Results::Fixed(results) => {
-            actual.required.iter().chain(results).any(|parameter| parameter.ty == Type::Object)
-        }
-    };
+    let passes_objects = actual.passes_objects();
     let (declared, actual) = (prototype(name, declared), prototype(name, actual));
     if declared != actual {
         Err(Error::Mismatch(format!("the module declares `{declared}`, but it is `{actual}`")))

@@ -3,7 +3,7 @@
 use super::Parser;
 use crate::{
     Narrow, Problem, Representation, Type,
-    ir::Linkage,
+    ir::{Linkage, MAX_STRUCT_DEPTH},
     text::{
         Outcome, Position,
         lexer::Kind,
@@ -155,7 +155,7 @@ impl<'t> Parser<'t> {
         } else if self.eat_word("values") {
             None
         } else {
-            Some(self.separated(Self::parameter_type)?)
+            Some(self.separated(Self::result)?)
         };
         Ok(Function { captures, uses_next, signature, blocks: Vec::new() })
     }
@@ -181,14 +181,49 @@ impl<'t> Parser<'t> {
             return self.expected("`key`, `all-keys` or `)`");
         }
         signature.rest = self.eat(Kind::Ellipsis);
-        let name = self.optional_local()?;
-        if !signature.rest {
-            let typed = name.is_none() || self.eat(Kind::Colon);
-            let ty = if typed { self.parameter_type()? } else { Annotation::Type(Type::Object) };
+        if signature.rest {
+            signature.names.push((self.optional_local()?, at));
+        } else {
+            let ty = self.required(signature)?;
             signature.required.push(ty);
         }
-        signature.names.push((name, at));
         Ok(())
+    }
+
+    fn required(&mut self, signature: &mut Signature<'t>) -> Outcome<Annotation<'t>> {
+        if self.sees(Kind::OpenBrace) {
+            return self.c_struct(&mut |parser| parser.required(signature));
+        }
+        let (at, name) = (self.peek().at, self.optional_local()?);
+        let typed = name.is_none() || self.eat(Kind::Colon);
+        signature.names.push((name, at));
+        if typed { self.parameter_type() } else { Ok(Annotation::Type(Type::Object)) }
+    }
+
+    fn result(&mut self) -> Outcome<Annotation<'t>> {
+        if self.sees(Kind::OpenBrace) {
+            self.c_struct(&mut Self::result)
+        } else {
+            self.parameter_type()
+        }
+    }
+
+    fn c_struct(
+        &mut self,
+        field: &mut dyn FnMut(&mut Self) -> Outcome<Annotation<'t>>,
+    ) -> Outcome<Annotation<'t>> {
+        let at = self.take().at;
+        if self.depth == MAX_STRUCT_DEPTH {
+            return at
+                .refuse(Problem::Limit, format!("structs nest at most {MAX_STRUCT_DEPTH} deep"));
+        }
+        self.depth += 1;
+        let fields = self.until(Kind::CloseBrace, field)?;
+        self.depth -= 1;
+        if fields.is_empty() {
+            return at.refuse(Problem::Syntax, "a C struct has at least one field");
+        }
+        Ok(Annotation::Struct(fields))
     }
 
     fn keyword_parameter(&mut self, signature: &mut Signature<'t>, at: Position) -> Outcome<()> {

@@ -13,7 +13,7 @@ use crate::{
 impl<'t> Parser<'t> {
     pub(super) fn term(&mut self) -> Outcome<Term<'t>> {
         let at = self.peek().at;
-        if self.depth == MAX_NESTING {
+        if self.depth >= MAX_NESTING {
             return at.refuse(Problem::Limit, format!("constants nest at most {MAX_NESTING} deep"));
         }
         self.depth += 1;

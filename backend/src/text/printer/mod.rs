@@ -64,6 +64,11 @@ fn modifier(holds: bool, word: &str) -> impl Display {
     from_fn(move |f| if holds { write!(f, "{word} ") } else { Ok(()) })
 }
 
+/// With the braces of the C structs that begin or end at `parameter`.
+fn in_braces(parameter: Parameter, text: impl Display) -> String {
+    format!("{}{text}{}", "{".repeat(parameter.opens.into()), "}".repeat(parameter.closes.into()))
+}
+
 fn linkage(linkage: Linkage) -> &'static str {
     match linkage {
         Linkage::Internal => "",
@@ -230,11 +235,12 @@ impl<'m> Printer<'m> {
         let mut parameters = Vec::new();
         for &parameter in &signature.required {
             let ty = self.parameter_type(parameter);
-            parameters.push(match names.next().map(LocalName) {
-                Some(name) if parameter == Type::Object.into() => name.to_string(),
+            let text = match names.next().map(LocalName) {
+                Some(name) if parameter.alone() == Type::Object.into() => name.to_string(),
                 Some(name) => format!("{name}: {ty}"),
                 None => ty.to_string(),
-            });
+            };
+            parameters.push(in_braces(parameter, text));
         }
         if signature.rest {
             parameters.push(format!("...{}", commas(names.next().map(LocalName).iter())));
@@ -274,7 +280,8 @@ impl<'m> Printer<'m> {
             Results::Any => f.write_str(" -> values"),
             Results::Fixed(results) if results.is_empty() => Ok(()),
             Results::Fixed(results) => {
-                write!(f, " -> {}", commas(results.iter().map(|&ty| self.parameter_type(ty))))
+                let types = results.iter().map(|&ty| in_braces(ty, self.parameter_type(ty)));
+                write!(f, " -> {}", commas(types))
             }
         })
     }

@@ -199,11 +199,19 @@ impl<'t> Reader<'_, 't> {
     }
 
     fn parameters(&mut self, annotations: &'t [Annotation<'t>]) -> Outcome<Vec<Parameter>> {
-        let parameter = |annotation: &'t Annotation<'t>| match annotation {
-            &Annotation::Type(ty) => Ok(ty.into()),
-            &Annotation::Narrow(narrow) => Ok(narrow.into()),
-            Annotation::Declared(term) => Ok(self.constant(term, Some(Type::Object))?.into()),
-        };
-        annotations.iter().map(parameter).collect()
+        let mut parameters = Vec::new();
+        for annotation in annotations {
+            match annotation {
+                &Annotation::Type(ty) => parameters.push(ty.into()),
+                &Annotation::Narrow(narrow) => parameters.push(narrow.into()),
+                Annotation::Declared(term) => {
+                    parameters.push(self.constant(term, Some(Type::Object))?.into());
+                }
+                Annotation::Struct(fields) => {
+                    parameters.extend(Parameter::c_struct(self.parameters(fields)?));
+                }
+            }
+        }
+        Ok(parameters)
     }
 }

@@ -1,5 +1,10 @@
 //! Calls to and from C.
 
+mod classify;
+mod layout;
+mod prototype;
+mod transfer;
+
 use super::{
     Unit,
     code::{Code, Origin},
@@ -7,37 +12,17 @@ use super::{
     values::Returned,
 };
 use crate::{
-    Architecture, FuncId, Narrow, Parameter, Problem, Representation, Results, Signature, Type,
+    FuncId, Problem, Representation,
     ir::{self, Definition},
 };
 use inkwell::{
-    attributes::{Attribute, AttributeLoc},
+    attributes::AttributeLoc,
     module::Linkage,
     types::{BasicTypeEnum, FunctionType},
     values::{BasicValueEnum, CallSiteValue, FunctionValue},
 };
-use milkwood_primitives::emitter::{Conversion, Emitter, Scalar, Service, Val};
-use milkwood_runtime::abi::wind;
-
-fn representation(parameter: Parameter) -> Representation {
-    match parameter.narrow {
-        Some(Narrow::I8) => Representation::I8,
-        Some(Narrow::U8) => Representation::U8,
-        Some(Narrow::I16) => Representation::I16,
-        Some(Narrow::U16) => Representation::U16,
-        Some(Narrow::I32) => Representation::I32,
-        Some(Narrow::U32) => Representation::U32,
-        None => parameter.ty.into(),
-    }
-}
-
-/// C sees only the first result.
-fn c_result(signature: &Signature) -> Option<Parameter> {
-    match &signature.results {
-        Results::Fixed(results) => results.first().copied(),
-        Results::Any => Some(Type::Object.into()),
-    }
-}
+use milkwood_primitives::emitter::{Conversion, Emitter, Scalar, Service, Val, Vals};
+use milkwood_runtime::abi::{ENTER, wind};
 
 impl<'c> Unit<'c> {
     /// The function that the linker knows as `name`. If it has been declared with another
@@ -87,58 +72,18 @@ impl<'c> Unit<'c> {
 
     /// An exported or external function.
     pub(super) fn c_function(&mut self, function: FuncId) -> FunctionValue<'c> {
-        self.c_symbol(&self.module.functions[function].name, self.c_prototype(function))
-    }
-
-    fn c_prototype(&self, function: FuncId) -> FunctionType<'c> {
-        let ir::Function { signature, linkage, .. } = &self.module.functions[function];
-        let parameters: Vec<_> =
-            signature.required.iter().map(|&it| self.c_type(it).into()).collect();
-        let result = self.c_result_of(function).map(|result| self.c_type(result));
-        self.prototype(&parameters, result, signature.rest && *linkage == ir::Linkage::Extern)
-    }
-
-    /// As in C, a `main` that returns nothing succeeds.
-    fn c_result_of(&self, function: FuncId) -> Option<Parameter> {
-        let data = &self.module.functions[function];
-        let is_main = &*data.name == "main" && data.linkage == ir::Linkage::Export;
-        c_result(&data.signature).or(is_main.then_some(Narrow::I32.into()))
-    }
-
-    fn c_type(&self, parameter: Parameter) -> BasicTypeEnum<'c> {
-        match parameter.ty {
-            Type::Pointer => self.pointer_type().into(),
-            _ => self.llvm_type(self.stored_type(representation(parameter))),
+        let prototype = self.c_prototype(function);
+        let symbol = self.c_symbol(&self.module.functions[function].name, prototype.llvm);
+        if symbol.get_type() == prototype.llvm {
+            prototype.attributes.iter().for_each(|&(at, it)| symbol.add_attribute(at, it));
         }
-    }
-
-    /// How a narrow integer fills its register. RV64 extends the sign even of an `unsigned`.
-    fn extension(&self, narrow: Narrow) -> Option<Attribute> {
-        let is_riscv = self.options.target.architecture() == Architecture::RiscV64;
-        match narrow {
-            Narrow::I8 | Narrow::I16 => Some(self.attribute("signext", 0)),
-            Narrow::U8 | Narrow::U16 => Some(self.attribute("zeroext", 0)),
-            Narrow::I32 | Narrow::U32 => is_riscv.then(|| self.attribute("signext", 0)),
-        }
-    }
-
-    /// Only what is sent is promised to be extended, since C compilers differ in what they send.
-    fn extensions(
-        &self,
-        sent: impl Iterator<Item = (AttributeLoc, Parameter)>,
-    ) -> Vec<(AttributeLoc, Attribute)> {
-        sent.filter_map(|(at, parameter)| Some((at, self.extension(parameter.narrow?)?))).collect()
+        symbol
     }
 
     pub(super) fn define_export(&mut self, function: FuncId) {
         let (data, wrapper) = (&self.module.functions[function], self.c_function(function));
-        let result = self.c_result_of(function);
+        let prototype = self.c_prototype(function);
         self.add_common_attributes(wrapper);
-        for (at, attribute) in
-            self.extensions(result.into_iter().map(|it| (AttributeLoc::Return, it)))
-        {
-            wrapper.add_attribute(at, attribute);
-        }
         let margin = self.graph.stack_margin(Some(function));
         let has_checks = data.signature.required.iter().any(|it| it.declared.is_some());
         let uses_buffer = self.parameter_passing(function).uses_buffer()
@@ -148,8 +93,11 @@ impl<'c> Unit<'c> {
         let mut code = Code::new(self, wrapper);
         code.origin = Origin::Fixed(data.place);
         code.context = code.unit.pointer_type().get_poison();
-        let received = wrapper.get_param_iter().zip(&data.signature.required);
-        let mut arguments: Vec<_> = received.map(|(it, &ty)| code.take_from_c(it, ty)).collect();
+        let mut received = wrapper.get_param_iter();
+        let in_memory = prototype.result_in_memory().and_then(|it| Some((it, received.next()?)));
+        let parameters = prototype.parameters.iter();
+        let mut arguments: Vec<_> =
+            parameters.flat_map(|it| code.receive_from_c(it, &mut received)).collect();
         let record = needs_context.then(|| {
             let record = code.enter_from_c();
             // Recursion through C passes here.
@@ -162,16 +110,22 @@ impl<'c> Unit<'c> {
             arguments.insert(0, code.val(closure));
         }
         let returned = code.call_known(function, &arguments);
-        let first = c_result(&data.signature).map(|_| code.take(returned, 1)[0]);
+        let values = match (&prototype.result, data.signature.c_result()) {
+            (Some(result), Some(_)) => code.take(returned, result.layout.fields.len()),
+            (Some(_status_of_main), None) => Vals::from_slice(&[code.word(0)]),
+            (None, _) => Vals::new(),
+        };
         if let Some(record) = record {
             code.service(Service::Leave, &[record]);
         }
-        let result = result.map(|ty| {
-            let value = first.unwrap_or_else(|| code.word(0));
-            let value = code.give_to_c(value, ty);
-            code.val(value)
-        });
-        code.ret(result.as_slice());
+        let mut sent = Vec::new();
+        if let Some((layout, room)) = in_memory {
+            code.store_fields(room.into_pointer_value(), layout, &values);
+        } else if let Some(result) = &prototype.result {
+            sent = code.send_to_c(result, &values);
+        }
+        let sent: Vals = sent.into_iter().map(|value| code.val(value)).collect();
+        code.ret(&sent);
     }
 
     pub(super) fn routine_address(&mut self, routine: Routine) -> inkwell::values::IntValue<'c> {
@@ -185,32 +139,35 @@ impl<'c> Code<'_, 'c> {
     fn enter_from_c(&mut self) -> Val {
         let (record, module) = (self.stack_words(wind::ENTRY_WORDS), self.unit.module_record());
         let (module, pointer) = (self.val(module), self.unit.pointer_type().into());
-        let call = self.call_library("mw_enter", &[record, module], Some(pointer));
+        let call = self.call_library(ENTER, &[record, module], Some(pointer));
         let context = self.results_of(call)[0];
         self.context = self.llvm(context).into_pointer_value();
         record
     }
 
     pub fn call_extern(&mut self, function: FuncId, arguments: &[Val]) -> Returned {
-        let signature = &self.unit.module.functions[function].signature;
-        let (required, further) = arguments.split_at(signature.required.len());
-        let required = required.iter().zip(&signature.required);
-        let mut values: Vec<_> = required.map(|(&it, &ty)| self.give_to_c(it, ty).into()).collect();
+        let prototype = self.unit.c_prototype(function);
+        let room = prototype.result_in_memory().map(|layout| self.room_for(layout).into());
+        let (mut values, mut further): (Vec<BasicValueEnum>, _) = (Vec::from_iter(room), arguments);
+        for parameter in &prototype.parameters {
+            let fields = further.split_off(..parameter.layout.fields.len());
+            values.extend(self.send_to_c(parameter, fields.expect("each field has an argument")));
+        }
         for &argument in further {
             let promoted = match self.type_of(argument) {
                 Scalar::F32 => self.convert(Conversion::FloatResize, argument, Scalar::F64),
                 _ => argument,
             };
-            values.push(self.llvm(promoted).into());
+            values.push(self.llvm(promoted));
         }
+        let values: Vec<_> = values.into_iter().map(Into::into).collect();
         let callee = self.unit.c_function(function).as_global_value().as_pointer_value();
-        let call = self.call_pointer(self.unit.c_prototype(function), callee, &values);
-        let sent = (0..).map(AttributeLoc::Param).zip(signature.required.iter().copied());
-        for (at, attribute) in self.unit.extensions(sent) {
-            call.add_attribute(at, attribute);
-        }
-        let result = call.try_as_basic_value().basic().zip(c_result(signature));
-        Returned::Fixed(result.map(|(value, ty)| self.take_from_c(value, ty)).into_iter().collect())
+        let call = self.call_pointer(prototype.llvm, callee, &values);
+        prototype.attributes.iter().for_each(|&(at, it)| call.add_attribute(at, it));
+
+        let Some(result) = &prototype.result else { return Returned::Fixed(Vals::new()) };
+        let returned: Vec<_> = self.results_of(call).into_iter().map(|it| self.llvm(it)).collect();
+        Returned::Fixed(self.receive_from_c(result, &mut room.into_iter().chain(returned)))
     }
 
     /// Calls the C library or the runtime. A 32-bit argument is an `int`.
@@ -226,26 +183,9 @@ impl<'c> Code<'_, 'c> {
         let callee = self.unit.c_symbol(symbol, prototype).as_global_value().as_pointer_value();
         let call = self.call_pointer(prototype, callee, &values);
         let ints = (0..).zip(arguments).filter(|&(_, &it)| self.type_of(it) == Scalar::Int(32));
-        let sent = ints.map(|(index, _)| (AttributeLoc::Param(index), Narrow::I32.into()));
-        for (at, attribute) in self.unit.extensions(sent) {
-            call.add_attribute(at, attribute);
+        if let Some(attribute) = self.unit.extension(Representation::I32) {
+            ints.for_each(|(index, _)| call.add_attribute(AttributeLoc::Param(index), attribute));
         }
         call
-    }
-
-    fn give_to_c(&mut self, value: Val, parameter: Parameter) -> BasicValueEnum<'c> {
-        if parameter.ty == Type::Pointer {
-            return self.pointer_of_word(value).into();
-        }
-        let stored = self.narrow(value, representation(parameter));
-        self.llvm(stored)
-    }
-
-    fn take_from_c(&mut self, value: BasicValueEnum<'c>, parameter: Parameter) -> Val {
-        if let BasicValueEnum::PointerValue(pointer) = value {
-            return self.word_of_pointer(pointer);
-        }
-        let stored = self.val(value);
-        self.widen(stored, representation(parameter))
     }
 }
