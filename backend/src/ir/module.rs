@@ -254,7 +254,9 @@ impl Module {
         Diagnostic { problem, message: message.into(), place }
     }
 
-    pub(crate) fn mistake(&mut self, problem: Problem, message: impl Into<String>) {
+    /// Keeps a mistake at the place that [`Module::at`] last set. Verifying or compiling reports
+    /// it, so a host can go on translating, and needs no `Result` inside the builder's closures.
+    pub fn mistake(&mut self, problem: Problem, message: impl Into<String>) {
         self.mistakes.push(self.diagnostic(problem, self.here, message));
     }
 }
