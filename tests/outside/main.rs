@@ -8,5 +8,10 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         module.compile(&Options::new(target, Level::O2))?.write(Emit::Executable, target.name())?;
         target.command(target.name())?.arg("20").status()?;
     }
+
+    // This build has no runtime for a third target, but can still make its objects.
+    let compilation = module.compile(&Options::new("aarch64-linux-gnu".parse()?, Level::O0))?;
+    compilation.emit(Emit::Object)?;
+    println!("{}", compilation.emit(Emit::Executable).unwrap_err());
     Ok(())
 }
