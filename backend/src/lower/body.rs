@@ -53,6 +53,9 @@ impl<'c> Code<'_, 'c> {
             walk.code.stack_tested = !from.is_empty() && earlier.all(|&from| stack_tested[from]);
             walk.block(block, &lifetimes[block]);
             stack_tested[block] = walk.code.stack_tested;
+            if from.iter().filter(|&&from| cfg.is_retreating(from, block)).count() > 1 {
+                walk.join_back_edges(block);
+            }
         }
     }
 
@@ -299,6 +302,15 @@ impl<'c> Walk<'_, '_, 'c> {
             Exit::Signal(cause) => self.code.signal(*cause, given[0], given[1]),
             Exit::Jump | Exit::Unreachable | Exit::Missing => self.code.unreachable(),
         }
+    }
+
+    /// Sends the edges still to come through one block. Given several ways back, LLVM makes nested
+    /// loops of a choice that one loop would make without a branch.
+    fn join_back_edges(&mut self, header: Block) {
+        let Some(first) = self.labels[header].take() else { return };
+        let latch = self.label(header);
+        let arguments = self.code.enter(&latch);
+        self.code.goto(&first, &arguments);
     }
 
     fn follow(&mut self, edge: &Edge) {
