@@ -39,13 +39,13 @@ fn gcd() {
 }
 
 #[test]
-fn mandelbrot_is_the_same_on_every_target() {
+fn mandelbrot_is_the_same_at_both_word_sizes() {
     let folder = Folder::with(&["mandelbrot.mw", "bmp.c"]);
-    let pictures = Target::RUNNABLE.map(|target| {
+    let pictures = [Target::X86_64_LINUX, Target::I686_LINUX].map(|target| {
         folder.run(&format!("run mandelbrot.mw bmp.c --target {target} -- {target}.bmp")).printed();
         folder.read(&format!("{target}.bmp"))
     });
-    assert!(pictures.iter().all(|picture| *picture == pictures[0]));
+    assert!(pictures[0] == pictures[1]);
 
     let (header, pixels) = pictures[0].split_at(14 + 40 + 256 * 4);
     assert_eq!((&header[..2], pixels.len()), (&b"BM"[..], 2048 * 2048));
@@ -53,4 +53,18 @@ fn mandelbrot_is_the_same_on_every_target() {
     let inside = pixels.iter().filter(|&&steps| steps == 255).count();
     let area = inside as f64 * (3.0_f64 / 2048.0).powi(2);
     assert!((1.507..1.54).contains(&area), "{area}");
+}
+
+/// Fusing is what could change the picture on the targets that are too slow to draw it under qemu.
+#[test]
+fn mandelbrot_fuses_no_multiplication() {
+    let folder = Folder::with(&["mandelbrot.mw"]);
+    for target in ["aarch64-linux-gnu", "riscv64-linux-gnu"] {
+        let line = format!("build mandelbrot.mw --target {target} --emit asm -o -");
+        let assembly = folder.run(&line).printed();
+        assert!(assembly.contains("fmul"), "{assembly}");
+        for fused in ["fmadd", "fmsub", "fnmadd", "fnmsub", "fmla", "fmls"] {
+            assert!(!assembly.contains(fused), "{target} has {fused}");
+        }
+    }
 }
