@@ -105,7 +105,9 @@ impl<'c> Unit<'c> {
             Datum::Object(object) => {
                 let (data, shape) = (&self.module.objects[object], self.classes.shape(class));
                 elements = shape.layout.repeated.map(|it| self.elements(&data.elements, it));
-                data.slots.iter().flat_map(|&slot| self.slot_words(slot)).collect()
+                let entry = self.module.classes[class].calls.map(|it| self.entry_of(it));
+                let slots = data.slots.iter().flat_map(|&slot| self.slot_words(slot));
+                entry.into_iter().chain(slots).collect()
             }
             Datum::Plain(constant) => self.plain_fields(constant),
             Datum::Symbol(name) => vec![self.string(name.as_bytes())],

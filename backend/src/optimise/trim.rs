@@ -39,21 +39,28 @@ pub(super) fn run(program: &mut Program, facts: &Facts) {
     }
     let mut kept_slots = SecondaryMap::<ClassId, Vec<bool>>::new();
     let mut dropped = EntitySet::<SlotId>::new();
-    for (class, data) in module.classes.iter_mut().filter(|(_, data)| data.hidden) {
+    for (class, data) in module.classes.iter().filter(|(_, data)| data.hidden) {
         let next = data
             .calls
             .filter(|&function| module.functions[function].uses_next)
             .map(|_| data.slots[0]);
         let is_needed =
             |&slot: &SlotId| loaded.contains(slot) || facts.is_pinned(slot) || Some(slot) == next;
-        kept_slots[class] = data.slots.iter().map(is_needed).collect();
         dropped.extend(data.slots.iter().filter(|slot| !is_needed(slot)).copied());
-        retain(&mut data.slots, &kept_slots[class]);
+        let stored = program.hierarchy.slots(module, class);
+        kept_slots[class] = stored.map(|slot| !dropped.contains(slot)).collect();
+    }
+    for data in module.classes.values_mut() {
+        data.slots.retain(|&slot| !dropped.contains(slot));
+    }
+    for object in module.objects.values_mut() {
+        let mut kept = kept_slots[object.class].iter();
+        object.slots.retain(|_| kept.next() != Some(&false));
     }
     let cut = |op: Op, operands: &mut Operands| {
         let mut kept = match op {
             Op::Call { callee, .. } => kept_parameters[callee].iter(),
-            Op::New(class) => kept_slots[class].iter(),
+            Op::New(class) | Op::NewFilled(class) => kept_slots[class].iter(),
             _ => return,
         };
         operands.retain(|_| kept.next() != Some(&false));

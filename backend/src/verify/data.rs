@@ -1,6 +1,6 @@
 //! Variables, arrays, and the objects that are emitted as data.
 
-use super::{Author, Check, Report, Verifier, counted, described, require, symbols};
+use super::{Check, Report, Verifier, counted, described, require, symbols};
 use crate::{
     ConstId, Constant, Elements, Representation, Type, WordSize,
     ir::{self, Linkage, Object, Variable},
@@ -18,10 +18,7 @@ impl Verifier<'_> {
             report.note(array.place, || self.array(array));
         }
         for object in module.objects.values() {
-            // The optimiser trims hidden classes without regard to objects that nothing reaches.
-            if self.author == Author::Host || !module.classes[object.class].hidden {
-                report.note(object.place, || self.object(object));
-            }
+            report.note(object.place, || self.object(object));
         }
     }
 
