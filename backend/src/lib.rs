@@ -1,7 +1,40 @@
 //! A compiler back end for dynamic languages.
+//!
+//! A host compiler describes its program to a [`Module`]. milkwood supplies tagged values, closures,
+//! multiple values, multiple dispatch, exits, a collector, an optimiser that understands all of
+//! these, and native code for 32- and 64-bit targets, in files or in memory.
+//!
+//! ```
+//! use milkwood::{Jit, Module, Options, Signature, Type::Word};
+//!
+//! let mut module = Module::new();
+//! let square = module.export("square", Signature::new([Word], [Word]));
+//! module.define(square, |b, n| b.op("machine-word-multiply-signal-overflow", &[n[0], n[0]]));
+//!
+//! let jit = Jit::new();
+//! jit.load(&module.compile(&Options::default())?)?;
+//! let square = jit.function::<fn(isize) -> isize>("square")?;
+//! assert_eq!(square.call(12)?, 144);
+//! assert!(square.call(isize::MAX).is_err());
+//! # Ok::<(), milkwood::Error>(())
+//! ```
+//!
+//! | To | Start at |
+//! | --- | --- |
+//! | Declare functions, classes and data | [`Module`], [`Signature`], [`Constant`] |
+//! | Write the bodies | [`Module::define`], [`Builder`], [`Value`] |
+//! | Read the text form instead | [`Module::parse`] |
+//! | Find a primitive, or add one | [`primitives`] |
+//! | Make objects, libraries and programs | [`Module::compile`], [`Options`], [`Emit`] |
+//! | Run code in this process | [`Jit`] |
+//! | Report mistakes | [`Error`], [`Diagnostic`], [`Module::mistake`] |
+//!
+//! | Cargo feature | Meaning |
+//! | --- | --- |
+//! | `command` | The module `command`, which gives a host's own command `run`, `build` and `check` |
+//! | `llvm22` (default), `llvm21`, `llvm20`, `llvm19` | The LLVM to link with; choose exactly one |
 
-// Until every part is in place.
-#![allow(dead_code, unused_imports)]
+#![warn(missing_docs)]
 
 mod builder;
 mod diagnostic;
@@ -13,10 +46,15 @@ mod optimise;
 mod text;
 mod verify;
 
-pub use builder::*;
-pub use diagnostic::*;
-pub use driver::*;
-pub use error::*;
+pub use builder::{Builder, Callee, Label, Merge, Value, Variable};
+pub use diagnostic::{Diagnostic, Problem, SourcePlace, plain_text};
+#[cfg(feature = "command")]
+pub use driver::command;
+pub use driver::{
+    Architecture, Compilation, Emit, Handle, HostFunction, Jit, JitFunction, JitSignature, JitType,
+    Level, Link, Options, Program, System, Target,
+};
+pub use error::Error;
 pub use ir::{
     ClassId, ConstId, Constant, Elements, FileId, FuncId, GenericId, GlobalId, Keywords, Module,
     Narrow, ObjectId, Parameter, Place, Results, Signature, SlotId, Type, VarId,

@@ -1,6 +1,6 @@
 //! From text to nested lists.
 
-use milkwood::{ConstId, Constant, Error, Module, Place, Problem};
+use milkwood::{ConstId, Constant, Error, Module, Place, Problem, plain_text};
 
 /// The translator recurses once for each level.
 const MAX_DEPTH: usize = 100;
@@ -33,7 +33,7 @@ impl Form {
 }
 
 pub fn file(module: &mut Module, name: &str, text: &str) -> Result<Vec<Form>, Error> {
-    let mut rest = text.strip_prefix('\u{feff}').unwrap_or(text);
+    let mut rest = &*plain_text(text);
     let file = module.file(name, Some(rest));
     let (mut line, mut column) = (1, 1);
     // Each unfinished list or quotation: its first character, its place and the forms before it.
@@ -89,7 +89,7 @@ fn atom(module: &mut Module, token: &str) -> Kind {
         ("#f", ..) => ConstId::FALSE,
         (_, Ok(n), _) => module.constant(Constant::Integer(n)),
         (.., Ok(x)) if has_digit => module.constant(Constant::Double(x.to_bits())),
-        _ if token.starts_with('"') => module.string(token.trim_matches('"').replace("\r\n", "\n")),
+        _ if token.starts_with('"') => module.string(token.trim_matches('"')),
         _ => return Kind::Symbol(token.into()),
     })
 }

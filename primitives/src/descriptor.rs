@@ -94,12 +94,16 @@ impl Attributes {
 
 /// One of the [`Attributes`], as [`primitive!`](crate::primitive) lists them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[allow(missing_docs)]
 pub enum Attribute {
+    /// An unused call may be dropped.
     SideEffectFree,
+    /// Equal calls may be shared, and calls on constants folded.
     Stateless,
+    /// It neither keeps nor returns an argument, though it may their contents.
     DynamicExtent,
+    /// It may signal an error.
     CanSignal,
+    /// The caller answers for the classes, indices and addresses that it passes.
     Unchecked,
     /// The first three together.
     Pure,
@@ -133,15 +137,31 @@ pub enum Role {
     /// The raw contents of an instance of that class.
     Unboxes(Builtin),
     /// Returns the object in some slot or element of `from`, or its length.
-    Reads { from: u8 },
+    Reads {
+        /// The object that is read.
+        from: u8,
+    },
     /// Stores `value` in slots or elements of `into`, and returns `value` if anything.
-    Writes { into: u8, value: u8 },
+    Writes {
+        /// The object that changes.
+        into: u8,
+        /// What it gets.
+        value: u8,
+    },
     /// Copies slots or elements between two objects.
-    Copies { into: u8, from: u8 },
+    Copies {
+        /// The object that changes.
+        into: u8,
+        /// The object that is read.
+        from: u8,
+    },
     /// Returns a vector with the elements of the first argument.
     CopiesVector,
     /// Lets raw code read and change the contents of `object`.
-    Exposes { object: u8 },
+    Exposes {
+        /// The object whose address is taken.
+        object: u8,
+    },
     /// Adds or removes methods of the generic function in the first argument; otherwise opaque.
     ChangesMethods,
     /// Makes classes, or instances of classes that are not named in the code; otherwise opaque.
@@ -150,21 +170,30 @@ pub enum Role {
 
 /// A primitive that the IR has an instruction for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[allow(missing_docs)]
 pub enum Instruction {
+    /// That of `instance?`.
     InstanceOf,
+    /// That of `integer?`.
     IsInteger,
+    /// That of `type-check`.
     TypeCheck,
+    /// That of `the`.
     The,
+    /// That of `apply`.
     Apply,
+    /// That of `values`.
     Values,
+    /// That of `vector`.
     Vector,
     /// `(length: word, fill: object) -> object`
     MakeVector,
     /// `(length: word, fill: word) -> object`
     MakeString,
+    /// That of `vector-size`.
     VectorSize,
+    /// That of `vector-element`.
     VectorElement,
+    /// That of `vector-element-setter`.
     SetVectorElement,
     /// `(string: object) -> word`
     StringSize,

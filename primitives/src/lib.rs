@@ -3,6 +3,8 @@
 //! [`Table::standard`] has those that milkwood comes with, [`primitive!`] declares another, and
 //! [`fold`] computes a call of either kind from constants.
 
+#![warn(missing_docs)]
+
 mod declare;
 mod descriptor;
 pub mod emitter;

@@ -5,6 +5,7 @@
 //! set-up; a JIT resolves symbols with [`exports`] and makes its calls through a [`Mutator`].
 
 #![no_std]
+#![warn(missing_docs)]
 
 extern crate alloc;
 

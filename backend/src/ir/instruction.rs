@@ -150,10 +150,6 @@ impl Operand {
     pub const TRUE: Self = Self::Const(ConstId::TRUE);
     pub const UNBOUND: Self = Self::Const(ConstId::UNBOUND);
 
-    pub fn boolean(truth: bool) -> Self {
-        if truth { Self::TRUE } else { Self::FALSE }
-    }
-
     pub fn local(self) -> Option<Local> {
         match self {
             Self::Local(local) => Some(local),

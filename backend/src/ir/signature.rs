@@ -23,13 +23,18 @@ pub enum Type {
 
 /// A C integer that is narrower than a word on some target. It is a word inside a function.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[allow(missing_docs)]
 pub enum Narrow {
+    /// `int8_t`.
     I8,
+    /// `uint8_t`.
     U8,
+    /// `int16_t`.
     I16,
+    /// `uint16_t`.
     U16,
+    /// `int32_t`.
     I32,
+    /// `uint32_t`.
     U32,
 }
 

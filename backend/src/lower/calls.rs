@@ -14,7 +14,7 @@ use crate::{
     ir::{Linkage, Op},
 };
 use inkwell::values::{CallSiteValue, LLVMTailCallKind};
-use milkwood_primitives::emitter::{Emitter, Val};
+use milkwood_primitives::emitter::Val;
 use milkwood_runtime::{
     abi::REGISTER_ARGUMENTS,
     model::{field, word::FALSE},

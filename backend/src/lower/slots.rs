@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{Representation, SlotId, ir::Hints};
 use inkwell::values::PointerValue;
-use milkwood_primitives::emitter::{Emitter, Scalar, Service, Val};
+use milkwood_primitives::emitter::{Scalar, Service, Val};
 use milkwood_runtime::model::{
     Layout,
     word::{TAG_BITS, WATCHED},

@@ -16,6 +16,7 @@ struct Pass {
     run: fn(&mut Program),
     optional: bool,
     /// An earlier pass that it depends on, and why.
+    #[cfg_attr(not(test), expect(dead_code, reason = "only a test checks the order"))]
     after: Option<(&'static str, &'static str)>,
 }
 

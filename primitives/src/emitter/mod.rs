@@ -48,13 +48,16 @@ impl Scalar {
 
 /// An operation on one value, whose result has the same type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[allow(missing_docs)]
 pub enum Unary {
     /// The width for zero, as with `TrailingZeros`.
     LeadingZeros,
+    /// How many zeros lie below the lowest one.
     TrailingZeros,
+    /// How many bits are set.
     CountOnes,
+    /// The float with the other sign.
     FloatNegate,
+    /// The square root of a float.
     FloatSqrt,
 }
 
@@ -62,52 +65,78 @@ pub enum Unary {
 /// divisor and the least integer over -1 beforehand, and must not use the result of a shift by
 /// the width or more, except as the arm that a `select` passes over.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[allow(missing_docs)]
 pub enum Binary {
+    /// `x + y`.
     Add,
+    /// `x - y`.
     Subtract,
+    /// The low half of `x * y`.
     Multiply,
+    /// The quotient, rounded towards zero.
     SignedDivide,
+    /// The remainder, with the sign of `x`.
     SignedRemainder,
+    /// The quotient, without signs.
     UnsignedDivide,
+    /// The remainder, without signs.
     UnsignedRemainder,
+    /// The bits that both have.
     And,
+    /// The bits that either has.
     Or,
+    /// The bits in which they differ.
     Xor,
+    /// `x << y`.
     ShiftLeft,
+    /// `x >> y`, filled with the sign.
     SignedShiftRight,
+    /// `x >> y`, filled with zeros.
     UnsignedShiftRight,
     /// A signed shift that the caller knows to drop only zeros.
     ExactShiftRight,
     /// The count is taken modulo the width.
     RotateLeft,
+    /// `x + y` on floats.
     FloatAdd,
+    /// `x - y` on floats.
     FloatSubtract,
+    /// `x * y` on floats.
     FloatMultiply,
+    /// `x / y` on floats.
     FloatDivide,
 }
 
 /// Signed arithmetic that reports overflow.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[allow(missing_docs)]
 pub enum Overflowing {
+    /// `x + y`.
     Add,
+    /// `x - y`.
     Subtract,
+    /// `x * y`.
     Multiply,
 }
 
 /// A comparison of two values of one type. Those of floats are false for a NaN.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[allow(missing_docs)]
 pub enum Comparison {
+    /// The integers are the same.
     Equal,
+    /// The integers differ.
     NotEqual,
+    /// `x < y`, with signs.
     SignedLess,
+    /// `x <= y`, with signs.
     SignedLessOrEqual,
+    /// `x < y`, without signs.
     UnsignedLess,
+    /// `x <= y`, without signs.
     UnsignedLessOrEqual,
+    /// `x = y` on floats.
     FloatEqual,
+    /// `x < y` on floats.
     FloatLess,
+    /// `x <= y` on floats.
     FloatLessOrEqual,
 }
 

@@ -6,19 +6,28 @@ use alloc::vec::Vec;
 /// How a slot or a repeated element is stored. Narrow integers are words once loaded.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[repr(u8)]
-#[allow(missing_docs)]
 pub enum Representation {
     /// The only one that the collector traces.
     Object,
+    /// An integer as wide as a pointer.
     Word,
+    /// An address.
     Pointer,
+    /// A single float.
     F32,
+    /// A double float.
     F64,
+    /// A signed integer of 8 bits.
     I8,
+    /// An unsigned integer of 8 bits.
     U8,
+    /// A signed integer of 16 bits.
     I16,
+    /// An unsigned integer of 16 bits.
     U16,
+    /// A signed integer of 32 bits.
     I32,
+    /// An unsigned integer of 32 bits.
     U32,
 }
 

@@ -1,9 +1,9 @@
 //! Static and shared libraries, as a C program sees them.
 
 use milkwood::{Compilation, Emit, Error, Jit, Level, Module, Options, Target};
-use milkwood_runtime::abi::{ENTER, Service};
+use milkwood_runtime::abi::ENTER;
 use object::{Object, ObjectSymbol};
-use std::{collections::BTreeSet, fs, path::PathBuf};
+use std::{fs, path::PathBuf};
 use tempfile::TempDir;
 
 const LIBRARY: &str = r#"
@@ -165,18 +165,11 @@ fn an_object_for_another_runtime_does_not_link() {
     assert!(Jit::new().load(&program).unwrap_err().to_string().contains(older));
 }
 
+/// The runtime's own tests compare the header's names with its exports; the program checks the types.
 #[test]
-fn the_runtimes_header_declares_what_the_runtime_offers_to_c() {
+fn the_c_program_tries_all_of_the_runtimes_header() {
     let header = include_str!("../../../runtime/include/milkwood.h");
-    let prototypes = header.lines().filter(|line| line.ends_with(");"));
-    let declared: BTreeSet<_> =
-        prototypes.filter_map(|line| line.split_once('(')?.0.rsplit([' ', '*']).next()).collect();
-
-    let mut offered: BTreeSet<_> = milkwood_runtime::exports().map(|(name, _)| name).collect();
-    let services = Service::ALL.iter().map(|service| service.symbol());
-    for for_generated_code in services.chain([ENTER, "mw_catch", "mw_throw"]) {
-        offered.remove(for_generated_code);
-    }
-    assert_eq!(declared, offered);
-    assert!(declared.iter().all(|name| USER.contains(name)), "the C program must try each");
+    let names = header.lines().filter_map(|line| line.split_once('(')?.0.rsplit([' ', '*']).next());
+    let names: Vec<_> = names.filter(|name| name.starts_with("mw_")).collect();
+    assert!(!names.is_empty() && names.iter().all(|name| USER.contains(name)), "{names:?}");
 }

@@ -2,7 +2,7 @@
 
 use super::rewrite::{Rewriter, Types};
 use crate::{
-    Builtin, ConstId, Constant, FuncId, Module, Type,
+    Builtin, ConstId, Constant, FuncId, Module,
     ir::{Exit, Hints, Inst, Local, Op, Operand, Operands, Terminator},
     optimise::{
         known_calls::{check_arguments, passes_only_objects},

@@ -28,7 +28,7 @@ const MOST_COMPARED: usize = 48;
 const MOST_CALLEES: usize = 32;
 
 /// The class of the object that stands for a raw value in a call of a function object.
-pub(crate) fn box_class(ty: Type) -> Option<Builtin> {
+fn box_class(ty: Type) -> Option<Builtin> {
     match ty {
         Type::Word => Some(Builtin::Integer),
         Type::Pointer => Some(Builtin::CPointer),

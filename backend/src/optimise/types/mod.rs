@@ -13,7 +13,6 @@ mod sets;
 mod solve;
 
 pub(super) use atoms::{Atom, Universe};
-pub(super) use calls::box_class;
 pub(super) use facts::{Facts, Key};
 pub(super) use flow::Typing;
 pub(super) use lattice::{Many, Ty};
