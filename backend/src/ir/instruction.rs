@@ -1,6 +1,6 @@
 //! Instructions, and the exits that end blocks.
 
-use super::{Block, ClassId, ConstId, FuncId, Local, Place, SlotId, VarId};
+use super::{Block, ClassId, ConstId, FuncId, Local, Packings, Place, SlotId, VarId};
 use milkwood_primitives::PrimitiveId;
 use milkwood_runtime::abi::Cause;
 use smallvec::SmallVec;
@@ -84,10 +84,8 @@ pub(crate) struct Hints {
     pub subject: Option<ConstId>,
     /// The stored value is never on the heap, or the object is never watched.
     pub no_barrier: bool,
-    /// The new object is dead before its function returns or this instruction runs again.
-    pub on_stack: bool,
-    /// The primitive does not signal here.
-    pub quiet: bool,
+    /// How the vector that it makes or indexes can be stored.
+    pub packings: Packings,
     /// An `If` or `Match` nearly always takes its first edge.
     pub likely: bool,
     /// For the optimiser: which allocation site the last inference took this for, or 0.

@@ -10,6 +10,7 @@ mod hierarchy;
 mod instruction;
 mod module;
 mod ownership;
+mod packing;
 mod signature;
 mod ssa;
 mod substitution;
@@ -30,6 +31,7 @@ pub(crate) use module::{
     Variable, display_name,
 };
 pub(crate) use ownership::Id;
+pub(crate) use packing::{Packing, Packings};
 pub use signature::{Keywords, Narrow, Parameter, Results, Signature, Type};
 pub(crate) use ssa::Promotion;
 pub(crate) use substitution::Substitution;

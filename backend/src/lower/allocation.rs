@@ -1,12 +1,13 @@
 //! Making objects.
 
 use super::{
+    Unit,
     classes::Shape,
     code::{Code, Odds, Origin, built},
     memory::{Address, Region},
     routines::Routine,
 };
-use crate::{Builtin, Cause, ClassId, Representation, SlotId};
+use crate::{Builtin, Cause, ClassId, Representation, SlotId, ir::Packing};
 use milkwood_primitives::emitter::{Emitter, Scalar, Service, Val, Vals};
 use milkwood_runtime::{
     abi::{MAX_INLINE_BYTES, context},
@@ -19,17 +20,34 @@ use milkwood_runtime::{
 /// A fill of at most this many elements is written out.
 const UNROLLED: u64 = 8;
 
+/// A class, and for a vector how it is packed.
+type Kind = (ClassId, Option<Packing>);
+
+impl Unit<'_> {
+    fn element_of(&mut self, (class, packing): Kind) -> Option<Representation> {
+        packing.map(Packing::representation).or(self.classes.shape(class).layout.repeated)
+    }
+
+    /// The size of what a `New` with this many operands makes.
+    pub(super) fn instance_bytes(&mut self, kind: Kind, operands: usize) -> u64 {
+        let shape = self.classes.shape(kind.0);
+        let length = (operands - shape.fixed_slots.len()) as u64;
+        let elements =
+            self.element_of(kind).map_or(0, |it| Layout::element_words(self.word, it, length));
+        (u64::from(shape.layout.fixed_words) + elements) * u64::from(self.word.bytes())
+    }
+}
+
 impl<'c> Code<'_, 'c> {
     /// An instance with these fixed slots, followed by its elements.
-    pub fn new_instance(&mut self, class: ClassId, operands: &[Val]) -> Val {
-        let shape = self.unit.classes.shape(class);
+    pub fn new_instance(&mut self, kind: Kind, operands: &[Val]) -> Val {
+        let shape = self.unit.classes.shape(kind.0);
         let (slots, elements) = operands.split_at(shape.fixed_slots.len());
         let length = self.word(elements.len() as u64);
-        let object = self.begin_instance(class, &shape, slots, length);
-        if let Some(slot) = shape.repeated {
-            let start = self.field(object, shape.layout.fixed_words, Region::Slot(slot));
+        let (object, start) = self.begin_instance(kind, &shape, slots, length);
+        if let Some((slot, start)) = shape.repeated.zip(start) {
             for (index, &element) in (0_u64..).zip(elements) {
-                let (stored, index) = (self.narrow_for(element, slot), self.word(index));
+                let (stored, index) = (self.as_element(element, slot, kind.1), self.word(index));
                 let to = self.element(start, self.type_of(stored), index);
                 self.write(stored, to);
             }
@@ -37,9 +55,16 @@ impl<'c> Code<'_, 'c> {
         object
     }
 
+    fn as_element(&mut self, value: Val, slot: SlotId, packing: Option<Packing>) -> Val {
+        match packing {
+            Some(packing) => self.pack(value, packing),
+            None => self.narrow_for(value, slot),
+        }
+    }
+
     /// An instance from its fixed slots, its length and what to fill it with.
-    pub fn new_filled(&mut self, class: ClassId, operands: &[Val]) -> Val {
-        let (shape, word) = (self.unit.classes.shape(class), self.unit.word);
+    pub fn new_filled(&mut self, kind: Kind, operands: &[Val]) -> Val {
+        let (shape, word) = (self.unit.classes.shape(kind.0), self.unit.word);
         let (Some(slot), &[ref slots @ .., length, fill]) = (shape.repeated, operands) else {
             unreachable!("the verifier demands a repeated slot, a length and a fill")
         };
@@ -51,10 +76,9 @@ impl<'c> Code<'_, 'c> {
             let value = code.select(lost, nothing, tagged);
             code.signal(Cause::AllocationSize, value, nothing);
         });
-        let object = self.begin_instance(class, &shape, slots, length);
-        let start = self.field(object, shape.layout.fixed_words, Region::Slot(slot));
-        let stored = self.narrow_for(fill, slot);
-        self.fill(start, length, stored);
+        let (object, start) = self.begin_instance(kind, &shape, slots, length);
+        let stored = self.as_element(fill, slot, kind.1);
+        self.fill(start.expect("it has a repeated slot"), length, stored);
         object
     }
 
@@ -69,9 +93,16 @@ impl<'c> Code<'_, 'c> {
         object
     }
 
-    /// An instance that lacks only its elements.
-    fn begin_instance(&mut self, class: ClassId, shape: &Shape, slots: &[Val], length: Val) -> Val {
-        let Layout { ref slot_words, fixed_words, repeated } = shape.layout;
+    /// An instance that lacks only its elements, and where those start.
+    fn begin_instance(
+        &mut self,
+        kind @ (class, packing): Kind,
+        shape: &Shape,
+        slots: &[Val],
+        length: Val,
+    ) -> (Val, Option<Address<'c>>) {
+        let Layout { ref slot_words, fixed_words, .. } = shape.layout;
+        let repeated = self.unit.element_of(kind);
         let words = match repeated {
             Some(element) => {
                 let elements = self.element_words(element, length);
@@ -81,7 +112,9 @@ impl<'c> Code<'_, 'c> {
         };
         let (calls, bytes) = (self.unit.module.classes[class].calls, self.words_to_bytes(words));
         let flags = if calls.is_some() { CALLABLE } else { 0 };
-        let object = self.begin_object(bytes, self.unit.classes.id(class), flags);
+        let classes = &self.unit.classes;
+        let id = if packing.is_some() { classes.vector_id(packing) } else { classes.id(class) };
+        let object = self.begin_object(bytes, id, flags);
         if let Some(function) = calls {
             let entry = self.unit.entry_of(function);
             let entry = self.val(entry);
@@ -91,17 +124,17 @@ impl<'c> Code<'_, 'c> {
             let stored = self.narrow_for(value, slot);
             self.write_field(stored, object, word, Region::Slot(slot));
         }
-        if let Some(slot) = shape.repeated {
-            let tagged = self.box_integer(length);
-            self.write_field(tagged, object, fixed_words - 1, Region::Frozen);
-            if repeated.is_some_and(|element| element.bytes(self.unit.word) == 1) {
-                // The zero that ends the bytes is in the last word.
-                let (last, zero) = (self.subtract(words, 1), self.word(0));
-                let to = self.field_at(object, last, Region::Slot(slot));
-                self.write(zero, to);
-            }
+        let Some(slot) = shape.repeated else { return (object, None) };
+        let (tagged, region) =
+            (self.box_integer(length), packing.map_or(Region::Slot(slot), Region::Packed));
+        self.write_field(tagged, object, fixed_words - 1, Region::Frozen);
+        if repeated.is_some_and(|element| element.bytes(self.unit.word) == 1) {
+            // The zero that ends the bytes is in the last word.
+            let (last, zero) = (self.subtract(words, 1), self.word(0));
+            let to = self.field_at(object, last, region);
+            self.write(zero, to);
         }
-        object
+        (object, Some(self.field(object, fixed_words, region)))
     }
 
     /// Follows `Layout::element_words`.
@@ -117,6 +150,36 @@ impl<'c> Code<'_, 'c> {
 
     /// An object of which only the header is written.
     fn begin_object(&mut self, bytes: Val, class_id: u32, flags: u8) -> Val {
+        let object = self.room_for(bytes);
+        let header = self.unit.word.header(class_id, flags);
+        let header = self.word(header);
+        self.write_field(header, object, 0, Region::Frozen);
+        object
+    }
+
+    fn room_for(&mut self, bytes: Val) -> Val {
+        let extra = std::mem::take(&mut self.to_reserve);
+        let (object, left) = match (self.reserved.take(), self.known_word(bytes)) {
+            (Some((start, left)), Some(bytes)) => (self.disguise(start), left - bytes),
+            _ if extra == 0 => return self.bump(bytes),
+            _ => {
+                let total = self.add(bytes, extra);
+                (self.bump(total), extra)
+            }
+        };
+        self.reserved = (left != 0).then(|| (self.add(object, bytes), left));
+        object
+    }
+
+    /// The same address, which LLVM can then not reach from a neighbour's. The neighbour would
+    /// not keep it alive.
+    fn disguise(&mut self, address: Val) -> Val {
+        let word = self.unit.word_type;
+        let call = self.assembly(word.fn_type(&[word.into()], false), "", "=r,0", &[address]);
+        self.results_of(call)[0]
+    }
+
+    fn bump(&mut self, bytes: Val) -> Val {
         self.unit.require_heap();
         let [cursor, limit] = [context::CURSOR, context::LIMIT].map(|it| self.read_context(it));
         let end = self.add(cursor, bytes);
@@ -133,14 +196,10 @@ impl<'c> Code<'_, 'c> {
             code.keep_bases();
             code.results_of(call)[0]
         };
-        let object = self.either(full, Odds::NearlyNever, refill, |code| {
+        self.either(full, Odds::NearlyNever, refill, |code| {
             code.write_context(end, context::CURSOR);
             cursor
-        });
-        let header = self.unit.word.header(class_id, flags);
-        let header = self.word(header);
-        self.write_field(header, object, 0, Region::Frozen);
-        object
+        })
     }
 
     pub fn define_allocate(&mut self) {

@@ -3,11 +3,12 @@
 use super::{
     bases,
     code::{Code, Label, Odds, Origin, built},
+    forms,
     memory::{Address, Region},
     values::{Held, Returned},
 };
 use crate::{
-    Cause, ConstId, FuncId, Type, VarId,
+    Cause, ConstId, Constant, FuncId, Type, VarId,
     ir::{Block, Body, Cfg, Edge, Exit, Inst, Local, Op, Operand, Terminator},
 };
 use cranelift_entity::{EntitySet, SecondaryMap};
@@ -19,6 +20,10 @@ use milkwood_primitives::{
 use milkwood_runtime::model::word::{FALSE, TRUE, UNBOUND};
 use rustc_hash::FxHashSet;
 
+/// The limits of a run of allocations that test for room only once.
+const MERGED_INSTRUCTIONS: usize = 24;
+const MERGED_BYTES: u64 = 256;
+
 struct Walk<'a, 'u, 'c> {
     code: &'a mut Code<'u, 'c>,
     function: FuncId,
@@ -26,9 +31,9 @@ struct Walk<'a, 'u, 'c> {
     labels: SecondaryMap<Block, Option<Label<'c>>>,
     /// One word each, or those of a [`Held`].
     locals: SecondaryMap<Local, Vals>,
-    /// The booleans that are known as bits.
-    bits: SecondaryMap<Local, Option<Val>>,
-    /// The locals that something other than an `If` uses.
+    /// The booleans that are known as bits, and the doubles that are known raw.
+    raw: SecondaryMap<Local, Option<Val>>,
+    /// Those of them that must be objects as well.
     needed: EntitySet<Local>,
 }
 
@@ -42,9 +47,9 @@ impl<'c> Code<'_, 'c> {
             true => bases::lifetimes(module, body, &cfg),
             false => Default::default(),
         };
-        let (labels, locals, bits) = Default::default();
-        let needed = needed_as_objects(body);
-        let mut walk = Walk { code: self, function, body, labels, locals, bits, needed };
+        let (labels, locals, raw) = Default::default();
+        let needed = forms::needed_as_objects(module, body);
+        let mut walk = Walk { code: self, function, body, labels, locals, raw, needed };
         let mut stack_tested = SecondaryMap::<Block, bool>::new();
         for &block in &cfg.order {
             let from = &cfg.predecessors[block];
@@ -77,16 +82,6 @@ impl<'c> Code<'_, 'c> {
     }
 }
 
-fn needed_as_objects(body: &Body) -> EntitySet<Local> {
-    let mut needed = EntitySet::new();
-    for block in body.blocks.values() {
-        let operands = block.insts.iter().flat_map(|inst| inst.operands.iter().copied());
-        let last = block.terminator.uses().skip(usize::from(block.terminator.exit == Exit::If));
-        operands.chain(last).filter_map(Operand::local).for_each(|local| _ = needed.insert(local));
-    }
-    needed
-}
-
 impl<'c> Walk<'_, '_, 'c> {
     fn block(&mut self, block: Block, lifetimes: &[(Local, usize)]) {
         let data = &self.body.blocks[block];
@@ -106,6 +101,9 @@ impl<'c> Walk<'_, '_, 'c> {
             self.code.bases.clear();
             self.code.bases.extend(live.filter_map(|&(base, _)| self.locals[base].first()));
             self.code.origin = Origin::Fixed(inst.place);
+            if self.code.reserved.is_none() && self.code.unit.optimising() {
+                self.code.to_reserve = self.bytes_to_follow(&data.insts[index..]);
+            }
             let returned = self.inst(inst);
             let results: Vec<_> = inst.results.iter().map(|&result| result.into()).collect();
             // Values that are returned at once can stay in the buffer.
@@ -121,6 +119,25 @@ impl<'c> Walk<'_, '_, 'c> {
         self.code.bases.clear();
         self.code.origin = Origin::Fixed(data.terminator.place);
         self.terminator(&data.terminator);
+    }
+
+    /// If the first instruction allocates, what those that follow it can take in the same step.
+    fn bytes_to_follow(&mut self, insts: &[Inst]) -> u64 {
+        let mut sizes = insts.iter().take(MERGED_INSTRUCTIONS).map_while(|inst| match inst.op {
+            Op::New(class) => {
+                let kind = (class, inst.hints.packings.iter().next());
+                Some(self.code.unit.instance_bytes(kind, inst.operands.len()))
+            }
+            // Nothing in between may collect or signal.
+            Op::Load(_) | Op::Read(_) | Op::Length(_) | Op::Assume => Some(0),
+            _ => None,
+        });
+        let Some(first @ 1..) = sizes.next() else { return 0 };
+        let totals = sizes.scan(first, |total, size| {
+            *total += size;
+            (*total <= MERGED_BYTES).then_some(*total)
+        });
+        totals.last().map_or(0, |total| total - first)
     }
 
     fn width(&self, local: Local) -> usize {
@@ -156,13 +173,17 @@ impl<'c> Walk<'_, '_, 'c> {
             return self.define(only, held.words().collect());
         }
         for (&local, mut value) in results.iter().zip(self.code.take(returned, results.len())) {
-            if self.code.type_of(value) == Scalar::Int(1) {
-                self.bits[local] = Some(value);
-                if !self.needed.contains(local) {
-                    continue;
-                }
-                let [yes, no] = [TRUE, FALSE].map(|object| self.code.word(object));
-                value = self.code.select(value, yes, no);
+            let form = self.code.type_of(value);
+            if form != self.code.unit.scalar(self.body.locals[local]) {
+                self.raw[local] = Some(value);
+                value = match form {
+                    _ if !self.needed.contains(local) => continue,
+                    Scalar::F64 => self.code.box_double(value),
+                    _ => {
+                        let [yes, no] = [TRUE, FALSE].map(|object| self.code.word(object));
+                        self.code.select(value, yes, no)
+                    }
+                };
             }
             self.define(local, Vals::from_slice(&[value]));
         }
@@ -180,13 +201,30 @@ impl<'c> Walk<'_, '_, 'c> {
         words
     }
 
+    /// Like [`Self::words`] for one object that is a double, but raw if that is at hand.
+    fn double(&mut self, operand: Operand) -> Val {
+        match (operand, self.code.unit.module.as_constant(operand)) {
+            (Operand::Local(local), _) if let Some(raw) = self.raw_form(local, Scalar::F64) => raw,
+            (_, Some(&Constant::Double(bits))) => self.code.constant(Scalar::F64, bits.into()),
+            // Only code that never runs has anything else.
+            (Operand::Local(local), _) if self.locals[local].is_empty() => {
+                self.code.constant(Scalar::F64, 0)
+            }
+            _ => self.words(&[operand])[0],
+        }
+    }
+
+    fn raw_form(&self, local: Local, form: Scalar) -> Option<Val> {
+        self.raw[local].filter(|&raw| self.code.type_of(raw) == form)
+    }
+
     /// The one local of type `Values` that `operands` are, if they are.
     fn held(&self, operands: &[Operand]) -> Option<Local> {
         let &[Operand::Local(only)] = operands else { return None };
         (self.body.locals[only] == Type::Values).then_some(only)
     }
 
-    /// A boolean result is a bit.
+    /// A boolean result may be a bit, and a double raw.
     fn inst(&mut self, inst: &Inst) -> Returned {
         let (module, hints, subject) = (self.code.unit.module, inst.hints, inst.hints.subject);
         let one = |value| Returned::Fixed(Vals::from_slice(&[value]));
@@ -199,12 +237,20 @@ impl<'c> Walk<'_, '_, 'c> {
             Op::Is | Op::Check if ty.is_some() => 1,
             _ => inst.operands.len(),
         };
-        let (given, code) = (self.words(&inst.operands[..count]), &mut *self.code);
+        let (objects, doubles) =
+            inst.operands[..count].split_at(forms::first_raw_operand(module, inst).min(count));
+        let mut given = self.words(objects);
+        given.extend(doubles.iter().map(|&operand| self.double(operand)));
+        let (code, packing) = (&mut *self.code, hints.packings.iter().next());
         match (inst.op, ty) {
+            (op, _)
+                if forms::double_role(module, op).is_some()
+                    && code.type_of(given[0]) == Scalar::F64 =>
+            {
+                one(given[0])
+            }
             (Op::Primitive(primitive), _) => {
-                code.quiet = hints.quiet;
                 let mut results = code.primitive(primitive, &given);
-                code.quiet = false;
                 for (result, &kind) in results.iter_mut().zip(&module.primitives[primitive].results)
                 {
                     if kind == Kind::RawBoolean {
@@ -218,8 +264,14 @@ impl<'c> Walk<'_, '_, 'c> {
             }
             (Op::Wind, _) => none(code.wind(given[0])),
             (Op::Unwind, _) => none(_ = code.unwind()),
-            (Op::New(class), _) => one(code.new_instance(class, &given)),
-            (Op::NewFilled(class), _) => one(code.new_filled(class, &given)),
+            (Op::New(class), _) => one(code.new_instance((class, packing), &given)),
+            (Op::NewFilled(class), _) => one(code.new_filled((class, packing), &given)),
+            (Op::LoadElement(_), _) if packing.is_some() => {
+                one(code.load_vector_element(given[0], given[1], hints))
+            }
+            (Op::StoreElement(_), _) if packing.is_some() => {
+                none(code.store_vector_element(given[0], given[1], given[2], hints))
+            }
             (Op::Load(slot) | Op::LoadElement(slot), _) => {
                 let from = code.slot_address(given[0], slot, given.get(1).copied(), subject);
                 one(code.load_slot(slot, from))
@@ -263,8 +315,12 @@ impl<'c> Walk<'_, '_, 'c> {
     fn terminator(&mut self, terminator: &Terminator) {
         let Terminator { exit, operands, edges, hints, .. } = terminator;
         let odds = if hints.likely { Odds::Usually } else { Odds::Unknown };
-        let bit =
-            operands.first().and_then(|it| self.bits[it.local()?]).filter(|_| *exit == Exit::If);
+        let condition = operands.first().and_then(|it| it.local()).filter(|_| *exit == Exit::If);
+        let bit = condition.and_then(|local| match self.raw[local] {
+            // A double is not `#f`.
+            Some(_) => self.raw_form(local, Scalar::Int(1)).or_else(|| Some(self.code.bit(true))),
+            None => None,
+        });
         let given = if bit.is_some() { Vals::new() } else { self.words(operands) };
         let targets: Vec<_> = match exit {
             Exit::Jump => return self.follow(&edges[0]),

@@ -3,11 +3,13 @@
 //! Ids follow the hierarchy, so that a class and its subclasses are usually one range.
 
 use crate::{
-    Builtin, ClassId, Constant, Module, SlotId, WordSize, ir::Hierarchy, optimise::Prepared,
+    Builtin, ClassId, Constant, Module, SlotId, WordSize,
+    ir::{Body, Hierarchy, Packing},
+    optimise::Prepared,
 };
 use cranelift_entity::SecondaryMap;
 use milkwood_runtime::model::Layout;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::rc::Rc;
 
 /// The ids of some classes that have direct instances, in order.
@@ -19,6 +21,7 @@ pub(super) struct Classes<'c> {
     word: WordSize,
     /// Whether objects can have ids beyond `by_id`.
     pub extensible: bool,
+    /// Each way to pack a vector has an id, right after the built-in classes.
     pub by_id: Vec<ClassId>,
     ids: SecondaryMap<ClassId, Option<u32>>,
     pub instantiated: Ids,
@@ -42,6 +45,10 @@ pub(super) struct Shape {
     pub words: FxHashMap<SlotId, u32>,
 }
 
+pub(super) fn packing_of(id: u32) -> Option<Packing> {
+    Packing::ALL.get((id as usize).checked_sub(Builtin::ALL.len())?).copied()
+}
+
 impl<'c> Classes<'c> {
     pub fn new(prepared: &'c Prepared, word: WordSize) -> Self {
         let Prepared { module, hierarchy, extends_classes, .. } = prepared;
@@ -60,6 +67,7 @@ impl<'c> Classes<'c> {
                 || is_named(Constant::Subclass(class))
         };
         let mut by_id: Vec<ClassId> = Builtin::ALL.iter().map(|&it| it.into()).collect();
+        by_id.extend(Packing::ALL.map(|_| ClassId::from(Builtin::Vector)));
         let mut pending = vec![ClassId::from(Builtin::Object)];
         while let Some(class) = pending.pop() {
             if class.builtin().is_none() && needs_id(class) {
@@ -68,9 +76,15 @@ impl<'c> Classes<'c> {
             let subclasses = hierarchy.direct_subclasses(class).iter().rev();
             pending.extend(subclasses.filter(|&&it| module.classes[it].superclasses[0] == class));
         }
-        let mut ids = SecondaryMap::new();
-        (0..).zip(&by_id).for_each(|(id, &class)| ids[class] = Some(id));
-        let instantiated = (0..).zip(&by_id).filter(|&(_, &class)| has_instances(class));
+        let mut ids = SecondaryMap::<_, Option<u32>>::new();
+        (0..).zip(&by_id).for_each(|(id, &class)| _ = ids[class].get_or_insert(id));
+        let bodies = module.functions.values().filter_map(|function| function.body.as_ref());
+        let packings = bodies.flat_map(Body::insts).flat_map(|inst| inst.hints.packings.iter());
+        let packings: FxHashSet<_> = packings.collect();
+        let instantiated = (0..).zip(&by_id).filter(|&(id, &class)| match packing_of(id) {
+            Some(packing) => packings.contains(&packing),
+            None => has_instances(class),
+        });
         let instantiated = instantiated.map(|(id, _)| id).collect();
         let (families, shapes) = Default::default();
         let extensible = *extends_classes;
@@ -81,13 +95,19 @@ impl<'c> Classes<'c> {
         self.ids[class].expect("a class that code or data needs has an id")
     }
 
+    pub fn vector_id(&self, packing: Option<Packing>) -> u32 {
+        packing.map_or(Builtin::Vector.id(), |it| Builtin::ALL.len() as u32 + it as u32)
+    }
+
     pub fn count(&self) -> u32 {
         self.by_id.len() as u32
     }
 
     /// Those of `classes` that have direct instances.
     pub fn ids_of(&self, classes: &[ClassId]) -> Ids {
+        let packed = Packing::ALL.into_iter().filter(|_| classes.contains(&Builtin::Vector.into()));
         let ids = classes.iter().filter_map(|&class| self.ids[class]);
+        let ids = ids.chain(packed.map(|packing| self.vector_id(Some(packing))));
         let mut ids: Vec<_> =
             ids.filter(|id| self.instantiated.binary_search(id).is_ok()).collect();
         ids.sort_unstable();

@@ -26,8 +26,10 @@ pub(super) struct Code<'u, 'c> {
     pub callees: Vec<Routine>,
     /// Where a failed check says that it is.
     pub origin: Origin,
-    /// Whether the current primitive is known not to signal.
-    pub quiet: bool,
+    /// The address and the size of what an earlier allocation took for those that follow it.
+    pub reserved: Option<(Val, u64)>,
+    /// The bytes that the next allocation takes for those that follow it.
+    pub to_reserve: u64,
     /// Whether every path here has tested the stack limit.
     pub stack_tested: bool,
     /// What must stay visible if the current instruction collects.
@@ -117,7 +119,8 @@ impl<'u, 'c> Code<'u, 'c> {
             uses_context: false,
             callees: Vec::new(),
             origin: Origin::Fixed(Place::UNKNOWN),
-            quiet: false,
+            reserved: None,
+            to_reserve: 0,
             stack_tested: false,
             bases: Vec::new(),
         }

@@ -170,7 +170,7 @@ impl Emitter for Code<'_, '_> {
     }
 
     fn signal_if(&mut self, condition: Val, cause: Cause, value: Val, detail: Val) {
-        if !self.quiet && self.known_word(condition) != Some(0) {
+        if self.known_word(condition) != Some(0) {
             self.when(condition, Odds::Unknown, |code| code.signal(cause, value, detail));
         }
     }
@@ -298,7 +298,7 @@ impl<'c> Code<'_, 'c> {
     }
 
     /// Assembly that stays in order with calls, and touches no memory.
-    fn assembly(
+    pub fn assembly(
         &mut self,
         prototype: FunctionType<'c>,
         text: &str,

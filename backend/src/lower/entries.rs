@@ -167,7 +167,7 @@ impl Code<'_, '_> {
         self.not_equal(restored, raw)
     }
 
-    fn play(&mut self, role: Role, argument: Val) -> Val {
+    pub fn play(&mut self, role: Role, argument: Val) -> Val {
         let primitive = self.unit.module.primitives.with_role(role);
         self.primitive(primitive.expect("the standard table has this role"), &[argument])[0]
     }

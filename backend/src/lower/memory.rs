@@ -4,7 +4,7 @@ use super::{
     Unit,
     code::{Code, built},
 };
-use crate::{Representation, SlotId, VarId};
+use crate::{Representation, SlotId, VarId, ir::Packing};
 use inkwell::{
     attributes::AttributeLoc,
     values::{BasicValue, CallSiteValue, InstructionValue, MetadataValue, PointerValue},
@@ -22,6 +22,7 @@ pub(super) enum Region {
     /// only when it allocates.
     Frozen,
     Slot(SlotId),
+    Packed(Packing),
     Variable(VarId),
     Context(u32),
     Buffer,

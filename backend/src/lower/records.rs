@@ -2,11 +2,15 @@
 
 use super::{
     Unit,
+    classes::packing_of,
     data::Datum,
     routines::{Routine, internal_name},
     slots::Position,
 };
-use crate::{Cause, ClassId, Place, Representation, SlotId, ir::display_name};
+use crate::{
+    Cause, ClassId, Place, Representation, SlotId,
+    ir::{Packing, display_name},
+};
 use indexmap::IndexSet;
 use inkwell::values::{ArrayValue, GlobalValue, IntValue, PointerValue};
 use milkwood_runtime::abi::{REGISTER_ARGUMENTS, class_record, module, place};
@@ -108,8 +112,8 @@ impl<'c> Unit<'c> {
             self.drain();
         }
         if self.records.has_heap {
-            let classes = self.classes.by_id.clone();
-            let records: Vec<_> = classes.iter().flat_map(|&it| self.class_record(it)).collect();
+            let ids = 0..self.classes.count();
+            let records: Vec<_> = ids.flat_map(|id| self.class_record(id)).collect();
             set(module::CLASSES, self.word_table("classes", &records));
             set(module::CLASS_COUNT, self.word(self.classes.count()));
             set(module::ROOTS, self.word_table("roots", &self.records.roots));
@@ -128,7 +132,8 @@ impl<'c> Unit<'c> {
         global.set_initializer(&self.word_type.const_array(&record));
     }
 
-    fn class_record(&mut self, class: ClassId) -> [IntValue<'c>; class_record::WORDS as usize] {
+    fn class_record(&mut self, id: u32) -> [IntValue<'c>; class_record::WORDS as usize] {
+        let class = self.classes.by_id[id as usize];
         let mut record = [self.word(0_u64); _];
         let mut set = |index: u32, word| record[index as usize] = word;
         let emitted =
@@ -142,10 +147,11 @@ impl<'c> Unit<'c> {
         {
             set(class_record::SIGNATURE, signature);
         }
-        if self.classes.instantiated.binary_search(&self.classes.id(class)).is_ok() {
+        if self.classes.instantiated.binary_search(&id).is_ok() {
             let layout = &self.classes.shape(class).layout;
             set(class_record::FIXED_WORDS, self.word(layout.fixed_words));
-            set(class_record::REPEATED, self.word(layout.repeated.map_or(0, |it| it as u32 + 1)));
+            let repeated = packing_of(id).map(Packing::representation).or(layout.repeated);
+            set(class_record::REPEATED, self.word(repeated.map_or(0, |it| it as u32 + 1)));
             set(class_record::REFERENCES, self.references(class));
         }
         record

@@ -1,12 +1,13 @@
 //! Passes on to the lowering what the types prove.
 
 use super::{
+    pack,
     program::Program,
     types::{Analysis, Facts, Ty, Universe},
 };
 use crate::{
     ConstId, Constant, Module,
-    ir::{Cfg, Exit, Inst, Op, Operand},
+    ir::{Block, Body, Cfg, Exit, Inst, Op, Operand},
 };
 
 /// A longer list of classes would cost more to go through than it could save.
@@ -14,35 +15,33 @@ const MOST_CLASSES: usize = 64;
 
 pub(super) fn run(program: &mut Program, facts: &mut Facts) {
     let universe = facts.universe.clone();
+    let mut vectors = pack::Survey::default();
     for function in program.functions() {
         let (module, hierarchy) = (&program.module, &program.hierarchy);
-        let Some(mut body) = module.functions[function].body.clone() else { continue };
+        let Some(body) = &module.functions[function].body else { continue };
         let typing =
-            Analysis { module, hierarchy, facts }.type_body(function, &body, &Cfg::new(&body));
+            Analysis { module, hierarchy, facts }.type_body(function, body, &Cfg::new(body));
+        let steps: Vec<_> = typing.steps(body).collect();
         let module = &mut program.module;
-        for (block, data) in &mut body.blocks {
-            let Some((reached, mut types)) = typing.block(block) else { continue };
-            let mut youngest = None;
-            for inst in data.insts.iter_mut().take(reached.stops_at.unwrap_or(usize::MAX)) {
-                let own = types.split_off(..inst.operands.len()).unwrap_or_default();
-                inst.hints.subject = subject(module, &universe, inst.op, own);
-                if let (Op::Store(_) | Op::StoreElement(_), Some(value)) = (inst.op, own.last()) {
-                    let immediate = universe.sets.is_subset(value.set, universe.immediates);
-                    inst.hints.no_barrier = immediate || youngest == Some(inst.operands[0]);
-                }
-                youngest = still_young(inst, youngest);
-            }
-            let op = match data.terminator.exit {
-                Exit::TailCall(op) => op,
-                Exit::Match(_) => Op::Is,
+        let mut body = module.functions[function].body.take().expect("it has just been typed");
+        for (position @ (block, index), types) in steps {
+            let data = &mut body.blocks[block];
+            let (op, hints) = match (data.insts.get_mut(index), &data.terminator.exit) {
+                (Some(inst), _) => (inst.op, &mut inst.hints),
+                (None, &Exit::TailCall(op)) => (op, &mut data.terminator.hints),
+                (None, Exit::Match(_)) => (Op::Is, &mut data.terminator.hints),
                 _ => continue,
             };
-            if reached.stops_at.is_none() {
-                data.terminator.hints.subject = subject(module, &universe, op, types);
+            hints.subject = subject(module, &universe, op, types);
+            if let (Op::Store(_) | Op::StoreElement(_), Some(value)) = (op, types.last()) {
+                hints.no_barrier = universe.sets.is_subset(value.set, universe.immediates);
             }
+            vectors.note((module, &universe), (function, position), (op, hints.site), types);
         }
+        body.blocks.keys().for_each(|block| spare_young_objects(&mut body, block));
         module.functions[function].body = Some(body);
     }
+    vectors.finish(program, facts);
 }
 
 fn subject(module: &mut Module, universe: &Universe, op: Op, types: &[Ty]) -> Option<ConstId> {
@@ -58,10 +57,20 @@ fn subject(module: &mut Module, universe: &Universe, op: Op, types: &[Ty]) -> Op
     Some(module.constant(Constant::Exactly(classes.into())))
 }
 
-/// The small object that nothing can have aged, after `inst`.
+/// A store into an object that no collection can have aged needs no barrier.
+fn spare_young_objects(body: &mut Body, block: Block) {
+    let mut youngest = None;
+    for inst in &mut body.blocks[block].insts {
+        if matches!(inst.op, Op::Store(_) | Op::StoreElement(_)) {
+            inst.hints.no_barrier |= youngest == Some(inst.operands[0]);
+        }
+        youngest = still_young(inst, youngest);
+    }
+}
+
 fn still_young(inst: &Inst, before: Option<Operand>) -> Option<Operand> {
     match inst.op {
-        Op::New(_) if inst.operands.len() <= 16 => inst.results.first().map(|&local| local.into()),
+        Op::New(_) => inst.results.first().map(|&local| local.into()),
         Op::Load(_) | Op::Store(_) | Op::StoreElement(_) | Op::Read(_) | Op::Write(_) => before,
         _ => None,
     }

@@ -4,6 +4,7 @@ mod annotate;
 mod declared_results;
 mod instructions;
 mod known_calls;
+mod pack;
 mod pipeline;
 mod program;
 mod prune;

@@ -52,6 +52,7 @@ const PASSES: &[Pass] = &[
         .after("respecialise", "class tests would make functions too large to inline or clone"),
     Pass::optional("unbox", unbox).after("dispatch", "only direct calls can pass raw floats"),
     Pass::optional("finish", finish).after("unbox", "boxes meet their unboxing"),
+    Pass::optional("annotate", annotate).after("finish", "hints hold only for the final code"),
 ];
 
 fn inline(program: &mut Program) {
@@ -77,7 +78,11 @@ fn unbox(program: &mut Program) {
 
 fn finish(program: &mut Program) {
     let facts = infer(program);
-    let mut facts = simplify::run(program, facts, Goal::Unroll);
+    simplify::run(program, facts, Goal::Unroll);
+}
+
+fn annotate(program: &mut Program) {
+    let mut facts = infer(program);
     annotate::run(program, &mut facts);
     if program.settings.remarks {
         remarks::run(program, &mut facts);

@@ -6,7 +6,7 @@ use super::{
 };
 use crate::{
     Constant, Module,
-    ir::{Body, Cfg, Exit, Inst, Op, Operand, display_name},
+    ir::{BlockData, Body, Cfg, Exit, Inst, Op, Operand, display_name},
 };
 
 pub(super) fn run(program: &mut Program, facts: &mut Facts) {
@@ -17,20 +17,15 @@ pub(super) fn run(program: &mut Program, facts: &mut Facts) {
     {
         let typing =
             Analysis { module, hierarchy, facts }.type_body(function, body, &Cfg::new(body));
-        for (block, data) in &body.blocks {
-            let Some((reached, mut types)) = typing.block(block) else { continue };
-            for inst in data.insts.iter().take(reached.stops_at.unwrap_or(usize::MAX)) {
-                let own = types.split_off(..inst.operands.len()).unwrap_or_default();
-                let call = dynamic_call(module, facts, inst.op, &inst.operands, own);
-                found.extend(
-                    call.map(|message| (inst.place, message))
-                        .or_else(|| escape(module, body, inst)),
-                );
-            }
-            if let (Exit::TailCall(op), None) = (&data.terminator.exit, reached.stops_at) {
-                let call = dynamic_call(module, facts, *op, &data.terminator.operands, types);
-                found.extend(call.map(|message| (data.terminator.place, message)));
-            }
+        for ((block, index), types) in typing.steps(body) {
+            let BlockData { insts, terminator, .. } = &body.blocks[block];
+            let (op, operands, place) = match (insts.get(index), &terminator.exit) {
+                (Some(inst), _) => (inst.op, &inst.operands, inst.place),
+                (None, &Exit::TailCall(op)) => (op, &terminator.operands, terminator.place),
+                _ => continue,
+            };
+            let call = dynamic_call(module, facts, op, operands, types).map(|why| (place, why));
+            found.extend(call.or_else(|| escape(module, body, insts.get(index)?)));
         }
     }
     for (place, message) in found {

@@ -49,7 +49,7 @@ pub(super) fn run(module: &Module, body: &mut Body) -> bool {
 }
 
 /// Running out of memory does not count as an effect.
-fn may_drop(module: &Module, inst: &Inst) -> bool {
+pub(super) fn may_drop(module: &Module, inst: &Inst) -> bool {
     match inst.op {
         Op::Primitive(primitive) => module.primitives[primitive].attributes.may_drop(),
         Op::Is => module.as_constant(inst.operands[1]).is_some_and(Constant::is_type),

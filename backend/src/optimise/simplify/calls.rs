@@ -1,15 +1,21 @@
 //! Makes each call as direct as its operands' types allow.
 
-use super::rewrite::{Rewriter, Types};
+use super::{
+    Goal, Simplifier,
+    rewrite::{Heat, Rewriter, Types},
+};
 use crate::{
-    Builtin, ConstId, Constant, FuncId, Module,
-    ir::{Exit, Hints, Inst, Local, Op, Operand, Operands, Terminator},
+    Builtin, ClassId, ConstId, Constant, FuncId, Module, Type,
+    ir::{Edge, Exit, Hints, Inst, Local, Op, Operand, Operands, Terminator},
     optimise::{
         known_calls::{check_arguments, passes_only_objects},
         types::Ty,
         writer::Want,
     },
 };
+
+/// A call of one of this many closures tests for each.
+const MOST_CALLEES: usize = 6;
 
 #[derive(Clone)]
 pub(super) struct Call {
@@ -53,6 +59,8 @@ impl Rewriter<'_, '_, '_> {
                     && accepts(module, function, &call.operands[1..], None)
                 {
                     (call, self.changed) = (self.enter(function, &call, false), true);
+                } else if let Some(classes) = self.few_callees(&call) {
+                    return self.branching(results, |this, want| this.split(&call, &classes, want));
                 }
             }
             (Op::Catch, _) => return self.catch(call, results),
@@ -104,6 +112,38 @@ impl Rewriter<'_, '_, '_> {
         match module.as_constant(call.operands[0]) {
             Some(&Constant::Function(function)) => Some(function),
             _ => module.classes[universe.class(universe.sets.only(call.types[0].set)?)].calls,
+        }
+    }
+
+    /// The closure classes of the first operand, if a test for each would pay.
+    fn few_callees(&self, call: &Call) -> Option<Vec<ClassId>> {
+        let Simplifier { program, universe, goal, .. } = &*self.simplifier;
+        if *goal < Goal::Split || call.hints.settled || self.heat == Heat::Cold {
+            return None;
+        }
+        let callees = universe.sets.intersection(call.types[0].set, universe.functions);
+        let mut classes: Vec<_> = universe.classes(callees).take(MOST_CALLEES + 1).collect();
+        if classes.len() > MOST_CALLEES || self.room < classes.len() {
+            return None;
+        }
+        let module = &program.module;
+        let fits = |function| accepts(module, function, &call.operands[1..], None);
+        classes.retain(|&class| module.classes[class].calls.is_some_and(fits));
+        (!classes.is_empty()).then_some(classes)
+    }
+
+    /// Repeats a call for each class of its callee. The next walk then knows each function.
+    fn split(&mut self, call: &Call, classes: &[ClassId], want: Want) {
+        let module = &mut self.simplifier.program.module;
+        let types = classes.iter().map(|&class| module.constant(Constant::Exactly([class].into())));
+        let mut test =
+            Terminator::leave(Exit::Match(types.collect()), &call.operands[..1], self.writer.place);
+        test.edges =
+            (0..=classes.len()).map(|_| Edge::to(self.writer.body.add_block([]))).collect();
+        self.writer.end(test.clone());
+        for edge in test.edges {
+            self.writer.block = edge.target;
+            self.writer.call(call.op, &call.operands, Hints { settled: true, ..call.hints }, want);
         }
     }
 

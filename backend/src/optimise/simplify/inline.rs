@@ -3,15 +3,12 @@
 use super::{
     calls::Call,
     rewrite::{Heat, Rewriter},
-    summary::{self, Summary},
+    summary::Summary,
 };
 use crate::{
     Constant, FuncId, Module, Place,
     ir::{Block, Body, Exit, Local, Op, Operand, PlaceData},
-    optimise::{
-        program::Program,
-        writer::{Want, Writer},
-    },
+    optimise::writer::{Want, Writer},
 };
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
@@ -27,8 +24,6 @@ const HOT: usize = 60;
 const PROMISING: usize = 160;
 /// The longest rest vector that a function is cloned for.
 const MOST_COUNTED: usize = 8;
-/// The greatest cost that a recursive function may reach by being inlined into itself.
-const UNROLLED: usize = 160;
 
 impl Rewriter<'_, '_, '_> {
     /// Points a direct call at a clone if that pays, and says whether to inline it.
@@ -105,40 +100,8 @@ impl Rewriter<'_, '_, '_> {
     }
 }
 
-/// Inlines a small function into its own calls, which saves calls and lets LLVM share equal ones.
-pub(super) fn unroll(program: &mut Program, function: FuncId, writer: &mut Writer) -> bool {
-    let original = writer.body.clone();
-    let own_calls =
-        |body: &Body| body.insts().filter(|inst| summary::calls(inst.op, function)).count();
-    let (cost, mut total) = (summary::cost(&program.module, &original), 0);
-    let mut changed = false;
-    for _ in 0..3 {
-        let calls = own_calls(&writer.body);
-        total += calls * cost;
-        if calls == 0 || cost + total > UNROLLED {
-            break;
-        }
-        for block in writer.body.blocks.keys() {
-            let (insts, terminator) = writer.reopen(block);
-            for inst in insts {
-                if !summary::calls(inst.op, function) {
-                    writer.push(inst);
-                    continue;
-                }
-                let join = writer.join(&inst.results);
-                writer.place = inst.place;
-                splice(&mut program.module, writer, &original, &inst.operands, Want::Join(join));
-                writer.block = join;
-            }
-            writer.end(terminator);
-        }
-        changed = true;
-    }
-    changed
-}
-
 /// Ends the writer's block with a copy of `callee`.
-fn splice(
+pub(super) fn splice(
     module: &mut Module,
     writer: &mut Writer,
     callee: &Body,

@@ -10,6 +10,7 @@ mod dispatch;
 mod exits;
 mod fold;
 mod inline;
+mod recursion;
 mod rewrite;
 mod summary;
 
@@ -42,7 +43,7 @@ pub(super) enum Goal {
     Resolve,
     /// Turn the others into class tests.
     Split,
-    /// Inline small recursive functions into themselves.
+    /// Inline recursive functions, or their base cases, into themselves.
     Unroll,
 }
 
@@ -67,8 +68,8 @@ struct Simplifier<'p, 's> {
     dispatch: dispatch::Made,
 }
 
-/// Runs one round, prunes what it made unreachable, and hands the facts back.
-pub(super) fn run(program: &mut Program, facts: Facts, goal: Goal) -> Facts {
+/// Runs one round, and prunes what it made unreachable.
+pub(super) fn run(program: &mut Program, facts: Facts, goal: Goal) {
     let clones = clones::Clones::new(program);
     let mut search = Search::new(program);
     let mut simplifier = Simplifier {
@@ -86,7 +87,6 @@ pub(super) fn run(program: &mut Program, facts: Facts, goal: Goal) -> Facts {
         search.scan(simplifier.program, function);
     }
     search.finish(simplifier.program);
-    simplifier.facts
 }
 
 impl Simplifier<'_, '_> {
@@ -108,7 +108,9 @@ impl Simplifier<'_, '_> {
         self.progress[function] = Progress::Active;
         self.depth += 1;
         let mut returns = self.settle(function, &mut writer);
-        if self.goal == Goal::Unroll && inline::unroll(self.program, function, &mut writer) {
+        if self.goal == Goal::Unroll
+            && recursion::run(&mut self.program.module, function, &mut writer)
+        {
             returns = self.settle(function, &mut writer);
         }
         self.depth -= 1;

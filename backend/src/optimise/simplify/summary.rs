@@ -52,6 +52,10 @@ pub(super) fn is_cold(block: &BlockData) -> bool {
 }
 
 pub(super) fn cost(module: &Module, body: &Body) -> usize {
+    body.blocks.values().map(|block| block_cost(module, block)).sum()
+}
+
+pub(super) fn block_cost(module: &Module, block: &BlockData) -> usize {
     let of = |op: Op| match op {
         Op::Primitive(primitive) => {
             let role = module.primitives[primitive].role;
@@ -65,15 +69,12 @@ pub(super) fn cost(module: &Module, body: &Body) -> usize {
         Op::NewFilled(_) | Op::Catch | Op::Rest(_) | Op::Spread => 6,
         _ => 1,
     };
-    let block_cost = |block: &BlockData| {
-        let ending = match block.terminator.exit {
-            Exit::TailCall(op) => of(op),
-            _ => block.terminator.edges.len().saturating_sub(1),
-        };
-        let total = block.insts.iter().map(|inst| of(inst.op)).sum::<usize>() + ending;
-        if is_cold(block) { total / 4 } else { total }
+    let ending = match block.terminator.exit {
+        Exit::TailCall(op) => of(op),
+        _ => block.terminator.edges.len().saturating_sub(1),
     };
-    body.blocks.values().map(block_cost).sum()
+    let total = block.insts.iter().map(|inst| of(inst.op)).sum::<usize>() + ending;
+    if is_cold(block) { total / 4 } else { total }
 }
 
 /// The blocks that are part of a loop, for a body in reverse postorder.

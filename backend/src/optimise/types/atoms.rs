@@ -261,6 +261,13 @@ impl Universe {
         self.of_site(Builtin::Vector.into(), self.rest_sites.get(&function).copied().unwrap_or(0))
     }
 
+    /// The vectors that only instructions make.
+    pub fn own_vectors(&self) -> Set {
+        let sites = self.failed_arguments() + 1..self.direct[Builtin::Vector.into()].end;
+        let others = self.rest_sites.keys().map(|&function| self.of_rest_vector(function));
+        others.fold(self.sets.range(sites), |own, other| self.sets.difference(own, other))
+    }
+
     pub fn failed_arguments(&self) -> u32 {
         self.direct[Builtin::Vector.into()].start + u32::from(FAILED_ARGUMENTS)
     }

@@ -31,7 +31,26 @@ pub(crate) struct Reached {
     pub edges: SmallVec<[bool; 2]>,
 }
 
+/// A block, and the index of an instruction or, just past those, of the terminator.
+pub(crate) type Position = (Block, usize);
+
 impl Typing {
+    /// Each instruction and terminator that can run, with the types of its operands.
+    pub fn steps<'t>(&'t self, body: &Body) -> impl Iterator<Item = (Position, &'t [Ty])> {
+        body.blocks
+            .iter()
+            .filter_map(|(block, data)| {
+                let (reached, mut types) = self.block(block)?;
+                let counts = data.insts.iter().map(|inst| inst.operands.len());
+                let counts = counts.chain([data.terminator.operands.len()]).enumerate();
+                let steps = counts.take(reached.stops_at.map_or(usize::MAX, |last| last + 1));
+                Some(steps.map(move |(index, count)| {
+                    ((block, index), types.split_off(..count).unwrap_or_default())
+                }))
+            })
+            .flatten()
+    }
+
     /// How far a block runs, and the types of the operands of its instructions and its
     /// terminator, one after another.
     pub fn block(&self, block: Block) -> Option<(&Reached, &[Ty])> {

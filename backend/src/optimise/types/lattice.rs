@@ -1,7 +1,10 @@
 //! Types of single values and of multiple values, and what type tests do to them.
 
 use super::{Atom, Set, Universe};
-use crate::{Builtin, ClassId, ConstId, Constant, Module, ir::Hierarchy};
+use crate::{
+    Builtin, ClassId, ConstId, Constant, Module,
+    ir::{Hierarchy, Packing},
+};
 use smallvec::SmallVec;
 use std::rc::Rc;
 
@@ -23,6 +26,10 @@ impl Ty {
 
     pub fn is_nothing(self) -> bool {
         self.set == Set::EMPTY
+    }
+
+    pub fn has_integers_within(self, (least, greatest): Bounds) -> bool {
+        least <= self.bounds.0 && self.bounds.1 <= greatest
     }
 }
 
@@ -144,7 +151,13 @@ impl Universe {
         }
         let set = self.sets.coarsen(joined.set, 64);
         let moved = old.bounds != NO_INTEGERS && old.bounds != joined.bounds;
-        if moved || set != joined.set { self.ty(set) } else { joined }
+        let steps = [Packing::BYTES, Packing::SHORTS];
+        let step = steps.into_iter().find(|&step| joined.has_integers_within(step));
+        match step {
+            _ if set != joined.set => self.ty(set),
+            _ if !moved => joined,
+            step => self.bounded(set, step.unwrap_or(ALL_INTEGERS)),
+        }
     }
 
     pub fn meet(&self, a: Ty, b: Ty) -> Ty {

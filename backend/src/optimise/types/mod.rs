@@ -14,7 +14,7 @@ mod solve;
 
 pub(super) use atoms::{Atom, Universe};
 pub(super) use facts::{Facts, Key};
-pub(super) use flow::Typing;
+pub(super) use flow::{Position, Typing};
 pub(super) use lattice::{Many, Ty};
 pub(super) use sets::Set;
 pub(super) use solve::infer;

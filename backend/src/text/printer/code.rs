@@ -202,12 +202,9 @@ impl Code<'_> {
     /// The host's place, and as a comment what the optimiser has noted.
     fn notes(&self, place: Place, hints: Hints) -> String {
         let module = self.printer.module;
-        let flags = [
-            (hints.no_barrier, "no barrier"),
-            (hints.on_stack, "on stack"),
-            (hints.quiet, "quiet"),
-        ];
-        let flags = flags.into_iter().filter(|&(holds, _)| holds).map(|(_, note)| note.to_owned());
+        let verb = if hints.packings.only_packed { "packed" } else { "perhaps packed" };
+        let packings = hints.packings.iter().map(|it| format!("{verb} as {it:?}").to_lowercase());
+        let flags = hints.no_barrier.then(|| "no barrier".to_owned()).into_iter().chain(packings);
         let subject = hints.subject.map(|ty| self.printer.constant(ty, None).to_string());
         let origin = module.place_data(place).filter(|data| data.caller != Place::UNKNOWN);
         let origin = origin.and_then(|data| data.function);

@@ -1,0 +1,96 @@
+//! Stores vectors more compactly when all that they ever hold is doubles, or small immediates.
+//!
+//! A packed vector is still a vector of objects to the IR. Only hints tell the lowering how each
+//! one is made and which kinds each access can meet.
+
+use super::{
+    program::Program,
+    types::{Atom, Facts, Key, Position, Set, Ty, Universe},
+};
+use crate::{
+    Builtin, FuncId, Module, SlotId,
+    ir::{Op, Packing, Packings},
+};
+use milkwood_primitives::Role;
+use rustc_hash::FxHashMap;
+
+/// What the code does with vectors.
+#[derive(Default)]
+pub(super) struct Survey {
+    /// The instructions that make vectors or touch their elements, with those vectors.
+    accesses: Vec<(FuncId, Position, Set)>,
+    /// The vectors that something needs the plain elements of.
+    plain: Set,
+}
+
+impl Survey {
+    pub fn note(
+        &mut self,
+        (module, universe): (&Module, &Universe),
+        (function, position): (FuncId, Position),
+        (op, site): (Op, u16),
+        types: &[Ty],
+    ) {
+        let vector = Builtin::Vector.into();
+        let plain = match op {
+            Op::New(class) | Op::NewFilled(class) if class == vector && site != 0 => {
+                return self.accesses.push((function, position, universe.of_site(vector, site)));
+            }
+            Op::LoadElement(SlotId::VECTOR_ELEMENT) | Op::StoreElement(SlotId::VECTOR_ELEMENT) => {
+                return self.accesses.push((function, position, types[0].set));
+            }
+            Op::Rest(_) => universe.of_site(vector, site),
+            Op::Apply | Op::Spread => types[types.len() - 1].set,
+            // What is stateless reads no elements.
+            Op::Primitive(primitive)
+                if let descriptor = &module.primitives[primitive]
+                    && (!descriptor.attributes.stateless
+                        || matches!(descriptor.role, Role::Exposes { .. })) =>
+            {
+                universe.join_all(types.iter().copied()).set
+            }
+            _ => return,
+        };
+        self.plain = universe.sets.union(self.plain, plain);
+    }
+
+    pub fn finish(self, program: &mut Program, facts: &mut Facts) {
+        let universe = facts.universe.clone();
+        let sets = &universe.sets;
+        let plain = sets.union(self.plain, facts.get(Key::Escaped).set);
+        let candidates = sets.difference(universe.own_vectors(), plain);
+        let mut chosen = Packing::ALL.map(|_| Vec::new());
+        for atom in sets.members(candidates).filter(|&atom| universe.atom(atom) == Atom::Site) {
+            if let Some(packing) = choose(&universe, facts.get(Key::Elements(atom))) {
+                chosen[packing as usize].push(atom..atom + 1);
+            }
+        }
+        let packed = chosen.map(|atoms| sets.ranges(atoms));
+        let unpacked = packed
+            .iter()
+            .fold(universe.of_class(Builtin::Vector), |rest, &set| sets.difference(rest, set));
+        let mut known = FxHashMap::default();
+        for (function, (block, index), set) in self.accesses {
+            let packings = *known.entry(set).or_insert_with(|| Packings {
+                packed: packed.map(|packed| sets.overlap(set, packed)),
+                only_packed: !sets.overlap(set, unpacked),
+            });
+            let body = program.module.functions[function].body.as_mut();
+            body.expect("it was surveyed").blocks[block].insts[index].hints.packings = packings;
+        }
+    }
+}
+
+fn choose(universe: &Universe, elements: Ty) -> Option<Packing> {
+    use Builtin::{ByteCharacter, DoubleFloat, False, Integer, True, Unbound};
+    let short = universe.of_classes([Integer, ByteCharacter, False, True, Unbound].map(Into::into));
+    if universe.is_all(elements, DoubleFloat) {
+        Some(Packing::Doubles)
+    } else if universe.is_all(elements, Integer) && elements.has_integers_within(Packing::BYTES) {
+        Some(Packing::Bytes)
+    } else {
+        let fits = universe.sets.is_subset(elements.set, short);
+        (fits && !elements.is_nothing() && elements.has_integers_within(Packing::SHORTS))
+            .then_some(Packing::Shorts)
+    }
+}
