@@ -1,7 +1,7 @@
 //! The code of one function.
 
 use super::{Block, Exit, Inst, Local, Op, Operand, Place, Terminator, Type};
-use cranelift_entity::{PrimaryMap, SecondaryMap};
+use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap};
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
 
@@ -18,6 +18,8 @@ pub(crate) struct Body {
     pub locals: PrimaryMap<Local, Type>,
     /// What the source calls some locals. The names need not be unique.
     pub names: FxHashMap<Local, Arc<str>>,
+    /// The block parameters that the optimiser's last pass has proved to be tagged integers.
+    pub integers: EntitySet<Local>,
 }
 
 impl Body {

@@ -150,14 +150,14 @@ impl<'c> Code<'_, 'c> {
 
     /// An object of which only the header is written.
     fn begin_object(&mut self, bytes: Val, class_id: u32, flags: u8) -> Val {
-        let object = self.room_for(bytes);
+        let object = self.take_room(bytes);
         let header = self.unit.word.header(class_id, flags);
         let header = self.word(header);
         self.write_field(header, object, 0, Region::Frozen);
         object
     }
 
-    fn room_for(&mut self, bytes: Val) -> Val {
+    fn take_room(&mut self, bytes: Val) -> Val {
         let extra = std::mem::take(&mut self.to_reserve);
         let (object, left) = match (self.reserved.take(), self.known_word(bytes)) {
             (Some((start, left)), Some(bytes)) => (self.disguise(start), left - bytes),

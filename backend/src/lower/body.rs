@@ -3,18 +3,18 @@
 use super::{
     bases,
     code::{Code, Label, Odds, Origin, built},
-    forms,
+    forms, indices,
     memory::{Address, Region},
     values::{Held, Returned},
 };
 use crate::{
-    Cause, ConstId, Constant, FuncId, Type, VarId,
+    Builtin, Cause, ConstId, Constant, FuncId, Type, VarId,
     ir::{Block, Body, Cfg, Edge, Exit, Inst, Local, Op, Operand, Terminator},
 };
 use cranelift_entity::{EntitySet, SecondaryMap};
 use inkwell::{basic_block::BasicBlock, values::BasicValue};
 use milkwood_primitives::{
-    Implementation, Kind, PrimitiveId,
+    Implementation, Kind, PrimitiveId, Role,
     emitter::{Emitter, Scalar, Val, Vals},
 };
 use milkwood_runtime::model::word::{FALSE, TRUE, UNBOUND};
@@ -35,6 +35,7 @@ struct Walk<'a, 'u, 'c> {
     raw: SecondaryMap<Local, Option<Val>>,
     /// Those of them that must be objects as well.
     needed: EntitySet<Local>,
+    index_sources: EntitySet<Local>,
 }
 
 impl<'c> Code<'_, 'c> {
@@ -49,7 +50,10 @@ impl<'c> Code<'_, 'c> {
         };
         let (labels, locals, raw) = Default::default();
         let needed = forms::needed_as_objects(module, body);
-        let mut walk = Walk { code: self, function, body, labels, locals, raw, needed };
+        let index_sources =
+            if self.unit.optimising() { indices::sources(module, body) } else { EntitySet::new() };
+        let mut walk =
+            Walk { index_sources, code: self, function, body, labels, locals, raw, needed };
         let mut stack_tested = SecondaryMap::<Block, bool>::new();
         for &block in &cfg.order {
             let from = &cfg.predecessors[block];
@@ -94,7 +98,11 @@ impl<'c> Walk<'_, '_, 'c> {
         };
         let mut words = words.into_iter();
         for &local in &data.parameters {
-            self.define(local, words.by_ref().take(self.width(local)).collect());
+            let mut words: Vals = words.by_ref().take(self.width(local)).collect();
+            if self.is_untagged(local) {
+                words[0] = self.code.tagged_index(words[0]);
+            }
+            self.define(local, words);
         }
         for (index, inst) in data.insts.iter().enumerate() {
             let live = lifetimes.iter().filter(|&&(_, until)| until >= index);
@@ -104,6 +112,8 @@ impl<'c> Walk<'_, '_, 'c> {
             if self.code.reserved.is_none() && self.code.unit.optimising() {
                 self.code.to_reserve = self.bytes_to_follow(&data.insts[index..]);
             }
+            self.code.indices.wanted =
+                inst.results.iter().any(|&it| self.index_sources.contains(it));
             let returned = self.inst(inst);
             let results: Vec<_> = inst.results.iter().map(|&result| result.into()).collect();
             // Values that are returned at once can stay in the buffer.
@@ -138,6 +148,11 @@ impl<'c> Walk<'_, '_, 'c> {
             (*total <= MERGED_BYTES).then_some(*total)
         });
         totals.last().map_or(0, |total| total - first)
+    }
+
+    /// Whether a block's parameter travels without its tag.
+    fn is_untagged(&self, parameter: Local) -> bool {
+        self.body.integers.contains(parameter) && self.index_sources.contains(parameter)
     }
 
     fn width(&self, local: Local) -> usize {
@@ -248,6 +263,12 @@ impl<'c> Walk<'_, '_, 'c> {
                     && code.type_of(given[0]) == Scalar::F64 =>
             {
                 one(given[0])
+            }
+            (Op::Primitive(it), _)
+                if module.primitives[it].role == Role::Unboxes(Builtin::Integer) =>
+            {
+                let integer = code.as_integer(given[0]);
+                Returned::Fixed(code.primitive(it, &[integer]))
             }
             (Op::Primitive(primitive), _) => {
                 let mut results = code.primitive(primitive, &given);
@@ -370,7 +391,16 @@ impl<'c> Walk<'_, '_, 'c> {
     }
 
     fn follow(&mut self, edge: &Edge) {
-        let (label, arguments) = (self.label(edge.target), self.words(&edge.arguments));
+        let (label, mut arguments) = (self.label(edge.target), Vals::new());
+        for (&parameter, &argument) in
+            self.body.blocks[edge.target].parameters.iter().zip(&edge.arguments)
+        {
+            let mut words = self.words(&[argument]);
+            if self.is_untagged(parameter) {
+                words[0] = self.code.number_in(words[0]);
+            }
+            arguments.extend(words);
+        }
         self.code.goto(&label, &arguments);
     }
 

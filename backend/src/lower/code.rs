@@ -1,6 +1,6 @@
 //! The LLVM function under construction: its values and its control flow.
 
-use super::{Unit, routines::Routine};
+use super::{Unit, indices::Indices, routines::Routine};
 use crate::{Place, Type};
 use inkwell::{
     attributes::AttributeLoc,
@@ -34,6 +34,7 @@ pub(super) struct Code<'u, 'c> {
     pub stack_tested: bool,
     /// What must stay visible if the current instruction collects.
     pub bases: Vec<Val>,
+    pub indices: Indices<'c>,
 }
 
 #[derive(Clone, Copy)]
@@ -123,6 +124,7 @@ impl<'u, 'c> Code<'u, 'c> {
             to_reserve: 0,
             stack_tested: false,
             bases: Vec::new(),
+            indices: Indices::default(),
         }
     }
 

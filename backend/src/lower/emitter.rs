@@ -61,6 +61,9 @@ impl Emitter for Code<'_, '_> {
     }
 
     fn binary(&mut self, op: Binary, x: Val, y: Val) -> Val {
+        if let Some(number) = self.untagged(op, x, y) {
+            return number;
+        }
         let opcode = match op {
             Binary::Add => Opcode::Add,
             Binary::Subtract => Opcode::Sub,
@@ -87,10 +90,15 @@ impl Emitter for Code<'_, '_> {
         {
             shift.set_exact_flag(true).expect("a shift can be exact");
         }
-        self.val(result)
+        let result = self.val(result);
+        self.note_retagging(op, x, y, result);
+        result
     }
 
     fn overflowing(&mut self, op: Overflowing, x: Val, y: Val) -> (Val, Val) {
+        if let Some(sum) = self.index_sum(op, x, y) {
+            return sum;
+        }
         let name = match op {
             Overflowing::Add => "llvm.sadd.with.overflow",
             Overflowing::Subtract => "llvm.ssub.with.overflow",
@@ -101,6 +109,7 @@ impl Emitter for Code<'_, '_> {
     }
 
     fn compare(&mut self, op: Comparison, x: Val, y: Val) -> Val {
+        let (x, y) = self.comparable(op, x, y);
         let builder = &self.unit.builder;
         let integers =
             |predicate| builder.build_int_compare(predicate, self.int(x), self.int(y), "");
@@ -170,6 +179,7 @@ impl Emitter for Code<'_, '_> {
     }
 
     fn signal_if(&mut self, condition: Val, cause: Cause, value: Val, detail: Val) {
+        self.note_clear(condition);
         if self.known_word(condition) != Some(0) {
             self.when(condition, Odds::Unknown, |code| code.signal(cause, value, detail));
         }

@@ -19,6 +19,7 @@ mod errors;
 mod exits;
 mod foreign;
 mod forms;
+mod indices;
 mod memory;
 mod packed;
 mod records;

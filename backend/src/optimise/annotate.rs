@@ -6,8 +6,8 @@ use super::{
     types::{Analysis, Facts, Ty, Universe},
 };
 use crate::{
-    ConstId, Constant, Module,
-    ir::{Block, Body, Cfg, Exit, Inst, Op, Operand},
+    Builtin, ConstId, Constant, Module,
+    ir::{Block, Body, Cfg, Exit, Inst, Local, Op, Operand},
 };
 
 /// A longer list of classes would cost more to go through than it could save.
@@ -38,6 +38,9 @@ pub(super) fn run(program: &mut Program, facts: &mut Facts) {
             }
             vectors.note((module, &universe), (function, position), (op, hints.site), types);
         }
+        let parameters = body.blocks.values().skip(1).flat_map(|block| &block.parameters);
+        let is_integer = |&local: &Local| universe.is_all(typing.locals[local], Builtin::Integer);
+        body.integers.extend(parameters.copied().filter(is_integer));
         body.blocks.keys().for_each(|block| spare_young_objects(&mut body, block));
         module.functions[function].body = Some(body);
     }

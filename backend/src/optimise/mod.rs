@@ -2,6 +2,7 @@
 
 mod annotate;
 mod declared_results;
+mod hoist;
 mod instructions;
 mod known_calls;
 mod pack;

@@ -1,7 +1,7 @@
 //! The list of passes, and the driver that runs, times, verifies and dumps them.
 
 use super::{
-    Prepared, Settings, annotate, declared_results, instructions, known_calls,
+    Prepared, Settings, annotate, declared_results, hoist, instructions, known_calls,
     program::{Program, Roles},
     prune, remarks, self_calls,
     simplify::{self, Goal},
@@ -83,6 +83,7 @@ fn finish(program: &mut Program) {
 
 fn annotate(program: &mut Program) {
     let mut facts = infer(program);
+    hoist::run(program, &mut facts);
     annotate::run(program, &mut facts);
     if program.settings.remarks {
         remarks::run(program, &mut facts);

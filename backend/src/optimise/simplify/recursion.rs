@@ -20,8 +20,7 @@ const ALL_BASE_CASES: usize = 400;
 
 pub(super) fn run(module: &mut Module, function: FuncId, writer: &mut Writer) -> bool {
     let own_calls = |body: &Body| body.insts().filter(|it| summary::calls(it.op, function)).count();
-    let branches = own_calls(&writer.body);
-    if branches == 0 {
+    if own_calls(&writer.body) == 0 {
         return false;
     }
     let original = writer.body.clone();
@@ -36,9 +35,12 @@ pub(super) fn run(module: &mut Module, function: FuncId, writer: &mut Writer) ->
         replace_own_calls(module, function, writer, &original);
         changed = true;
     }
+    let loops = summary::loop_blocks(&original).values().any(|&inside| inside);
+    // Tests in front of equal calls would hide them from each other.
+    let shares_calls = changed && !loops && is_pure(module, function, &original);
     // In a tree of calls, most are leaves.
-    let is_tree = branches > 1 || summary::loop_blocks(&original).values().any(|&inside| inside);
-    if is_tree
+    if (loops || most_calls_on_a_path(function, &original) > 1)
+        && !shares_calls
         && let Some(front) = base_cases(module, function, original)
         && own_calls(&writer.body) * summary::cost(module, &front) <= ALL_BASE_CASES
     {
@@ -46,6 +48,24 @@ pub(super) fn run(module: &mut Module, function: FuncId, writer: &mut Writer) ->
         changed = true;
     }
     changed
+}
+
+/// Whether its result depends on its arguments alone.
+fn is_pure(module: &Module, function: FuncId, body: &Body) -> bool {
+    body.operations().all(|(op, _)| match op {
+        Op::Primitive(primitive) => module.primitives[primitive].attributes.stateless,
+        _ => summary::calls(op, function),
+    })
+}
+
+fn most_calls_on_a_path(function: FuncId, body: &Body) -> usize {
+    let mut onward = SecondaryMap::<Block, usize>::new();
+    for (block, data) in body.blocks.iter().rev() {
+        let own = data.insts.iter().filter(|inst| summary::calls(inst.op, function)).count();
+        onward[block] =
+            own + data.terminator.edges.iter().map(|it| onward[it.target]).max().unwrap_or(0);
+    }
+    onward[Block::ENTRY]
 }
 
 fn replace_own_calls(module: &mut Module, function: FuncId, writer: &mut Writer, with: &Body) {
