@@ -176,6 +176,7 @@ impl Module {
             class: None,
             takes_self: false,
             uses_next: false,
+            never_inline: false,
             body: None,
             place: self.here,
         })
@@ -228,6 +229,13 @@ impl Module {
         if self.owns(class) {
             self.names.shift_remove(&self.classes[class].name);
             self.classes[class].name = self.claim(name, Definition::Class(class));
+        }
+    }
+
+    /// Keeps the body of `function` out of its callers, as suits a slow path.
+    pub fn forbid_inlining(&mut self, function: FuncId) {
+        if self.owns(function) {
+            self.functions[function].never_inline = true;
         }
     }
 

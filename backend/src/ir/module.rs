@@ -73,6 +73,8 @@ pub(crate) struct Function {
     pub takes_self: bool,
     /// Whether its first capture is its next method.
     pub uses_next: bool,
+    /// Whether the optimiser leaves its calls as calls.
+    pub never_inline: bool,
     /// Absent for an external function, and for one that the optimiser has dropped.
     pub body: Option<Body>,
     pub place: Place,

@@ -7,27 +7,40 @@ use crate::{
 };
 
 pub(super) fn run(program: &mut Program) {
-    program.edit_bodies(|program, _, writer| {
+    program.edit_bodies(|program, function, writer| {
+        let takes_self = program.module.functions[function].takes_self;
+        let own = takes_self.then(|| (writer.body.parameters()[0].into(), function));
         for block in writer.body.blocks.keys() {
             let (insts, mut terminator) = writer.reopen(block);
             for mut inst in insts {
                 writer.place = inst.place;
-                resolve(&program.module, writer, &mut inst.op, &mut inst.operands);
+                resolve(&program.module, writer, own, &mut inst.op, &mut inst.operands);
                 writer.push(inst);
             }
             if let Exit::TailCall(op) = &mut terminator.exit {
                 writer.place = terminator.place;
-                resolve(&program.module, writer, op, &mut terminator.operands);
+                resolve(&program.module, writer, own, op, &mut terminator.operands);
             }
             writer.end(terminator);
         }
     });
 }
 
-fn resolve(module: &Module, writer: &mut Writer, op: &mut Op, operands: &mut Operands) {
-    let callee = match (*op, operands.first().and_then(|&callee| module.as_constant(callee))) {
+/// `own` is the closure that is running, if any, and its function.
+fn resolve(
+    module: &Module,
+    writer: &mut Writer,
+    own: Option<(Operand, FuncId)>,
+    op: &mut Op,
+    operands: &mut Operands,
+) {
+    let known = operands.first().and_then(|&callee| match module.as_constant(callee) {
+        Some(&Constant::Function(function)) => Some(function),
+        _ => own.filter(|own| own.0 == callee).map(|own| own.1),
+    });
+    let callee = match (*op, known) {
         (Op::Call { callee, trusted: false }, _) => callee,
-        (Op::Invoke, Some(&Constant::Function(callee)))
+        (Op::Invoke, Some(callee))
             if needs_no_entry(&module.functions[callee], operands.len() - 1) =>
         {
             if !module.functions[callee].takes_self {

@@ -43,7 +43,8 @@ const PASSES: &[Pass] = &[
         .after("known-calls", "a direct tail call needs no count of values"),
     Pass::required("tidy", tidy_all).after("known-calls", "calls of oneself are direct"),
     Pass::required("prune", prune::run),
-    Pass::optional("inline", inline).after("prune", "the atoms come from what is reachable"),
+    Pass::optional("survey", survey).after("prune", "the atoms come from what is reachable"),
+    Pass::optional("inline", inline).after("survey", "most of a library never runs"),
     Pass::optional("specialise", specialise)
         .after("inline", "wrappers that many callers share would blur their types"),
     Pass::optional("respecialise", specialise)
@@ -54,6 +55,14 @@ const PASSES: &[Pass] = &[
     Pass::optional("finish", finish).after("unbox", "boxes meet their unboxing"),
     Pass::optional("annotate", annotate).after("finish", "hints hold only for the final code"),
 ];
+
+fn survey(program: &mut Program) {
+    let facts = infer(program);
+    for function in program.functions() {
+        simplify::empty_if_dead(program, &facts, function);
+    }
+    prune::run(program);
+}
 
 fn inline(program: &mut Program) {
     let facts = Facts::blind(program);

@@ -94,6 +94,7 @@ pub(super) struct Modifiers {
     pub sealed: bool,
     pub hidden: bool,
     pub read_only: bool,
+    pub never_inline: bool,
 }
 
 pub(super) enum ItemKind<'t> {

@@ -62,6 +62,9 @@ impl Rewriter<'_, '_, '_> {
 
     pub fn pays(&self, callee: FuncId, summary: &Summary, call: &Call) -> bool {
         let program = &self.simplifier.program;
+        if program.module.functions[callee].never_inline {
+            return false;
+        }
         let signature = &program.module.functions[callee].signature;
         let is_closure =
             |operand| match (program.module.as_constant(operand), self.definition(operand)) {

@@ -89,6 +89,16 @@ pub(super) fn run(program: &mut Program, facts: Facts, goal: Goal) {
     search.finish(simplifier.program);
 }
 
+/// A function that no call reaches may still be an object, so it keeps a body.
+pub(super) fn empty_if_dead(program: &mut Program, facts: &Facts, function: FuncId) {
+    let data = &mut program.module.functions[function];
+    if data.body.is_some() && !facts.may_run(function) {
+        let mut body = Body::new(data.parameter_types());
+        body.blocks[Block::ENTRY].terminator.exit = Exit::Unreachable;
+        data.body = Some(body);
+    }
+}
+
 impl Simplifier<'_, '_> {
     fn analysis(&mut self) -> Analysis<'_> {
         let Program { module, hierarchy, .. } = &*self.program;
@@ -102,7 +112,7 @@ impl Simplifier<'_, '_> {
             Progress::Waiting if self.depth < DEEPEST => {}
             _ => return None,
         }
-        self.empty_if_dead(function);
+        empty_if_dead(self.program, &self.facts, function);
         // The module keeps the old body meanwhile, for recursive calls to clone.
         let mut writer = Writer::new(self.program.module.functions[function].body.clone()?);
         self.progress[function] = Progress::Active;
@@ -145,19 +155,9 @@ impl Simplifier<'_, '_> {
         returns
     }
 
-    /// A function that no call reaches may still be an object, so it keeps a body.
-    fn empty_if_dead(&mut self, function: FuncId) {
-        let data = &mut self.program.module.functions[function];
-        if data.body.is_some() && !self.facts.may_run(function) {
-            let mut body = Body::new(data.parameter_types());
-            body.blocks[Block::ENTRY].terminator.exit = Exit::Unreachable;
-            data.body = Some(body);
-        }
-    }
-
     /// A copy of `original` that starts with what is known about it.
     fn copy(&mut self, original: FuncId) -> FuncId {
-        self.empty_if_dead(original);
+        empty_if_dead(self.program, &self.facts, original);
         let copy = self.program.copy_function(original);
         for index in 0..self.program.module.functions[original].parameter_types().count() as u32 {
             let ty = self.facts.get(Key::Parameter(original, index));

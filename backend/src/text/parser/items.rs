@@ -16,7 +16,7 @@ use crate::{
 
 /// Each word that starts a definition, and the words that may stand before it.
 const DEFINITIONS: &[(&str, &[&str])] = &[
-    ("func", &["export", "extern"]),
+    ("func", &["export", "extern", "noinline"]),
     ("class", &["abstract", "sealed", "hidden"]),
     ("builtin", &["abstract", "sealed"]),
     ("generic", &["sealed"]),
@@ -93,9 +93,9 @@ impl<'t> Parser<'t> {
             }
         };
         self.take();
-        let [is_abstract, sealed, hidden, read_only] =
-            ["abstract", "sealed", "hidden", "readonly"].map(has);
-        Ok((keyword, Modifiers { linkage, is_abstract, sealed, hidden, read_only }))
+        let [is_abstract, sealed, hidden, read_only, never_inline] =
+            ["abstract", "sealed", "hidden", "readonly", "noinline"].map(has);
+        Ok((keyword, Modifiers { linkage, is_abstract, sealed, hidden, read_only, never_inline }))
     }
 
     fn superclasses(&mut self) -> Outcome<Vec<Name<'t>>> {

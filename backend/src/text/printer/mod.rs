@@ -190,7 +190,8 @@ impl<'m> Printer<'m> {
 
     fn function(&self, f: &mut Formatter, id: FuncId) -> fmt::Result {
         let function = &self.module.functions[id];
-        write!(f, "{}func {}", linkage(function.linkage), Global(&function.name))?;
+        write!(f, "{}{}", linkage(function.linkage), modifier(function.never_inline, "noinline"))?;
+        write!(f, "func {}", Global(&function.name))?;
         if function.linkage == Linkage::Extern {
             let parameters = self.parameters(&function.signature, std::iter::empty()).join(", ");
             let results = self.results(&function.signature.results);

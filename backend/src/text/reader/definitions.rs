@@ -59,6 +59,7 @@ impl<'t> Reader<'_, 't> {
             ItemKind::Function(function) => {
                 let id = self.module.add_function(name, linkage, Signature::objects(0));
                 let data = &mut self.module.functions[id];
+                data.never_inline = item.modifiers.never_inline;
                 (data.takes_self, data.uses_next) =
                     (function.captures.is_some(), function.uses_next);
                 if let Some(captures @ [_, ..]) = function.captures.as_deref() {
