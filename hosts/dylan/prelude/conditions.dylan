@@ -62,7 +62,7 @@ define method default-handler (c :: <warning>)
   #f
 end;
 
-define function %give-up (condition) %signal(#"failure", condition-to-string(condition), #f) end;
+define not-inline function %give-up (condition) %signal(#"failure", condition-to-string(condition), #f) end;
 
 /// Signalling
 
@@ -157,5 +157,5 @@ define method condition-format-arguments (e :: <%fault>) vector(e.%culprit, e.%d
 define method condition-to-string (c :: <condition>) format-to-string("%=", c) end;
 
 define method condition-to-string (c :: type-union(<simple-condition>, <%fault>))
-  %text(%format(%new-buffer(), c.condition-format-string, %as-vector(c.condition-format-arguments)))
+  %text(%format(c.condition-format-string, %as-vector(c.condition-format-arguments)))
 end;

@@ -7,43 +7,52 @@ define class <%buffer> (<object>)
 end;
 
 define function %new-buffer () %new(<%buffer>, primitive-make-string(64, 0), 0) end;
-define function %text (buffer) copy-sequence(buffer.%room, end: buffer.%filled) end;
+define not-inline function %text (buffer) %substring(buffer.%room, 0, buffer.%filled) end;
 
 // Makes room for `count` more bytes, and returns the index of the first.
-define function %reserve (buffer, count)
+define not-inline function %reserve (buffer, count)
   let start = buffer.%filled;
-  if (start + count > buffer.%room.size)
-    let larger = primitive-make-string((start + count) * 2, 0);
+  let stop = start + count;
+  if (buffer.%room.size < stop)
+    let larger = primitive-make-string(stop + stop, 0);
     %copy-bytes(larger, 0, buffer.%room, 0, start);
     buffer.%room := larger
   end;
-  buffer.%filled := start + count;
+  buffer.%filled := stop;
   start
 end;
 
-define function %emit-byte (buffer, byte)
+define not-inline function %emit-byte (buffer, byte) => ()
   let at = %reserve(buffer, 1);
   primitive-string-byte-setter(byte, buffer.%room, at)
 end;
 
-define function %emit (buffer, s :: <byte-string>)
-  let at = %reserve(buffer, s.size);
-  %copy-bytes(buffer.%room, at, s, 0, s.size)
+// The caller has checked the bounds.
+define not-inline method %emit-part (buffer :: <%buffer>, s, start, count) => ()
+  let at = %reserve(buffer, count);
+  %copy-bytes(buffer.%room, at, s, start, count)
 end;
 
-define function %emit-integer (buffer, n :: <integer>, base)
-  if (n < 0) %emit(buffer, "-") end;
-  let count = for (rest = truncate/(n, base) then truncate/(rest, base), count from 1, until: rest == 0)
+define function %emit (sink, s :: <byte-string>) => () %emit-part(sink, s, 0, s.size) end;
+
+define function %digits (n :: <integer>, base)
+  let count = for (rest = truncate/(n, base) then truncate/(rest, base), count from if (n < 0) 2 else 1 end,
+                   until: rest == 0)
               finally count
               end;
-  let start = %reserve(buffer, count);
-  for (at from start + count - 1 to start by -1, rest = n then truncate/(rest, base))
-    buffer.%room[at] := "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"[abs(remainder(rest, base))]
-  end
+  let text = primitive-make-string(count, %code('-'));
+  for (at from count - 1 above if (n < 0) 0 else -1 end by -1, rest = n then truncate/(rest, base))
+    let digit = abs(remainder(rest, base));
+    primitive-string-byte-setter(digit + if (digit < 10) %code('0') else %code('A') - 10 end, text, at)
+  end;
+  text
 end;
 
+// Dividing by a constant is much faster.
+define not-inline function %decimal (n) %digits(n, 10) end;
+
 // Widens the text from `start` on to `width` bytes.
-define function %pad (buffer, start, width, fill, left-aligned?)
+define not-inline function %pad (buffer, start, width, fill, left-aligned?) => ()
   let count = buffer.%filled - start;
   if (count < width)
     let gap = %reserve(buffer, width - count);
@@ -58,50 +67,56 @@ end;
 
 define function integer-to-string
     (n :: <integer>, #key base :: limited(<integer>, min: 2, max: 36) = 10, size: width, fill = '0')
-  let buffer = %new(<%buffer>, primitive-make-string(15, 0), 0);
-  if (base == 10) %emit-integer(buffer, n, 10) else %emit-integer(buffer, n, base) end;
-  if (width) %pad(buffer, 0, width, fill, #f) end;
-  %text(buffer)
+  let digits = if (base == 10) %decimal(n) else %digits(n, base) end;
+  if (width)
+    let buffer = %new-buffer();
+    %emit(buffer, digits);
+    %pad(buffer, 0, width, fill, #f);
+    %text(buffer)
+  else
+    digits
+  end
 end;
 
 /// Directives
 
-define function %format (buffer, control :: <byte-string>, arguments)
-  let (index, used) = values(0, 0);
-  while (index < control.size)
-    let c = control[index];
-    index := index + 1;
-    if (c == '%')
-      let flag = control[index];
-      let width = 0;
-      if (flag == '-') index := index + 1 end;
-      while (decimal-digit?(control[index]))
-        width := width * 10 + %code(control[index]) - %code('0');
-        index := index + 1
-      end;
-      let (directive, start) = values(as-lowercase(control[index]), buffer.%filled);
-      index := index + 1;
-      if (directive == '%')
-        %emit(buffer, "%")
-      else
-        %directive(buffer, directive, arguments[used]);
-        used := used + 1
-      end;
-      %pad(buffer, start, width, if (flag == '0') '0' else ' ' end, flag == '-')
-    else
-      %emit-byte(buffer, %code(c))
-    end
-  end;
-  buffer
+// Emits the text from `first` on, and returns the index after the next directive's `%`, or #f.
+define not-inline function %emit-plain (sink, control :: <byte-string>, first)
+  for (index from first below control.size, until: control[index] == '%')
+  finally
+    let doubled? = index + 1 < control.size & control[index + 1] == '%';
+    %emit-part(sink, control, first, if (doubled?) index + 1 else index end - first);
+    if (doubled?) %emit-plain(sink, control, index + 2) else index < control.size & index + 1 end
+  end
 end;
 
-define function %directive (buffer, directive, x)
-  select (directive)
-    'd' => if (instance?(x, <integer>)) %emit-integer(buffer, x, 10) else %print(buffer, x) end;
-    'b', 'o', 'x' => %emit-integer(buffer, x, select (directive) 'b' => 2; 'o' => 8; otherwise => 16 end);
-    's', 'c' => %display(buffer, x);
-    '=' => %print(buffer, x);
-    otherwise => %signal(#"wrong-type", directive, one-of('d', 'b', 'o', 'x', 's', 'c', '=', '%'));
+// A new buffer with the text.
+define not-inline function %format (control, arguments)
+  let buffer = %new-buffer();
+  for (used from 0,
+       index = %emit-plain(buffer, control, 0)
+         then %emit-plain(buffer, control, %directive(buffer, control, index, arguments[used])),
+       while: index)
+  finally buffer
+  end
+end;
+
+// Follows the directive whose flag, width or letter is at `first`, and returns the index after it.
+define not-inline function %directive (buffer, control, first, x)
+  let (flag, start) = values(control[first], buffer.%filled);
+  for (index from if (flag == '-') first + 1 else first end,
+       width = 0 then width * 10 + %code(control[index]) - %code('0'),
+       while: decimal-digit?(control[index]))
+  finally
+    let letter = as-lowercase(control[index]);
+    select (letter)
+      'd', '=' => %print(buffer, x);
+      's', 'c' => %display(buffer, x);
+      'b', 'o', 'x' => %emit(buffer, %digits(x, select (letter) 'b' => 2; 'o' => 8; otherwise => 16 end));
+      otherwise => %signal(#"wrong-type", letter, one-of('d', 'b', 'o', 'x', 's', 'c', '=', '%'));
+    end;
+    if (width > 0) %pad(buffer, start, width, if (flag == '0') '0' else ' ' end, flag == '-') end;
+    index + 1
   end
 end;
 
@@ -112,7 +127,7 @@ define method %display (buffer, s :: <symbol>) %emit(buffer, primitive-symbol-na
 define method %display (buffer, c :: <condition>) %emit(buffer, condition-to-string(c)) end;
 define method %display (buffer, c :: <byte-character>) %emit-byte(buffer, %code(c)) end;
 
-define method %display (buffer, c :: <unicode-character>)
+define not-inline method %display (buffer, c :: <unicode-character>)
   let code = %code(c);
   let more = case code < #x800 => 1; code < #x10000 => 2; otherwise => 3 end;
   %emit-byte(buffer, %logior(ash(#xff80, - more), ash(code, -6 * more)));
@@ -122,19 +137,19 @@ define method %display (buffer, c :: <unicode-character>)
 end;
 
 // For %=.
-define method %print (buffer, x)
+define not-inline method %print (buffer, x)
   %emit(buffer, "{");
   %emit(buffer, primitive-class-name(object-class(x)));
   %emit(buffer, "}")
 end;
 
 define method %print (buffer, x :: <boolean>) %emit(buffer, if (x) "#t" else "#f" end) end;
-define method %print (buffer, n :: <integer>) %emit-integer(buffer, n, 10) end;
+define method %print (buffer, n :: <integer>) %emit(buffer, %decimal(n)) end;
 define method %print (buffer, x :: <float>) %emit(buffer, float-to-string(x)) end;
 define method %print (buffer, class :: <class>) %emit(buffer, primitive-class-name(class)) end;
-define method %print (buffer, f :: <function>) %emit(buffer, primitive-function-name(f) | "{<function>}") end;
+define not-inline method %print (buffer, f :: <function>) %emit(buffer, primitive-function-name(f) | "{<function>}") end;
 
-define method %print (buffer, c :: <character>)
+define not-inline method %print (buffer, c :: <character>)
   %emit(buffer, "'");
   %emit-escaped(buffer, c, '\'');
   %emit(buffer, "'")
@@ -142,12 +157,12 @@ end;
 
 define method %print (buffer, s :: <byte-string>) %emit-quoted(buffer, s) end;
 
-define method %print (buffer, s :: <symbol>)
+define not-inline method %print (buffer, s :: <symbol>)
   %emit(buffer, "#");
   %emit-quoted(buffer, primitive-symbol-name(s))
 end;
 
-define method %print (buffer, v :: <vector>)
+define not-inline method %print (buffer, v :: <vector>)
   %emit(buffer, "#[");
   for (x in v, separator = "" then ", ")
     %emit(buffer, separator);
@@ -156,7 +171,7 @@ define method %print (buffer, v :: <vector>)
   %emit(buffer, "]")
 end;
 
-define method %print (buffer, l :: <list>)
+define not-inline method %print (buffer, l :: <list>)
   %emit(buffer, "#(");
   for (p = l then p.%tail, separator = "" then ", ", while: instance?(p, <pair>))
     %emit(buffer, separator);
@@ -170,13 +185,13 @@ define method %print (buffer, l :: <list>)
   %emit(buffer, ")")
 end;
 
-define function %emit-quoted (buffer, s)
+define not-inline function %emit-quoted (buffer, s)
   %emit(buffer, "\"");
   for (c in s) %emit-escaped(buffer, c, '"') end;
   %emit(buffer, "\"")
 end;
 
-define function %emit-escaped (buffer, c, quote)
+define not-inline function %emit-escaped (buffer, c, quote)
   let escape = select (c) quote, '\\' => c; '\n' => 'n'; '\r' => 'r'; '\t' => 't'; '\0' => '0'; otherwise => #f end;
   if (escape) %emit(buffer, "\\") end;
   %display(buffer, escape | c)
@@ -189,7 +204,7 @@ define c-function %snprintf = "snprintf"
 define c-function %strtod = "strtod"
   (text :: <raw-pointer>, stop :: <raw-pointer>) => (x :: <raw-double-float>);
 
-define function float-to-string (x :: <float>)
+define not-inline function float-to-string (x :: <float>)
   let double? = instance?(x, <double-float>);
   let text = primitive-make-string(32, 0);
   let wide = %double(x);
@@ -208,7 +223,7 @@ define function float-to-string (x :: <float>)
     unless (member?('.', %text(buffer))) %emit(buffer, ".0") end;
     if (double? | marker < count)
       %emit(buffer, if (double?) "d" else "e" end);
-      %emit-integer(buffer, string-to-integer(text, start: marker + 1, end: count, default: 0), 10)
+      %print(buffer, string-to-integer(text, start: marker + 1, end: count, default: 0))
     end
   end;
   %text(buffer)
@@ -223,20 +238,26 @@ end;
 define constant *standard-output* = %static(<stream>, 1);
 define constant *standard-error* = %static(<stream>, 2);
 
-define function %write (stream, s :: <byte-string>, count) => ()
-  primitive-write-bytes(stream.%descriptor, primitive-string-as-raw(s), count)
+define method %emit-part (stream :: <stream>, s, start, count) => ()
+  let address = primitive-machine-word-add(primitive-cast-pointer-as-raw(primitive-string-as-raw(s)), start);
+  primitive-write-bytes(stream.%descriptor, primitive-cast-raw-as-pointer(address), count);
+  primitive-keep-alive(s)
 end;
 
 define function %format-to (stream, control, arguments) => ()
-  let buffer = %format(%new-buffer(), control, arguments);
-  %write(stream, buffer.%room, buffer.%filled)
+  if (primitive-vector-size(arguments) > 0)
+    let buffer = %format(control, arguments);
+    %emit-part(stream, buffer.%room, 0, buffer.%filled)
+  elseif (%emit-plain(stream, control, 0))
+    %signal(#"out-of-bounds", arguments, 0)
+  end
 end;
 
-define function format-to-string (control, #rest arguments) %text(%format(%new-buffer(), control, arguments)) end;
+define function format-to-string (control, #rest arguments) %text(%format(control, arguments)) end;
 define function format-out (control, #rest arguments) => () %format-to(*standard-output*, control, arguments) end;
 define function format-err (control, #rest arguments) => () %format-to(*standard-error*, control, arguments) end;
 define method format (stream :: <stream>, control, #rest arguments) => () %format-to(stream, control, arguments) end;
-define method write (stream :: <stream>, s :: <byte-string>) => () %write(stream, s, s.size) end;
+define method write (stream :: <stream>, s :: <byte-string>) => () %emit(stream, s) end;
 define method new-line (stream :: <stream>) => () write(stream, "\n") end;
 
 define c-function %fflush = "fflush" (file :: <raw-pointer>) => (status :: <raw-int>);

@@ -75,7 +75,7 @@ end;
 
 // Calls `visit` with each key and a vector of the elements that the collections have for it,
 // until it returns something other than #f, which is the result.
-define function %align (visit, first, more)
+define not-inline function %align (visit, first, more)
   let all = concatenate(vector(first), more);
   let keyed = any?(method (c) ~instance?(c, <sequence>) & c end, all);
   if (keyed)

@@ -68,7 +68,7 @@ define function %become (s, new)
 end;
 
 define method remove-duplicates (s :: <sequence>, #key test = \==)
-  if (test == \==)
+  if (test == \== & s.size > %few)
     let seen = %new-table();
     choose(method (x) ~element(seen, x, default: #f) & (seen[x] := #t) end, s)
   else
@@ -81,13 +81,22 @@ define method remove-duplicates! (s :: <sequence>, #key test = \==)
   %become(s, remove-duplicates(s, test: test))
 end;
 
-define method intersection (a :: <sequence>, b :: <sequence>, #key test = \==)
-  choose(method (x) member?(x, b, test: test) end, a)
+// Up to this size, a search is faster than a table.
+define constant %few = 24;
+
+// The elements of `a` for which being in `b` has the truth `wanted`.
+define function %sift (a, b, test, wanted)
+  if (test == \== & (b.size | 0) > %few & a.size > %few)
+    let present = %new-table();
+    for (x in b) present[x] := #t end;
+    choose(method (x) element(present, x, default: #f) == wanted end, a)
+  else
+    choose(method (x) ~member?(x, b, test: test) ~== wanted end, a)
+  end
 end;
 
-define method difference (a :: <sequence>, b :: <sequence>, #key test = \==)
-  choose(method (x) ~member?(x, b, test: test) end, a)
-end;
+define method intersection (a :: <sequence>, b :: <sequence>, #key test = \==) %sift(a, b, test, #t) end;
+define method difference (a :: <sequence>, b :: <sequence>, #key test = \==) %sift(a, b, test, #f) end;
 
 define method union (a :: <sequence>, b :: <sequence>, #key test = \==)
   remove-duplicates(concatenate(a, b), test: test)

@@ -42,7 +42,7 @@ define method element-setter (new, v :: <stretchy-vector>, index :: <integer>)
   end
 end;
 
-define function %store-beyond (new, s, index)
+define not-inline function %store-beyond (new, s, index)
   if (index < 0) %signal(#"out-of-bounds", s, index) end;
   if (index > s.size) s.size := index end;
   %add-last(s, new);
@@ -58,7 +58,7 @@ define method %add-last (v :: <stretchy-vector>, new)
 end;
 
 // A vector twice as long, with the elements of the full `storage` from `start` on and round.
-define function %grown (storage :: <simple-object-vector>, start, fill)
+define not-inline function %grown (storage :: <simple-object-vector>, start, fill)
   let count = storage.size;
   let larger = primitive-make-vector(max(count * 2, 4), fill);
   %copy-elements(larger, 0, storage, start, count - start);

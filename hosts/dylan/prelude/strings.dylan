@@ -90,6 +90,10 @@ end;
 define method copy-sequence (s :: <byte-string>, #key start = 0, end: stop)
   let stop = stop | s.size;
   %check-bounds(s, start, stop, s.size);
+  %substring(s, start, stop)
+end;
+
+define function %substring (s, start, stop)
   let part = primitive-make-string(stop - start, 0);
   %copy-bytes(part, 0, s, start, stop - start);
   part

@@ -103,7 +103,7 @@ define method element-setter (new, t :: <table>, key)
   if (place >= 0) t.%values[place] := new else %insert(t, key, hash, new) end
 end;
 
-define function %insert (t, key, hash, new)
+define not-inline function %insert (t, key, hash, new)
   if (t.%used * 2 >= t.%keys.size) %rehash(t, new) end;
   let place = %vacancy(t.%keys, hash);
   if (primitive-id?(t.%keys[place], %never-used)) t.%used := t.%used + 1 end;
@@ -113,7 +113,7 @@ define function %insert (t, key, hash, new)
 end;
 
 // Vacant places hold `fill`, a real value, since a filler of another type would spoil inference.
-define function %rehash (t, fill)
+define not-inline function %rehash (t, fill)
   let capacity = 8;
   while (capacity < t.%entries * 3) capacity := capacity * 2 end;
   let keys = primitive-make-vector(capacity, %never-used);

@@ -106,6 +106,7 @@ pub struct Function {
     pub results: Option<Variables>,
     pub body: Body,
     pub mentions_next_method: bool,
+    pub never_inline: bool,
 }
 
 #[derive(Debug, Default)]
@@ -255,6 +256,20 @@ impl Expression {
         match &self.kind {
             Kind::Literal(Literal::Symbol(name)) => Some(name),
             _ => None,
+        }
+    }
+}
+
+impl Function {
+    /// One that declares no results and has no body.
+    pub fn new(at: Position, parameters: Parameters) -> Self {
+        Self {
+            at,
+            parameters,
+            results: None,
+            body: Vec::new(),
+            mentions_next_method: false,
+            never_inline: false,
         }
     }
 }

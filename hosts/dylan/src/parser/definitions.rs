@@ -4,13 +4,13 @@ use super::{Parsed, Parser};
 use crate::{
     lexer::Token,
     syntax::{
-        Allocation, Class, Expression, Form, Initial, Kind, Literal, Name, Slot, Statement,
-        Variables, setter_name,
+        Allocation, Class, Expression, Form, Function, Initial, Kind, Literal, Name, Slot,
+        Statement, Variables, setter_name,
     },
 };
 use milkwood::Problem;
 
-/// Of these only `abstract` has an effect: the back end finds out the rest by itself.
+/// Only `abstract` and `not-inline` have an effect: the back end finds out the rest by itself.
 const ADJECTIVES: &[&str] = &[
     "abstract",
     "concrete",
@@ -39,9 +39,10 @@ impl Parser {
             }
             return Ok(vec![Form::Code(vec![self.statement()?])]);
         }
-        let mut is_abstract = false;
+        let (mut is_abstract, mut never_inline) = (false, false);
         while ADJECTIVES.contains(&self.text()) {
             is_abstract |= self.text() == "abstract";
+            never_inline |= self.text() == "not-inline";
             self.advance();
         }
         let word = self.text().to_owned();
@@ -57,7 +58,7 @@ impl Parser {
                 self.advance();
                 let (name, function) = self.named_function(&word)?;
                 let form = if word == "method" { Form::Method } else { Form::Function };
-                form(name, function)
+                form(name, Function { never_inline, ..function })
             }
             "generic" => {
                 self.advance();

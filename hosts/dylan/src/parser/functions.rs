@@ -62,7 +62,7 @@ impl Parser {
         self.expect("(")?;
         self.list(")", |p| p.parameter(&mut parameters))?;
         let results = self.after("=>", Self::variables)?;
-        Ok(Function { at, parameters, results, body: Vec::new(), mentions_next_method: false })
+        Ok(Function { results, ..Function::new(at, parameters) })
     }
 
     fn parameter(&mut self, list: &mut Parameters) -> Parsed<()> {

@@ -10,7 +10,8 @@ use crate::{
     syntax::{Form, Mistake, Name, Position},
 };
 use milkwood::{FileId, Problem};
-use std::{cell::Cell, collections::HashMap, rc::Rc};
+use rustc_hash::FxHashMap;
+use std::{cell::Cell, rc::Rc};
 
 /// How deeply constructs may nest.
 const MAX_DEPTH: usize = 2000;
@@ -19,24 +20,28 @@ type Parsed<T> = Result<T, Mistake>;
 
 struct Parser {
     tokens: Vec<(Token, Position)>,
+    /// For the index of each token that opens a parenthesis, that of the one that closes it.
+    closers: FxHashMap<usize, usize>,
     next: usize,
     depth: usize,
     /// The variables of the open scopes: name, index of the token, and `Variable::assigned`.
     variables: Vec<(Name, usize, Rc<Cell<bool>>)>,
     /// For each name, the token at which it was last assigned to.
-    last_assignment: HashMap<Name, usize>,
+    last_assignment: FxHashMap<Name, usize>,
     /// The token at which `next-method` was last mentioned.
     last_next_method: usize,
 }
 
 /// The top-level forms of a file.
 pub fn parse(file: FileId, text: &str) -> Parsed<Vec<Form>> {
+    let tokens = lexer::tokens(file, text)?;
     let mut parser = Parser {
-        tokens: lexer::tokens(file, text)?,
+        closers: closers(&tokens),
+        tokens,
         next: 0,
         depth: 0,
         variables: Vec::new(),
-        last_assignment: HashMap::new(),
+        last_assignment: FxHashMap::default(),
         last_next_method: 0,
     };
     let mut forms = Vec::new();
@@ -49,6 +54,19 @@ pub fn parse(file: FileId, text: &str) -> Parsed<Vec<Form>> {
         }
     }
     Ok(forms)
+}
+
+fn closers(tokens: &[(Token, Position)]) -> FxHashMap<usize, usize> {
+    let mut open = Vec::new();
+    let pairs = tokens.iter().enumerate().filter_map(|(index, (token, _))| match token {
+        Token::Mark(mark) if mark.ends_with('(') => {
+            open.push(index);
+            None
+        }
+        Token::Mark(mark) if &**mark == ")" => Some((open.pop()?, index)),
+        _ => None,
+    });
+    pairs.collect()
 }
 
 impl Parser {

@@ -1,9 +1,10 @@
 //! Bodies, and the constructs that finish with `end`.
 
 use super::{Parsed, Parser};
+use crate::lexer::Token;
 use crate::syntax::{
-    Block, Body, Bound, Catches, Clause, Exception, Expression, Guard, Kind, Loop, Select,
-    Statement, Variable,
+    Block, Body, Bound, Catches, Clause, Exception, Expression, Function, Guard, Kind, Loop,
+    Parameters, Select, Statement, Variable,
 };
 
 /// The labels and bodies of a `case` or `select`, and its `otherwise`.
@@ -110,6 +111,10 @@ impl Parser {
             "begin" => |p| Ok(Kind::Begin(p.body()?)),
             "if" => Self::conditional,
             "unless" => |p| Ok(Kind::Conditional(vec![(p.negated()?, Some(p.body()?))], vec![])),
+            "when" if self.opens_when() => {
+                |p| Ok(Kind::Conditional(vec![(p.parenthesised()?, Some(p.body()?))], vec![]))
+            }
+            "iterate" if self.opens_iterate() => Self::iterate,
             "case" => Self::case,
             "select" => Self::select,
             "while" => |p| p.parenthesised().and_then(|test| p.simple_loop(test)),
@@ -128,6 +133,39 @@ impl Parser {
         let kind = self.scope(parse)?;
         self.end(&[&word])?;
         Ok(Some(kind))
+    }
+
+    /// `when` is not reserved: it opens a statement only where a call could not go on.
+    fn opens_when(&self) -> bool {
+        if self.text_ahead(1) != "(" {
+            return false;
+        }
+        let after = self.closers.get(&(self.next + 1)).map_or(0, |close| close + 1 - self.next);
+        match &self.tokens[self.next + after].0 {
+            Token::Word(word) => !is_connective(word),
+            Token::Mark(mark) => matches!(&**mark, "#(" | "#[" | "~"),
+            Token::End => false,
+            _ => true,
+        }
+    }
+
+    fn opens_iterate(&self) -> bool {
+        matches!(&self.tokens[self.next + 1].0, Token::Word(name) if !is_connective(name))
+            && self.text_ahead(2) == "("
+    }
+
+    /// `name (variable = first, ...) body`: a local method, and a call of it.
+    fn iterate(&mut self) -> Parsed<Kind> {
+        let (at, name) = (self.at(), self.name()?);
+        self.expect("(")?;
+        let bindings =
+            self.list(")", |p| Ok((p.variable()?, p.expect("=").and_then(|()| p.expression())?)))?;
+        let (required, arguments) = bindings.into_iter().unzip();
+        let parameters = Parameters { required, ..Parameters::default() };
+        let method = Function { body: self.body()?, ..Function::new(at, parameters) };
+        let itself = Statement::Expression(Expression { at, kind: Kind::Name(name.clone()) });
+        let callee = Kind::Begin(vec![Statement::Local(vec![(name, method)]), itself]);
+        Ok(Kind::Call(Box::new(Expression { at, kind: callee }), arguments))
     }
 
     fn negated(&mut self) -> Parsed<Expression> {
@@ -268,6 +306,13 @@ impl Parser {
         };
         Ok(Kind::DynamicBind(name, Box::new(value), body))
     }
+}
+
+/// Whether a word can follow a whole expression.
+fn is_connective(word: &str) -> bool {
+    let ends_body =
+        ["end", "else", "elseif", "otherwise", "afterwards", "cleanup", "exception", "finally"];
+    ends_body.contains(&word) || ["then", "to", "above", "below", "by"].contains(&word)
 }
 
 fn not(test: Expression) -> Expression {

@@ -138,7 +138,7 @@ impl<'a> Translator<'a> {
         want: Want,
     ) -> Value {
         let global = self.scope.find(name).is_none().then(|| self.global(b, name)).flatten();
-        let Some(Global::Variable { id, ty, assignable: true }) = global else {
+        let Some(Global::Variable { id, ty, assignable: true, .. }) = global else {
             let message = format!("`{name}` is not a module variable, which `dynamic-bind` needs");
             return self.report(b, Problem::Undefined, new.at, message);
         };

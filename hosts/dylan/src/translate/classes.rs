@@ -15,7 +15,8 @@ use milkwood::{
     Builder, Builtin, ClassId, ConstId, Constant, Module, Problem, Representation, Signature,
     SlotId, Type, Value,
 };
-use std::{collections::HashMap, rc::Rc};
+use rustc_hash::FxHashMap;
+use std::rc::Rc;
 
 /// The prelude's names for built-in classes that Dylan calls something else.
 const RENAMED: [(Builtin, &str); 3] = [
@@ -28,13 +29,13 @@ const RENAMED: [(Builtin, &str); 3] = [
 pub struct Classes {
     pub all: IndexMap<ClassId, ClassInfo>,
     /// Each class with all that inherit from it.
-    descendants: HashMap<ClassId, Vec<ClassId>>,
+    descendants: FxHashMap<ClassId, Vec<ClassId>>,
     /// The class of each `define class`, by the index of its form.
-    of_form: HashMap<usize, ClassId>,
-    pub element_types: HashMap<SlotId, Type>,
+    of_form: FxHashMap<usize, ClassId>,
+    pub element_types: FxHashMap<SlotId, Type>,
     pub init_keywords: InitKeywords,
     /// Limited collection classes, by superclass and options.
-    pub limited: HashMap<(ClassId, Vec<(Name, ConstId)>), ClassId>,
+    pub limited: FxHashMap<(ClassId, Vec<(Name, ConstId)>), ClassId>,
 }
 
 pub struct ClassInfo {

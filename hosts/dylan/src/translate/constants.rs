@@ -1,7 +1,7 @@
 //! Expressions whose values are known when compiling: literals, constants and types.
 
 use super::{Translator, globals::Global};
-use crate::syntax::{Expression, Kind, Literal, Name};
+use crate::syntax::{Expression, Form, Kind, Literal, Name, Operation};
 use milkwood::{Builtin, ClassId, ConstId, Constant, Module};
 
 pub fn as_class(m: &Module, constant: ConstId) -> Option<ClassId> {
@@ -100,6 +100,61 @@ impl<'a> Translator<'a> {
         are_types.then(|| m.constant(Constant::Union(members.into())))
     }
 
+    /// The value of an option of `limited`, which is often worked out from other constants.
+    fn option(&mut self, m: &mut Module, value: &'a Expression) -> Option<ConstId> {
+        if let Kind::Call(callee, elements) = &value.kind
+            && matches!(self.prelude_name(callee), Some("list" | "vector"))
+        {
+            let elements = elements.iter().map(|each| self.option(m, each));
+            let elements: Vec<_> = elements.collect::<Option<_>>()?;
+            return Some(m.vector(&elements));
+        }
+        let integer = |t: &mut Self, m: &mut Module| {
+            t.integer(m, value, 0).map(|n| m.constant(Constant::Integer(n)))
+        };
+        self.constant(m, value).or_else(|| integer(self, m))
+    }
+
+    /// Sums and products of constants, as long as they fit an integer on every target.
+    fn integer(&mut self, m: &mut Module, value: &'a Expression, depth: u32) -> Option<i64> {
+        const DEEPEST: u32 = 8;
+        let n = match &value.kind {
+            _ if let Some(constant) = self.constant(m, value) => match m[constant] {
+                Constant::Integer(n) => n,
+                _ => return None,
+            },
+            _ if depth == DEEPEST => return None,
+            Kind::Name(name) if self.scope.find(name).is_none() => {
+                let Global::Variable { form, assignable: false, .. } = self.global(m, name)? else {
+                    return None;
+                };
+                let Form::Constant(variables, value) = &self.forms[form] else { return None };
+                variables.single()?;
+                self.within(form, |t| t.integer(m, value, depth + 1))?
+            }
+            Kind::Operators(first, operations) => {
+                let first = self.integer(m, first, depth + 1)?;
+                operations.iter().try_fold(first, |left, Operation { operator, operand, .. }| {
+                    let right = self.integer(m, operand, depth + 1)?;
+                    match &**operator {
+                        _ if self.scope.find(operator).is_some()
+                            || !self.sees_prelude(operator) =>
+                        {
+                            None
+                        }
+                        "+" => left.checked_add(right),
+                        "-" => left.checked_sub(right),
+                        "*" => left.checked_mul(right),
+                        "^" => left.checked_pow(right.try_into().ok()?),
+                        _ => None,
+                    }
+                })?
+            }
+            _ => return None,
+        };
+        (-1 << 29..1 << 29).contains(&n).then_some(n)
+    }
+
     fn limited(
         &mut self,
         m: &mut Module,
@@ -108,9 +163,9 @@ impl<'a> Translator<'a> {
     ) -> Option<ConstId> {
         let at = base.at;
         let base = self.constant(m, base).and_then(|base| as_class(m, base))?;
-        let options = options.chunks(2).map(|option| {
-            Some((option[0].as_symbol()?.clone(), self.constant(m, option.get(1)?)?))
-        });
+        let options = options
+            .chunks(2)
+            .map(|option| Some((option[0].as_symbol()?.clone(), self.option(m, option.get(1)?)?)));
         let options: Vec<(Name, ConstId)> = options.collect::<Option<_>>()?;
         if base != Builtin::Integer.into() {
             let class = self.limited_collection(m, at, base, &options)?;

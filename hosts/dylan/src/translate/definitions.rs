@@ -43,6 +43,9 @@ impl<'a> Translator<'a> {
     }
 
     fn define_function(&mut self, m: &mut Module, id: FuncId, function: &'a Function, role: Role) {
+        if function.never_inline {
+            m.forbid_inlining(id);
+        }
         go_to(m, function.at);
         m.define(id, |b, parameters| self.function_body(b, function, role, parameters));
     }

@@ -148,7 +148,7 @@ impl<'a> Translator<'a> {
                 let new = ty.map_or(new, |ty| b.check(new, ty));
                 return b.set(variable, new);
             }
-            (_, Some(Global::Variable { id, ty, assignable: true })) => {
+            (_, Some(Global::Variable { id, ty, assignable: true, .. })) => {
                 let new = check(b, new, ty);
                 return b.write(id, new);
             }

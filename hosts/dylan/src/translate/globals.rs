@@ -10,6 +10,7 @@ use indexmap::IndexMap;
 use milkwood::{
     Callee, ConstId, Constant, FuncId, GenericId, Module, Problem, Signature, SlotId, VarId,
 };
+use rustc_hash::FxHashMap;
 use std::ops::Range;
 
 #[derive(Clone, Copy)]
@@ -19,6 +20,8 @@ pub enum Global<'a> {
         id: VarId,
         ty: Option<Once>,
         assignable: bool,
+        /// The index of the form that defines it.
+        form: usize,
     },
     CFunction(FuncId, &'a Function),
     /// An operation on a private slot of the prelude, which needs no generic function.
@@ -224,7 +227,7 @@ impl<'a> Translator<'a> {
         Some((function, *self.shapes.get(&function)?))
     }
 
-    fn layer(&mut self) -> &mut std::collections::HashMap<Name, Global<'a>> {
+    fn layer(&mut self) -> &mut FxHashMap<Name, Global<'a>> {
         if self.in_prelude() { &mut self.prelude } else { &mut self.program }
     }
 
@@ -248,7 +251,7 @@ impl<'a> Translator<'a> {
     }
 
     /// Whether `name` has here the meaning, if any, that it has in the prelude.
-    fn sees_prelude(&self, name: &str) -> bool {
+    pub(super) fn sees_prelude(&self, name: &str) -> bool {
         self.in_prelude() || !(name.starts_with('%') || self.program.contains_key(name))
     }
 
@@ -314,7 +317,7 @@ impl<'a> Translator<'a> {
                 go_to(m, value.at);
                 let unique = m.fresh_name(name);
                 let id = m.variable(&unique, initial.unwrap_or(ConstId::UNBOUND));
-                Global::Variable { id, ty, assignable }
+                Global::Variable { id, ty, assignable, form: self.form }
             }
             _ => unreachable!("no other form leaves a name pending"),
         }

@@ -12,13 +12,14 @@ use milkwood::{
     Builder, Builtin, Callee, ClassId, ConstId, Constant, GenericId, Keywords, Module, Signature,
     Type, Value,
 };
-use std::{collections::HashMap, rc::Rc};
+use rustc_hash::FxHashMap;
+use std::rc::Rc;
 
 /// The keywords that methods on `make` and `initialize` add to classes.
 #[derive(Default)]
 pub struct InitKeywords {
-    inherited: HashMap<ClassId, Vec<Keywords>>,
-    own: HashMap<ClassId, Vec<Keywords>>,
+    inherited: FxHashMap<ClassId, Vec<Keywords>>,
+    own: FxHashMap<ClassId, Vec<Keywords>>,
 }
 
 impl InitKeywords {
@@ -145,7 +146,7 @@ impl Translator<'_> {
         given: &IndexMap<ConstId, Value>,
     ) -> Value {
         let itself = b.class_type(class);
-        let mut defaults = HashMap::<&Name, DefaultValue>::new();
+        let mut defaults = FxHashMap::<&Name, DefaultValue>::default();
         for slot in slots.iter().rev().flatten().filter(|s| !matches!(s.storage, Storage::Keyword))
         {
             defaults.extend(slot.default.map(|default| (&slot.name, default)));

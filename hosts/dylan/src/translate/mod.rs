@@ -19,7 +19,8 @@ use milkwood::{
     Builder, ClassId, ConstId, Diagnostic, FuncId, GenericId, Module, Narrow, Problem, Signature,
     Type, Value, VarId,
 };
-use std::{collections::HashMap, mem};
+use rustc_hash::FxHashMap;
+use std::mem;
 
 struct Translator<'a> {
     /// The prelude's forms, then the program's.
@@ -28,10 +29,10 @@ struct Translator<'a> {
     /// The index of the form that is being translated.
     form: usize,
     scope: scope::Scope,
-    prelude: HashMap<Name, globals::Global<'a>>,
-    program: HashMap<Name, globals::Global<'a>>,
+    prelude: FxHashMap<Name, globals::Global<'a>>,
+    program: FxHashMap<Name, globals::Global<'a>>,
     /// How the prelude's functions and all generic functions are called.
-    shapes: HashMap<ConstId, globals::Shape>,
+    shapes: FxHashMap<ConstId, globals::Shape>,
     /// By their specialisers, each with whether the prelude defined it.
     methods: IndexMap<(GenericId, Vec<Option<ConstId>>), (FuncId, bool)>,
     classes: classes::Classes,
@@ -81,9 +82,9 @@ pub fn translate(
         prelude_length,
         form: 0,
         scope: Default::default(),
-        prelude: HashMap::new(),
-        program: HashMap::new(),
-        shapes: HashMap::new(),
+        prelude: FxHashMap::default(),
+        program: FxHashMap::default(),
+        shapes: FxHashMap::default(),
         methods: IndexMap::new(),
         classes: Default::default(),
         unevaluated: Vec::new(),

@@ -3,7 +3,8 @@
 use super::{Translator, Want, go_to};
 use crate::syntax::{Name, Variable};
 use milkwood::{Builder, Value};
-use std::{collections::HashMap, rc::Rc};
+use rustc_hash::FxHashMap;
+use std::rc::Rc;
 
 #[derive(Clone)]
 pub enum Local {
@@ -23,7 +24,7 @@ pub struct NextMethod {
 
 #[derive(Default)]
 pub struct Scope {
-    meanings: HashMap<Name, Vec<Local>>,
+    meanings: FxHashMap<Name, Vec<Local>>,
     /// The visible names, innermost last.
     order: Vec<Name>,
 }
