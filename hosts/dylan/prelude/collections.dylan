@@ -23,7 +23,7 @@ define method key-sequence (c :: <explicit-key-collection>)
 end;
 
 // The source of `c` and the state at which it has `key`, or #f.
-define function %seek (c, key)
+define not-inline function %seek (c, key)
   let (source, same?) = values(%source(c), key-test(c));
   for (state = %first-state(source) then %next-state(source, state), trips from 0,
        while: %more?(source, state) & ~same?(%current-key(source, state, trips), key))
@@ -36,10 +36,14 @@ define method element (c :: <collection>, key, #key default = %absent)
   if (source) %current(source, state) else %no-element(c, key, default) end
 end;
 
-define method element-setter (new, c :: <mutable-collection>, key)
+define method element-setter (new, c :: <collection>, key)
   let (source, state) = %seek(c, key);
   if (source) %current(source, state) := new else %signal(#"out-of-bounds", c, key) end
 end;
+
+// These have methods of their own for every key that they can have.
+define method element (c :: <%direct>, key, #key default = %absent) %no-element(c, key, default) end;
+define method element-setter (new, c :: <%direct>, key) %signal(#"out-of-bounds", c, key) end;
 
 define function %no-element (c, key, default)
   if (instance?(default, <%absent>)) %signal(#"out-of-bounds", c, key) else default end

@@ -21,12 +21,12 @@ define generic element-setter (new, collection, key);
 // %next-state on that. Small methods are far easier to resolve than the protocol's closures.
 
 // The prelude's own concrete collections, which are their own sources.
-define abstract class <%direct> (<object>) end;
+define abstract class <%direct> (<collection>) end;
 define method %source (collection :: <%direct>) collection end;
 
 // Unless a class has methods of its own, the state is an index.
 define method %first-state (s :: <sequence>) 0 end;
-define method %more? (s :: <sequence>, index) index < s.size end;
+define method %more? (s :: <sequence>, index) check-type(index, <integer>) < s.size end;
 define method %current (s :: <sequence>, index) s[index] end;
 define method %current-setter (new, s :: <sequence>, index) s[index] := new end;
 define method %next-state (s :: <sequence>, index) primitive-machine-word-add(index, 1) end;
@@ -45,7 +45,7 @@ define class <%protocol> (<object>)
   slot %replace;
 end;
 
-define method %source (collection)
+define not-inline method %source (collection)
   let (initial, limit, next, finished?, key, element, replace) = forward-iteration-protocol(collection);
   %new(<%protocol>, collection, initial, limit, next, finished?, key, element, replace)
 end;
