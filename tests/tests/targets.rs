@@ -4,6 +4,7 @@ use milkwood::{
     Architecture, Emit, Error, Level, Module, Options, Signature, System, Target,
     Type::{F64, Object, Word},
     Value,
+    command::Source,
 };
 use object::{BinaryFormat, Object as _, ObjectSymbol};
 
@@ -69,8 +70,20 @@ fn any_other_triple_gets_the_list() {
 
 #[test]
 fn objects_read_back_with_their_format_and_symbols() {
-    for (target, level) in all_targets().flat_map(|t| [(t, Level::O0), (t, Level::O2)]) {
-        let bytes = sample().compile(&Options::new(target, level)).unwrap().emit(Emit::Object);
+    read_back(&sample(), "fused", all_targets());
+}
+
+/// It has tail calls, exits, dispatch and constant objects. Other tests run it on Linux.
+#[test]
+fn a_dylan_program_has_objects_for_the_other_systems() {
+    let text = include_str!("../dylan/programs/handlers.dylan").into();
+    let module = mwdylan::compile(&[Source { name: "handlers.dylan".into(), text }]).unwrap();
+    read_back(&module, "main", Target::OBJECTS_ONLY.into_iter());
+}
+
+fn read_back(module: &Module, export: &str, targets: impl Iterator<Item = Target>) {
+    for (target, level) in targets.flat_map(|t| [(t, Level::O0), (t, Level::O2)]) {
+        let bytes = module.compile(&Options::new(target, level)).unwrap().emit(Emit::Object);
         let bytes = bytes.unwrap();
         let file = object::File::parse(&*bytes).unwrap();
         let (format, prefix) = match (target.system(), target.architecture()) {
@@ -88,7 +101,7 @@ fn objects_read_back_with_their_format_and_symbols() {
         };
         assert_eq!((file.format(), file.architecture()), (format, architecture), "{target}");
         let symbol = |name| file.symbol_by_name(&format!("{prefix}{name}")).expect(name);
-        assert!(symbol("fused").is_global() && symbol("fused").is_definition(), "{target}");
+        assert!(symbol(export).is_global() && symbol(export).is_definition(), "{target}");
         assert!(symbol(milkwood_runtime::abi::ENTER).is_undefined(), "{target}");
     }
 }

@@ -30,7 +30,9 @@ impl<'a> Clang<'a> {
         }
         let package = format!("clang-{LLVM_VERSION}");
         let chosen = env::var_os("MILKWOOD_CLANG").filter(|name| !name.is_empty());
-        let names = chosen.map_or(vec![package.as_str().into(), "clang".into()], |name| vec![name]);
+        // It only compiles C and links, so another version serves as well.
+        let usual = [&package, "clang", "clang-22", "clang-21", "clang-20", "clang-19"];
+        let names = chosen.map_or(usual.map(OsString::from).into(), |name| vec![name]);
         match names.iter().find_map(|name| find_program(name.as_ref())) {
             Some(program) => Ok(Self { program, options }),
             None => Err(Error::Missing {
