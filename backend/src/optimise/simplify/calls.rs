@@ -5,7 +5,7 @@ use super::{
     rewrite::{Heat, Rewriter, Types},
 };
 use crate::{
-    Builtin, ClassId, ConstId, Constant, FuncId, Module, Type,
+    Builtin, ClassId, ConstId, Constant, FuncId, Module,
     ir::{Edge, Exit, Hints, Inst, Local, Op, Operand, Operands, Terminator},
     optimise::{
         known_calls::{check_arguments, passes_only_objects},
