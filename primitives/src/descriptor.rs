@@ -162,8 +162,10 @@ pub enum Role {
         /// The object whose address is taken.
         object: u8,
     },
-    /// Adds or removes methods of the generic function in the first argument; otherwise opaque.
-    ChangesMethods,
+    /// Takes a generic function, a function and its specialisers or `#f`, and does as `add-method`.
+    AddsMethod,
+    /// Takes a generic function and a function, and does as `remove-method`.
+    RemovesMethod,
     /// Makes classes, or instances of classes that are not named in the code; otherwise opaque.
     ExtendsClasses,
 }

@@ -71,6 +71,10 @@ impl<'c> Code<'_, 'c> {
             return self.call_extern(callee, arguments);
         }
         let call = self.call_body(callee, arguments);
+        // As a jump, endless recursion would hang instead of exhausting the stack.
+        if self.stack_tested {
+            call.set_tail_call_kind(LLVMTailCallKind::LLVMTailCallKindNoTail);
+        }
         let registers = self.results_of(call);
         let values = self.receive(&self.unit.result_passing(callee), &registers);
         match data.signature.results {
@@ -144,6 +148,7 @@ impl<'c> Code<'_, 'c> {
 
     pub fn call_entry(&mut self, uniform: &Uniform) -> Returned {
         let call = self.call_through_entry(uniform);
+        call.set_tail_call_kind(LLVMTailCallKind::LLVMTailCallKindNoTail);
         let pair = self.results_of(call);
         Returned::Counted { first: pair[0], count: pair[1] }
     }

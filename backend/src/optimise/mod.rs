@@ -10,6 +10,7 @@ mod pipeline;
 mod program;
 mod prune;
 mod remarks;
+mod rosters;
 mod scalars;
 mod self_calls;
 mod simplify;

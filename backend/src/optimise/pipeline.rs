@@ -3,13 +3,13 @@
 use super::{
     Prepared, Settings, annotate, declared_results, hoist, instructions, known_calls,
     program::{Program, Roles},
-    prune, remarks, self_calls,
+    prune, remarks, rosters, self_calls,
     simplify::{self, Goal},
     sweep, tidy, trim,
     types::{Facts, infer},
     unbox, values,
 };
-use crate::{Error, Module, Place, Problem, ir::Hierarchy, verify};
+use crate::{Error, Level, Module, Place, Problem, ir::Hierarchy, verify};
 
 struct Pass {
     name: &'static str,
@@ -45,6 +45,7 @@ const PASSES: &[Pass] = &[
     Pass::required("prune", prune::run),
     Pass::optional("survey", survey).after("prune", "the atoms come from what is reachable"),
     Pass::optional("inline", inline).after("survey", "most of a library never runs"),
+    Pass::optional("rosters", rosters).after("inline", "each change then names its own generic"),
     Pass::optional("specialise", specialise)
         .after("inline", "wrappers that many callers share would blur their types"),
     Pass::optional("respecialise", specialise)
@@ -67,6 +68,15 @@ fn survey(program: &mut Program) {
 fn inline(program: &mut Program) {
     let facts = Facts::blind(program);
     simplify::run(program, facts, Goal::Resolve);
+}
+
+fn rosters(program: &mut Program) {
+    if program.usage.changes_methods {
+        let mut facts = infer(program);
+        rosters::run(program, &mut facts);
+        tidy_all(program);
+        prune::run(program);
+    }
 }
 
 fn specialise(program: &mut Program) {
@@ -113,9 +123,19 @@ fn tidy_all(program: &mut Program) {
     });
 }
 
+fn passes(optimise: bool) -> impl Iterator<Item = &'static Pass> {
+    PASSES.iter().filter(move |pass| optimise || !pass.optional)
+}
+
+impl Level {
+    /// The names of the passes that run, in order, for [`Options::dump_after`](crate::Options).
+    pub fn passes(self) -> impl Iterator<Item = &'static str> {
+        passes(self == Self::O2).map(|pass| pass.name)
+    }
+}
+
 pub(crate) fn prepare(module: Module, settings: &Settings) -> Result<Prepared, Error> {
-    let passes = PASSES.iter().filter(|pass| settings.optimise || !pass.optional);
-    let names: Vec<_> = passes.clone().map(|pass| pass.name).collect();
+    let names: Vec<_> = passes(settings.optimise).map(|pass| pass.name).collect();
     if let Some(name) = settings.dump_after.as_deref().filter(|name| !names.contains(name)) {
         let message = format!("there is no pass `{name}`; these run: {}", names.join(", "));
         return Err(module.diagnostic(Problem::Undefined, Place::UNKNOWN, message).into());
@@ -128,10 +148,11 @@ pub(crate) fn prepare(module: Module, settings: &Settings) -> Result<Prepared, E
         settings,
         roles,
         usage: Default::default(),
+        rosters: Default::default(),
         remarks: Vec::new(),
     };
     let mut dumps = Vec::new();
-    for pass in passes {
+    for pass in passes(settings.optimise) {
         tracing::info_span!("pass", name = pass.name).in_scope(|| (pass.run)(&mut program));
         if settings.dump_after.as_deref() == Some(pass.name) {
             dumps.push(program.module.to_string());

@@ -1,11 +1,13 @@
 //! What the passes work on.
 
-use super::{Remark, Settings, prune::Usage, writer::Writer};
+use super::{Remark, Settings, prune::Usage, rosters::Roster, writer::Writer};
 use crate::{
-    Builtin, Constant, FuncId, Module, Place, Problem, Signature, Type,
+    Builtin, Constant, FuncId, GenericId, Module, Place, Problem, Signature, Type,
     ir::{Body, Function, Hierarchy, Linkage, Op, Operand, display_name},
 };
+use indexmap::IndexMap;
 use milkwood_primitives::{PrimitiveId, Role, Table};
+use rustc_hash::FxBuildHasher;
 
 pub(super) struct Program<'s> {
     pub module: Module,
@@ -14,6 +16,8 @@ pub(super) struct Program<'s> {
     /// What the last pruning found.
     pub usage: Usage,
     pub roles: Roles,
+    /// The open generic functions whose every possible method is known.
+    pub rosters: IndexMap<GenericId, Roster, FxBuildHasher>,
     pub remarks: Vec<Remark>,
 }
 

@@ -149,7 +149,9 @@ impl Search {
             }
             Op::Primitive(primitive) => match program.module.primitives[primitive].role {
                 Role::ExtendsClasses => self.usage.extends_classes = true,
-                Role::ChangesMethods => (self.usage.changes_methods, self.reflects) = (true, true),
+                Role::AddsMethod | Role::RemovesMethod => {
+                    (self.usage.changes_methods, self.reflects) = (true, true)
+                }
                 Role::Opaque => self.reflects = true,
                 _ => {}
             },

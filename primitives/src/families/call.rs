@@ -48,13 +48,13 @@ pub(super) fn primitives() -> Vec<Descriptor> {
             /// Makes `function` the method for a vector of types or, given `#f`, for those of its
             /// parameters. Returns the method that it replaces, or `#f`.
             "add-method"(generic: Object, function: Object, specialisers: Object) -> Object,
-            [CanSignal], role: ChangesMethods,
+            [CanSignal], role: AddsMethod,
             |e| e.call_service(Service::AddMethod, &[generic, function, specialisers])
         },
         primitive! {
             /// Takes `function` out of a generic function, and returns whether it was there.
             "remove-method"(generic: Object, function: Object) -> Boolean, [CanSignal],
-            role: ChangesMethods,
+            role: RemovesMethod,
             |e| {
                 let removed = e.call_service(Service::RemoveMethod, &[generic, function]);
                 e.is_true(removed)

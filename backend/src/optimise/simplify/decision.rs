@@ -1,8 +1,8 @@
 //! Works out which tests of a generic call's arguments decide which methods run.
 
 use crate::{
-    Builtin, ClassId, ConstId, Constant, FuncId, GenericId,
-    ir::{ConstantTypes, Op, Operand},
+    Builtin, ClassId, ConstId, Constant, FuncId, GenericId, VarId,
+    ir::{ConstantTypes, Function, Op, Operand},
     optimise::{
         known_calls::passes_only_objects,
         types::{Analysis, Ty, Universe},
@@ -18,6 +18,8 @@ const MOST_NODES: usize = 8192;
 /// More tests of one value than this are left to it too, since it hashes.
 const MOST_VALUE_TESTS: usize = 48;
 const LONGEST_CHAIN: usize = 32;
+/// How many methods that come and go are tried before the cache is.
+const MOST_TRIED: usize = 4;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) enum Decision {
@@ -28,6 +30,12 @@ pub(super) enum Decision {
     Test {
         argument: usize,
         ty: ConstId,
+        yes: Box<Decision>,
+        no: Box<Decision>,
+    },
+    /// Whether the method of this variable is part of the generic function just now.
+    Installed {
+        variable: VarId,
         yes: Box<Decision>,
         no: Box<Decision>,
     },
@@ -44,6 +52,8 @@ pub(super) struct Chain {
     pub methods: Vec<FuncId>,
     /// The keywords that the call may use, unless it may use any.
     pub keywords: Option<Vec<ConstId>>,
+    /// The variable that holds the one method, if that is a closure.
+    pub closure: Option<VarId>,
 }
 
 impl Decision {
@@ -56,6 +66,7 @@ impl Decision {
                     arguments.push(*argument);
                     pending.extend([&**yes, &**no]);
                 }
+                Self::Installed { yes, no, .. } => pending.extend([&**yes, &**no]),
                 Self::Match { argument, cases, otherwise } => {
                     arguments.push(*argument);
                     pending.extend(cases.iter().map(|(_, case)| case).chain([&**otherwise]));
@@ -95,8 +106,10 @@ pub(super) fn plan(
         (0..types.len())
             .all(|i| !analysis.passing(types[i], Some(planner.specialiser(method, i))).is_nothing())
     };
-    let methods: Vec<_> =
-        analysis.module.generics[generic].methods.iter().copied().filter(applies).collect();
+    let declared = analysis.module.generics[generic].methods.iter().copied();
+    let roster = analysis.facts.rosters.get(&generic).into_iter().flat_map(|it| it.keys().copied());
+    let permanent = declared.filter(|&method| planner.variable(method).is_none());
+    let methods: Vec<_> = permanent.chain(roster).filter(applies).collect();
     let decision = planner.by_class(&methods);
     if planner.nodes > MOST_NODES { Decision::Dynamic } else { decision }
 }
@@ -105,6 +118,11 @@ impl Planner<'_, '_> {
     fn specialiser(&self, method: FuncId, argument: usize) -> ConstId {
         let required = &self.analysis.module.functions[method].signature.required;
         required[argument].declared.unwrap_or(self.object)
+    }
+
+    /// The variable of a method that is not always installed.
+    fn variable(&self, method: FuncId) -> Option<VarId> {
+        self.analysis.facts.rosters.get(&self.generic)?.get(&method).copied()
     }
 
     /// Decides the next argument, and those after it.
@@ -247,14 +265,16 @@ impl Planner<'_, '_> {
 
     fn leaf(&self, applicable: &[FuncId]) -> Decision {
         let (module, hierarchy) = (self.analysis.module, self.analysis.hierarchy);
-        let specialisers: Vec<Vec<_>> = applicable
-            .iter()
-            .map(|&m| (0..self.types.len()).map(|i| self.specialiser(m, i)).collect())
-            .collect();
+        // Methods for the same types replace each other, so one at most is installed.
+        let mut rivals = IndexMap::<Vec<ConstId>, Vec<FuncId>, FxBuildHasher>::default();
+        for &method in applicable {
+            let specialisers = (0..self.types.len()).map(|i| self.specialiser(method, i));
+            rivals.entry(specialisers.collect()).or_default().push(method);
+        }
         // C3 keeps the order of a class's ancestors in all its subclasses, so for `subclass` types
         // the narrowest one orders them as the argument itself would.
         let narrowest = |argument: usize| {
-            let classes = specialisers.iter().filter_map(|list| match module[list[argument]] {
+            let classes = rivals.keys().filter_map(|list| match module[list[argument]] {
                 Constant::Subclass(class) => Some(class),
                 _ => None,
             });
@@ -262,46 +282,79 @@ impl Planner<'_, '_> {
         };
         let classes: Vec<_> =
             self.classes.iter().enumerate().map(|(i, c)| (c.as_u32(), narrowest(i))).collect();
-        let lists: Vec<_> = specialisers.iter().map(Vec::as_slice).collect();
+        let lists: Vec<_> = rivals.keys().map(Vec::as_slice).collect();
         let order = order_methods(&ConstantTypes(module, hierarchy), &classes, &lists);
-        let mut methods: Vec<_> = order.ordered.iter().map(|&index| applicable[index]).collect();
-        match methods.iter().position(|&method| !module.functions[method].uses_next) {
+        let ranks: Vec<_> = order.ordered.iter().map(|&index| &rivals[index][..]).collect();
+        let heads =
+            ranks.iter().enumerate().flat_map(|(i, rank)| rank.iter().map(move |&m| (i, m)));
+        let heads: Vec<_> = heads.take(MOST_TRIED + 1).collect();
+        heads.into_iter().rfold(Decision::Dynamic, |otherwise, (rank, head)| {
+            let later = ranks[rank + 1..].iter().map(|rank| rank[0]);
+            let chain = [head].into_iter().chain(later).collect();
+            let run = self.chain(chain, !order.ambiguous.is_empty(), applicable);
+            self.if_installed(head, run, otherwise)
+        })
+    }
+
+    /// Runs the first of `methods`, which is known to be installed.
+    fn chain(&self, mut methods: Vec<FuncId>, ambiguous: bool, applicable: &[FuncId]) -> Decision {
+        let functions = &self.analysis.module.functions;
+        match methods.iter().position(|&method| !functions[method].uses_next) {
             Some(last) => methods.truncate(last + 1),
-            None if !order.ambiguous.is_empty() => return Decision::Dynamic,
+            None if ambiguous => return Decision::Dynamic,
             None => {}
         }
-        if methods.len() > LONGEST_CHAIN || !methods.iter().all(|&method| self.can_link(method)) {
+        let head = &functions[methods[0]];
+        let is_closure = head.takes_self && !head.uses_next;
+        let closure = self.variable(methods[0]).filter(|_| is_closure && is_callable(head));
+        let links = closure.is_some() || methods.iter().all(|&method| self.can_link(method));
+        if methods.len() > LONGEST_CHAIN || !links {
             return Decision::Dynamic;
         }
-        Decision::Run(Chain { methods, keywords: self.keywords(applicable) })
+        let is_sure =
+            |method: &FuncId| self.variable(*method).is_none() || methods.contains(method);
+        let keywords = self.keywords(applicable.iter().copied().filter(is_sure));
+        let run = Decision::Run(Chain { methods: methods.clone(), keywords, closure });
+        methods[1..].iter().fold(run, |run, &next| self.if_installed(next, run, Decision::Dynamic))
+    }
+
+    fn if_installed(&self, method: FuncId, yes: Decision, no: Decision) -> Decision {
+        match self.variable(method) {
+            Some(variable) if yes != no => {
+                Decision::Installed { variable, yes: yes.into(), no: no.into() }
+            }
+            _ => yes,
+        }
     }
 
     /// Whether the method uses its closure only to find its next method.
     fn can_link(&self, method: FuncId) -> bool {
         let data = &self.analysis.module.functions[method];
-        let Some(body) = data.body.as_ref().filter(|_| passes_only_objects(data)) else {
-            return false;
-        };
+        let Some(body) = data.body.as_ref().filter(|_| is_callable(data)) else { return false };
         !data.takes_self || {
             let closure = Operand::Local(body.parameters()[0]);
-            let loads = body
-                .insts()
-                .filter(|inst| matches!(inst.op, Op::Load(_)) && inst.operands[0] == closure);
+            let class = data.class.filter(|_| data.uses_next);
+            let next = class.map(|class| Op::Load(self.analysis.module.classes[class].slots[0]));
+            let loads =
+                body.insts().filter(|inst| Some(inst.op) == next && inst.operands[0] == closure);
             loads.count() == body.uses().filter(|&operand| operand == closure).count()
         }
     }
 
-    fn keywords(&self, applicable: &[FuncId]) -> Option<Vec<ConstId>> {
+    fn keywords(&self, applicable: impl Iterator<Item = FuncId>) -> Option<Vec<ConstId>> {
         let module = self.analysis.module;
         let own = module.generics[self.generic].signature.keywords.as_ref()?;
-        let lists =
-            applicable.iter().filter_map(|&m| module.functions[m].signature.keywords.as_ref());
+        let lists = applicable.filter_map(|m| module.functions[m].signature.keywords.as_ref());
         let mut symbols = Vec::new();
         for list in lists.chain([own]) {
             symbols.extend((!list.allow_others).then_some(&list.symbols)?);
         }
         Some(symbols)
     }
+}
+
+fn is_callable(method: &Function) -> bool {
+    method.body.is_some() && passes_only_objects(method)
 }
 
 /// A match on `argument`. Its last case is the one that has classes with no id, or else the failure.

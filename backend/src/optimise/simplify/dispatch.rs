@@ -10,7 +10,7 @@ use super::{
     rewrite::{Heat, Rewriter, Types},
 };
 use crate::{
-    Builtin, Cause, ConstId, Constant, FuncId, GenericId, Signature, Type,
+    Builtin, Cause, ConstId, Constant, FuncId, GenericId, Signature, Type, VarId,
     ir::{Block, Body, Edge, Exit, Hints, Op, Operand, Operands, Substitution, Terminator},
     optimise::{
         types::{Key, Ty},
@@ -57,7 +57,7 @@ impl Rewriter<'_, '_, '_> {
             return self.finish(call, false, results);
         };
         if call.op == Op::Apply {
-            if let Decision::Run(Chain { methods, keywords: None }) = &*decision {
+            if let Decision::Run(Chain { methods, keywords: None, .. }) = &*decision {
                 let head = self.simplifier.link(methods);
                 (call.operands[0], self.changed) =
                     (self.simplifier.program.constant(Constant::Function(head)), true);
@@ -67,7 +67,7 @@ impl Rewriter<'_, '_, '_> {
         let (leaves, examined) = decision.survey();
         let module = &self.simplifier.program.module;
         let is_sound = |leaf: &&Decision| match leaf {
-            Decision::Run(Chain { methods, keywords }) => {
+            Decision::Run(Chain { methods, keywords, .. }) => {
                 accepts(module, methods[0], &call.operands[1..], Some(keywords.as_deref()))
             }
             _ => true,
@@ -109,7 +109,8 @@ impl Rewriter<'_, '_, '_> {
         let atom = universe.sets.only(call.types[0].set)?;
         let counted =
             signature.accepts_count(given) && (call.op == Op::Invoke || signature.takes_more());
-        if !counted || facts.is_open(&program.module, atom, generic) {
+        let is_known = program.rosters.contains_key(&generic);
+        if !counted || (!is_known && facts.is_open(&program.module, atom, generic)) {
             return None;
         }
         Some(self.simplifier.decision(generic, &call.types[1..=required]))
@@ -165,8 +166,13 @@ impl Rewriter<'_, '_, '_> {
         let place = self.writer.place;
         match decision {
             Decision::Run(chain) => {
-                let head = self.simplifier.link(&chain.methods);
-                let mut call = self.enter(head, site.call, true);
+                let mut call = site.call.clone();
+                let mut head = chain.methods[0];
+                match chain.closure {
+                    Some(variable) => self.pass_closure(variable, head, &mut call),
+                    None => head = self.simplifier.link(&chain.methods),
+                }
+                let mut call = self.enter(head, &call, true);
                 self.pass_rest_separately(&mut call);
                 let Op::Call { callee: head, .. } = call.op else {
                     unreachable!("an entry calls directly")
@@ -189,6 +195,16 @@ impl Rewriter<'_, '_, '_> {
                     Type::Object,
                 );
                 for (block, decision) in self.writer.branch(passes).into_iter().zip([yes, no]) {
+                    self.writer.block = block;
+                    self.emit(decision, site);
+                }
+            }
+            Decision::Installed { variable, yes, no } => {
+                let method = self.writer.value(Op::Read(*variable), &[], Type::Object);
+                let test = self.writer.block;
+                let arms = self.writer.branch(method);
+                self.writer.body.blocks[test].terminator.hints.likely = true;
+                for (block, decision) in arms.into_iter().zip([yes, no]) {
                     self.writer.block = block;
                     self.emit(decision, site);
                 }
@@ -218,6 +234,16 @@ impl Rewriter<'_, '_, '_> {
                 }
             }
         }
+    }
+
+    /// Makes the closure of `method` that `variable` holds the callee.
+    fn pass_closure(&mut self, variable: VarId, method: FuncId, call: &mut Call) {
+        let Simplifier { program, universe, .. } = &mut *self.simplifier;
+        let class = program.module.functions[method].class.expect("a method is a function object");
+        let exactly = program.constant(Constant::Exactly([class].into()));
+        call.operands[0] = self.writer.value(Op::Read(variable), &[], Type::Object);
+        call.types[0] = universe.instances(class);
+        self.writer.effect(Op::Assume, &[call.operands[0], exactly]);
     }
 
     fn emit_shared(&mut self, fails: bool, site: &mut Site) {

@@ -1,6 +1,7 @@
 //! Turns a block whose exit is only ever called from its own body into a plain call.
 
 use super::{
+    Simplifier,
     calls::{Call, Destination, accepts},
     rewrite::Rewriter,
 };
@@ -19,13 +20,7 @@ impl Rewriter<'_, '_, '_> {
         let Some(function) = self.local_block(&call) else {
             return self.finish(call, false, results);
         };
-        let simplifier = &mut *self.simplifier;
-        let local = simplifier.copy(function);
-        let anything = Many::any_number_of(simplifier.universe.anything());
-        simplifier.facts.set_many(Key::Results(local), anything);
-        let data = &mut simplifier.program.module.functions[local];
-        data.signature.results = Results::Any;
-        data.body = data.body.take().map(exits_as_returns);
+        let local = self.simplifier.with_local_exits(function);
         call.operands.push(Operand::FALSE);
         call.types.push(self.ty(Operand::FALSE));
         let call = self.enter(local, &call, true);
@@ -49,6 +44,22 @@ impl Rewriter<'_, '_, '_> {
         let exit = exit_of(body);
         let calls = body.operations().filter(|&(op, operands)| is_exit(op, operands, exit)).count();
         (body.uses().filter(|&operand| operand == exit).count() == calls).then_some(function)
+    }
+}
+
+impl Simplifier<'_, '_> {
+    /// One copy serves all blocks, or a body that is its own block would be copied without end.
+    fn with_local_exits(&mut self, function: FuncId) -> FuncId {
+        if let Some(&known) = self.local_blocks.get(&function) {
+            return known;
+        }
+        let local = self.copy(function);
+        self.local_blocks.insert(function, local);
+        self.facts.set_many(Key::Results(local), Many::any_number_of(self.universe.anything()));
+        let data = &mut self.program.module.functions[local];
+        data.signature.results = Results::Any;
+        data.body = data.body.take().map(exits_as_returns);
+        local
     }
 }
 

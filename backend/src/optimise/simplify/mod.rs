@@ -27,6 +27,7 @@ use crate::{
     ir::{Block, Body, Cfg, Exit},
 };
 use cranelift_entity::SecondaryMap;
+use rustc_hash::FxHashMap;
 use std::rc::Rc;
 use summary::Summary;
 pub(super) use summary::loop_blocks;
@@ -66,6 +67,7 @@ struct Simplifier<'p, 's> {
     // so none is reused by a later round.
     clones: clones::Clones,
     dispatch: dispatch::Made,
+    local_blocks: FxHashMap<FuncId, FuncId>,
 }
 
 /// Runs one round, and prunes what it made unreachable.
@@ -81,6 +83,7 @@ pub(super) fn run(program: &mut Program, facts: Facts, goal: Goal) {
         depth: 0,
         clones,
         dispatch: dispatch::Made::default(),
+        local_blocks: FxHashMap::default(),
     };
     while let Some(function) = search.next(simplifier.program) {
         simplifier.simplify(function);

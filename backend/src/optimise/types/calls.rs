@@ -177,10 +177,17 @@ impl Analysis<'_> {
                 return Many::any_number_of(universe.anything());
             }
             for class in universe.classes(added.set) {
-                if let Some(method) = module.classes[class].calls {
-                    let more = self.call_method(method, arguments);
-                    results = universe.join_many(&results, &more, Universe::join);
-                }
+                let more = match module.classes[class].calls {
+                    Some(method) => self.call_method(method, arguments),
+                    // A generic function may even be its own method.
+                    None => {
+                        let callee = universe.within(added, universe.of_class(class));
+                        let given = arguments.fixed.iter().copied().chain(arguments.more);
+                        given.chain([callee]).for_each(|ty| self.escape(ty));
+                        Many::any_number_of(self.facts.get(Key::Escaped))
+                    }
+                };
+                results = universe.join_many(&results, &more, Universe::join);
             }
         }
         results
@@ -241,8 +248,11 @@ impl Analysis<'_> {
             found.extend(types.filter(|_| follows()).map(|types| (method, types)));
         }
         self.facts.applicable.extend(found.iter().map(|&(method, _)| (generic, method)));
-        if after.is_none() && !open && found.len() <= MOST_COMPARED {
-            let methods: Vec<_> = found.iter().map(|&(method, _)| method).collect();
+        if after.is_none() && found.len() <= MOST_COMPARED {
+            let roster = self.facts.rosters.get(&generic);
+            let stays =
+                |method: &FuncId| !open || roster.is_some_and(|it| !it.contains_key(method));
+            let methods: Vec<_> = found.iter().map(|&(method, _)| method).filter(stays).collect();
             found.retain_mut(|(method, types)| {
                 methods.iter().all(|&rival| rival == *method || self.concede(*method, rival, types))
             });
@@ -265,7 +275,7 @@ impl Analysis<'_> {
     }
 
     /// Whether each specialiser of `a` is a subtype of that of `b`.
-    fn is_narrower(&self, a: FuncId, b: FuncId) -> bool {
+    pub(super) fn is_narrower(&self, a: FuncId, b: FuncId) -> bool {
         let world = ConstantTypes(self.module, self.hierarchy);
         let [a, b] = [a, b].map(|method| &self.module.functions[method].signature.required);
         a.iter().zip(b).all(|(a, b)| match (a.declared, b.declared) {
@@ -273,51 +283,6 @@ impl Analysis<'_> {
             (None, Some(b)) => self.module[b] == Constant::Class(Builtin::Object.into()),
             (_, None) => true,
         })
-    }
-
-    /// Adding or removing a method. It returns a method that was there, or a boolean.
-    pub(super) fn change_methods(&mut self, arguments: &[Ty]) -> Ty {
-        let universe = self.facts.universe.clone();
-        if self.facts.is_blind() {
-            return universe.anything();
-        }
-        let generics = universe.within(arguments[0], universe.of_class(Builtin::Generic));
-        let function =
-            arguments.get(1).map_or(Ty::NOTHING, |&ty| universe.within(ty, universe.functions));
-        arguments.iter().skip(2).for_each(|&ty| self.escape(ty));
-        self.facts.learn(Key::Open, generics);
-        self.facts.entered.extend(
-            universe.classes(function.set).filter_map(|class| self.module.classes[class].calls),
-        );
-        let mut replaced = universe.boolean(true, true);
-        for atom in universe.sets.members(generics.set) {
-            self.facts.learn(Key::Added(atom), function);
-            replaced = universe.join(replaced, self.methods_of(atom));
-        }
-        replaced
-    }
-
-    /// The function objects that are methods of the generic functions of `atom`.
-    pub(super) fn methods_of(&mut self, atom: u32) -> Ty {
-        let (module, universe) = (self.module, self.facts.universe.clone());
-        let mut found = self.facts.get(Key::Added(atom));
-        if let Atom::Constant(constant) = universe.atom(atom)
-            && let Constant::Generic(generic) = module[constant]
-        {
-            let methods = &module.generics[generic].methods;
-            self.facts.applicable.extend(methods.iter().map(|&method| (generic, method)));
-            for data in methods.iter().map(|&method| &module.functions[method]) {
-                let Some(class) = data.class else { continue };
-                found = universe.join(found, universe.instances(class));
-                if data.uses_next {
-                    self.facts.learn(
-                        Key::Slot(module.classes[class].slots[0]),
-                        universe.boolean(false, true),
-                    );
-                }
-            }
-        }
-        found
     }
 
     pub fn passing(&self, ty: Ty, declared: Option<crate::ConstId>) -> Ty {

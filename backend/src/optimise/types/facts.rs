@@ -4,10 +4,11 @@ use super::{Many, Ty, Universe, calls::Applicable};
 use crate::{
     ClassId, ConstId, FuncId, GenericId, Module, SlotId, VarId,
     ir::{Cfg, Linkage},
-    optimise::program::Program,
+    optimise::{program::Program, rosters::Roster},
 };
 use cranelift_entity::{EntityRef, EntitySet};
-use rustc_hash::{FxHashMap, FxHashSet};
+use indexmap::IndexMap;
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 use std::{collections::BTreeSet, rc::Rc};
 
@@ -29,6 +30,10 @@ pub(crate) enum Key {
     Open,
     /// The functions that are added as methods to the generic functions of one atom.
     Added(u32),
+    /// The same for the functions that are removed.
+    Removed(u32),
+    /// The generic functions that get a method for other types than its parameters have.
+    Respecialised,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -64,6 +69,7 @@ pub(crate) struct Facts {
     pub(super) applicable: FxHashSet<(GenericId, FuncId)>,
     pub(super) selections:
         FxHashMap<(GenericId, Option<FuncId>, bool, SmallVec<[Ty; 3]>), Applicable>,
+    pub rosters: IndexMap<GenericId, Roster, FxBuildHasher>,
     pub(super) generics_of: FxHashMap<FuncId, Vec<GenericId>>,
     pub(super) seeded: EntitySet<ConstId>,
     pub(super) work: Work,
@@ -129,6 +135,7 @@ impl Facts {
             pinned_classes: EntitySet::new(),
             applicable: FxHashSet::default(),
             selections: FxHashMap::default(),
+            rosters: program.rosters.clone(),
             generics_of,
             seeded: EntitySet::new(),
             work: Work::default(),

@@ -158,7 +158,10 @@ impl Analysis<'_> {
                 let holders = u.without(argument(object), u.of_class(Builtin::String));
                 self.escape(holders);
             }
-            Role::ChangesMethods => return self.change_methods(arguments),
+            Role::AddsMethod => return self.add_method(argument(0), argument(1), argument(2)),
+            Role::RemovesMethod => {
+                return self.change_methods(argument(0), argument(1), Key::Removed);
+            }
             Role::Opaque | Role::ExtendsClasses => arguments.iter().for_each(|&ty| self.escape(ty)),
             Role::Inspects | Role::Unboxes(_) => {}
         }

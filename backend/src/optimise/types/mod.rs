@@ -5,6 +5,7 @@
 
 mod atoms;
 mod calls;
+mod changes;
 mod facts;
 mod flow;
 mod heap;

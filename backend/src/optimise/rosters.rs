@@ -1,0 +1,134 @@
+//! Lets generic functions whose methods change be dispatched in compiled code too.
+//!
+//! A closed program names every function that it can add as a method. Each method that may come
+//! or go gets a variable, which holds it while it is installed, so that a call is the usual class
+//! tests followed by a test of that variable.
+
+use super::{
+    program::Program,
+    types::{Analysis, Facts},
+    writer::Writer,
+};
+use crate::{
+    ConstId, Constant, FuncId, GenericId, Signature, Type, VarId,
+    ir::{Body, Edge, Exit, Inst, Op, Operand, Terminator},
+};
+use indexmap::IndexMap;
+use milkwood_primitives::Role;
+use rustc_hash::FxBuildHasher;
+
+/// The methods of one generic function that are not always installed, each with its variable.
+pub(super) type Roster = IndexMap<FuncId, VarId, FxBuildHasher>;
+
+/// A generic function with more such methods keeps the run-time cache.
+const MOST_PER_GENERIC: usize = 256;
+const MOST_IN_ALL: usize = 4096;
+
+pub(super) fn run(program: &mut Program, facts: &mut Facts) {
+    let mut total = 0;
+    for generic in program.module.generics.keys() {
+        let (module, hierarchy) = (&program.module, &program.hierarchy);
+        let methods = Analysis { module, hierarchy, facts }.changing_methods(generic);
+        let fits = |count| count <= MOST_PER_GENERIC && total + count <= MOST_IN_ALL;
+        if let Some(methods) = methods.filter(|methods| fits(methods.len())) {
+            total += methods.len();
+            let roster = methods.into_iter().map(|it| (it, variable(program, generic, it)));
+            let roster = roster.collect();
+            program.rosters.insert(generic, roster);
+        }
+    }
+    if total > 0 {
+        let note = define_note(program);
+        program.edit_bodies(|program, _, writer| note_changes(program, writer, note));
+    }
+}
+
+fn variable(program: &mut Program, generic: GenericId, method: FuncId) -> VarId {
+    let module = &mut program.module;
+    let initial = match module.generics[generic].methods.contains(&method) {
+        true => module.constant(Constant::Function(method)),
+        false => ConstId::FALSE,
+    };
+    let name = module.fresh_name("installed");
+    module.variable(&name, initial)
+}
+
+/// A function of a generic function, a method, and the new value for their variable.
+fn define_note(program: &mut Program) -> Op {
+    let mut variables = IndexMap::<FuncId, Vec<(GenericId, VarId)>, FxBuildHasher>::default();
+    for (&generic, roster) in &program.rosters {
+        for (&method, &variable) in roster {
+            variables.entry(method).or_default().push((generic, variable));
+        }
+    }
+    let mut writer = Writer::new(Body::new([Type::Object; 3]));
+    let [generic, method, installs] =
+        [0, 1, 2].map(|it| Operand::from(writer.body.parameters()[it]));
+    let module = &mut program.module;
+    let exactly = |&method: &FuncId| {
+        let class = module.functions[method].class.expect("a method is a function object");
+        module.constant(Constant::Exactly([class].into()))
+    };
+    let classes = Exit::Match(variables.keys().map(exactly).collect());
+    let cases: Vec<_> = (0..=variables.len()).map(|_| writer.body.add_block([])).collect();
+    let edges = cases.iter().copied().map(Edge::to).collect();
+    writer.end(Terminator { edges, ..Terminator::leave(classes, &[method], writer.place) });
+    for (case, variables) in cases.into_iter().zip(variables.into_values().chain([Vec::new()])) {
+        writer.block = case;
+        for (owner, variable) in variables {
+            let operands = [generic, program.constant(Constant::Generic(owner))];
+            let identical = Op::Primitive(program.roles.identical);
+            let is_owner = writer.value(identical, &operands, Type::Object);
+            let [owned, next] = writer.branch(is_owner);
+            writer.block = owned;
+            for (block, value) in writer.branch(installs).into_iter().zip([method, Operand::FALSE])
+            {
+                writer.block = block;
+                writer.effect(Op::Write(variable), &[value]);
+                writer.leave(Exit::Return, &[]);
+            }
+            writer.block = next;
+        }
+        writer.leave(Exit::Return, &[]);
+    }
+    let signature = Signature::objects(3).returning::<Type>([]);
+    Op::Call { callee: program.add_function("note", signature, Some(writer.body)), trusted: true }
+}
+
+fn note_changes(program: &Program, writer: &mut Writer, note: Op) {
+    for block in writer.body.blocks.keys() {
+        let (insts, terminator) = writer.reopen(block);
+        for inst in insts {
+            match inst.op {
+                Op::Primitive(primitive)
+                    if let role @ (Role::AddsMethod | Role::RemovesMethod) =
+                        program.module.primitives[primitive].role =>
+                {
+                    note_change(writer, inst, role == Role::AddsMethod, note)
+                }
+                _ => writer.push(inst),
+            }
+        }
+        writer.end(terminator);
+    }
+}
+
+fn note_change(writer: &mut Writer, mut inst: Inst, adds: bool, note: Op) {
+    if inst.results.is_empty() {
+        inst.results.push(writer.body.locals.push(Type::Object));
+    }
+    let (generic, method, result) = (inst.operands[0], inst.operands[1], inst.results[0].into());
+    writer.place = inst.place;
+    writer.push(inst);
+    if adds {
+        writer.effect(note, &[generic, result, Operand::FALSE]);
+        writer.effect(note, &[generic, method, Operand::TRUE]);
+    } else {
+        // Another closure of the same function may be the one that is installed.
+        let [removed, next] = writer.branch(result);
+        writer.block = removed;
+        writer.effect(note, &[generic, method, Operand::FALSE]);
+        writer.jump(next, &[]);
+        writer.block = next;
+    }
+}

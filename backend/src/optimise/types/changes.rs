@@ -1,0 +1,87 @@
+//! How the methods of generic functions change at run time.
+
+use super::{Analysis, Atom, Key, Ty};
+use crate::{Builtin, Constant, FuncId, GenericId};
+
+impl Analysis<'_> {
+    pub(super) fn add_method(&mut self, generic: Ty, function: Ty, specialisers: Ty) -> Ty {
+        let universe = self.facts.universe.clone();
+        self.escape(specialisers);
+        if !universe.without(specialisers, universe.of_class(Builtin::False)).is_nothing() {
+            self.facts.learn(Key::Respecialised, generic);
+        }
+        self.change_methods(generic, function, Key::Added)
+    }
+
+    /// Returns a method that was there, or a boolean.
+    pub(super) fn change_methods(&mut self, generic: Ty, function: Ty, key: fn(u32) -> Key) -> Ty {
+        let universe = self.facts.universe.clone();
+        if self.facts.is_blind() {
+            return universe.anything();
+        }
+        let generics = universe.within(generic, universe.of_class(Builtin::Generic));
+        let function = universe.within(function, universe.functions);
+        self.facts.learn(Key::Open, generics);
+        self.facts.entered.extend(
+            universe.classes(function.set).filter_map(|class| self.module.classes[class].calls),
+        );
+        let mut replaced = universe.boolean(true, true);
+        for atom in universe.sets.members(generics.set) {
+            self.facts.learn(key(atom), function);
+            replaced = universe.join(replaced, self.methods_of(atom));
+        }
+        replaced
+    }
+
+    /// The function objects that are methods of the generic functions of `atom`.
+    pub(super) fn methods_of(&mut self, atom: u32) -> Ty {
+        let (module, universe) = (self.module, self.facts.universe.clone());
+        let mut found = self.facts.get(Key::Added(atom));
+        if let Atom::Constant(constant) = universe.atom(atom)
+            && let Constant::Generic(generic) = module[constant]
+        {
+            let methods = &module.generics[generic].methods;
+            self.facts.applicable.extend(methods.iter().map(|&method| (generic, method)));
+            for data in methods.iter().map(|&method| &module.functions[method]) {
+                let Some(class) = data.class else { continue };
+                found = universe.join(found, universe.instances(class));
+                if data.uses_next {
+                    self.facts.learn(
+                        Key::Slot(module.classes[class].slots[0]),
+                        universe.boolean(false, true),
+                    );
+                }
+            }
+        }
+        found
+    }
+
+    /// The methods that `generic` has only some of the time, if it is open and they are all known.
+    pub fn changing_methods(&mut self, generic: GenericId) -> Option<Vec<FuncId>> {
+        let (module, universe) = (self.module, self.facts.universe.clone());
+        let constant = module.find_constant(&Constant::Generic(generic))?;
+        let atom = universe.sets.only(universe.of_constant(module, constant))?;
+        if !universe.is_unique(constant)
+            || !self.facts.is_open(module, atom, generic)
+            || universe.sets.contains(self.facts.get(Key::Respecialised).set, atom)
+        {
+            return None;
+        }
+        let [added, removed] = [Key::Added, Key::Removed].map(|key| {
+            let classes = universe.classes(self.facts.get(key(atom)).set);
+            classes.map(|class| module.classes[class].calls).collect::<Option<Vec<_>>>()
+        });
+        let (mut added, removed, data) = (added?, removed?, &module.generics[generic]);
+        added.retain(|&method| {
+            let own = &module.functions[method].signature;
+            own.required.len() == data.signature.required.len()
+        });
+        let replaces = |a, b| self.is_narrower(a, b) && self.is_narrower(b, a);
+        let may_go = |&method: &FuncId| {
+            removed.contains(&method) || added.iter().any(|&other| replaces(other, method))
+        };
+        let mut changing: Vec<_> = data.methods.iter().copied().filter(may_go).collect();
+        changing.extend(added.into_iter().filter(|method| !data.methods.contains(method)));
+        Some(changing)
+    }
+}

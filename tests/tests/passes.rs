@@ -1,0 +1,31 @@
+//! Each pass has a file test under its name, and a snapshot of that module before and after it.
+
+use milkwood::{Level, Module, Options, Target};
+use std::{fs, path::Path};
+
+fn dump_after(module: &Module, pass: &str) -> String {
+    let options = Options::new(Target::X86_64_LINUX, Level::O2);
+    let compilation = module.compile(&Options { dump_after: Some(pass.into()), ..options });
+    compilation.unwrap_or_else(|error| panic!("{error}")).dumps().concat()
+}
+
+#[test]
+fn each_pass_changes_its_module_as_recorded() {
+    let mut settings = insta::Settings::clone_current();
+    settings.set_snapshot_path("../../snapshots/passes");
+    settings.set_prepend_module_to_snapshot(false);
+    settings.set_omit_expression(true);
+    let mut previous = None;
+    for pass in Level::O2.passes() {
+        let name = format!("files/passes/{pass}.mw");
+        let text = fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join(&name));
+        let module = Module::parse(&name, &text.expect(&name)).unwrap();
+        let before = previous.map_or(module.to_string(), |earlier| dump_after(&module, earlier));
+        let after = dump_after(&module, pass);
+        assert_ne!(before, after, "`{pass}` does nothing to {name}");
+        settings.bind(|| {
+            insta::assert_snapshot!(pass, format!("; Before\n{before}\n; After\n{after}"))
+        });
+        previous = Some(pass);
+    }
+}
