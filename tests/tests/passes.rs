@@ -1,6 +1,6 @@
 //! Each pass has a file test under its name, and a snapshot of that module before and after it.
 
-use milkwood::{Level, Module, Options, Target};
+use milkwood::{Emit, Level, Module, Options, Target};
 use std::{fs, path::Path};
 
 fn dump_after(module: &Module, pass: &str) -> String {
@@ -28,4 +28,30 @@ fn each_pass_changes_its_module_as_recorded() {
         });
         previous = Some(pass);
     }
+}
+
+#[test]
+fn a_ring_of_small_functions_grows_in_proportion() {
+    const COUNT: usize = 25;
+    let function = |i: usize| {
+        let [a, b, c] = [1, 11, 17].map(|step| (i + 1) * step % COUNT);
+        format!(
+            "export func @f{i}(%n: word) -> word {{
+            entry:
+              switch %n, 0: base, else: step
+            base:
+              return 1
+            step:
+              %less = machine-word-subtract %n, 1
+              %x = call @f{a}(%less)
+              %y = call @f{b}(%x)
+              %z = call @f{c}(%y)
+              return %z
+            }}\n"
+        )
+    };
+    let text: String = (0..COUNT).map(function).collect();
+    let compilation = Module::parse("ring.mw", &text).unwrap().compile(&Options::default());
+    let lines = compilation.unwrap().text(Emit::Ir).unwrap().lines().count();
+    assert!(lines < 12 * text.lines().count(), "it has grown to {lines} lines");
 }

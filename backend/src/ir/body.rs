@@ -22,6 +22,16 @@ pub(crate) struct Body {
     pub integers: EntitySet<Local>,
 }
 
+impl BlockData {
+    pub fn operations(&self) -> impl Iterator<Item = (Op, &[Operand])> {
+        let tail = match self.terminator.exit {
+            Exit::TailCall(op) => Some((op, &self.terminator.operands[..])),
+            _ => None,
+        };
+        self.insts.iter().map(|inst| (inst.op, &inst.operands[..])).chain(tail)
+    }
+}
+
 impl Body {
     /// A body whose entry block has these parameters and no end yet.
     pub fn new(parameters: impl IntoIterator<Item = Type>) -> Self {
@@ -52,13 +62,7 @@ impl Body {
 
     /// The operation and operands of every instruction and tail call.
     pub fn operations(&self) -> impl Iterator<Item = (Op, &[Operand])> {
-        self.blocks.values().flat_map(|block| {
-            let tail = match block.terminator.exit {
-                Exit::TailCall(op) => Some((op, &block.terminator.operands[..])),
-                _ => None,
-            };
-            block.insts.iter().map(|inst| (inst.op, &inst.operands[..])).chain(tail)
-        })
+        self.blocks.values().flat_map(BlockData::operations)
     }
 
     /// Every operand and edge argument.

@@ -92,6 +92,9 @@ pub(crate) struct Hints {
     pub site: u16,
     /// For the optimiser: this call is what remains after its fast cases were split off.
     pub settled: bool,
+    /// For the optimiser: this call was copied out of a cycle of calls, so it is not inlined around
+    /// that cycle again.
+    pub from_cycle: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -29,8 +29,10 @@ pub(super) struct Call {
 pub(super) type Destination<'a> = Option<&'a [Local]>;
 
 impl Call {
-    pub fn direct(callee: FuncId, operands: Operands, types: Types) -> Self {
-        Self { op: Op::Call { callee, trusted: true }, operands, types, hints: Hints::default() }
+    /// The direct call that this one comes down to.
+    pub fn redirected(&self, callee: FuncId, operands: Operands, types: Types) -> Self {
+        let hints = Hints { from_cycle: self.hints.from_cycle, ..Hints::default() };
+        Self { op: Op::Call { callee, trusted: true }, operands, types, hints }
     }
 
     fn push(&mut self, operand: Operand, ty: Ty) {
@@ -155,7 +157,7 @@ impl Rewriter<'_, '_, '_> {
         let start = usize::from(!data.takes_self);
         let (operands, types) =
             (&call.operands[start..first_optional], &call.types[start..first_optional]);
-        let mut direct = Call::direct(function, operands.into(), types.into());
+        let mut direct = call.redirected(function, operands.into(), types.into());
         if !checked {
             check_arguments(module, self.writer, function, &call.operands[1..]);
         }

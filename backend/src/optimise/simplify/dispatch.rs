@@ -84,7 +84,8 @@ impl Rewriter<'_, '_, '_> {
         let mut decision = decision.clone();
         if !resolved && !self.simplifier.dispatch.is_dispatcher(self.function) {
             let dispatcher = self.simplifier.dispatcher(generic, &call, leaves.len());
-            fallback = Call::direct(dispatcher, call.operands[1..].into(), call.types[1..].into());
+            fallback =
+                call.redirected(dispatcher, call.operands[1..].into(), call.types[1..].into());
             let summary = self.simplifier.simplify(dispatcher);
             let inline = summary.is_some_and(|summary| self.pays(dispatcher, &summary, &fallback));
             decision =

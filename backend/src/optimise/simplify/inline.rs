@@ -62,7 +62,9 @@ impl Rewriter<'_, '_, '_> {
 
     pub fn pays(&self, callee: FuncId, summary: &Summary, call: &Call) -> bool {
         let program = &self.simplifier.program;
-        if program.module.functions[callee].never_inline {
+        if program.module.functions[callee].never_inline
+            || (summary.closes_cycle && call.hints.from_cycle)
+        {
             return false;
         }
         let signature = &program.module.functions[callee].signature;
@@ -95,10 +97,12 @@ impl Rewriter<'_, '_, '_> {
         let Op::Call { callee, .. } = call.op else {
             unreachable!("only direct calls are inlined")
         };
+        let closes_cycle = self.simplifier.simplify(callee).is_some_and(|it| it.closes_cycle);
+        let from_cycle = closes_cycle || call.hints.from_cycle;
         let module = &mut self.simplifier.program.module;
         let body = module.functions[callee].body.take().expect("a simplified function has a body");
         self.room = self.room.saturating_sub(body.size());
-        splice(module, self.writer, &body, &call.operands, want);
+        splice(module, self.writer, &body, &call.operands, want, from_cycle);
         module.functions[callee].body = Some(body);
     }
 }
@@ -110,6 +114,7 @@ pub(super) fn splice(
     callee: &Body,
     arguments: &[Operand],
     want: Want,
+    from_cycle: bool,
 ) {
     let mut places = Places { site: writer.place, known: FxHashMap::default() };
     let mut locals = SecondaryMap::<Local, Option<Operand>>::with_capacity(callee.locals.len());
@@ -138,12 +143,14 @@ pub(super) fn splice(
             inst.results =
                 inst.results.iter().filter_map(|&local| rename(local.into()).local()).collect();
             inst.place = places.inlined(module, inst.place);
+            inst.hints.from_cycle |= from_cycle;
             writer.push(inst);
         }
         let mut terminator = data.terminator.clone();
         terminator.uses_mut().for_each(|operand| *operand = rename(*operand));
         terminator.edges.iter_mut().for_each(|edge| edge.target = blocks[edge.target]);
         terminator.place = places.inlined(module, terminator.place);
+        terminator.hints.from_cycle |= from_cycle;
         writer.place = terminator.place;
         match terminator.exit {
             Exit::Return => writer.deliver(&terminator.operands, want),

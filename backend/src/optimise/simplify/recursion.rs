@@ -78,7 +78,7 @@ fn replace_own_calls(module: &mut Module, function: FuncId, writer: &mut Writer,
             }
             let join = writer.join(&inst.results);
             writer.place = inst.place;
-            splice(module, writer, with, &inst.operands, Want::Join(join));
+            splice(module, writer, with, &inst.operands, Want::Join(join), true);
             writer.block = join;
         }
         writer.end(terminator);

@@ -14,6 +14,8 @@ pub(super) struct Summary {
     pub size: usize,
     pub returns: bool,
     pub recursive: bool,
+    /// Whether it calls a function that is not done yet. Each cycle of calls has such a member.
+    pub closes_cycle: bool,
     /// Whether its last parameter is a rest vector whose length it asks for.
     pub counts_rest: bool,
     /// For each parameter, whether knowing its class would let the body do less.
@@ -31,7 +33,16 @@ impl Summary {
             body.operations()
                 .any(|(op, operands)| matches!(op, Op::Length(_)) && operands[0] == rest.into())
         };
+        let is_unfinished = |(op, _)| match op {
+            Op::Call { callee, .. } => {
+                module.functions[callee].body.is_some()
+                    && !matches!(simplifier.progress[callee], Progress::Done(_))
+            }
+            _ => false,
+        };
+        let warm = body.blocks.values().filter(|block| !is_cold(block));
         Self {
+            closes_cycle: warm.flat_map(BlockData::operations).any(is_unfinished),
             counts_rest: rest.is_some_and(measures),
             cost: cost(module, body),
             size: body.size(),
