@@ -34,11 +34,7 @@ fn main() -> ExitCode {
 }
 
 fn parse(sources: &[Source]) -> Result<Module, Error> {
-    match sources {
-        [only] => Module::parse(&only.name, &only.text),
-        _ => Err(Error::Unsupported(format!(
-            "a module is one file, so {} must be a C file, an object or a library",
-            sources[1].name
-        ))),
-    }
+    let mut module = Module::new();
+    sources.iter().try_for_each(|source| module.parse_more(&source.name, &source.text))?;
+    Ok(module)
 }

@@ -127,7 +127,7 @@ fn bad_input_gets_its_place_and_status_1() {
         ("run divide.mw bad.c", "bad.c:1:25"),
         ("run divide.mw bad.o", "cannot read bad.o"),
         ("run bad.c", "no source file"),
-        ("run divide.mw wide.mw", "a module is one file"),
+        ("run divide.mw divide.mw", "is defined twice"),
         ("run divide.mw", "undefined symbol: `main`"),
         ("build divide.mw -o out", "undefined symbol: `main`"),
         ("build divide.mw --emit obj -o absent/out", "cannot write absent/out"),

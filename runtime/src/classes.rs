@@ -15,7 +15,7 @@ const SLOTS: usize = field_of(Builtin::Class, "slots");
 
 const BITS: usize = usize::BITS as usize;
 /// As many as a 32-bit header can tell apart.
-const MAX_CLASSES: usize = 1 << 24;
+pub(crate) const MAX_CLASSES: usize = 1 << 24;
 
 /// See `abi::class_record`.
 #[derive(Clone, Copy)]
@@ -156,6 +156,12 @@ impl Classes {
     pub fn new(records: &'static [Record]) -> Self {
         let lineages = iter::repeat_with(OnceCell::new).take(records.len()).collect();
         Self { records: Cow::Borrowed(records), lineages, bitmaps: Vec::new() }
+    }
+
+    /// Adds the classes of an open module.
+    pub fn append(&mut self, records: &[Record]) {
+        self.records.to_mut().extend_from_slice(records);
+        self.lineages.resize_with(self.records.len(), OnceCell::new);
     }
 
     pub fn records(&self) -> &[Record] {

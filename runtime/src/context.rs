@@ -6,7 +6,7 @@ use crate::heap::{Heap, Reason, Roots, Window};
 use crate::object::{Object, WORD, items};
 use crate::stack::{self, Stack};
 use crate::{Failure, Settings, classes::Classes, mutator::Shared, shims};
-use crate::{symbols::Symbols, sys};
+use crate::{parts::Parts, symbols::Symbols, sys};
 use alloc::vec::Vec;
 use core::ffi::{CStr, c_char};
 use core::sync::atomic::AtomicPtr;
@@ -24,6 +24,11 @@ impl Module {
         unsafe { self.0.add(index as usize).read() }
     }
 
+    pub fn set(self, index: u32, word: usize) {
+        // SAFETY: as in `get`, and only the thread that owns the module writes to it.
+        unsafe { self.0.add(index as usize).write(word) }
+    }
+
     pub fn owner<'a>(self) -> &'a AtomicPtr<Context> {
         // SAFETY: as in `get`, and this word is only ever accessed atomically.
         unsafe { AtomicPtr::from_ptr(self.0.add(module::OWNER as usize).cast()) }
@@ -38,8 +43,8 @@ impl Module {
         unsafe { items(self.get(module::SYMBOLS), self.get(module::SYMBOL_COUNT)) }
     }
 
-    fn variables<'a>(self) -> &'a [&'a Object] {
-        // SAFETY: as in `symbols`; no variable changes during a service.
+    pub fn variables<'a>(self) -> &'a [*mut Object] {
+        // SAFETY: as in `symbols`.
         unsafe { items(self.get(module::ROOTS), self.get(module::ROOT_COUNT)) }
     }
 
@@ -77,6 +82,7 @@ pub(crate) struct Context {
     pub heap: Heap,
     pub classes: Classes,
     pub symbols: Symbols,
+    pub parts: Parts,
     /// The errors that are being handled, outermost first.
     pub notes: Vec<Note>,
     pub dispatch_misses: usize,
@@ -116,6 +122,7 @@ impl OwnedContext {
             (&raw mut (*context).heap).write(Heap::new(settings));
             (&raw mut (*context).classes).write(Classes::new(items(records, count)));
             (&raw mut (*context).symbols).write(Symbols::default());
+            (&raw mut (*context).parts).write(Parts::default());
             (&raw mut (*context).notes).write(Vec::new());
         }
         Ok(Self(mapping))
@@ -210,7 +217,10 @@ impl Context {
         // SAFETY: the thread's stack is mapped from here to its top.
         let stack = unsafe { items(stack, (self.stack.top - stack) / WORD) };
         let handles = self.mutator().roots.borrow();
-        let variables = self.module.variables().iter().map(|&&object| object);
+        let modules = self.parts.later.iter().chain([&self.module]);
+        let variables = modules.flat_map(|module| module.variables());
+        // SAFETY: a module's variables last as long as it does.
+        let variables = variables.map(|&variable| unsafe { *variable });
         let roots = Roots {
             ambiguous: [stack, &self.buffer[..self.buffer_roots]],
             exact: &mut variables.chain(handles.objects()),

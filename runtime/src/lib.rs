@@ -20,6 +20,7 @@ mod heap;
 mod instances;
 mod mutator;
 mod object;
+mod parts;
 mod print;
 mod roots;
 mod services;

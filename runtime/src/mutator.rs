@@ -1,5 +1,6 @@
 //! The owner of contexts: one per thread in a linked program, and one per JIT.
 
+use crate::abi::module;
 use crate::context::{Context, Module, OwnedContext};
 use crate::roots::{Root, RootTable};
 use crate::{Failure, Settings, Statistics, object::Object, sys, thread::Thread};
@@ -11,8 +12,9 @@ use core::sync::atomic::{AtomicBool, AtomicPtr, Ordering};
 
 /// Runs generated code in this process, and owns all the memory that the code allocates.
 ///
-/// Each module that has objects gets a heap in the first mutator that enters it. Dropping the
-/// mutator frees those heaps, after which their modules must not run again.
+/// Each module that has objects gets a heap in the first mutator that enters it, and the parts of
+/// one program share theirs. Dropping the mutator frees those heaps, after which their modules must
+/// not run again.
 pub struct Mutator(Box<Shared>);
 
 // SAFETY: nothing in it refers to a thread except during `run`, which borrows it.
@@ -117,11 +119,28 @@ impl Shared {
         }
     }
 
-    /// Makes the context for a module's first entry.
+    /// Finds or makes the context for a module's first entry.
     #[cold]
     pub fn adopt(&self, module: Module) -> Result<NonNull<Context>, Failure> {
+        let first = module.first();
+        let mut context = match self.context_for(first) {
+            // SAFETY: a module's context is never freed before it, and this field never changes.
+            Some(context) if ptr::eq(unsafe { (*context.as_ptr()).mutator }, self) => context,
+            _ => self.new_context(first)?,
+        };
+        if first.0 != module.0 {
+            // SAFETY: the context is this thread's, and no service is running.
+            unsafe { context.as_mut() }.join(module)?;
+        }
+        if module.has_objects() {
+            module.set(module::IS_DUE, 1);
+        }
+        Ok(context)
+    }
+
+    fn new_context(&self, module: Module) -> Result<NonNull<Context>, Failure> {
         let owned = OwnedContext::new(self, module, self.settings.clone()?)?;
-        let context = owned.pointer();
+        let mut context = owned.pointer();
         if module.has_objects() {
             let (none, owner) = (ptr::null_mut(), module.owner());
             owner
@@ -129,6 +148,8 @@ impl Shared {
                 .map_err(|_| {
                     Failure::plain("entry into a module whose heap belongs to another thread")
                 })?;
+            // SAFETY: nothing else uses the context yet.
+            unsafe { context.as_mut() }.begin_with_own_module();
         } else {
             self.plain.set(Some(context));
         }

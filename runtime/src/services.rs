@@ -83,6 +83,7 @@ macro_rules! services {
 
 services! { context;
     Leave mw_leave(record: usize) { context.pop_wind(record) }
+    NextToStart mw_next_to_start() { context.next_to_start() }
     BeginError mw_begin_error(cause: usize, value: Object, detail: Object, module: Module, place: usize) {
         context.begin_error(Fault::new(Cause::ALL[cause], value, detail), Site { module, place })
     }

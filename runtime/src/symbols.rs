@@ -86,6 +86,12 @@ impl Context {
         Ok(self.add_symbol(symbol))
     }
 
+    /// The symbol of the same name as one that was emitted as data, or else that one.
+    pub fn intern_constant(&mut self, symbol: Object) -> Object {
+        let known = self.find_symbol(name_of(symbol), false);
+        known.unwrap_or_else(|| *self.symbols.all.push_mut(symbol))
+    }
+
     pub fn resolve_symbol(&mut self, symbol: Object) -> Object {
         self.find_symbol(name_of(symbol), true).unwrap_or_else(|| self.add_symbol(symbol))
     }

@@ -32,7 +32,8 @@ pub struct Outcome {
 }
 
 impl Setup {
-    pub(crate) fn run(&self, mut command: Command) -> Outcome {
+    /// Runs `command` to its end.
+    pub fn run(&self, mut command: Command) -> Outcome {
         // qemu takes long to reserve a large heap.
         command.env("MILKWOOD_MAX_HEAP", "64M").env_remove("MILKWOOD_STATS");
         command.env("RUST_BACKTRACE", "0");

@@ -75,8 +75,13 @@ impl Module {
 }
 
 impl Compilation {
-    pub(super) fn new(module: Module, options: &Options) -> Result<Self, Error> {
+    pub(super) fn new(mut module: Module, options: &Options) -> Result<Self, Error> {
         Self::check(&module, options.target)?;
+        if options.separate {
+            module.open_last_part(options.level)?;
+        } else {
+            module.close();
+        }
         let settings = Settings {
             word: options.target.word_size(),
             optimise: options.level == Level::O2,

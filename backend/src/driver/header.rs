@@ -66,7 +66,12 @@ pub(super) fn passes_objects(module: &Module) -> bool {
 }
 
 fn exports(module: &Module) -> impl Iterator<Item = &Function> {
-    module.functions.values().filter(|function| function.linkage == Linkage::Export)
+    let is_hosts = |function: &&Function| !function.name.starts_with("mw_");
+    module
+        .functions
+        .values()
+        .filter(|function| function.linkage == Linkage::Export)
+        .filter(is_hosts)
 }
 
 /// A declaration as C spells it.

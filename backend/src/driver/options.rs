@@ -26,6 +26,9 @@ pub struct Options {
     pub target: Target,
     /// How hard the compiler works.
     pub level: Level,
+    /// Whether only the module's last [part](crate::Module::begin_part) becomes code, as an open
+    /// module that other parts can use and change. Otherwise the module is the whole program.
+    pub separate: bool,
     /// A processor as LLVM names it, or `native`, in place of the target's baseline.
     pub cpu: Option<String>,
     /// Features to add to the processor's or take from them, as in `+avx2,-bmi`.
@@ -67,6 +70,7 @@ impl Options {
         Self {
             target,
             level,
+            separate: false,
             cpu: None,
             features: None,
             debug_info: false,

@@ -35,6 +35,11 @@ impl Module {
             files: PrimaryMap::new(),
             places: [None].into_iter().collect(),
             error_function: None,
+            initialisers: Vec::new(),
+            startup: Default::default(),
+            parts: Vec::new(),
+            cells: Default::default(),
+            open: None,
             here: Place::UNKNOWN,
             mistakes: Vec::new(),
             suffixes: Default::default(),
@@ -147,10 +152,14 @@ impl Module {
         self.generics.push(Generic { name, signature, methods, sealed: false, place })
     }
 
-    /// Makes `function` a method, specialised on the declared types of its parameters.
+    /// Makes `function` a method, specialised on the declared types of its parameters. It
+    /// replaces a method for the same types that an earlier [part](Self::begin_part) added.
     pub fn add_method(&mut self, generic: GenericId, function: FuncId) {
         if self.owns(generic) && self.owns(function) {
             self.closure_class(function);
+            if self.is_earlier(generic) {
+                self.extend_earlier_generic(generic, function);
+            }
             self.generics[generic].methods.push(function);
         }
     }
@@ -177,6 +186,7 @@ impl Module {
             takes_self: false,
             uses_next: false,
             never_inline: false,
+            is_opaque: false,
             body: None,
             place: self.here,
         })

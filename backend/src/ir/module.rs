@@ -3,6 +3,8 @@
 use super::{
     Body, ClassId, ConstId, Constant, Elements, FileId, FuncId, GenericId, GlobalId, ObjectId,
     Operand, Place, Signature, SlotId, Type, VarId,
+    open::{Open, Startup},
+    parts::Part,
 };
 use crate::{Diagnostic, Problem, SourcePlace};
 use cranelift_entity::{EntityRef, PrimaryMap};
@@ -33,6 +35,14 @@ pub struct Module {
     pub(crate) places: IndexSet<Option<PlaceData>, FxBuildHasher>,
     /// A function object that takes a cause, a value and a detail.
     pub(crate) error_function: Option<ConstId>,
+    pub(crate) initialisers: Vec<FuncId>,
+    /// What compiling makes of the initialisers.
+    pub(crate) startup: Startup,
+    pub(crate) parts: Vec<Arc<Part>>,
+    /// The variable that holds the current definition of each open function.
+    pub(crate) cells: FxHashMap<FuncId, VarId>,
+    /// Present while only the last part is being compiled.
+    pub(crate) open: Option<Arc<Open>>,
     /// The place of what is defined next.
     pub(crate) here: Place,
     pub(crate) mistakes: Vec<Diagnostic>,
@@ -75,6 +85,8 @@ pub(crate) struct Function {
     pub uses_next: bool,
     /// Whether the optimiser leaves its calls as calls.
     pub never_inline: bool,
+    /// Whether calls of it as an object must stay so, because another module has its code.
+    pub is_opaque: bool,
     /// Absent for an external function, and for one that the optimiser has dropped.
     pub body: Option<Body>,
     pub place: Place,

@@ -151,8 +151,10 @@ impl<'c> Code<'_, 'c> {
     /// An object of which only the header is written.
     fn begin_object(&mut self, bytes: Val, class_id: u32, flags: u8) -> Val {
         let object = self.take_room(bytes);
-        let header = self.unit.word.header(class_id, flags);
-        let header = self.word(header);
+        let id = self.shared_id(class_id);
+        let shift = self.unit.word.class_shift();
+        let header = self.shift_left(id, shift);
+        let header = self.or(header, u32::from(flags));
         self.write_field(header, object, 0, Region::Frozen);
         object
     }

@@ -76,6 +76,10 @@ impl<'c> Code<'_, 'c> {
     }
 
     pub fn constant_value(&mut self, constant: ConstId) -> Val {
+        let module = self.unit.module;
+        if let (true, Constant::Symbol(name)) = (module.is_open(), &module[constant]) {
+            return self.shared_symbol(name);
+        }
         let bits = self.unit.constant_bits(constant);
         let (bits, ty) = (self.val(bits), self.unit.scalar(self.unit.module[constant].ty()));
         self.reinterpret(bits, ty)

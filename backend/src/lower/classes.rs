@@ -45,6 +45,9 @@ pub(super) struct Shape {
     pub words: FxHashMap<SlotId, u32>,
 }
 
+/// How many ids are the same in every module.
+pub(super) const FIXED_IDS: u32 = (Builtin::ALL.len() + Packing::ALL.len()) as u32;
+
 pub(super) fn packing_of(id: u32) -> Option<Packing> {
     Packing::ALL.get((id as usize).checked_sub(Builtin::ALL.len())?).copied()
 }
@@ -119,7 +122,11 @@ impl<'c> Classes<'c> {
             return family.clone();
         }
         let classes = self.hierarchy.descendants(class);
-        let is_open = self.extensible && classes.iter().any(|&it| !self.module.classes[it].sealed);
+        let grows = |&class: &ClassId| {
+            !self.module.classes[class].sealed
+                || (self.module.is_open() && class == Builtin::Function.into())
+        };
+        let is_open = self.extensible && classes.iter().any(grows);
         let family = Family { members: self.ids_of(&classes), is_open };
         self.families.insert(class, family.clone());
         family

@@ -161,7 +161,8 @@ impl Code<'_, '_> {
             Origin::Fixed(_) => self.known_word(place).is_some_and(|index| index >> room == 0),
             Origin::Caller(..) | Origin::Index(_) => false,
         };
-        if !fits {
+        // The callee may be in another module, which has other places.
+        if !fits || self.unit.module.is_open() {
             place = self.word(0);
         }
         let (place, count) = (self.shift_left(place, PLACE_SHIFT), self.shift_left(count, 1));

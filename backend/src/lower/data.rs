@@ -131,6 +131,9 @@ impl<'c> Unit<'c> {
 
     /// What the closures of `function` hold. The runtime can then ask for its signature.
     pub(super) fn entry_of(&mut self, function: FuncId) -> IntValue<'c> {
+        if let Some(entry) = self.imported_entry(function) {
+            return entry;
+        }
         self.global(Datum::Signature(function));
         self.routine_address(Routine::Entry(function))
     }
@@ -147,6 +150,9 @@ impl<'c> Unit<'c> {
         if let Some(&global) = self.data.declared.get(&datum) {
             return global;
         }
+        if let Some(global) = self.import_datum(datum) {
+            return *self.data.declared.entry(datum).or_insert(global);
+        }
         let global = match datum {
             Datum::Variable(variable) => {
                 let data = &self.module.variables[variable];
@@ -161,6 +167,7 @@ impl<'c> Unit<'c> {
             }
             _ => self.declare_object(datum),
         };
+        self.publish_datum(datum, global);
         self.data.declared.insert(datum, global);
         global
     }
@@ -188,6 +195,7 @@ impl<'c> Unit<'c> {
         };
         self.data.defined += 1;
         match datum {
+            _ if self.imports(datum) => {}
             Datum::Variable(variable) => {
                 let data = &self.module.variables[variable];
                 global.set_initializer(&self.raw_constant(data.initial, data.ty.into()));

@@ -22,6 +22,7 @@ mod forms;
 mod indices;
 mod memory;
 mod packed;
+mod parts;
 mod records;
 mod routines;
 mod slots;
@@ -48,6 +49,7 @@ struct Unit<'c> {
     routines: routines::Routines<'c>,
     data: data::Data<'c>,
     records: records::Records<'c>,
+    sharing: parts::Sharing<'c>,
     tags: memory::Tags<'c>,
     refusal: Option<Diagnostic>,
 }
@@ -74,6 +76,7 @@ pub(crate) fn lower<'c>(
         routines: Default::default(),
         data: Default::default(),
         records: Default::default(),
+        sharing: Default::default(),
         tags: Default::default(),
         refusal: None,
     };
@@ -84,6 +87,8 @@ pub(crate) fn lower<'c>(
 impl<'c> Unit<'c> {
     fn emit_all(&mut self) {
         let module = self.module;
+        self.declare_shared();
+        module.startup.functions().for_each(|function| _ = self.constant_bits(function));
         for (array, _) in module.globals.iter().filter(|(_, it)| it.linkage == Linkage::Export) {
             self.array(array);
         }

@@ -9,11 +9,14 @@ use super::{
 };
 use crate::{
     Cause, ClassId, Place, Representation, SlotId,
-    ir::{Packing, display_name},
+    ir::{Packing, Startup, display_name},
 };
 use indexmap::IndexSet;
 use inkwell::values::{ArrayValue, GlobalValue, IntValue, PointerValue};
-use milkwood_runtime::abi::{REGISTER_ARGUMENTS, class_record, module, place};
+use milkwood_runtime::{
+    abi::{REGISTER_ARGUMENTS, class_record, module, place},
+    model::field,
+};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 #[derive(Default)]
@@ -67,7 +70,11 @@ impl<'c> Unit<'c> {
     pub(super) fn cause_symbols(&mut self) -> IntValue<'c> {
         let symbols = Cause::ALL.iter().map(|cause| self.datum(Datum::Symbol(cause.name())));
         let symbols: Vec<_> = symbols.collect();
-        self.word_table("causes", &symbols)
+        if !self.module.is_open() {
+            return self.word_table("causes", &symbols);
+        }
+        // The runtime puts the program's symbols into objects.
+        self.vector(&symbols).const_add(self.word(field::ELEMENTS * self.word.bytes()))
     }
 
     /// A byte for each id from the first of `ids` to the last, which is 1 if it is among them.
@@ -87,7 +94,7 @@ impl<'c> Unit<'c> {
         self.add_table(name, ty.const_array(&numbers)).as_pointer_value()
     }
 
-    fn word_table(&self, name: &str, words: &[IntValue<'c>]) -> IntValue<'c> {
+    pub(super) fn word_table(&self, name: &str, words: &[IntValue<'c>]) -> IntValue<'c> {
         self.address_of(self.add_table(name, self.word_type.const_array(words)))
     }
 
@@ -96,9 +103,15 @@ impl<'c> Unit<'c> {
         let Some(global) = self.records.module else { return };
         let mut record = [self.word(0_u64); module::WORDS as usize];
         let mut set = |index: u32, word| record[index as usize] = word;
+        let Startup { extend, initialise } = self.module.startup;
+        for (index, function) in [(module::EXTEND, extend), (module::INITIALISE, initialise)] {
+            function.inspect(|&function| set(index, self.constant_bits(function)));
+        }
+        let described = self.described_ids();
         if self.records.has_heap {
             set(module::EMPTY_VECTOR, self.empty_vector());
-            for &id in self.classes.instantiated.clone().iter() {
+            let instantiated = self.classes.instantiated.clone();
+            for &id in described.iter().filter(|id| instantiated.binary_search(id).is_ok()) {
                 self.class_object(self.classes.visible(self.classes.by_id[id as usize]));
             }
             self.drain();
@@ -112,10 +125,9 @@ impl<'c> Unit<'c> {
             self.drain();
         }
         if self.records.has_heap {
-            let ids = 0..self.classes.count();
-            let records: Vec<_> = ids.flat_map(|id| self.class_record(id)).collect();
+            let records: Vec<_> = described.iter().flat_map(|&id| self.class_record(id)).collect();
             set(module::CLASSES, self.word_table("classes", &records));
-            set(module::CLASS_COUNT, self.word(self.classes.count()));
+            set(module::CLASS_COUNT, self.word(described.len() as u64));
             set(module::ROOTS, self.word_table("roots", &self.records.roots));
             set(module::ROOT_COUNT, self.word(self.records.roots.len() as u64));
             let symbols =
@@ -129,6 +141,7 @@ impl<'c> Unit<'c> {
             set(module::PLACES, places.const_to_int(self.word_type));
             set(module::NAMES, self.address_of(names));
         }
+        self.describe_part(global, &mut record);
         global.set_initializer(&self.word_type.const_array(&record));
     }
 

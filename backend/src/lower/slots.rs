@@ -68,6 +68,7 @@ impl<'c> Code<'_, 'c> {
             Position::Fixed(word) => code.word(word),
             Position::Listed(pointer, first) => {
                 let id = code.header_class_id(object);
+                let id = code.own_id(id);
                 let index = code.subtract(id, first);
                 let from = code.element(
                     Address { pointer, region: Region::Frozen },
@@ -83,12 +84,13 @@ impl<'c> Code<'_, 'c> {
             return listed(self);
         }
         let id = self.header_class_id(object);
-        let is_known = self.is_known_class(id);
+        let own = self.own_id(id);
+        let is_known = self.is_known_class(own);
         self.either(is_known, Odds::Usually, listed, |code| {
             let slots = &code.unit.module.classes[owner].slots;
             let index = slots.iter().position(|&other| other == slot).unwrap_or(slots.len());
             let owner = code.unit.classes.id(owner);
-            let arguments = [id, code.word(owner), code.word(index as u64)];
+            let arguments = [id, code.shared_id(owner), code.word(index as u64)];
             code.service(Service::SlotWord, &arguments)
         })
     }

@@ -60,6 +60,7 @@ impl<'c> Unit<'c> {
         let global = self.add_internal(name, ty);
         global.set_linkage(Linkage::Private);
         global.set_alignment(self.word.bytes());
+        self.add_to_relocate(global);
         global
     }
 
@@ -254,7 +255,7 @@ impl<'c> Unit<'c> {
         self.vector(&elements)
     }
 
-    fn vector(&mut self, elements: &[IntValue<'c>]) -> IntValue<'c> {
+    pub(super) fn vector(&mut self, elements: &[IntValue<'c>]) -> IntValue<'c> {
         if elements.is_empty() {
             return self.empty_vector();
         }

@@ -2,7 +2,7 @@
 
 use super::{
     Unit,
-    classes::Ids,
+    classes::{FIXED_IDS, Ids},
     code::{Code, Odds, built},
     memory::{Address, Region},
 };
@@ -207,7 +207,7 @@ impl<'c> Code<'_, 'c> {
 
     fn inherits(&mut self, id: Val, ancestor: ClassId) -> Val {
         let ancestor = self.unit.classes.id(ancestor);
-        let ancestor = self.word(ancestor);
+        let ancestor = self.shared_id(ancestor);
         let answer = self.service(Service::IsSubclass, &[id, ancestor]);
         self.not_equal(answer, 0)
     }
@@ -246,16 +246,17 @@ impl<'c> Code<'_, 'c> {
         if takes_heap {
             return self.jump(yes);
         }
-        if *self.unit.classes.family(Builtin::Function.into()).members == *on_heap
-            && open.is_empty()
-        {
+        let functions = self.unit.classes.family(Builtin::Function.into());
+        let open_functions =
+            (possible.is_open && functions.is_open).then(|| Builtin::Function.into());
+        if *functions.members == *on_heap && open == open_functions.as_slice() {
             let callable = self.has_flag(object, word::CALLABLE);
             return self.fork(callable, odds, yes, no);
         }
-        let id = self.header_class_id(object);
-        if possible.is_open {
+        let mut id = self.header_class_id(object);
+        if !open.is_empty() || on_heap.iter().any(|&id| id >= FIXED_IDS) {
             let cases: Vec<_> = open.iter().map(|&class| (class, yes)).collect();
-            self.route_new_classes(id, &cases, no);
+            id = self.route_new_classes(id, &cases, no);
         }
         let holds = self.is_among(id, &on_heap, possible.on_heap());
         self.fork(holds, odds, yes, no);
@@ -310,23 +311,27 @@ impl<'c> Code<'_, 'c> {
         if switch.is_empty() && open.is_empty() {
             return self.jump(default);
         }
-        let id = self.header_class_id(object);
-        if !open.is_empty() {
-            self.route_new_classes(id, &open, otherwise);
+        let mut id = self.header_class_id(object);
+        if !open.is_empty() || switch.iter().any(|&(id, _)| id >= FIXED_IDS) {
+            id = self.route_new_classes(id, &open, otherwise);
         }
         let switch: Vec<_> =
             switch.iter().map(|&(id, block)| (self.unit.word(id), block)).collect();
         built(self.unit.builder.build_switch(self.int(id), default, &switch));
     }
 
-    /// Continues only if the class was known when compiling.
+    /// Returns the own id for `id`. With `cases`, it continues only if the module knows the class.
     fn route_new_classes(
         &mut self,
         id: Val,
         cases: &[(ClassId, BasicBlock<'c>)],
         otherwise: BasicBlock<'c>,
-    ) {
-        let is_known = self.is_known_class(id);
+    ) -> Val {
+        let own = self.own_id(id);
+        if cases.is_empty() {
+            return own;
+        }
+        let is_known = self.is_known_class(own);
         let is_new = self.not(is_known);
         self.when(is_new, Odds::Seldom, |code| {
             for &(class, block) in cases {
@@ -335,6 +340,7 @@ impl<'c> Code<'_, 'c> {
             }
             code.jump(otherwise);
         });
+        own
     }
 
     pub fn is_known_class(&mut self, id: Val) -> Val {

@@ -71,10 +71,12 @@ pub(super) fn check_arguments(
 
 fn needs_no_entry(function: &Function, count: usize) -> bool {
     let signature = &function.signature;
-    !signature.takes_more() && signature.accepts_count(count) && passes_only_objects(function)
+    !signature.takes_more() && signature.accepts_count(count) && can_skip_entry(function)
 }
 
-pub(super) fn passes_only_objects(function: &Function) -> bool {
-    function.parameter_types().all(|ty| ty == Type::Object)
+/// Whether a call of it as an object can become a direct call.
+pub(super) fn can_skip_entry(function: &Function) -> bool {
+    !function.is_opaque
+        && function.parameter_types().all(|ty| ty == Type::Object)
         && function.signature.results.are_objects()
 }

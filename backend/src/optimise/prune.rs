@@ -81,6 +81,16 @@ impl Search {
         let exported = module.globals.values().filter(|global| global.linkage == Linkage::Export);
         search.usage.constants.extend(exported.flat_map(|global| global.initial.constants()));
         search.usage.constants.extend(module.error_function);
+        search.usage.constants.extend(module.startup.functions());
+        if let Some(open) = &module.open {
+            (search.usage.extends_classes, search.usage.changes_methods) = (true, true);
+            search.usage.constants.extend(&open.roots);
+            let own = module.shared_classes(module.parts.len() - 1);
+            let own = own.filter(|&class| module.classes[class].hidden);
+            for class in own.chain(module.classes.keys().filter(|&class| module.may_meet(class))) {
+                search.instantiate(program, class);
+            }
+        }
         search
     }
 
@@ -209,7 +219,8 @@ impl Search {
         if !self.usage.instantiated.insert(class) {
             return;
         }
-        if let Some(function) = program.module.classes[class].calls {
+        let calls = program.module.classes[class].calls;
+        if let Some(function) = calls.filter(|&it| !program.module.functions[it].is_opaque) {
             self.reach(function);
         }
         self.expose(program, class);

@@ -95,6 +95,8 @@ pub(super) struct Modifiers {
     pub hidden: bool,
     pub read_only: bool,
     pub never_inline: bool,
+    pub is_open: bool,
+    pub redefines: bool,
 }
 
 pub(super) enum ItemKind<'t> {
@@ -106,6 +108,9 @@ pub(super) enum ItemKind<'t> {
     Array { element: Representation, length: Option<u64>, contents: Contents<'t> },
     Constant(Term<'t>),
     ErrorFunction,
+    Initialiser,
+    Part,
+    Methods(Vec<Name<'t>>),
 }
 
 pub(super) struct Block<'t> {

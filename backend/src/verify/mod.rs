@@ -63,6 +63,9 @@ impl Module {
         report.end_phase()?;
         let verifier = Verifier::new(self, Author::Host)?;
         verifier.classes(&mut report);
+        for (place, problem, message) in self.flaws_of_parts() {
+            report.note(place, || Err(Flaw(problem, message)));
+        }
         constants::check(&mut report);
         report.end_phase()?;
         verifier.functions(&mut report);

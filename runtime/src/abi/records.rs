@@ -67,8 +67,37 @@ pub mod module {
     pub const RESOLVE_ENTRY: u32 = 10;
     /// `REGISTER_ARGUMENTS` uniform entries that look the class of that argument up in a table.
     pub const DISPATCH_ENTRIES: u32 = 11;
+    /// The function that runs its initialisers, or zero.
+    pub const INITIALISE: u32 = 15;
+    /// Set by the runtime when an entry into this module is to run [`Service::NextToStart`]'s
+    /// functions, and cleared by that entry.
+    ///
+    /// [`Service::NextToStart`]: crate::abi::Service::NextToStart
+    pub const IS_DUE: u32 = 16;
+
+    /// The function that changes earlier modules, or zero. From here on, a closed module has zeros.
+    pub const EXTEND: u32 = 17;
+    /// The address of the records of the modules that it was compiled after, in order.
+    pub const IMPORTS: u32 = 18;
+    /// How many such modules there are.
+    pub const IMPORT_COUNT: u32 = 19;
+    /// Set by the runtime to the id of its first class record. It has only those of its own classes.
+    pub const FIRST_ID: u32 = 20;
+    /// The address of a pair for each class that it knows, by its own id for the class: a module
+    /// record or zero, and what to add to that module's first id. The runtime adds it in place.
+    pub const IDS: u32 = 21;
+    /// How many such pairs there are.
+    pub const ID_COUNT: u32 = 22;
+    /// Set by the runtime to the address of its own ids in 32 bits, indexed by the program's.
+    pub const OWN_IDS: u32 = 23;
+    /// The last index of those, which stands for all later ones. At first, zero if none are wanted.
+    pub const LAST_OWN_ID: u32 = 24;
+    /// The address of the objects that were emitted as data, with own ids and own symbols.
+    pub const OBJECTS: u32 = 25;
+    /// How many such objects there are.
+    pub const OBJECT_COUNT: u32 = 26;
     /// Words in the record.
-    pub const WORDS: u32 = 15;
+    pub const WORDS: u32 = 27;
 }
 
 /// What the collector and dispatch know about a class. An id that is not in use has zeros.

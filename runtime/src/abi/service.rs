@@ -45,6 +45,8 @@ macro_rules! services {
 services! {
     /// Ends the entry from C that `mw_enter` began.
     Leave mw_leave(record) Writes;
+    /// Takes the next function that starts a module which has just been entered, or returns `#f`.
+    NextToStart mw_next_to_start() Writes;
     /// Notes an error and its place before the error function runs. For stack and heap
     /// exhaustion it opens the reserve, and ends the program if that is open already.
     BeginError mw_begin_error(cause, value, detail, module, place) Writes;

@@ -61,6 +61,9 @@ pub struct Common {
     /// Compile fast (0), or make fast code (2)
     #[arg(short = 'O', value_name = "LEVEL", default_value = "2", value_parser = level())]
     level: Level,
+    /// Compile only the last part, to be linked with the objects of the earlier ones
+    #[arg(long)]
+    separate: bool,
     /// Add debugging information
     #[arg(short = 'g')]
     debug_info: bool,
@@ -112,6 +115,7 @@ impl Common {
         let defaults = Options::new(target, self.level);
         let inputs = self.files.iter().filter(|file| FileKind::of(file).is_some());
         Ok(Options {
+            separate: self.separate,
             cpu: self.cpu.clone(),
             features: self.features.clone(),
             debug_info: self.debug_info,

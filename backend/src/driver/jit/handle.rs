@@ -11,7 +11,8 @@ use std::{fmt, ptr::NonNull, rc::Rc};
 /// An object, kept alive for as long as the handle or a clone of it lasts. Handles are equal if
 /// their objects are identical.
 ///
-/// An object on the heap can be passed only to the module that it came from.
+/// An object on the heap can be passed only to the module that it came from, and to the other
+/// [parts](crate::Module::begin_part) of that.
 #[derive(Clone)]
 pub struct Handle {
     /// Objects never move.

@@ -26,8 +26,11 @@ impl Jit {
     ///
     /// Its C names are looked for in those inputs, among registered functions and the exports of
     /// earlier modules, in its libraries, and in this process. Its exports hide earlier ones of
-    /// the same names from now on. Each module has a heap of its own. If loading fails, the JIT
-    /// stays as it was.
+    /// the same names from now on. If loading fails, the JIT stays as it was.
+    ///
+    /// A whole module has a heap of its own. A [part](Module::begin_part) that was compiled
+    /// separately joins the earlier parts, which must have been loaded, and [starts](Self::start)
+    /// before the next call.
     pub fn load(&self, compilation: &Compilation) -> Result<(), Error> {
         let (target, module) = (compilation.target(), &compilation.prepared.module);
         if !target.is_host() || target.system() != System::Linux {
@@ -55,7 +58,8 @@ impl Jit {
         let defined: IndexSet<&str> = defined.collect();
 
         let mut loaded = self.0.loaded.borrow_mut();
-        let imports = loaded.resolve(module, &tables, &defined, &libraries)?;
+        let heap = loaded.heap_for(module, &defined)?;
+        let imports = loaded.resolve(module, heap, &tables, &defined, &libraries)?;
         let linker = match &mut loaded.linker {
             Some(linker) => linker,
             none => none.insert(orc::Linker::new()?),
@@ -66,17 +70,41 @@ impl Jit {
         loaded.libraries.extend(libraries);
         for (name, address) in addresses {
             let signature = signature_of(module, &name, Linkage::Export).cloned();
-            let definition = Definition { address, signature, module: loaded.modules };
+            let definition = Definition { address, signature, module: heap };
             loaded.names.insert(name, definition);
+        }
+        if let Some(prefix) = module.open.as_ref().and_then(|open| open.prefixes.last()) {
+            let start = loaded.names[&Module::start_symbol(prefix)].address;
+            loaded.unstarted.push_back(start);
         }
         Ok(())
     }
 }
 
 impl Loaded {
+    /// The number of the heap that `module` will use.
+    fn heap_for(&self, module: &Module, defined: &IndexSet<&str>) -> Result<u32, Error> {
+        let prefixes = module.open.iter().flat_map(|open| &open.prefixes);
+        let mut heap = None;
+        for (part, prefix) in module.parts.iter().zip(prefixes) {
+            let (name, start) = (&part.name, Module::start_symbol(prefix));
+            let message = match (self.names.get(&start), defined.contains(&*start)) {
+                (Some(_), true) => format!("the part `{name}` is loaded already"),
+                (None, false) => format!("the part `{name}` is not loaded, or not as it is here"),
+                (Some(start), _) if *heap.get_or_insert(start.module) != start.module => {
+                    format!("the part `{name}` was loaded after another first part")
+                }
+                _ => continue,
+            };
+            return Err(Error::Mismatch(message));
+        }
+        Ok(heap.unwrap_or(self.modules + 1))
+    }
+
     fn resolve(
         &self,
         module: &Module,
+        heap: u32,
         tables: &[Symbols],
         defined: &IndexSet<&str>,
         libraries: &[Library],
@@ -90,10 +118,10 @@ impl Loaded {
         let (mut imports, mut missing) = (Vec::new(), Vec::new());
         for name in names {
             let earlier = self.names.get(name);
-            if let Some(Definition { signature: Some(actual), .. }) = earlier
+            if let Some(Definition { signature: Some(actual), module: home, .. }) = earlier
                 && let Some(declared) = signature_of(module, name, Linkage::Extern)
             {
-                check_import(name, declared, actual)?;
+                check_import(name, declared, actual, *home == heap)?;
             }
             let address = (RUNTIME.get(name.as_str()).copied())
                 .or(earlier.map(|definition| definition.address))
@@ -114,12 +142,17 @@ fn signature_of<'m>(module: &'m Module, name: &str, linkage: Linkage) -> Option<
     (function.linkage == linkage).then_some(&function.signature)
 }
 
-fn check_import(name: &str, declared: &Signature, actual: &Signature) -> Result<(), Error> {
+fn check_import(
+    name: &str,
+    declared: &Signature,
+    actual: &Signature,
+    share_heap: bool,
+) -> Result<(), Error> {
     let passes_objects = actual.passes_objects();
     let (declared, actual) = (prototype(name, declared), prototype(name, actual));
     if declared != actual {
         Err(Error::Mismatch(format!("the module declares `{declared}`, but it is `{actual}`")))
-    } else if passes_objects {
+    } else if passes_objects && !share_heap {
         Err(Error::Mismatch(format!("`{actual}` would pass objects between two modules' heaps")))
     } else {
         Ok(())

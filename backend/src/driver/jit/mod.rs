@@ -16,6 +16,7 @@ use milkwood_runtime::Mutator;
 use rustc_hash::FxHashMap;
 use std::{
     cell::RefCell,
+    collections::VecDeque,
     ffi::{CString, OsStr, c_char, c_int},
     ptr,
     rc::Rc,
@@ -58,6 +59,8 @@ struct Loaded {
     /// The latest definition of each name.
     names: FxHashMap<String, Definition>,
     modules: u32,
+    /// The addresses of the functions that start the open modules which have yet to start.
+    unstarted: VecDeque<usize>,
 }
 
 #[derive(Clone)]
@@ -65,7 +68,7 @@ struct Definition {
     address: usize,
     /// Absent for data, and for what C defines.
     signature: Option<Signature>,
-    /// The module whose heap its objects are in.
+    /// The module whose heap its objects are in: its own, or the first part of its program.
     module: u32,
 }
 
@@ -81,6 +84,18 @@ impl Jit {
         let (address, signature) = function.parts();
         let definition = Definition { address, signature: Some(signature), module: u32::MAX };
         self.0.loaded.borrow_mut().names.insert(name.into(), definition);
+    }
+
+    /// Starts the [parts](crate::Module::begin_part) that have been loaded since the last call, in
+    /// order: their methods and redefinitions take effect, and their initialisers run. Any call
+    /// does this first. After an error, the next call goes on with the next part.
+    ///
+    /// # Safety
+    ///
+    /// As for [`JitFunction`]'s `call`.
+    pub unsafe fn start(&self) -> Result<(), Error> {
+        // SAFETY: the closure holds nothing, and the caller vouches for the code.
+        unsafe { self.0.enter(|| ()) }
     }
 
     /// Calls the `main` of a module or a C file, and returns its exit status. The first argument
@@ -140,6 +155,21 @@ impl Shared {
     ///
     /// `call` holds nothing that needs dropping, since an error abandons its frames.
     unsafe fn enter<R>(&self, call: impl FnOnce() -> R) -> Result<R, Error> {
+        let next = || self.loaded.borrow_mut().unstarted.pop_front();
+        // SAFETY: such a function has this type, and the caller promises the rest.
+        unsafe {
+            while let Some(address) = next() {
+                let start = std::mem::transmute::<usize, unsafe extern "C" fn()>(address);
+                self.run(|| start())?;
+            }
+            self.run(call)
+        }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Self::enter`].
+    unsafe fn run<R>(&self, call: impl FnOnce() -> R) -> Result<R, Error> {
         // SAFETY: as the caller promises.
         let outcome = unsafe { self.mutator.run(call) };
         outcome

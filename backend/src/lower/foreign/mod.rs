@@ -88,7 +88,8 @@ impl<'c> Unit<'c> {
         let has_checks = data.signature.required.iter().any(|it| it.declared.is_some());
         let uses_buffer = self.parameter_passing(function).uses_buffer()
             || self.result_passing(function).uses_buffer();
-        let needs_context = self.needs_context(function) || has_checks || uses_buffer;
+        let starts = self.module.startup.initialise.is_some();
+        let needs_context = self.needs_context(function) || has_checks || uses_buffer || starts;
 
         let mut code = Code::new(self, wrapper);
         code.origin = Origin::Fixed(data.place);
@@ -102,6 +103,9 @@ impl<'c> Unit<'c> {
             let record = code.enter_from_c();
             // Recursion through C passes here.
             code.test_stack(margin);
+            if starts {
+                code.start_module();
+            }
             code.check_declared(&data.signature, &arguments);
             record
         });

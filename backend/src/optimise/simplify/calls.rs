@@ -8,7 +8,7 @@ use crate::{
     Builtin, ClassId, ConstId, Constant, FuncId, Module,
     ir::{Edge, Exit, Hints, Inst, Local, Op, Operand, Operands, Terminator},
     optimise::{
-        known_calls::{check_arguments, passes_only_objects},
+        known_calls::{can_skip_entry, check_arguments},
         types::Ty,
         writer::Want,
     },
@@ -189,7 +189,7 @@ pub(super) fn accepts(
     allowed: Option<Option<&[ConstId]>>,
 ) -> bool {
     let data = &module.functions[function];
-    if !passes_only_objects(data) || !data.signature.accepts_count(arguments.len()) {
+    if !can_skip_entry(data) || !data.signature.accepts_count(arguments.len()) {
         return false;
     }
     let own = data.signature.keywords.as_ref();

@@ -4,7 +4,7 @@ use crate::{
     Builtin, ClassId, ConstId, Constant, FuncId, GenericId, VarId,
     ir::{ConstantTypes, Function, Op, Operand},
     optimise::{
-        known_calls::passes_only_objects,
+        known_calls::can_skip_entry,
         types::{Analysis, Ty, Universe},
     },
 };
@@ -354,7 +354,7 @@ impl Planner<'_, '_> {
 }
 
 fn is_callable(method: &Function) -> bool {
-    method.body.is_some() && passes_only_objects(method)
+    method.body.is_some() && can_skip_entry(method)
 }
 
 /// A match on `argument`. Its last case is the one that has classes with no id, or else the failure.

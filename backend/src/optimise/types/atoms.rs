@@ -31,7 +31,7 @@ pub(crate) enum Atom {
     Constant(ConstId),
     /// Whatever function follows this method in a chain.
     Next(FuncId),
-    /// The instances of classes that are made at run time.
+    /// The instances of classes that are made at run time, or that only other modules know.
     Foreign,
 }
 
@@ -193,9 +193,14 @@ impl Universe {
             Some(Builtin::True) => atoms.push(Atom::Constant(ConstId::TRUE)),
             Some(Builtin::Unbound) => atoms.push(Atom::Constant(ConstId::UNBOUND)),
             Some(Builtin::Object) => atoms.extend(extends.then_some(Atom::Foreign)),
-            Some(Builtin::Function) => atoms.extend(census.methods.iter().copied().map(Atom::Next)),
+            Some(Builtin::Function) => {
+                atoms.extend(census.methods.iter().copied().map(Atom::Next));
+                atoms.extend(program.module.is_open().then_some(Atom::Foreign));
+            }
             _ if data.is_abstract => {}
-            None if !census.made.contains(class) && (data.hidden || !extends) => {}
+            None if !census.made.contains(class)
+                && (data.hidden || !extends)
+                && !program.module.may_meet(class) => {}
             _ => {
                 atoms.push(Atom::Instances);
                 let sites = if has_sites(program, class) {

@@ -88,6 +88,7 @@ impl Analysis<'_> {
             let class = universe.class(atom);
             let more = match (universe.atom(atom), class.builtin(), module.classes[class].calls) {
                 (_, _, Some(function)) => self.enter(function, arguments),
+                (Atom::Foreign, ..) => Many::any_number_of(universe.anything()),
                 (Atom::Next(method), ..) => self.call_next(method, arguments),
                 (_, Some(Builtin::Generic), _) => self.call_generic(atom, None, arguments),
                 (_, Some(Builtin::Exit), _) => {

@@ -205,12 +205,14 @@ impl Facts {
 
     /// Whether the signature of `function` matters only to its direct calls.
     pub fn is_only_called_directly(&self, module: &Module, function: FuncId) -> bool {
-        module.functions[function].linkage == Linkage::Internal && !self.entered.contains(function)
+        module.functions[function].linkage == Linkage::Internal
+            && !self.entered.contains(function)
+            && !self.is_blind()
     }
 
     /// Whether the slot keeps the value that its object was made with.
     pub fn is_immutable(&self, module: &Module, slot: SlotId) -> bool {
-        let private = module.classes[module.slots[slot].owner].hidden;
+        let private = module.classes[module.slots[slot].owner].hidden && !module.is_open();
         !self.stored.contains(slot) && !self.pinned.contains(slot) && (private || !self.is_blind())
     }
 

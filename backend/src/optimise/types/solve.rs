@@ -19,6 +19,10 @@ const DEEPEST: usize = 24;
 pub(crate) fn infer(program: &mut Program) -> Facts {
     let _span = tracing::info_span!("infer").entered();
     let mut facts = Facts::blind(program);
+    // Other modules can do anything with what an open one has.
+    if program.module.is_open() {
+        return facts;
+    }
     facts.mode = Mode::Learning;
     for (function, data) in &program.module.functions {
         if let Some(body) = &data.body {
@@ -102,6 +106,9 @@ impl Analysis<'_> {
             let arguments: Vec<_> = data.parameter_types().map(|ty| self.outside(ty)).collect();
             let results = self.call(function, &arguments);
             self.escape(u.from(&results, 0));
+        }
+        for function in module.startup.functions() {
+            self.invoke(u.constant(module, function), Arguments { fixed: &[], more: None });
         }
         if let Some(function) = module.error_function {
             self.call_error_function(function);

@@ -16,14 +16,17 @@ use crate::{
 
 /// Each word that starts a definition, and the words that may stand before it.
 const DEFINITIONS: &[(&str, &[&str])] = &[
-    ("func", &["export", "extern", "noinline"]),
+    ("func", &["export", "extern", "noinline", "open", "redefine"]),
     ("class", &["abstract", "sealed", "hidden"]),
     ("builtin", &["abstract", "sealed"]),
     ("generic", &["sealed"]),
-    ("var", &[]),
+    ("methods", &[]),
+    ("var", &["redefine"]),
     ("array", &["export", "extern", "readonly"]),
     ("const", &[]),
     ("on-error", &[]),
+    ("on-start", &[]),
+    ("part", &[]),
 ];
 
 impl<'t> Parser<'t> {
@@ -47,6 +50,9 @@ impl<'t> Parser<'t> {
                 self.expect(Kind::Equals, "`=`")?;
                 ItemKind::Constant(self.term()?)
             }
+            "methods" => ItemKind::Methods(Vec::new()),
+            "on-start" => ItemKind::Initialiser,
+            "part" => ItemKind::Part,
             _ => ItemKind::ErrorFunction,
         };
         let origin = self.origin(name.at)?;
@@ -60,7 +66,7 @@ impl<'t> Parser<'t> {
                     Ok(Slot { repeated, ..parser.slot()? })
                 })?;
             }
-            ItemKind::Generic { methods, .. } => {
+            ItemKind::Generic { methods, .. } | ItemKind::Methods(methods) => {
                 *methods = self.optional(Kind::OpenBrace, Kind::CloseBrace, Self::global)?;
             }
             _ => {}
@@ -92,10 +98,26 @@ impl<'t> Parser<'t> {
                 return given[0].at.refuse(Problem::Syntax, "`export` does not go with `extern`");
             }
         };
+        let [is_open, redefines] = ["open", "redefine"].map(has);
+        if redefines && linkage != Linkage::Internal {
+            return given[0].at.refuse(Problem::Syntax, "`redefine` keeps the linkage as it is");
+        }
         self.take();
         let [is_abstract, sealed, hidden, read_only, never_inline] =
             ["abstract", "sealed", "hidden", "readonly", "noinline"].map(has);
-        Ok((keyword, Modifiers { linkage, is_abstract, sealed, hidden, read_only, never_inline }))
+        Ok((
+            keyword,
+            Modifiers {
+                linkage,
+                is_abstract,
+                sealed,
+                hidden,
+                read_only,
+                never_inline,
+                is_open,
+                redefines,
+            },
+        ))
     }
 
     fn superclasses(&mut self) -> Outcome<Vec<Name<'t>>> {

@@ -44,6 +44,12 @@ impl Display for Printer<'_> {
             section(module.error_function, |f, function| {
                 writeln!(f, "on-error {}", self.constant(function, Some(Type::Object)))
             }),
+            section(&module.initialisers, |f, &function| {
+                writeln!(f, "on-start {}", Global(&module.functions[function].name))
+            }),
+            section(module.startup.functions(), |f, function| {
+                writeln!(f, "on-start {}", self.constant(function, Some(Type::Object)))
+            }),
         ];
         let functions = functions.into_iter().map(|id| section([id], |f, id| self.function(f, id)));
         let sections = sections.into_iter().chain(functions).filter(|text| !text.is_empty());

@@ -51,8 +51,19 @@ impl<'t> Reader<'_, 't> {
     ) -> Outcome<Option<Definition>> {
         self.module.here = self.place(&item.origin, None);
         let Modifiers { linkage, sealed, read_only, .. } = item.modifiers;
+        if let Some(earlier) = self.earlier_extern(item) {
+            return Ok(Some(earlier));
+        }
         let name = match item.kind {
-            ItemKind::Builtin { .. } | ItemKind::ErrorFunction => "",
+            ItemKind::Builtin { .. } => "",
+            ItemKind::ErrorFunction
+            | ItemKind::Initialiser
+            | ItemKind::Part
+            | ItemKind::Methods(_) => {
+                return Ok(None);
+            }
+            ItemKind::Variable { .. } if item.modifiers.redefines => return Ok(None),
+            _ if item.modifiers.redefines => &self.module.fresh_name(&item.name.text),
             _ => self.unclaimed(&item.name)?,
         };
         Ok(Some(match &item.kind {
@@ -103,10 +114,10 @@ impl<'t> Reader<'_, 't> {
                 Definition::Object(self.module.object(name, Builtin::Vector.into()))
             }
             ItemKind::Constant(term) => {
-                self.aliases.insert(name, term);
+                self.aliases.insert(&item.name.text, term);
                 return Ok(None);
             }
-            ItemKind::ErrorFunction => return Ok(None),
+            _ => return Ok(None),
         }))
     }
 
@@ -152,7 +163,12 @@ impl<'t> Reader<'_, 't> {
         self.module.here = self.place(&item.origin, None);
         match (&item.kind, definition) {
             (ItemKind::Function(function), Some(Definition::Function(id))) => {
-                self.module.functions[id].signature = self.signature(&function.signature)?;
+                let signature = self.signature(&function.signature)?;
+                if self.module.is_earlier(id) && signature != self.module.functions[id].signature {
+                    let message = "an earlier part declares this function with other types";
+                    return item.name.at.refuse(Problem::Type, message);
+                }
+                self.module.functions[id].signature = signature;
             }
             (ItemKind::Generic { signature, methods }, Some(Definition::Generic(id))) => {
                 self.module.generics[id].signature = self.signature(signature)?;

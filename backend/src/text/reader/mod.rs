@@ -4,13 +4,14 @@ mod code;
 mod constants;
 mod definitions;
 mod numbers;
+mod parts;
 
 pub(super) use numbers::integer;
 
 use super::{
     Outcome, Position, Refusal, parser,
     spelling::{self, Global},
-    syntax::{Item, Name, Origin, Term},
+    syntax::{Item, ItemKind, Name, Origin, Term},
 };
 use crate::{
     ClassId, ConstId, Diagnostic, FileId, FuncId, Module, Place, Problem, Type,
@@ -48,7 +49,8 @@ pub(super) fn read(module: &mut Module, file: FileId, text: &str) -> Vec<Diagnos
         depth: 0,
         diagnostics: Vec::new(),
     };
-    reader.read(&items);
+    let mut parts = items.chunk_by(|_, next| !matches!(next.kind, ItemKind::Part));
+    _ = parts.try_for_each(|items| reader.read(items));
     reader.diagnostics
 }
 
@@ -62,6 +64,8 @@ impl Refusal {
 impl<'t> Reader<'_, 't> {
     /// Each step relies on those before it, for every item.
     fn read(&mut self, items: &'t [Item<'t>]) -> Option<()> {
+        let heading = items.iter().filter(|item| matches!(item.kind, ItemKind::Part));
+        self.each(heading, |reader, item| reader.begin_part(item))?;
         let builtins = self.each(items, |reader, item| reader.find_builtin(item))?;
         self.each(items.iter().zip(&builtins), |r, (item, &id)| r.forget_old_name(item, id))?;
         let declared =
@@ -76,7 +80,8 @@ impl<'t> Reader<'_, 't> {
             }
         }
         self.each(declared(), |reader, (item, definition)| reader.complete(item, definition))?;
-        self.each(declared(), |reader, (item, definition)| reader.body(item, definition)).map(drop)
+        self.each(declared(), |reader, (item, definition)| reader.body(item, definition))?;
+        self.each(declared(), |reader, (item, definition)| reader.amend(item, definition)).map(drop)
     }
 
     /// The result of `step` for every item, unless it refuses any.

@@ -1,0 +1,290 @@
+//! What an open module does otherwise: it shares data by name, and learns its class ids and its
+//! symbols when it joins a program.
+//!
+//! Its code still numbers the classes that it knows as a closed module would. It turns the id in a
+//! header into such an *own* id to test it, and the other way round to make an object.
+
+use super::{
+    Unit,
+    classes::FIXED_IDS,
+    code::{Code, Odds},
+    data::Datum,
+    memory::Region,
+    routines::{Routine, internal_name},
+};
+use crate::{
+    ClassId, FuncId, GenericId, GlobalId, ObjectId, VarId,
+    ir::{self, InPart},
+};
+use cranelift_entity::SecondaryMap;
+use inkwell::{
+    GlobalVisibility,
+    module::Linkage,
+    values::{GlobalValue, IntValue},
+};
+use milkwood_primitives::emitter::{Emitter, Scalar, Service, Val, Vals};
+use milkwood_runtime::{abi::module, model::word::FALSE};
+use rustc_hash::FxHashMap;
+
+#[derive(Default)]
+pub(super) struct Sharing<'c> {
+    /// The position of each shared class among the class records of its part.
+    positions: SecondaryMap<ClassId, Option<u32>>,
+    id_table: Option<GlobalValue<'c>>,
+    translates_ids: bool,
+    symbol_cells: FxHashMap<&'c str, GlobalValue<'c>>,
+    objects: Vec<IntValue<'c>>,
+}
+
+/// A name for the linker.
+struct Shared {
+    symbol: String,
+    is_imported: bool,
+}
+
+impl<'c> Unit<'c> {
+    /// Declares all that later parts may name.
+    pub(super) fn declare_shared(&mut self) {
+        let module = self.module;
+        let Some(open) = &module.open else { return };
+        let last = module.parts.len() - 1;
+        for part in 0..=last {
+            let classes = module.shared_classes(part).filter(|class| class.builtin().is_none());
+            for (position, class) in (if part == 0 { FIXED_IDS } else { 0 }..).zip(classes) {
+                self.sharing.positions[class] = Some(position);
+            }
+        }
+        self.module_record();
+        self.require_heap();
+        if last == 0 {
+            self.require_dispatch();
+        }
+        open.roots.iter().for_each(|&constant| _ = self.constant_bits(constant));
+        module.ids_in::<VarId>(last).for_each(|variable| _ = self.variable(variable));
+        for class in module.shared_classes(last).map(|class| &module.classes[class]) {
+            let Some(function) = class.calls else { continue };
+            self.entry_of(function);
+            if class.slots.len() == usize::from(module.functions[function].uses_next) {
+                self.function_object(function);
+            }
+        }
+    }
+
+    fn shared_in(&self, part: usize, what: std::fmt::Arguments) -> Option<Shared> {
+        let prefixes = &self.module.open.as_ref()?.prefixes;
+        let symbol = format!("{}.{what}", prefixes[part]);
+        Some(Shared { symbol, is_imported: part + 1 < prefixes.len() })
+    }
+
+    fn shared<I: InPart>(&self, id: I) -> Option<Shared> {
+        let part = self.module.is_open().then(|| self.module.part_of(id))?;
+        let indices =
+            Some(self.module.indices_in::<I>(part)).filter(|it| it.contains(&id.index()))?;
+        self.shared_in(part, format_args!("{}{}", I::KIND, id.index() - indices.start))
+    }
+
+    /// Names something that a class has.
+    fn shared_of(&self, class: ClassId, what: &str) -> Option<Shared> {
+        let position = self.position_in_part(class)?;
+        self.shared_in(self.module.part_of(class), format_args!("{what}{position}"))
+    }
+
+    fn position_in_part(&self, class: ClassId) -> Option<u32> {
+        class.builtin().map(|builtin| builtin.id()).or(self.sharing.positions[class])
+    }
+
+    fn shared_datum(&self, datum: Datum) -> Option<Shared> {
+        let module = self.module;
+        match datum {
+            Datum::Object(object) => self.shared::<ObjectId>(object),
+            Datum::Generic(generic) => self.shared::<GenericId>(generic),
+            Datum::Variable(variable) => self.shared::<VarId>(variable),
+            Datum::Array(array) if module.globals[array].linkage == ir::Linkage::Internal => {
+                self.shared::<GlobalId>(array)
+            }
+            Datum::Class(class) if !module.classes[class].hidden => {
+                self.shared_of(class, ClassId::KIND)
+            }
+            Datum::Function(function) => {
+                self.shared_of(module.functions[function].class?, FuncId::KIND)
+            }
+            _ => None,
+        }
+    }
+
+    /// Whether another module defines `datum`.
+    pub(super) fn imports(&self, datum: Datum) -> bool {
+        match datum {
+            Datum::Array(array) => self.module.imports(array),
+            _ => self.shared_datum(datum).is_some_and(|shared| shared.is_imported),
+        }
+    }
+
+    /// Declares `datum`, if another part has it under a name of milkwood's own.
+    pub(super) fn import_datum(&self, datum: Datum) -> Option<GlobalValue<'c>> {
+        self.shared_datum(datum).filter(|shared| shared.is_imported).map(|it| self.import(&it))
+    }
+
+    /// The type has no size, so LLVM assumes nothing about how far the data extends.
+    fn import(&self, shared: &Shared) -> GlobalValue<'c> {
+        let global = self.llvm.add_global(self.word_type.array_type(0), None, &shared.symbol);
+        global.set_alignment(self.word.bytes());
+        global
+    }
+
+    /// Lets later parts use a datum that this one defines.
+    pub(super) fn publish_datum(&self, datum: Datum, global: GlobalValue<'c>) {
+        self.shared_datum(datum).inspect(|shared| shared.publish(global));
+    }
+
+    /// The entry of the closures of `function`, if another module has it.
+    pub(super) fn imported_entry(&mut self, function: FuncId) -> Option<IntValue<'c>> {
+        let shared = self.shared_of(self.module.functions[function].class?, "entry")?;
+        if !shared.is_imported {
+            shared.publish(self.routine(Routine::Entry(function)).as_global_value());
+            return None;
+        }
+        let entry = self.c_symbol(&shared.symbol, self.uniform_prototype());
+        Some(self.address_of(entry.as_global_value()))
+    }
+
+    /// Notes an object that is emitted as data.
+    pub(super) fn add_to_relocate(&mut self, object: GlobalValue<'c>) {
+        if self.module.is_open() {
+            self.sharing.objects.push(self.address_of(object));
+        }
+    }
+
+    /// Pairs of a module record and a position among its classes, for each own id.
+    fn id_table(&mut self) -> GlobalValue<'c> {
+        let ty = self.word_type.array_type(2 * self.classes.count());
+        let table = self.sharing.id_table;
+        let table = table.unwrap_or_else(|| self.add_internal(&internal_name("", ".ids"), ty));
+        *self.sharing.id_table.insert(table)
+    }
+
+    /// The own id of each class that the module has the record of, in the order of the records.
+    pub(super) fn described_ids(&self) -> Vec<u32> {
+        let module = self.module;
+        let mut ids: Vec<_> = (0..self.classes.count()).collect();
+        if module.is_open() {
+            let class = |id: u32| self.classes.by_id[id as usize];
+            ids.retain(|&id| !module.imports_class(class(id)));
+            let position = |id| self.sharing.positions[class(id)].unwrap_or(u32::MAX);
+            ids.sort_by_key(|&id| if id < FIXED_IDS { id } else { position(id) });
+        }
+        ids
+    }
+
+    /// Fills the words of the module record that only an open module has.
+    pub(super) fn describe_part(&mut self, own: GlobalValue<'c>, record: &mut [IntValue<'c>]) {
+        let module = self.module;
+        let Some(open) = &module.open else { return };
+        let last = open.prefixes.len() - 1;
+        let record_of = |part: usize| {
+            let shared = self.shared_in(part, format_args!("module")).expect("the module is open");
+            if shared.is_imported {
+                return self.address_of(self.import(&shared));
+            }
+            shared.publish(own);
+            self.address_of(own)
+        };
+        let records: Vec<_> = (0..=last).map(record_of).collect();
+
+        let pair = |(id, &class): (u32, &ClassId)| match self.sharing.positions[class] {
+            Some(position) => [records[module.part_of(class)], self.word(position)],
+            None => [self.word(0_u64), self.word(id)],
+        };
+        let mut pairs: Vec<_> = (0..).zip(&self.classes.by_id).map(pair).collect();
+        for (position, id) in (0_u32..).zip(self.described_ids()) {
+            pairs[id as usize] = [records[last], self.word(position)];
+        }
+        let ids = self.id_table();
+        ids.set_initializer(&self.word_type.const_array(pairs.as_flattened()));
+
+        let objects = &self.sharing.objects;
+        let mut set = |index: u32, word| record[index as usize] = word;
+        set(module::IMPORTS, self.word_table("imports", &records[..last]));
+        set(module::IMPORT_COUNT, self.word(last as u64));
+        set(module::IDS, self.address_of(ids));
+        set(module::ID_COUNT, self.word(self.classes.count()));
+        set(module::OBJECTS, self.word_table("objects", objects));
+        set(module::OBJECT_COUNT, self.word(objects.len() as u64));
+        set(module::LAST_OWN_ID, self.word(self.sharing.translates_ids));
+    }
+}
+
+impl Shared {
+    /// Gives the linker something that this module defines.
+    fn publish(&self, global: GlobalValue) {
+        global.set_name(&self.symbol);
+        global.set_linkage(Linkage::External);
+        global.set_visibility(GlobalVisibility::Hidden);
+    }
+}
+
+impl<'c> Code<'_, 'c> {
+    /// The own id for an id from a header. One that the module does not know gives a number beyond
+    /// all own ids.
+    pub fn own_id(&mut self, id: Val) -> Val {
+        if !self.unit.module.is_open() {
+            return id;
+        }
+        self.unit.sharing.translates_ids = true;
+        let record = self.module_record();
+        let [table, last] = [module::OWN_IDS, module::LAST_OWN_ID]
+            .map(|index| self.read_field(record, index, Region::Frozen));
+        let is_listed = self.unsigned_less(id, last);
+        let (index, table) =
+            (self.select(is_listed, id, last), self.field(table, 0, Region::Frozen));
+        let from = self.element(table, Scalar::Int(32), index);
+        let own = self.read(Scalar::Int(32), from);
+        self.to_word(own)
+    }
+
+    /// The id that headers and the runtime have for an own id.
+    pub fn shared_id(&mut self, own: u32) -> Val {
+        if !self.unit.module.is_open() || own < FIXED_IDS {
+            return self.word(own);
+        }
+        let table = self.unit.id_table();
+        let table = self.val(self.unit.address_of(table));
+        self.read_field(table, 2 * own + 1, Region::Frozen)
+    }
+
+    /// The program's symbol called `name`, which may be that of another module.
+    pub fn shared_symbol(&mut self, name: &'c str) -> Val {
+        let unit = &mut *self.unit;
+        let cell = unit.sharing.symbol_cells.get(name).copied().unwrap_or_else(|| {
+            let cell = unit.add_internal(&internal_name(name, ".cell"), unit.word_type);
+            cell.set_initializer(&unit.datum(Datum::Symbol(name)));
+            unit.add_root(cell);
+            *unit.sharing.symbol_cells.entry(name).or_insert(cell)
+        });
+        let cell = self.val(self.unit.address_of(cell));
+        self.read_field(cell, 0, Region::Frozen)
+    }
+
+    fn module_record(&mut self) -> Val {
+        let record = self.unit.module_record();
+        self.val(record)
+    }
+
+    /// Runs the initialisers, if this entry from C is the one that brought the module in.
+    pub fn start_module(&mut self) {
+        let record = self.module_record();
+        let is_due = self.read_field(record, module::IS_DUE, Region::Any);
+        let is_due = self.not_equal(is_due, 0);
+        self.when(is_due, Odds::Seldom, |code| {
+            let no = code.word(0);
+            code.write_field(no, record, module::IS_DUE, Region::Any);
+            let first = code.service(Service::NextToStart, &[]);
+            let remains = |code: &mut Self, state: &[Val]| code.not_equal(state[0], FALSE);
+            code.while_loop(&[first], remains, |code, state| {
+                let call = code.pass_uniformly(state[0], &[]);
+                code.call_entry(&call);
+                Vals::from_slice(&[code.service(Service::NextToStart, &[])])
+            });
+        });
+    }
+}

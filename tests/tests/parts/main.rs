@@ -1,0 +1,11 @@
+//! Parts of a module that are compiled apart, then linked or loaded one after another.
+
+mod incremental;
+mod linked;
+mod mistakes;
+
+use milkwood::{Level, Options, Target};
+
+fn separately(target: Target, level: Level) -> Options {
+    Options { separate: true, ..Options::new(target, level) }
+}
