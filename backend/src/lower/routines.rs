@@ -154,8 +154,13 @@ impl<'c> Unit<'c> {
     /// What puts the context in a callee-saved register. Unoptimised ARM code cannot tail-call so.
     pub(super) fn context_attribute(&self) -> Option<Attribute> {
         use Architecture::{AArch64, Arm, X86_64};
-        let has_register = matches!(self.options.target.architecture(), X86_64 | AArch64 | Arm);
-        (has_register && self.optimising()).then(|| self.attribute("swiftself", 0))
+        // Open modules call each other whatever their levels, so there the level must not matter.
+        let has_register = match self.options.target.architecture() {
+            X86_64 | AArch64 => self.optimising() || self.module.is_open(),
+            Arm => self.optimising() && !self.module.is_open(),
+            _ => false,
+        };
+        has_register.then(|| self.attribute("swiftself", 0))
     }
 
     pub(super) fn attribute(&self, name: &str, value: u64) -> Attribute {

@@ -71,7 +71,7 @@ fn inline(program: &mut Program) {
 }
 
 fn rosters(program: &mut Program) {
-    if program.usage.changes_methods {
+    if program.usage.changes_methods && !program.module.is_open() {
         let mut facts = infer(program);
         rosters::run(program, &mut facts);
         tidy_all(program);

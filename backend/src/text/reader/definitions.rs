@@ -63,7 +63,10 @@ impl<'t> Reader<'_, 't> {
                 return Ok(None);
             }
             ItemKind::Variable { .. } if item.modifiers.redefines => return Ok(None),
-            _ if item.modifiers.redefines => &self.module.fresh_name(&item.name.text),
+            _ if item.modifiers.redefines => {
+                self.definition(&item.name)?;
+                &self.module.fresh_name(&item.name.text)
+            }
             _ => self.unclaimed(&item.name)?,
         };
         Ok(Some(match &item.kind {
