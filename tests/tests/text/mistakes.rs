@@ -54,7 +54,7 @@ fn refused_in(cases: &[Case], target: Target, complete: impl Fn(&str) -> String)
 #[rustfmt::skip]
 fn syntax() {
     refused(&[
-        (Syntax, "»fun @f() {}", "expected a definition (func, class, builtin, generic, var, array, const, on-error), found `fun`"),
+        (Syntax, "»fun @f() {}", "expected a definition (func, class, builtin, generic, methods, var, array, const, on-error, on-start, part), found `fun`"),
         (Syntax, "func »f() {}", "expected a name such as `@f` or `<point>`, found `f`"),
         (Syntax, "func @f() { return»", "expected a label or `}`, since the block has ended, found the end of the file"),
         (Syntax, "func @f(%x: »int) { return }", "expected a type (object, word, pointer, f32, f64, values), found `int`"),
