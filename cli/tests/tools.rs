@@ -43,14 +43,12 @@ fn a_missing_linker_or_c_library_is_named() {
 
     // Told not to resolve its own path, clang looks for its linker and libraries beside the link.
     symlink(installed_clang(), folder.path("clang")).unwrap();
-    for (option, message) in [
-        ("-no-canonical-prefixes", "apt-get install lld-"),
-        ("--sysroot=empty", "apt-get install libc6-dev-riscv64-cross libgcc-"),
-    ] {
-        let mut command = folder.command(build);
-        command.env("PATH", folder.path("")).env("CCC_OVERRIDE_OPTIONS", format!("#^{option}"));
-        folder.finish(&mut command).fails(1, message);
-    }
+    let mut command = folder.command(&format!("{build} --link-arg -no-canonical-prefixes"));
+    folder.finish(command.env("PATH", folder.path(""))).fails(1, "apt-get install lld-");
+
+    let mut command = folder.command(build);
+    command.env("CCC_OVERRIDE_OPTIONS", "#^--sysroot=empty");
+    folder.finish(&mut command).fails(1, "apt-get install libc6-dev-riscv64-cross libgcc-");
 }
 
 #[test]

@@ -12,7 +12,7 @@ use crate::{
     optimise::{self, Prepared, Settings},
     verify,
 };
-use std::{fs, path::Path};
+use std::path::Path;
 use tracing::info_span;
 
 /// A form that a [`Compilation`] can take. Up to `Header` they need no other tools.
@@ -125,8 +125,8 @@ impl Compilation {
             Emit::Object => self.generate(Product::Object),
             Emit::Header => Ok(header::of(&self.prepared.module, self.target()).into_bytes()),
             Emit::StaticLibrary => link::archive(self),
-            Emit::SharedLibrary => self.linked_bytes(Linked::SharedLibrary),
-            Emit::Executable => self.linked_bytes(Linked::Executable),
+            Emit::SharedLibrary => link::link(self, Linked::SharedLibrary),
+            Emit::Executable => link::link(self, Linked::Executable),
         }
     }
 
@@ -142,14 +142,8 @@ impl Compilation {
         let staged = Staged::beside(path)?;
         match (staged, form) {
             (None, _) => output::write(path, &self.emit(form)?),
-            // The linker writes a program itself: while this process had it open for writing,
-            // so would any child that another thread forked, and it could not be run.
-            (Some(staged), Emit::Executable | Emit::SharedLibrary) => {
-                let kind = match form {
-                    Emit::Executable => Linked::Executable,
-                    _ => Linked::SharedLibrary,
-                };
-                link::link(self, kind, staged.path())?;
+            (Some(staged), Emit::Executable) => {
+                link::link_program(self, staged.path())?;
                 staged.commit()
             }
             (Some(staged), _) => {
@@ -161,10 +155,5 @@ impl Compilation {
 
     pub(super) fn generate(&self, product: Product) -> Result<Vec<u8>, Error> {
         codegen::generate(&self.prepared, &self.options, product)
-    }
-
-    fn linked_bytes(&self, kind: Linked) -> Result<Vec<u8>, Error> {
-        let file = link::link_unnamed(self, kind)?;
-        fs::read(file.path()).map_err(Error::reading(file.path()))
     }
 }

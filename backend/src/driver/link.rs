@@ -25,16 +25,28 @@ pub(super) enum Linked {
     SharedLibrary,
 }
 
-pub(super) fn link(compilation: &Compilation, kind: Linked, output: &Path) -> Result<(), Error> {
+/// The bytes of a program or library. No file is made, so none is named in them.
+pub(super) fn link(compilation: &Compilation, kind: Linked) -> Result<Vec<u8>, Error> {
+    run_linker(compilation, kind, "-".as_ref())
+}
+
+/// Has the linker write a program. If this process had it open for writing, so would any child
+/// that another thread forked, and it could not be run.
+pub(super) fn link_program(compilation: &Compilation, output: &Path) -> Result<(), Error> {
+    run_linker(compilation, Linked::Executable, &operand(output)).map(drop)
+}
+
+fn run_linker(compilation: &Compilation, kind: Linked, output: &Path) -> Result<Vec<u8>, Error> {
     let options = &compilation.options;
     let clang = Clang::find(options)?;
     let inputs = with_runtime(compilation)?;
 
     let _span = info_span!("link").entered();
     let mut command = clang.command();
-    command.args(["-fuse-ld=lld", "-Wl,--gc-sections", "-o"]).arg(operand(output));
+    command.args(["-fuse-ld=lld", "-Wl,--gc-sections", "-o"]).arg(output);
     command.args(match kind {
-        Linked::Executable => &["-pie"][..],
+        // Without a name, the table of versions would record that of the temporary file.
+        Linked::Executable => &["-pie", "-Wl,-soname,program"][..],
         // A thread's destructor lives in the runtime, so the library must never be unmapped.
         Linked::SharedLibrary => &["-shared", "-Wl,-z,nodelete"],
     });
@@ -59,7 +71,7 @@ pub(super) fn link(compilation: &Compilation, kind: Linked, output: &Path) -> Re
     command.args(libraries.map(|name| format!("-l{name}")));
     command.args(&options.link.arguments).args(["-Wl,--as-needed", "-lm"]);
 
-    clang.run(&mut command, "link").map(drop).map_err(|error| match error {
+    clang.run(&mut command, "link").map_err(|error| match error {
         Error::Tool { action, mut output } => {
             // The longest first, since one path may begin with another.
             files.sort_by_key(|(file, _)| std::cmp::Reverse(file.path().as_os_str().len()));
@@ -79,10 +91,6 @@ pub(super) fn link(compilation: &Compilation, kind: Linked, output: &Path) -> Re
         }
         other => other,
     })
-}
-
-pub(super) fn link_unnamed(compilation: &Compilation, kind: Linked) -> Result<Unnamed, Error> {
-    Unnamed::made_by(|path| link(compilation, kind, path))
 }
 
 pub(super) fn archive(compilation: &Compilation) -> Result<Vec<u8>, Error> {

@@ -1,10 +1,6 @@
 //! Programs that are linked only to be run.
 
-use super::{
-    Compilation, Options,
-    link::{self, Linked},
-    output::Unnamed,
-};
+use super::{Compilation, Options, link, output::Unnamed};
 use crate::Error;
 use std::{ffi::OsStr, process::Command};
 
@@ -29,7 +25,7 @@ impl Compilation {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn program(&self) -> Result<Program, Error> {
-        let file = link::link_unnamed(self, Linked::Executable)?;
+        let file = Unnamed::made_by(|path| link::link_program(self, path))?;
         Ok(Program { file, options: self.options.clone() })
     }
 }
