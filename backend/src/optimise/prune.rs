@@ -21,6 +21,8 @@ pub(super) struct Usage {
     /// The slots that an instruction writes.
     pub stored: EntitySet<SlotId>,
     pub constants: IndexSet<ConstId, FxBuildHasher>,
+    /// The classes of the methods that a primitive can take out of their generic functions.
+    pub listed_methods: Vec<ClassId>,
     pub extends_classes: bool,
     pub changes_methods: bool,
 }
@@ -134,7 +136,7 @@ impl Search {
         }
     }
 
-    pub fn finish(self, program: &mut Program) {
+    pub fn finish(mut self, program: &mut Program) {
         for (function, data) in &mut program.module.functions {
             if !self.usage.functions.contains(function) {
                 data.body = None;
@@ -142,6 +144,13 @@ impl Search {
         }
         for (generic, data) in &mut program.module.generics {
             data.methods.retain(|&method| self.methods.contains(&(generic, method)));
+        }
+        let module = &program.module;
+        for (generic, data) in &module.generics {
+            if self.keeps_all_methods(generic) {
+                let classes = data.methods.iter().filter_map(|&it| module.functions[it].class);
+                self.usage.listed_methods.extend(classes);
+            }
         }
         program.usage = self.usage;
     }

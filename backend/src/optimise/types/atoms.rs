@@ -91,6 +91,7 @@ impl Census {
             census.methods.extend(data.uses_next.then_some(function));
         }
         census.count_constants(program);
+        census.made.extend(program.usage.listed_methods.iter().copied());
         census
     }
 
