@@ -183,8 +183,17 @@ define method floor/ (a :: <real>, b :: <real>) %divide(floor, a, b) end;
 define method ceiling/ (a :: <real>, b :: <real>) %divide(ceiling, a, b) end;
 define method round/ (a :: <real>, b :: <real>) %divide(round, a, b) end;
 define method truncate/ (a :: <real>, b :: <real>) %divide(truncate, a, b) end;
-define method modulo (a :: <real>, b :: <real>) let (whole, part) = floor/(a, b); part end;
-define method remainder (a :: <real>, b :: <real>) let (whole, part) = truncate/(a, b); part end;
+
+// These do without the quotient, which may not fit an integer.
+define method remainder (a :: <real>, b :: <real>)
+  if (b = 0) %signal(#"division-by-zero", #f, #f) end;
+  %narrow-like(%c-fmod(%double(a), %double(b)), a, b) + 0
+end;
+
+define method modulo (a :: <real>, b :: <real>)
+  let part = remainder(a, b);
+  if (part ~= 0 & (part < 0) ~== (b < 0)) part + b else part end
+end;
 
 /// Transcendental functions. An integer counts as a single float.
 
@@ -231,6 +240,8 @@ define method atan2 (y :: <%plain-real>, x :: <%plain-real>)
 end;
 
 define c-function %c-floor = "floor" (x :: <raw-double-float>) => (y :: <raw-double-float>);
+define c-function %c-fmod = "fmod"
+  (x :: <raw-double-float>, y :: <raw-double-float>) => (z :: <raw-double-float>);
 define c-function %c-sinh = "sinh" (x :: <raw-double-float>) => (y :: <raw-double-float>);
 define c-function %c-cosh = "cosh" (x :: <raw-double-float>) => (y :: <raw-double-float>);
 define c-function %c-tanh = "tanh" (x :: <raw-double-float>) => (y :: <raw-double-float>);

@@ -79,9 +79,12 @@ define function %specialise (function, types)
   %specialisers[function] := types
 end;
 
+define function %added-specialisers (function)
+  %specialisers & element(%specialisers, function, default: #f)
+end;
+
 define function add-method (generic, function)
-  let types = %specialisers & element(%specialisers, function, default: #f);
-  values(function, primitive-add-method(generic, function, types))
+  values(function, primitive-add-method(generic, function, %added-specialisers(function)))
 end;
 
 define function remove-method (generic, function)
@@ -90,8 +93,6 @@ define function remove-method (generic, function)
   end;
   function
 end;
-
-define function generic-function-methods (generic) %to-list(primitive-generic-methods(generic)) end;
 
 define function %next-method-function (next, #rest original)
   next & method (#rest arguments) apply(next, if (empty?(arguments)) original else arguments end) end

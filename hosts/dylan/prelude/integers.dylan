@@ -69,6 +69,8 @@ define method negative (n :: <integer>) 0 - n end;
 define method odd? (n :: <integer>) primitive-id?(%logand(n, 1), 1) end;
 define method even? (n :: <integer>) primitive-id?(%logand(n, 1), 0) end;
 define method integral? (n :: <integer>) #t end;
+define method numerator (n :: <integer>) n end;
+define method denominator (n :: <integer>) 1 end;
 
 /// Division. Only a divisor of -1 can give a quotient that does not fit.
 

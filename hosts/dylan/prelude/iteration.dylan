@@ -45,8 +45,12 @@ define class <%protocol> (<object>)
   slot %replace;
 end;
 
-define not-inline method %source (collection)
-  let (initial, limit, next, finished?, key, element, replace) = forward-iteration-protocol(collection);
+define not-inline method %source (collection) %walk(collection, forward-iteration-protocol) end;
+define method %source (p :: <%protocol>) p end;
+
+// What `for (x in collection using protocol)` walks.
+define function %walk (collection, protocol)
+  let (initial, limit, next, finished?, key, element, replace) = protocol(collection);
   %new(<%protocol>, collection, initial, limit, next, finished?, key, element, replace)
 end;
 

@@ -215,6 +215,32 @@ define method reverse (r :: <range>)
   %new(<range>, %current(r, r.%terms - 1), negative(r.%by), r.%terms)
 end;
 
+// The common terms of two ranges of integers are evenly spaced.
+define method intersection (a :: <range>, b :: <range>, #key test = \==)
+  let steps = vector(a.%from, a.%by, b.%from, b.%by);
+  if (test == \== & every?(rcurry(instance?, <integer>), steps) & a.%by ~== 0 & b.%by ~== 0)
+    let (a, b) = if (a.%terms | ~b.%terms) values(a, b) else values(b, a) end;
+    let step = lcm(a.%by, b.%by) * if (a.%by < 0) -1 else 1 end;
+    let (first, last) = values(%common-term(a, b), a.%terms & %common-term(reverse(a), b));
+    case
+      ~first => range(size: 0);
+      last => range(from: first, to: last, by: step);
+      (a.%by < 0) == (b.%by < 0) => range(from: first, by: step);
+      otherwise => range(from: first, to: b.%from, by: step);
+    end
+  else
+    next-method()
+  end
+end;
+
+// The first term of `a` that `b` has too. It comes within one period of `a` reaching `b`.
+define function %common-term (a, b)
+  let entry = if ((a.%by < 0) == (b.%by < 0)) b.%from elseif (b.%terms) %current(b, b.%terms - 1) else a.%from end;
+  let start = max(0, ceiling/(entry - a.%from, a.%by));
+  let terms = range(from: %current(a, start), by: a.%by, size: min(abs(b.%by), (a.%terms | start + abs(b.%by)) - start));
+  find-element(terms, method (x) member?(x, b) end)
+end;
+
 define method \= (a :: <range>, b :: <range>)
   a.%terms == b.%terms
     & (a.%terms == 0 | (a.%from = b.%from & (a.%terms == 1 | a.%by = b.%by)))

@@ -42,6 +42,10 @@ define function merge-hash-ids (a :: <integer>, b :: <integer>, #key ordered)
   primitive-machine-word-add(if (ordered) primitive-identity-hash(a) else a end, b)
 end;
 
+define function merge-hash-codes (a, a-state, b, b-state, #key ordered)
+  values(merge-hash-ids(a, b, ordered: ordered), #f)
+end;
+
 define method table-protocol (t :: <object-table>) values(\==, object-hash) end;
 define method table-protocol (t :: <string-table>) values(\=, string-hash) end;
 define method key-test (t :: <table>) let test = table-protocol(t); test end;

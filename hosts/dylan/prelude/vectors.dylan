@@ -153,6 +153,8 @@ define method make (class == <array>, #key dimensions, fill)
   end
 end;
 
+define method as (class == <array>, c :: <collection>) if (instance?(c, class)) c else %to-vector(c) end end;
+
 define method initialize (a :: <multidimensional-array>, #key dimensions, fill = %absent)
   next-method();
   a.%extents := %to-vector(dimensions);

@@ -17,7 +17,7 @@ macro_rules! prelude {
 
 const PRELUDE: &[(&str, &str)] = &prelude! {
     "objects" "functions" "integers" "floats" "iteration" "collections" "sequences" "lists"
-    "vectors" "stretchy" "tables" "strings" "conditions" "format"
+    "vectors" "stretchy" "tables" "strings" "conditions" "format" "reflection"
 };
 
 /// Enough for the deepest nesting that the parser accepts.

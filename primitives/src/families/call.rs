@@ -1,12 +1,16 @@
 //! Calls, multiple values and generic functions.
 
+use super::vector::copy;
 use crate::{
     Builtin, Descriptor,
     emitter::{Emitter, Memory, Service, Val},
     primitive,
 };
 use milkwood_runtime::{
-    abi::class_record,
+    abi::{
+        class_record,
+        signature_flags::{ALL_KEYS, KEYS, REST},
+    },
     model::{field, word},
 };
 
@@ -27,14 +31,28 @@ pub(super) fn primitives() -> Vec<Descriptor> {
             /// The name of a function: its own string, which must not be changed, or `#f`.
             "function-name"(function: Object) -> Object, [Stateless, CanSignal],
             role: Inspects, classes: [String, False],
+            |e| with_signature(e, function, |e, it| field_of(e, it, "name"), |e| e.word(word::FALSE))
+        },
+        primitive! {
+            /// A new vector of the types of a function's required parameters.
+            "function-parameter-types"(function: Object) -> Object, [CanSignal], classes: [Vector],
+            |e| signature_vector(e, function, "required")
+        },
+        primitive! {
+            /// A new vector of the keywords that a function names.
+            "function-keywords"(function: Object) -> Object, [CanSignal], classes: [Vector],
+            |e| signature_vector(e, function, "keywords")
+        },
+        primitive! {
+            /// What a function takes after its required arguments, as the flags of `make-generic`.
+            "function-flags"(function: Object) -> Word, [CanSignal],
             |e| {
-                e.check_instance(function, Builtin::Function);
-                let generic = e.is_instance(function, Builtin::Generic);
-                e.if_else(
-                    generic,
-                    |e| e.load_field(function, Builtin::Generic, "name", Memory::Immutable),
-                    |e| signature_name(e, function),
-                )
+                let read = |e: &mut dyn Emitter, signature| {
+                    let flags = field_of(e, signature, "flags");
+                    let flags = e.unbox_integer(flags);
+                    e.and(flags, (REST | KEYS | ALL_KEYS) as u64)
+                };
+                with_signature(e, function, read, |e| e.word(REST as u64))
             }
         },
         primitive! {
@@ -73,14 +91,37 @@ pub(super) fn primitives() -> Vec<Descriptor> {
     ]
 }
 
-fn signature_name(e: &mut dyn Emitter, function: Val) -> Val {
-    let signature = e.class_word(function, class_record::SIGNATURE);
+/// What `read` makes of a function's signature. An exit function has none, and takes anything.
+fn with_signature(
+    e: &mut dyn Emitter,
+    function: Val,
+    read: impl Fn(&mut dyn Emitter, Val) -> Val,
+    absent: impl Fn(&mut dyn Emitter) -> Val,
+) -> Val {
+    e.check_instance(function, Builtin::Function);
+    let generic = e.is_instance(function, Builtin::Generic);
+    let signature = e.if_else(
+        generic,
+        |e| e.load_field(function, Builtin::Generic, "signature", Memory::Immutable),
+        |e| e.class_word(function, class_record::SIGNATURE),
+    );
     let present = e.not_equal(signature, 0);
-    e.if_else(
-        present,
-        |e| e.load_field(signature, Builtin::Signature, "name", Memory::Immutable),
-        |e| e.word(word::FALSE),
-    )
+    e.if_else(present, |e| read(e, signature), |e| absent(e))
+}
+
+fn field_of(e: &mut dyn Emitter, signature: Val, name: &str) -> Val {
+    e.load_field(signature, Builtin::Signature, name, Memory::Immutable)
+}
+
+fn signature_vector(e: &mut dyn Emitter, function: Val, name: &str) -> Val {
+    let read = |e: &mut dyn Emitter, signature| {
+        let vector = field_of(e, signature, name);
+        copy(e, vector)
+    };
+    with_signature(e, function, read, |e| {
+        let none = e.word(0);
+        e.call_service(Service::MakeVector, &[none, none])
+    })
 }
 
 /// The generic function's own vector alternates methods and their specialisers.

@@ -36,3 +36,5 @@ show(fails?(method () dynamic-bind (*depth* = "deep") #t end end)); // => #t
 
 define function forever (n) 1 + forever(n) end;
 show(fails?(method () forever(0) end)); // => #t
+
+show(gather(method (f) for (x keyed-by k in "ab" using backward-iteration-protocol) f(pair(k, x)) end end)); // => #(#(1 . 'b'), #(0 . 'a'))

@@ -40,3 +40,7 @@ end;
 
 define c-function c-abs = "abs" (n :: <raw-int>) => (magnitude :: <raw-int>);
 show(c-abs(-3)); // => 3
+
+// The quotient need not fit an integer.
+show(modulo(1d20, 7), modulo(-1d20, 7), remainder(-1d20, 7), modulo(-4.0, 2)); // => 2.0d0 5.0d0 -2.0d0 0.0
+show(numerator(6), denominator(6)); // => 6 1

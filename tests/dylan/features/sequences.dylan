@@ -71,3 +71,13 @@ show(every?(method (n)
 show(pair(1, 2) = pair(1, 2), #(1) = #(1, 2), #(1 . 2) = #(1), head(#()), list(), make(<list>, size: 2));
 // => #t #f #f #() #() #(#f, #f)
 show(concatenate-as(<vector>, "a", #(1)), map-as(<string>, as-uppercase, #('a'))); // => #['a', 1] "A"
+
+// Ranges intersect as their elements do, even without an end.
+begin
+  let ranges = list(range(to: 12, by: 2), range(from: 15, above: -4, by: -3), range(from: 5, size: 1), range(size: 0));
+  let same? = method (a, b) sort(intersection(a, b)) = sort(intersection(as(<list>, a), as(<list>, b))) end;
+  show(every?(method (a) every?(curry(same?, a), ranges) end, ranges)) // => #t
+end;
+show(as(<list>, intersection(range(by: 2), range(from: 13, by: -3)))); // => #(4, 10)
+show(intersection(range(by: 4), range(from: 2, by: 6)) = range(from: 8, by: 12)); // => #t
+show(as(<array>, #(1, 2))); // => #[1, 2]

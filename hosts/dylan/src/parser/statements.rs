@@ -6,6 +6,7 @@ use crate::syntax::{
     Block, Body, Bound, Catches, Clause, Exception, Expression, Function, Guard, Kind, Loop,
     Parameters, Select, Statement, Variable,
 };
+use milkwood::Problem;
 
 /// The labels and bodies of a `case` or `select`, and its `otherwise`.
 type Cases = (Vec<(Vec<Expression>, Body)>, Option<Body>);
@@ -260,7 +261,15 @@ impl Parser {
         }
         let key = self.after("keyed-by", Self::variable)?;
         match self.after("in", Self::expression)? {
-            Some(collection) => Ok(Clause::Collection { collection, key }),
+            Some(collection) => {
+                let collection = match self.after("using", Self::expression)? {
+                    Some(protocol) => {
+                        Expression::implied_call(collection.at, "%walk", vec![collection, protocol])
+                    }
+                    None => collection,
+                };
+                Ok(Clause::Collection { collection, key })
+            }
             None => self.expected("`in`, `from` or `=`"),
         }
     }
@@ -298,6 +307,10 @@ impl Parser {
     /// The bindings from here on, each around the next, and the body.
     fn dynamic_bind(&mut self) -> Parsed<Kind> {
         let name = self.name()?;
+        if matches!(self.text(), "." | "(" | "[") {
+            return self
+                .fail(Problem::Unsupported, "binding anything but a variable is not supported");
+        }
         self.expect("=")?;
         let (value, at) = (self.expression()?, self.at());
         let body = match self.after(",", |p| p.nested(Self::dynamic_bind))? {
@@ -312,7 +325,7 @@ impl Parser {
 fn is_connective(word: &str) -> bool {
     let ends_body =
         ["end", "else", "elseif", "otherwise", "afterwards", "cleanup", "exception", "finally"];
-    ends_body.contains(&word) || ["then", "to", "above", "below", "by"].contains(&word)
+    ends_body.contains(&word) || ["then", "to", "above", "below", "by", "using"].contains(&word)
 }
 
 fn not(test: Expression) -> Expression {

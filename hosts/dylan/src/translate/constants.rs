@@ -1,8 +1,8 @@
 //! Expressions whose values are known when compiling: literals, constants and types.
 
 use super::{Translator, globals::Global};
-use crate::syntax::{Expression, Form, Kind, Literal, Name, Operation};
-use milkwood::{Builtin, ClassId, ConstId, Constant, Module};
+use crate::syntax::{Expression, Form, Kind, Literal, Name, Operation, Position};
+use milkwood::{Builtin, ClassId, ConstId, Constant, Module, Problem};
 
 pub fn as_class(m: &Module, constant: ConstId) -> Option<ClassId> {
     if let Constant::Class(class) = m[constant] { Some(class) } else { None }
@@ -163,6 +163,27 @@ impl<'a> Translator<'a> {
     ) -> Option<ConstId> {
         let at = base.at;
         let base = self.constant(m, base).and_then(|base| as_class(m, base))?;
+        let ty = self.limited_type(m, at, base, options);
+        // The prelude limits integers at run time, and a program may limit its own classes.
+        let class = self.classes.all.get(&base)?;
+        if ty.is_none() && base != Builtin::Integer.into() && class.form < self.prelude_length {
+            let message = format!(
+                "this limited {} is not supported: a limited collection is a vector, array, deque \
+                 or table, and its options are constants",
+                class.name
+            );
+            self.report(m, Problem::Unsupported, at, message);
+        }
+        ty
+    }
+
+    fn limited_type(
+        &mut self,
+        m: &mut Module,
+        at: Position,
+        base: ClassId,
+        options: &'a [Expression],
+    ) -> Option<ConstId> {
         let options = options
             .chunks(2)
             .map(|option| Some((option[0].as_symbol()?.clone(), self.option(m, option.get(1)?)?)));

@@ -97,6 +97,7 @@ impl<'a> Translator<'a> {
                     .map(|constant| b.constant(constant).into());
                 go_to(b, at);
                 b.op("add-method", &[generic, method, specialisers]);
+                b.call(t.specialise, &[method, specialisers]);
             });
         }
     }

@@ -112,6 +112,14 @@ impl<'a> Translator<'a> {
             None if matches!(name, "$maximum-integer" | "$minimum-integer") => {
                 return self.call_implied(b, &name.replace('$', "%"), &[]);
             }
+            None if UNSUPPORTED.contains(&name) => {
+                return self.report(
+                    b,
+                    Problem::Unsupported,
+                    at,
+                    format!("`{name}` is not supported"),
+                );
+            }
             None if self.primitive_name(b, name).is_none() => format!("`{name}` is not defined"),
             _ => format!("`{name}` can only be called"),
         };
@@ -242,3 +250,7 @@ impl<'a> Translator<'a> {
 }
 
 const NO_PLACE: &str = "only a variable, a slot, an element or a call of a name can be assigned to";
+
+/// The names of the Dylan Reference Manual that the prelude lacks.
+const UNSUPPORTED: [&str; 5] =
+    ["<unicode-string>", "break", "direct-subclasses", "function-return-values", "rationalize"];

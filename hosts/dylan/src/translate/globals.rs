@@ -13,6 +13,15 @@ use milkwood::{
 use rustc_hash::FxHashMap;
 use std::ops::Range;
 
+/// The prelude's functions that need the specialisers which are not constants.
+const READ_SPECIALISERS: [&str; 5] = [
+    "add-method",
+    "applicable-method?",
+    "find-method",
+    "function-specializers",
+    "sorted-applicable-methods",
+];
+
 #[derive(Clone, Copy)]
 pub enum Global<'a> {
     Constant(ConstId),
@@ -275,7 +284,7 @@ impl<'a> Translator<'a> {
     }
 
     pub(super) fn global(&mut self, m: &mut Module, name: &str) -> Option<Global<'a>> {
-        self.adds_methods |= name == "add-method" && !self.in_prelude();
+        self.needs_specialisers |= !self.in_prelude() && READ_SPECIALISERS.contains(&name);
         let layer = if self.sees_prelude(name) { &self.prelude } else { &self.program };
         let (name, &global) = layer.get_key_value(name)?;
         let (name, Global::Pending(form)) = (name.clone(), global) else { return Some(global) };

@@ -40,9 +40,9 @@ struct Translator<'a> {
     unevaluated: Vec<(usize, VarId, &'a Expression)>,
     /// The functions that `main` calls, by form and by phase within it.
     startup: Vec<((usize, Phase), FuncId)>,
-    /// Takes a closure and its specialisers, which it remembers if the program `adds_methods`.
+    /// Takes a closure and its specialisers, which it remembers if the program `needs_specialisers`.
     specialise: FuncId,
-    adds_methods: bool,
+    needs_specialisers: bool,
     diagnostics: Vec<Diagnostic>,
 }
 
@@ -90,7 +90,7 @@ pub fn translate(
         unevaluated: Vec::new(),
         startup: Vec::new(),
         specialise: declare(module, "specialise", Signature::objects(2).returning_nothing()),
-        adds_methods: false,
+        needs_specialisers: false,
         diagnostics: Vec::new(),
     };
     let main = module.export("main", Signature::new([Type::Word; 0], [Narrow::I32]));
@@ -117,7 +117,7 @@ impl<'a> Translator<'a> {
             m.set_error_function(function);
         }
         m.define(self.specialise, |b, arguments| {
-            if self.adds_methods {
+            if self.needs_specialisers {
                 self.call_implied(b, "%specialise", arguments);
             }
         });
