@@ -37,7 +37,8 @@ impl Survey {
                 return self.accesses.push((function, position, universe.of_site(vector, site)));
             }
             Op::LoadElement(SlotId::VECTOR_ELEMENT) | Op::StoreElement(SlotId::VECTOR_ELEMENT) => {
-                return self.accesses.push((function, position, types[0].set));
+                let holders = universe.sets.intersection(types[0].set, universe.containers);
+                return self.accesses.push((function, position, holders));
             }
             Op::Rest(_) => universe.of_site(vector, site),
             Op::Apply | Op::Spread => types[types.len() - 1].set,
@@ -73,7 +74,7 @@ impl Survey {
         for (function, (block, index), set) in self.accesses {
             let packings = *known.entry(set).or_insert_with(|| Packings {
                 packed: packed.map(|packed| sets.overlap(set, packed)),
-                only_packed: !sets.overlap(set, unpacked),
+                only_packed: set != Set::EMPTY && !sets.overlap(set, unpacked),
             });
             let body = program.module.functions[function].body.as_mut();
             body.expect("it was surveyed").blocks[block].insts[index].hints.packings = packings;

@@ -141,7 +141,7 @@ define method %item-setter (new, v :: <%double-vector>, index) %doubles(v, index
 /// Arrays, whose elements are in row-major order.
 
 define class <multidimensional-array> (<array>, <%direct>)
-  slot %extents = #[];
+  slot %extents;
   slot %contents = #[];
 end;
 
@@ -157,8 +157,8 @@ define method as (class == <array>, c :: <collection>) if (instance?(c, class)) 
 
 define method initialize (a :: <multidimensional-array>, #key dimensions, fill = %absent)
   next-method();
-  a.%extents := %to-vector(dimensions);
-  %check-each(a.%extents, limited(<integer>, min: 0));
+  %check-each(dimensions, limited(<integer>, min: 0));
+  a.%extents := map-as(limited(<vector>, of: <integer>), identity, dimensions);
   let count = reduce(\*, 1, a.%extents);
   let given? = ~instance?(fill, <%absent>);
   a.%contents
@@ -200,7 +200,7 @@ define method dimension (a :: <multidimensional-array>, axis) a.%extents[axis] e
 define function %subscript (a, axis, index, offset)
   let extent = dimension(a, axis);
   primitive-check-index(a, index, extent);
-  offset * extent + index
+  primitive-machine-word-add(primitive-machine-word-multiply-low(offset, extent), index)
 end;
 
 define method row-major-index (a :: <array>, #rest indices)
@@ -213,6 +213,15 @@ define method row-major-index (a :: <array>, #rest indices)
       finally offset
       end;
   end
+end;
+
+// Most arrays are these, and a method of their own tests for the class only once.
+define method aref (a :: <multidimensional-array>, #rest indices)
+  a.%contents[apply(row-major-index, a, indices)]
+end;
+
+define method aref-setter (new, a :: <multidimensional-array>, #rest indices)
+  a.%contents[apply(row-major-index, a, indices)] := %admit(a, new)
 end;
 
 define method aref (a :: <array>, #rest indices) a[apply(row-major-index, a, indices)] end;

@@ -18,6 +18,8 @@ const MOST_SITES: u16 = 200;
 const LITERALS: u16 = 1;
 /// The site of the vector of arguments that a failed dispatch reports.
 const FAILED_ARGUMENTS: u16 = 2;
+/// The site of the shared empty vector. Many slots start with it, so it must not link their types.
+const EMPTY: u16 = 3;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Atom {
@@ -48,7 +50,7 @@ pub(crate) struct Universe {
     /// Objects that are never on the heap, or not always.
     pub immediates: Set,
     pub boxed_numbers: Set,
-    /// Objects whose elements are objects.
+    /// Objects that may have objects as elements.
     pub containers: Set,
     /// Atoms whose run-time class has no id in the module.
     pub classless: Set,
@@ -103,10 +105,9 @@ impl Census {
         self.sites_seen += 1;
         let count = &mut self.sites[class];
         if *count == MOST_SITES {
-            return MOST_SITES
-                - (self.sites_seen % usize::from(MOST_SITES - FAILED_ARGUMENTS)) as u16;
+            return MOST_SITES - (self.sites_seen % usize::from(MOST_SITES - EMPTY)) as u16;
         }
-        *count = FAILED_ARGUMENTS.max(*count) + 1;
+        *count = EMPTY.max(*count) + 1;
         *count
     }
 
@@ -181,7 +182,9 @@ impl Universe {
         universe.objects = universe.sets.range(1..universe.atoms.len() as u32);
         universe.functions = universe.of_classes(program.hierarchy.descendants(Function.into()));
         let holds = |&class: &ClassId| class != Exit.into() && has_sites(program, class);
-        universe.containers = universe.of_classes(program.module.classes.keys().filter(holds));
+        let holders = universe.of_classes(program.module.classes.keys().filter(holds));
+        universe.containers =
+            universe.sets.difference(holders, universe.of_site(Vector.into(), EMPTY));
         universe.integer = universe.direct[Integer.into()].start;
         universe
     }
@@ -204,11 +207,8 @@ impl Universe {
                 && !program.module.may_meet(class) => {}
             _ => {
                 atoms.push(Atom::Instances);
-                let sites = if has_sites(program, class) {
-                    census.sites[class].max(FAILED_ARGUMENTS)
-                } else {
-                    0
-                };
+                let sites =
+                    if has_sites(program, class) { census.sites[class].max(EMPTY) } else { 0 };
                 atoms.extend((0..sites).map(|_| Atom::Site));
             }
         }
@@ -269,7 +269,8 @@ impl Universe {
 
     /// The vectors that only instructions make.
     pub fn own_vectors(&self) -> Set {
-        let sites = self.failed_arguments() + 1..self.direct[Builtin::Vector.into()].end;
+        let Range { start, end } = self.direct[Builtin::Vector.into()];
+        let sites = start + u32::from(EMPTY) + 1..end;
         let others = self.rest_sites.keys().map(|&function| self.of_rest_vector(function));
         others.fold(self.sets.range(sites), |own, other| self.sets.difference(own, other))
     }
@@ -290,6 +291,7 @@ impl Universe {
         let Range { start, end } = self.direct[class];
         match module[constant] {
             Constant::Undefined => Set::EMPTY,
+            _ if constant == ConstId::EMPTY_VECTOR => self.of_site(class, EMPTY),
             // A link of a chain of methods, made since the universe was.
             Constant::Function(_) if start == end => self.of_class(Builtin::Function),
             _ if start + 1 < end && self.atom(start + 1) == Atom::Site => {
