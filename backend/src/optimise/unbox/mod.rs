@@ -2,6 +2,7 @@
 //! and fixes the number of results of functions that always return as many.
 
 mod convert;
+mod mixed;
 
 use super::{
     program::Program,
@@ -18,6 +19,7 @@ use rustc_hash::FxHashMap;
 const MOST_RESULTS: u32 = 8;
 
 pub(super) fn run(program: &mut Program, facts: &mut Facts) {
+    mixed::run(program, facts);
     let mut floats = FxHashMap::default();
     for function in program.functions() {
         let (module, hierarchy) = (&program.module, &program.hierarchy);
