@@ -9,7 +9,7 @@ use std::{
     os::unix::{fs::symlink, process::ExitStatusExt},
     process::{Command, Stdio},
 };
-use support::Folder;
+use support::{Folder, installed_clang};
 
 const DIVIDE: &str = "\
 export func @divide(%x: word, %y: word) -> word {
@@ -148,6 +148,50 @@ fn a_failed_build_leaves_files_as_they_were() {
     folder.run("build divide.mw --emit asm -o ./divide.mw").fails(1, "it is an input");
     assert_eq!([folder.read("out"), folder.read("divide.mw")], [b"earlier", DIVIDE.as_bytes()]);
     assert_eq!(folder.names(), ["divide.mw", "main.c", "out"]);
+}
+
+#[test]
+fn a_build_that_is_killed_while_it_links_leaves_nothing() {
+    let folder = Folder::with(&["gcd.mw"]);
+    // This clang kills the compiler that started it, and then links all the same.
+    let script = format!(
+        "#!/bin/sh\nkill -KILL $PPID\nexec '{}' \"$@\" 2>/dev/null",
+        installed_clang().display()
+    );
+    folder.write("script", script);
+    folder
+        .finish(Command::new("install").arg(folder.path("script")).arg(folder.path("clang")))
+        .printed();
+    // The linker inherits descriptor 3, so the output ends only when it has.
+    let mut command = folder.shell(r#""$MILKWOOD" build gcd.mw -o out 3>&1; exit $?"#);
+    folder.finish(command.env("MILKWOOD_CLANG", "./clang")).fails(137, "");
+    assert_eq!(folder.names(), ["clang", "gcd.mw", "script"]);
+}
+
+#[test]
+fn builds_side_by_side_each_leave_a_whole_program() {
+    let folder = Folder::with(&["gcd.mw"]);
+    let builds = [(); 4].map(|()| folder.command("build gcd.mw -o out").spawn().unwrap());
+    assert!(builds.map(|mut build| build.wait().unwrap().success()) == [true; 4]);
+    assert_eq!(
+        folder.finish(&mut Command::new(folder.path("out"))).printed(),
+        "gcd(1234, 5678) = 2\n"
+    );
+    assert_eq!(folder.names(), ["gcd.mw", "out"]);
+}
+
+#[test]
+fn hostile_text_is_refused_under_a_cap_on_memory_and_time() {
+    let folder = Folder::with(&[]);
+    for (text, message) in [
+        (format!("var @v = {}", "#[".repeat(200_000)), "nest at most 100 deep"),
+        (format!("func @f() {{ invoke {}", "(".repeat(200_000)), "expected a value"),
+        ("array @a: u8[4000000000000]".into(), "big.mw:1:"),
+    ] {
+        folder.write("big.mw", text);
+        let script = r#"ulimit -v 1000000 && ulimit -t 10 && "$MILKWOOD" build big.mw -o out"#;
+        folder.finish(&mut folder.shell(script)).fails(1, message);
+    }
 }
 
 #[test]

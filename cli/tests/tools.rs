@@ -3,16 +3,8 @@
 mod support;
 
 use milkwood::Target;
-use std::{env, fs, os::unix::fs::symlink, path::PathBuf};
-use support::Folder;
-
-fn installed_clang() -> PathBuf {
-    let folders: Vec<_> = env::split_paths(&env::var_os("PATH").unwrap()).collect();
-    let names = ["clang-22", "clang-21", "clang-20", "clang-19", "clang"];
-    let mut paths =
-        names.iter().flat_map(|name| folders.iter().map(move |folder| folder.join(name)));
-    paths.find(|path| path.is_file()).expect("clang is installed")
-}
+use std::{fs, os::unix::fs::symlink};
+use support::{Folder, installed_clang};
 
 #[test]
 fn objects_and_the_jit_need_no_tools() {

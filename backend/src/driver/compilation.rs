@@ -5,7 +5,7 @@ use super::{
     codegen::{self, Product},
     header,
     link::{self, Linked},
-    output::{self, Staged},
+    output,
 };
 use crate::{
     Error, Module, Remark,
@@ -138,19 +138,8 @@ impl Compilation {
 
     /// Writes one form to a file. If that fails, whatever was there before stays.
     pub fn write(&self, form: Emit, path: impl AsRef<Path>) -> Result<(), Error> {
-        let path = path.as_ref();
-        let staged = Staged::beside(path)?;
-        match (staged, form) {
-            (None, _) => output::write(path, &self.emit(form)?),
-            (Some(staged), Emit::Executable) => {
-                link::link_program(self, staged.path())?;
-                staged.commit()
-            }
-            (Some(staged), _) => {
-                staged.fill(&self.emit(form)?)?;
-                staged.commit()
-            }
-        }
+        let is_runnable = matches!(form, Emit::Executable | Emit::SharedLibrary);
+        output::write(path.as_ref(), &self.emit(form)?, is_runnable)
     }
 
     pub(super) fn generate(&self, product: Product) -> Result<Vec<u8>, Error> {

@@ -25,28 +25,18 @@ pub(super) enum Linked {
     SharedLibrary,
 }
 
-/// The bytes of a program or library. No file is made, so none is named in them.
+/// The bytes of a program or library. The linker makes no file, so it can neither leave one behind
+/// nor record its name.
 pub(super) fn link(compilation: &Compilation, kind: Linked) -> Result<Vec<u8>, Error> {
-    run_linker(compilation, kind, "-".as_ref())
-}
-
-/// Has the linker write a program. If this process had it open for writing, so would any child
-/// that another thread forked, and it could not be run.
-pub(super) fn link_program(compilation: &Compilation, output: &Path) -> Result<(), Error> {
-    run_linker(compilation, Linked::Executable, &operand(output)).map(drop)
-}
-
-fn run_linker(compilation: &Compilation, kind: Linked, output: &Path) -> Result<Vec<u8>, Error> {
     let options = &compilation.options;
     let clang = Clang::find(options)?;
     let inputs = with_runtime(compilation)?;
 
     let _span = info_span!("link").entered();
     let mut command = clang.command();
-    command.args(["-fuse-ld=lld", "-Wl,--gc-sections", "-o"]).arg(output);
+    command.args(["-fuse-ld=lld", "-Wl,--gc-sections", "-o", "-"]);
     command.args(match kind {
-        // Without a name, the table of versions would record that of the temporary file.
-        Linked::Executable => &["-pie", "-Wl,-soname,program"][..],
+        Linked::Executable => &["-pie"][..],
         // A thread's destructor lives in the runtime, so the library must never be unmapped.
         Linked::SharedLibrary => &["-shared", "-Wl,-z,nodelete"],
     });

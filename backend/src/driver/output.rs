@@ -7,60 +7,56 @@ use std::{
     io::{self, Write},
     path::{Path, PathBuf},
 };
-use tempfile::TempPath;
 
-/// A name at which an output is made before it takes its place. No file has the name at first,
-/// and none once this is dropped.
-pub(super) struct Staged {
-    temporary: TempPath,
-    destination: PathBuf,
+/// Puts `bytes` at `path` in one step. A device or a pipe, which a rename would replace, is only
+/// written to.
+pub(super) fn write(path: &Path, bytes: &[u8], is_runnable: bool) -> Result<(), Error> {
+    let is_device = fs::metadata(path).is_ok_and(|data| !data.is_file());
+    let written =
+        if is_device { fs::write(path, bytes) } else { replace(path, bytes, is_runnable) };
+    written.map_err(Error::writing(path))
 }
 
-impl Staged {
-    /// There is none for a device or a pipe, which a rename would replace.
-    pub fn beside(path: &Path) -> Result<Option<Self>, Error> {
-        if fs::metadata(path).is_ok_and(|data| !data.is_file()) {
-            return Ok(None);
-        }
-        // Writes through a symbolic link.
-        let destination = fs::canonicalize(path).unwrap_or_else(|_| path.into());
-        let folder = destination.parent().filter(|folder| !folder.as_os_str().is_empty());
-        let temporary =
-            unused_name(folder.unwrap_or(".".as_ref())).map_err(Error::writing(path))?;
-        Ok(Some(Self { temporary, destination }))
+fn replace(path: &Path, bytes: &[u8], is_runnable: bool) -> io::Result<()> {
+    // Writes through a symbolic link.
+    let path = fs::canonicalize(path).unwrap_or_else(|_| path.into());
+    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());
+    let create = |name: &Path| {
+        let mut options = File::options();
+        #[cfg(unix)]
+        std::os::unix::fs::OpenOptionsExt::mode(
+            &mut options,
+            if is_runnable { 0o777 } else { 0o666 },
+        );
+        options.write(true).create_new(true).open(name)
+    };
+    let staged = tempfile::Builder::new()
+        .prefix(".milkwood")
+        .make_in(folder.unwrap_or(".".as_ref()), create)?;
+    let (mut file, name) = staged.into_parts();
+    file.write_all(bytes)?;
+    if is_runnable {
+        stop_writing(file, &name)?;
     }
-
-    pub fn path(&self) -> &Path {
-        &self.temporary
-    }
-
-    pub fn fill(&self, bytes: &[u8]) -> Result<(), Error> {
-        File::create_new(&self.temporary)
-            .and_then(|mut file| file.write_all(bytes))
-            .map_err(Error::writing(&self.destination))
-    }
-
-    pub fn commit(self) -> Result<(), Error> {
-        let renamed = self.temporary.persist(&self.destination);
-        renamed.map_err(|failure| Error::writing(&self.destination)(failure.error))
-    }
+    Ok(name.persist(path)?)
 }
 
-pub(super) fn write(path: &Path, bytes: &[u8]) -> Result<(), Error> {
-    fs::write(path, bytes).map_err(Error::writing(path))
-}
-
-/// Shows that `folder` can be written, and leaves nothing there for an interruption to strand.
-fn unused_name(folder: &Path) -> io::Result<TempPath> {
-    let probe = |path: &Path| File::create_new(path).and_then(|_| fs::remove_file(path));
-    let name = tempfile::Builder::new().prefix(".milkwood").rand_bytes(16).make_in(folder, probe);
-    Ok(name?.into_temp_path())
+/// Reopens a file for reading. A program cannot start while it is open for writing, as it is for a
+/// moment in any child that another thread forks. Such a copy shares the lock, which this waits for.
+fn stop_writing(writer: File, path: &Path) -> io::Result<File> {
+    let reader = File::open(path)?;
+    // Not every file system has locks.
+    if writer.lock().is_ok() {
+        drop(writer);
+        reader.lock_shared()?;
+    }
+    Ok(reader)
 }
 
 /// A file in no folder, which child processes can open all the same. It goes with this process,
 /// however that ends.
 pub(super) struct Unnamed {
-    _file: File,
+    file: File,
     path: PathBuf,
 }
 
@@ -70,12 +66,13 @@ impl Unnamed {
         Self::new(file.map_err(Error::writing(&env::temp_dir()))?)
     }
 
-    /// Takes over the file that `make` leaves at the path that it is given.
-    pub fn made_by(make: impl FnOnce(&Path) -> Result<(), Error>) -> Result<Self, Error> {
-        let folder = env::temp_dir();
-        let path = unused_name(&folder).map_err(Error::writing(&folder))?;
-        make(&path)?;
-        Self::new(File::open(&path).map_err(Error::reading(&path))?)
+    /// One that can be run.
+    pub fn program(bytes: &[u8]) -> Result<Self, Error> {
+        let Self { file, path } = Self::holding(bytes)?;
+        #[cfg(unix)]
+        file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700))
+            .map_err(Error::writing(&path))?;
+        Self::new(stop_writing(file, &path).map_err(Error::reading(&path))?)
     }
 
     pub fn path(&self) -> &Path {
@@ -87,7 +84,7 @@ impl Unnamed {
         use std::os::fd::AsRawFd;
         let link = Path::new("/proc/self");
         let process = fs::canonicalize(link).map_err(Error::reading(link))?;
-        Ok(Self { path: process.join(format!("fd/{}", file.as_raw_fd())), _file: file })
+        Ok(Self { path: process.join(format!("fd/{}", file.as_raw_fd())), file })
     }
 
     #[cfg(not(target_os = "linux"))]

@@ -1,6 +1,6 @@
 //! Programs that are linked only to be run.
 
-use super::{Compilation, Options, link, output::Unnamed};
+use super::{Compilation, Emit, Options, output::Unnamed};
 use crate::Error;
 use std::{ffi::OsStr, process::Command};
 
@@ -25,7 +25,7 @@ impl Compilation {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn program(&self) -> Result<Program, Error> {
-        let file = Unnamed::made_by(|path| link::link_program(self, path))?;
+        let file = Unnamed::program(&self.emit(Emit::Executable)?)?;
         Ok(Program { file, options: self.options.clone() })
     }
 }

@@ -4,11 +4,13 @@
 #![allow(dead_code)]
 
 use std::{
-    fs,
+    env, fs,
     path::{Path, PathBuf},
     process::Command,
 };
 use tempfile::TempDir;
+
+const MILKWOOD: &str = env!("CARGO_BIN_EXE_milkwood");
 
 /// A working folder, and the command's temporary folder, which must be empty after each run.
 pub struct Folder {
@@ -56,9 +58,21 @@ impl Folder {
 
     /// `line` is split at spaces.
     pub fn command(&self, line: &str) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_milkwood"));
-        command.current_dir(&self.files).env("TMPDIR", self.temporary.path());
+        let mut command = self.start(MILKWOOD);
         command.args(line.split_whitespace());
+        command
+    }
+
+    /// A script for `sh`, in which `$MILKWOOD` is the command.
+    pub fn shell(&self, script: &str) -> Command {
+        let mut command = self.start("sh");
+        command.args(["-c", script]).env("MILKWOOD", MILKWOOD);
+        command
+    }
+
+    fn start(&self, program: &str) -> Command {
+        let mut command = Command::new(program);
+        command.current_dir(&self.files).env("TMPDIR", self.temporary.path());
         command
     }
 
@@ -87,4 +101,12 @@ impl Outcome {
     pub fn fails(self, status: i32, message: &str) {
         assert!(self.status == Some(status) && self.stderr.contains(message), "{self:#?}");
     }
+}
+
+pub fn installed_clang() -> PathBuf {
+    let folders: Vec<_> = env::split_paths(&env::var_os("PATH").unwrap()).collect();
+    let names = ["clang-22", "clang-21", "clang-20", "clang-19", "clang"];
+    let mut paths =
+        names.iter().flat_map(|name| folders.iter().map(move |folder| folder.join(name)));
+    paths.find(|path| path.is_file()).expect("clang is installed")
 }
