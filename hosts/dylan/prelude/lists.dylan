@@ -116,6 +116,7 @@ define method %to-list (v :: <simple-object-vector>)
 end;
 
 define method as (class == <list>, c :: <collection>) if (instance?(c, <list>)) c else %to-list(c) end end;
+define method as (class == <pair>, c :: <collection>) check-type(as(<list>, c), <pair>) end;
 define method %like (model :: <list>, elements) %to-list(elements) end;
 define method %map (function, l :: <list>) %map-to-list(function, l) end;
 define method add (l :: <list>, new) pair(new, l) end;

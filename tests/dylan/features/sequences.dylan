@@ -81,3 +81,4 @@ end;
 show(as(<list>, intersection(range(by: 2), range(from: 13, by: -3)))); // => #(4, 10)
 show(intersection(range(by: 4), range(from: 2, by: 6)) = range(from: 8, by: 12)); // => #t
 show(as(<array>, #(1, 2))); // => #[1, 2]
+show(as(<pair>, #[1, 2]), fails?(method () as(<pair>, #[]) end)); // => #(1, 2) #t

@@ -57,6 +57,11 @@ impl Converter<'_, '_> {
         let op = match (self.program.module.type_of(&self.writer.body, source), wanted) {
             (Type::Object, float @ (Type::F32 | Type::F64)) => roles.unboxing(float),
             (float @ (Type::F32 | Type::F64), Type::Object) => roles.boxing(float),
+            // Inference has ruled this path out, but it still needs the right types.
+            (float @ (Type::F32 | Type::F64), Type::F32 | Type::F64) if float != wanted => {
+                let boxed = self.writer.value(roles.boxing(float), &[source], Type::Object);
+                return *operand = self.writer.value(roles.unboxing(wanted), &[boxed], wanted);
+            }
             _ => return *operand = source,
         };
         *operand = *self
