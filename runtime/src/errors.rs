@@ -2,7 +2,7 @@
 
 use crate::abi::{Cause, place};
 use crate::context::{Context, Module};
-use crate::{object::Object, print::Printer, stack, thread::Thread};
+use crate::{backtrace, object::Object, print::Printer, stack, thread::Thread};
 use alloc::{format, string::String};
 use core::fmt;
 
@@ -125,7 +125,8 @@ impl Context {
                 }
             }
         }
-        print_site(&mut printer, site);
+        let function = print_site(&mut printer, site);
+        backtrace::print(&mut printer, site.module, function, &self.stack);
         let is_this = |note: &&Note| note.cause == cause && note.site.place == site.place;
         if let Some(note) = self.notes.iter().rev().take(2).find(|note| !is_this(note)) {
             printer.text("\nwhile handling: ");
@@ -153,18 +154,20 @@ fn labels(cause: Cause) -> (Option<&'static str>, Option<&'static str>) {
     }
 }
 
-fn print_site(printer: &mut Printer, Site { module, place }: Site) {
-    let (mut next, mut label) = (place, "at ");
+/// Returns the name of the function whose frame the site is in.
+fn print_site<'a>(printer: &mut Printer, Site { module, place }: Site) -> &'a [u8] {
+    let (mut next, mut label, mut function) = (place, "at ", &[][..]);
     while let Some(fields) = module.place(next) {
         let field = |index: u32| fields[index as usize];
         printer.line(label);
         printer.bytes(module.name(field(place::FILE)));
         printer.format(format_args!(":{}:{}", field(place::LINE), field(place::COLUMN)));
-        let function = module.name(field(place::FUNCTION));
+        function = module.name(field(place::FUNCTION));
         if !function.is_empty() {
             printer.text(" in ");
             printer.bytes(function);
         }
         (next, label) = (field(place::CALLER) as usize, "inlined at ");
     }
+    function
 }

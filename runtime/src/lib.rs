@@ -12,6 +12,7 @@ extern crate alloc;
 pub mod abi;
 pub mod model;
 
+mod backtrace;
 mod classes;
 mod context;
 mod dispatch;

@@ -97,7 +97,10 @@ shims! {
 shims! {
     save: [
         ".fpu vfpv3-d16",
+        ".fnstart",
+        ".save {{r3-r11, lr}}",
         "push {{r3-r11, lr}}",
+        ".vsave {{d8-d15}}",
         "vpush {{d8-d15}}",
         "mov r2, sp",
         "str r2, [r0, #{stack}]",
@@ -105,7 +108,7 @@ shims! {
     ],
     switch: [".fpu vfpv3-d16", "mov sp, r0", "mov r0, r1", "mov r1, r2"],
     restore: ["vpop {{d8-d15}}", "pop {{r3-r11, pc}}"],
-    after_catch: [],
+    after_catch: [".fnend"],
     after_throw: []
 }
 

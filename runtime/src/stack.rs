@@ -34,6 +34,11 @@ impl Stack {
         Self { bottom: bounds.start, top: bounds.end, limit, reserve_limit }
     }
 
+    /// The bytes that are left below the caller's frame, or zero if that is on another stack.
+    pub fn room(&self) -> usize {
+        Some(pointer()).filter(|&here| self.contains(here)).map_or(0, |here| here - self.bottom)
+    }
+
     pub fn contains(&self, address: usize) -> bool {
         (self.bottom..self.top).contains(&address)
     }

@@ -41,6 +41,7 @@ unsafe extern "C" {
     -> usize;
     fn munmap(at: usize, bytes: usize) -> c_int;
     fn madvise(at: usize, bytes: usize, advice: c_int) -> c_int;
+    fn backtrace(addresses: *mut usize, room: c_int) -> c_int;
     fn getenv(name: *const c_char) -> *const c_char;
     fn fwrite(bytes: *const u8, size: usize, count: usize, file: *mut c_void) -> usize;
     fn fflush(file: *mut c_void) -> c_int;
@@ -137,6 +138,12 @@ pub(crate) fn thread_stack() -> Option<Range<usize>> {
         pthread_attr_destroy(&mut attributes);
     }
     Some(low..low + bytes)
+}
+
+/// Fills in the return addresses on this stack, innermost first, and returns how many it found.
+pub(crate) fn return_addresses(addresses: &mut [usize]) -> usize {
+    // SAFETY: it writes no more than there is room for.
+    unsafe { backtrace(addresses.as_mut_ptr(), addresses.len() as c_int) as usize }
 }
 
 /// Flushes C's standard output, through which generated code prints.

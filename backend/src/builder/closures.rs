@@ -2,8 +2,8 @@
 
 use super::{Builder, Frame, FrameId, Merge, Source, Value};
 use crate::{
-    ConstId, Constant, FuncId, Problem, Representation, Signature, SlotId, Type,
-    ir::{Block, Body, Exit, Local, Op, Operand},
+    ConstId, Constant, FuncId, Place, Problem, Representation, Signature, SlotId, Type,
+    ir::{Binding, BindingData, Block, Body, Exit, Inst, Local, Op, Operand},
 };
 use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
@@ -11,6 +11,8 @@ use rustc_hash::FxBuildHasher;
 /// What a function under construction takes from its closure.
 #[derive(Default)]
 pub(super) struct Environment {
+    /// The captures that have names.
+    bindings: Vec<Binding>,
     /// The parameter that holds the closure, once something needs it.
     closure: Option<Local>,
     /// The enclosing function's name for that closure.
@@ -138,9 +140,11 @@ impl Builder<'_> {
         self.here = outer_place;
 
         let Frame { mut body, environment, .. } = self.frames.pop().expect("it was pushed above");
-        let Environment { closure, next_method, captures, .. } = environment;
+        let Environment { closure, next_method, captures, bindings, .. } = environment;
         if let Some(closure) = closure {
             body.blocks[Block::ENTRY].parameters.insert(0, closure);
+            let bind = |it| Inst::new(Op::Bind(it), &[closure.into()], &[], Place::UNKNOWN);
+            body.blocks[Block::ENTRY].insts.splice(..0, bindings.into_iter().map(bind));
             let class = self.closure_class(function);
             self.classes[class].slots =
                 next_method.into_iter().chain(captures.values().copied()).collect();
@@ -168,7 +172,14 @@ impl Builder<'_> {
             return self.operand(closure);
         }
         let slot = self.frame().environment.captures.get(&value).copied();
-        let slot = slot.unwrap_or_else(|| self.add_capture(name.as_deref().unwrap_or("value"), ty));
+        let slot = slot.unwrap_or_else(|| {
+            let slot = self.add_capture(name.as_deref().unwrap_or("value"), ty);
+            let path = [slot].into_iter().chain(self.variables.cell_slots.get(&value).copied());
+            let Frame { body, environment, .. } = self.frame();
+            let binding = name.map(|name| BindingData { name, path: path.collect() });
+            environment.bindings.extend(binding.map(|binding| body.bindings.push(binding)));
+            slot
+        });
         self.frame().environment.captures.insert(value, slot);
         let loaded = self.emit_one(Op::Load(slot), &[closure], ty);
         self.operand(loaded)

@@ -4,6 +4,7 @@ mod calls;
 mod closures;
 mod control;
 mod exits;
+mod names;
 mod objects;
 mod value;
 mod variables;
@@ -159,15 +160,6 @@ impl Builder<'_> {
     /// Whether code that is built now can run.
     pub fn is_reachable(&self) -> bool {
         self.frames.last().is_some_and(|frame| frame.current.is_some())
-    }
-
-    /// Gives a value the name that the printed IR shows for it.
-    pub fn name(&mut self, value: Value, name: &str) {
-        if let Source::Local(owner, local, _) = value.0
-            && owner == self.frame().id
-        {
-            self.frame().body.names.entry(local).or_insert_with(|| name.into());
-        }
     }
 
     /// Keeps a mistake in the current function.

@@ -3,7 +3,7 @@
 use super::{Builder, FrameId, Value};
 use crate::{
     ClassId, Problem, SlotId, Type, VarId,
-    ir::{Body, Cfg, Op, Promotion},
+    ir::{Binding, Body, Cfg, Op, Promotion},
     verify::described,
 };
 use cranelift_entity::EntityRef;
@@ -24,12 +24,17 @@ pub struct Variable {
 const LAST: usize = u32::MAX as usize - 1;
 
 #[derive(Default)]
-pub(super) struct Variables(Vec<VariableData>);
+pub(super) struct Variables {
+    all: Vec<VariableData>,
+    /// The slot of each cell that a closure uses.
+    pub cell_slots: FxHashMap<Value, SlotId>,
+}
 
 struct VariableData {
     name: String,
     ty: Type,
     cell: Option<(ClassId, SlotId)>,
+    binding: Binding,
 }
 
 impl Builder<'_> {
@@ -53,10 +58,12 @@ impl Builder<'_> {
     /// ```
     pub fn mutable(&mut self, name: &str, initial: Value) -> Variable {
         let initial = self.first(initial);
-        let (ty, index) = (self.type_of(initial), self.variables.0.len());
-        self.variables.0.push(VariableData { name: name.to_owned(), ty, cell: None });
+        let (ty, index) = (self.type_of(initial), self.variables.all.len());
+        self.unbind(name);
         let cell = self.emit_one(Op::New(ClassId::new(LAST - index)), &[initial], Type::Object);
-        self.name(cell, name);
+        let binding = self.add_binding(cell, name);
+        self.variables.all.push(VariableData { name: name.to_owned(), ty, cell: None, binding });
+        self.note_value(binding, initial);
         Variable { owner: self.frame().id, cell, ty, index }
     }
 
@@ -71,12 +78,15 @@ impl Builder<'_> {
         let Some(slot) = self.slot_of(variable) else { return };
         let value = self.first(value);
         if self.is_reachable() && self.type_of(value) != variable.ty {
-            let name = &self.variables.0[variable.index].name;
+            let name = &self.variables.all[variable.index].name;
             let (wanted, given) = (described(variable.ty), described(self.type_of(value)));
             let message = format!("the variable `{name}` holds {wanted}, not {given}");
             return self.misuse(Problem::Type, &message);
         }
         self.emit(Op::Store(slot), &[variable.cell, value], &[]);
+        if variable.owner == self.frame().id {
+            self.note_value(self.variables.all[variable.index].binding, value);
+        }
     }
 
     /// The value of a module variable. Signals if it is unbound.
@@ -99,20 +109,22 @@ impl Builder<'_> {
         }
     }
 
-    fn slot_of(&mut self, Variable { owner, ty, index, .. }: Variable) -> Option<SlotId> {
+    fn slot_of(&mut self, Variable { owner, ty, index, cell }: Variable) -> Option<SlotId> {
         if !self.frames.iter().any(|frame| frame.id == owner) {
             self.misuse(Problem::Undefined, "a variable belongs to another function");
             return None;
         }
         if owner != self.frame().id
-            && let VariableData { name, cell: None, .. } = &self.variables.0[index]
+            && let VariableData { name, cell: None, .. } = &self.variables.all[index]
         {
             let name = self.module.fresh_name(&format!("{name}.cell"));
             let class = self.module.class(&name, &[]);
             let data = &mut self.module.classes[class];
             (data.hidden, data.sealed) = (true, true);
             let name = self.module.fresh_name(&format!("{name}.value"));
-            self.variables.0[index].cell = Some((class, self.module.slot(class, &name, ty.into())));
+            let slot = self.module.slot(class, &name, ty.into());
+            self.variables.all[index].cell = Some((class, slot));
+            self.variables.cell_slots.insert(cell, slot);
         }
         Some(SlotId::new(LAST - index))
     }
@@ -121,22 +133,31 @@ impl Builder<'_> {
 impl Variables {
     /// Replaces the impossible ids in `body`.
     pub fn resolve(&self, body: &mut Body) {
-        if self.0.is_empty() {
+        if self.all.is_empty() {
             return;
         }
         let cfg = Cfg::new(body);
         let mut promotion = Promotion::default();
         let mut promoted = FxHashMap::default();
+        let mut cells = FxHashMap::default();
         for &block in &cfg.order {
             body.blocks[block].insts.retain_mut(|inst| {
                 let id = match inst.op {
                     Op::New(class) => class.index(),
                     Op::Load(slot) | Op::Store(slot) => slot.index(),
+                    Op::Bind(binding) if let Some(&cell) = cells.get(&binding) => {
+                        inst.operands[0] = cell;
+                        return true;
+                    }
                     _ => return true,
                 };
-                let Some(data) = self.0.get(LAST - id) else { return true };
+                let Some(data) = self.all.get(LAST - id) else { return true };
                 match (inst.op, data.cell, promoted.get(&id).copied()) {
-                    (Op::New(_), Some((class, _)), _) => inst.op = Op::New(class),
+                    (Op::New(_), Some((class, slot)), _) => {
+                        inst.op = Op::New(class);
+                        body.bindings[data.binding].path = vec![slot];
+                        cells.insert(data.binding, inst.results[0].into());
+                    }
                     (Op::Load(_), Some((_, slot)), _) => inst.op = Op::Load(slot),
                     (Op::Store(_), Some((_, slot)), _) => inst.op = Op::Store(slot),
                     (Op::New(_), ..) => {

@@ -1,7 +1,11 @@
 //! From a prepared module through LLVM. Each run has a context of its own, so threads share nothing.
 
-use super::{Level, Options, System, machine, passes, processor::Processor};
-use crate::{Error, lower::lower, optimise::Prepared};
+use super::{Level, Options, System, frames, machine, passes, processor::Processor};
+use crate::{
+    Error,
+    lower::{Lowered, lower},
+    optimise::Prepared,
+};
 use inkwell::{
     attributes::AttributeLoc,
     context::Context,
@@ -67,7 +71,8 @@ fn generate_in(
     };
     let processor = Processor::choose(options, default)?;
 
-    let module = info_span!("lower").in_scope(|| lower(context, prepared, options))?;
+    let Lowered { llvm: module, sources } =
+        info_span!("lower").in_scope(|| lower(context, prepared, options))?;
     info_span!("llvm-verify").in_scope(|| module.verify()).map_err(internal)?;
     if product == Product::LoweredText {
         return Ok(module.print_to_string().to_bytes().to_vec());
@@ -79,6 +84,9 @@ fn generate_in(
         .map_err(internal)?;
 
     let _span = info_span!("llvm-emit").entered();
+    if target.system() == System::Linux {
+        frames::add_table(&module, &prepared.module, &sources);
+    }
     let file_type = match product {
         Product::Assembly => FileType::Assembly,
         Product::Object | Product::JitObject => FileType::Object,

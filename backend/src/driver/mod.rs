@@ -4,6 +4,7 @@ mod codegen;
 #[cfg(feature = "command")]
 pub mod command;
 mod compilation;
+mod frames;
 mod header;
 mod inputs;
 mod jit;

@@ -33,8 +33,10 @@ pub struct Options {
     pub cpu: Option<String>,
     /// Features to add to the processor's or take from them, as in `+avx2,-bmi`.
     pub features: Option<String>,
-    /// Whether objects say which line of the host's source each instruction came from.
+    /// Whether code describes the host's lines, functions and variables to debuggers.
     pub debug_info: bool,
+    /// Whether the JIT names the code in `/tmp/perf-PID.map`, for profilers.
+    pub perf_map: bool,
     /// The pass after which to keep the module's text, for [`Compilation::dumps`].
     ///
     /// [`Compilation::dumps`]: crate::Compilation::dumps
@@ -74,6 +76,7 @@ impl Options {
             cpu: None,
             features: None,
             debug_info: false,
+            perf_map: false,
             dump_after: None,
             remarks: false,
             verify_each: cfg!(debug_assertions),

@@ -1,6 +1,6 @@
 //! The code of one function.
 
-use super::{Block, Exit, Inst, Local, Op, Operand, Place, Terminator, Type};
+use super::{Binding, Block, Exit, Inst, Local, Op, Operand, Place, SlotId, Terminator, Type};
 use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap};
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
@@ -20,6 +20,22 @@ pub(crate) struct Body {
     pub names: FxHashMap<Local, Arc<str>>,
     /// The block parameters that the optimiser's last pass has proved to be tagged integers.
     pub integers: EntitySet<Local>,
+    /// Whether a debugger shows `names`, so that a local's replacement should take its name.
+    pub tracks_names: bool,
+    pub bindings: PrimaryMap<Binding, BindingData>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct BindingData {
+    pub name: Arc<str>,
+    /// The slots that lead from the bound closure or cell to the variable, if it lives in one.
+    pub path: Vec<SlotId>,
+}
+
+impl BindingData {
+    pub fn new(name: Arc<str>) -> Self {
+        Self { name, path: Vec::new() }
+    }
 }
 
 impl BlockData {

@@ -36,6 +36,8 @@ entities! {
     pub(crate) Block "block";
     /// An SSA value of one function.
     pub(crate) Local "local";
+    /// A variable of the host, in one function.
+    pub(crate) Binding "binding";
 }
 
 impl From<Builtin> for ClassId {

@@ -1,6 +1,6 @@
 //! Instructions, and the exits that end blocks.
 
-use super::{Block, ClassId, ConstId, FuncId, Local, Packings, Place, SlotId, VarId};
+use super::{Binding, Block, ClassId, ConstId, FuncId, Local, Packings, Place, SlotId, VarId};
 use milkwood_primitives::PrimitiveId;
 use milkwood_runtime::abi::Cause;
 use smallvec::SmallVec;
@@ -75,6 +75,10 @@ pub(crate) enum Op {
     Rest(u32),
     /// `(vector) -> values`.
     Spread,
+
+    /// `(value)`: tells a debugger what a variable holds from here on. It does nothing else, so
+    /// the text form leaves it out, and the optional passes never meet it.
+    Bind(Binding),
 }
 
 /// What the optimiser has proved, for the lowering's benefit. The default claims nothing.

@@ -18,11 +18,11 @@ mod signature;
 mod ssa;
 mod substitution;
 
-pub(crate) use body::{BlockData, Body};
+pub(crate) use body::{BindingData, BlockData, Body};
 pub(crate) use c_type::{CType, MAX_STRUCT_DEPTH};
 pub(crate) use cfg::{Cfg, Visit};
 pub use constant::{Constant, Elements};
-pub(crate) use entities::{Block, Local};
+pub(crate) use entities::{Binding, Block, Local};
 pub use entities::{
     ClassId, ConstId, FileId, FuncId, GenericId, GlobalId, ObjectId, Place, SlotId, VarId,
 };

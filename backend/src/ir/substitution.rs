@@ -36,5 +36,14 @@ impl Substitution {
         if self.used {
             self.update(body.uses_mut());
         }
+        if body.tracks_names {
+            for (local, _) in self.replacements.iter().filter(|(_, with)| with.is_some()) {
+                if let Some(heir) = self.resolve(local.into()).local()
+                    && let Some(name) = body.names.remove(&local)
+                {
+                    body.names.entry(heir).or_insert(name);
+                }
+            }
+        }
     }
 }

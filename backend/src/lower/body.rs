@@ -2,7 +2,7 @@
 
 use super::{
     bases,
-    code::{Code, Label, Odds, Origin, built},
+    code::{Code, Label, Odds, built},
     forms, indices,
     memory::{Address, Region},
     values::{Held, Returned},
@@ -60,6 +60,7 @@ impl<'c> Code<'_, 'c> {
             // A loop's own edges come later, and start from whatever holds here.
             let mut earlier = from.iter().filter(|&&from| !cfg.dominates(block, from));
             walk.code.stack_tested = !from.is_empty() && earlier.all(|&from| stack_tested[from]);
+            walk.code.inherit_scope(block, cfg.dominator(block));
             walk.block(block, &lifetimes[block]);
             stack_tested[block] = walk.code.stack_tested;
             if from.iter().filter(|&&from| cfg.is_retreating(from, block)).count() > 1 {
@@ -112,7 +113,7 @@ impl<'c> Walk<'_, '_, 'c> {
             let live = lifetimes.iter().filter(|&&(_, until)| until >= index);
             self.code.bases.clear();
             self.code.bases.extend(live.filter_map(|&(base, _)| self.locals[base].first()));
-            self.code.origin = Origin::Fixed(inst.place);
+            self.code.move_to(inst.place);
             if self.code.reserved.is_none() && self.code.unit.optimising() {
                 self.code.to_reserve = self.bytes_to_follow(&data.insts[index..]);
             }
@@ -131,7 +132,7 @@ impl<'c> Walk<'_, '_, 'c> {
             self.bind(&inst.results, returned);
         }
         self.code.bases.clear();
-        self.code.origin = Origin::Fixed(data.terminator.place);
+        self.code.move_to(data.terminator.place);
         self.terminator(&data.terminator);
     }
 
@@ -181,6 +182,7 @@ impl<'c> Walk<'_, '_, 'c> {
                 value.set_name(name);
             }
         }
+        self.code.describe_local(self.body, local, words[0]);
         self.locals[local] = words;
     }
 
@@ -325,6 +327,7 @@ impl<'c> Walk<'_, '_, 'c> {
                 let wrong = code.not(belongs);
                 none(code.signal_if(wrong, Cause::WrongType, given[0], given[1]))
             }
+            (Op::Bind(_), _) => none(code.bind_variable(self.body, inst, given[0])),
             (Op::Assume, _) => none(()),
             (Op::CheckBound(cause), _) => {
                 let unbound = code.equal(given[0], UNBOUND);

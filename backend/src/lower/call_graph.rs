@@ -50,7 +50,8 @@ impl CallGraph {
             let caller = index(Some(function));
             // Without optimisation, nearly every value has a slot of its own.
             let bytes_per_local = if level == Level::O0 { 24 } else { 2 };
-            nodes[caller].stack_bytes = 128 + bytes_per_local * body.locals.len() as u64;
+            nodes[caller].stack_bytes =
+                128 + bytes_per_local * (body.locals.len() + body.bindings.len()) as u64;
             for (op, operands) in body.operations() {
                 let Some(callee) = callee_of(op).map(index) else { continue };
                 calls.add_edge(caller.into(), callee.into(), ());

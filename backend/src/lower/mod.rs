@@ -12,6 +12,7 @@ mod classes;
 mod code;
 mod convention;
 mod data;
+mod debug;
 mod dispatch;
 mod emitter;
 mod entries;
@@ -30,10 +31,16 @@ mod statics;
 mod type_tests;
 mod values;
 
-use crate::{Diagnostic, Level, Module, Options, WordSize, ir::Linkage, optimise::Prepared};
+pub(crate) use records::MODULE_RECORD;
+
+use crate::{
+    Diagnostic, FuncId, Level, Module, Options, WordSize, ir::Linkage, optimise::Prepared,
+};
 use call_graph::CallGraph;
 use classes::Classes;
 use inkwell::{builder::Builder, context::Context, types::IntType, values::IntValue};
+use rustc_hash::FxHashMap;
+use std::ffi::CString;
 
 /// The LLVM module under construction.
 struct Unit<'c> {
@@ -52,13 +59,20 @@ struct Unit<'c> {
     sharing: parts::Sharing<'c>,
     tags: memory::Tags<'c>,
     refusal: Option<Diagnostic>,
+    debug: Option<debug::Debug<'c>>,
+}
+
+pub(crate) struct Lowered<'c> {
+    pub llvm: inkwell::module::Module<'c>,
+    /// The host's function that each symbol runs, for backtraces.
+    pub sources: FxHashMap<CString, FuncId>,
 }
 
 pub(crate) fn lower<'c>(
     context: &'c Context,
     prepared: &'c Prepared,
     options: &'c Options,
-) -> Result<inkwell::module::Module<'c>, Diagnostic> {
+) -> Result<Lowered<'c>, Diagnostic> {
     let (module, word) = (&prepared.module, options.target.word_size());
     let mut unit = Unit {
         context,
@@ -79,9 +93,13 @@ pub(crate) fn lower<'c>(
         sharing: Default::default(),
         tags: Default::default(),
         refusal: None,
+        debug: None,
     };
+    unit.begin_debug_info();
     unit.emit_all();
-    unit.refusal.map_or(Ok(unit.llvm), Err)
+    unit.end_debug_info();
+    let sources = unit.sources();
+    unit.refusal.map_or(Ok(Lowered { llvm: unit.llvm, sources }), Err)
 }
 
 impl<'c> Unit<'c> {

@@ -1,12 +1,6 @@
 //! The tables that describe a module to the runtime, and those that its own code reads.
 
-use super::{
-    Unit,
-    classes::packing_of,
-    data::Datum,
-    routines::{Routine, internal_name},
-    slots::Position,
-};
+use super::{Unit, classes::packing_of, data::Datum, routines::Routine, slots::Position};
 use crate::{
     Cause, ClassId, Place, Representation, SlotId,
     ir::{Packing, Startup, display_name},
@@ -18,6 +12,9 @@ use milkwood_runtime::{
     model::field,
 };
 use rustc_hash::{FxBuildHasher, FxHashMap};
+
+/// The symbol of what the module tells the runtime.
+pub(crate) const MODULE_RECORD: &str = "mw..module";
 
 #[derive(Default)]
 pub(super) struct Records<'c> {
@@ -35,10 +32,7 @@ pub(super) struct Records<'c> {
 impl<'c> Unit<'c> {
     pub(super) fn module_record(&mut self) -> IntValue<'c> {
         let global = self.records.module.unwrap_or_else(|| {
-            self.add_internal(
-                &internal_name("", ".module"),
-                self.word_type.array_type(module::WORDS),
-            )
+            self.add_internal(MODULE_RECORD, self.word_type.array_type(module::WORDS))
         });
         self.records.module = Some(global);
         self.address_of(global)

@@ -11,7 +11,8 @@ use inkwell::{
     values::FunctionValue,
 };
 use milkwood_runtime::abi::context;
-use rustc_hash::FxBuildHasher;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use std::ffi::CString;
 
 /// LLVM's numbers for calling conventions.
 pub(super) const C_CONVENTION: u32 = 0;
@@ -202,6 +203,7 @@ impl<'c> Unit<'c> {
         };
         let function = declared.function;
         self.routines.defined += 1;
+        self.describe_routine(routine, function);
         let mut code = Code::new(self, function);
         match routine {
             Routine::Body(function) => code.define_body(function),
@@ -248,6 +250,23 @@ impl<'c> Unit<'c> {
                 }
             }
         }
+    }
+
+    /// A wrapper stands for the body that is to be inlined into it.
+    pub(super) fn sources(&self) -> FxHashMap<CString, FuncId> {
+        let mut sources = FxHashMap::default();
+        for (&routine, declared) in &self.routines.declared {
+            let (Routine::Body(function) | Routine::Entry(function)) = routine else { continue };
+            let (data, is_inlined) =
+                (&self.module.functions[function], self.has_one_wrapper(function));
+            if is_inlined || routine == Routine::Body(function) {
+                sources.insert(declared.function.get_name().into(), function);
+            }
+            if is_inlined && data.linkage == ir::Linkage::Export {
+                sources.extend(CString::new(&*data.name).map(|name| (name, function)));
+            }
+        }
+        sources
     }
 
     pub(super) fn needs_context(&self, function: FuncId) -> bool {

@@ -1,6 +1,7 @@
 //! The passes between a verified module and the lowering.
 
 mod annotate;
+mod bindings;
 mod declared_results;
 mod hoist;
 mod instructions;
@@ -33,6 +34,7 @@ pub(crate) struct Settings {
     pub word: WordSize,
     /// Whether the optional passes run.
     pub optimise: bool,
+    pub debug_info: bool,
     /// Whether the verifier runs after each pass.
     pub verify_each: bool,
     /// The pass after which to keep a copy of the module's text.

@@ -1,7 +1,7 @@
 //! The list of passes, and the driver that runs, times, verifies and dumps them.
 
 use super::{
-    Prepared, Settings, annotate, declared_results, hoist, instructions, known_calls,
+    Prepared, Settings, annotate, bindings, declared_results, hoist, instructions, known_calls,
     program::{Program, Roles},
     prune, remarks, rosters, self_calls,
     simplify::{self, Goal},
@@ -35,7 +35,8 @@ impl Pass {
 }
 
 const PASSES: &[Pass] = &[
-    Pass::required("reach", reach),
+    Pass::required("bindings", bindings::run),
+    Pass::required("reach", reach).after("bindings", "a name keeps nothing alive"),
     Pass::required("instructions", instructions::run).after("reach", "less code is left"),
     Pass::required("known-calls", known_calls::run)
         .after("instructions", "`apply` becomes a checked call"),

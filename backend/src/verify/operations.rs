@@ -45,6 +45,7 @@ impl Verifier<'_> {
         match op {
             Op::Call { .. } => within_limit(operands.len().saturating_sub(2), "arguments")?,
             Op::Invoke | Op::Apply => within_limit(operands.len().saturating_sub(1), "arguments")?,
+            Op::Bind(_) => return Ok(()),
             Op::Pack => within_limit(operands.len(), "values")?,
             Op::Nth(index) | Op::Rest(index) => within_limit(index as usize, "values")?,
             Op::New(class) => self.instantiable(class)?,
@@ -206,6 +207,7 @@ impl Verifier<'_> {
                 Op::Invoke | Op::Apply => "invoke",
                 Op::Catch => "catch",
                 Op::Wind => "wind",
+                Op::Bind(_) => "bind",
                 Op::Unwind => "unwind",
                 Op::Load(_) => "load",
                 Op::Store(_) => "store",

@@ -99,6 +99,7 @@ impl Hierarchy {
                 let fill = shape.operand(shape.fixed.len()).unwrap_or(Object);
                 Shape::exactly(shape.fixed.into_iter().chain([Word, fill]))
             }
+            Op::Bind(_) => Shape { fixed: Types::new(), further: Further::Variadic },
             Op::Unwind | Op::Read(_) => Shape::exactly([]),
             Op::Catch | Op::Wind | Op::Load(_) | Op::Length(_) | Op::Spread => {
                 Shape::exactly([Object])
@@ -155,6 +156,7 @@ impl Module {
             Op::Pack | Op::Spread => one(Values),
             Op::Wind
             | Op::Unwind
+            | Op::Bind(_)
             | Op::Store(_)
             | Op::StoreElement(_)
             | Op::Write(_)

@@ -30,6 +30,9 @@ impl Action {
 pub struct Run {
     #[command(flatten)]
     pub(super) common: Common,
+    /// Name the code in /tmp/perf-PID.map, for profilers
+    #[arg(long, help_heading = "Insight")]
+    pub(super) perf_map: bool,
     /// Arguments for the program
     #[arg(last = true, value_name = "ARGS")]
     pub(super) arguments: Vec<OsString>,

@@ -47,7 +47,8 @@ impl Action {
         let (Self::Run(Run { common, .. })
         | Self::Build(Build { common, .. })
         | Self::Check(common)) = self;
-        let options = common.options()?;
+        let perf_map = matches!(self, Self::Run(Run { perf_map: true, .. }));
+        let options = Options { perf_map, ..common.options()? };
         let timings = common.timings.then(Timings::record);
         let module = info_span!("translate").in_scope(|| translate(&read(common)?))?;
         match self {

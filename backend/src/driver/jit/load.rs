@@ -1,6 +1,6 @@
 //! Giving each name that a module uses an address, and linking it.
 
-use super::{Definition, Jit, Loaded, orc};
+use super::{Definition, Jit, Loaded, orc, perf_map};
 use crate::{
     Compilation, Error, Link, Module, Signature, System,
     driver::{
@@ -64,7 +64,13 @@ impl Jit {
             Some(linker) => linker,
             none => none.insert(orc::Linker::new()?),
         };
+        if compilation.options.debug_info {
+            linker.inform_debuggers()?;
+        }
         let addresses = linker.link(&objects, &imports, &Vec::from_iter(defined))?;
+        if compilation.options.perf_map {
+            perf_map::append(&objects, &addresses)?;
+        }
 
         loaded.modules += 1;
         loaded.libraries.extend(libraries);

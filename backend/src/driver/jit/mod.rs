@@ -4,6 +4,7 @@ mod function;
 mod handle;
 mod load;
 mod orc;
+mod perf_map;
 mod types;
 
 pub use function::JitFunction;

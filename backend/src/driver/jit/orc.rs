@@ -23,6 +23,7 @@ pub(super) struct Linker {
     /// ORC reports the cause of a failure here, and would otherwise print it.
     reports: (Box<Sender<String>>, Receiver<String>),
     libraries: Cell<u64>,
+    informs_debuggers: bool,
 }
 
 impl Linker {
@@ -37,7 +38,19 @@ impl Linker {
             LLVMOrcExecutionSessionSetErrorReporter(session, on_error, erased(&*sender));
             session
         };
-        Ok(Self { jit, session, reports: (sender, receiver), libraries: Cell::new(0) })
+        let reports = (sender, receiver);
+        Ok(Self { jit, session, reports, libraries: Cell::new(0), informs_debuggers: false })
+    }
+
+    /// Hands the debugging information of later objects to GDB's JIT interface.
+    pub fn inform_debuggers(&mut self) -> Result<(), Error> {
+        if !self.informs_debuggers {
+            // SAFETY: the JIT is alive.
+            unsafe { check(LLVMOrcLLJITEnableDebugSupport(self.jit)) }
+                .map_err(|output| Error::Tool { action: "debug code in memory".into(), output })?;
+            self.informs_debuggers = true;
+        }
+        Ok(())
     }
 
     /// Links `objects` with each other and with `imports`, apart from all that came before, and

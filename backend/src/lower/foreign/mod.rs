@@ -91,6 +91,7 @@ impl<'c> Unit<'c> {
         let starts = self.module.startup.initialise.is_some();
         let needs_context = self.needs_context(function) || has_checks || uses_buffer || starts;
 
+        self.describe_wrapper(function, "export", wrapper);
         let mut code = Code::new(self, wrapper);
         code.origin = Origin::Fixed(data.place);
         code.context = code.unit.pointer_type().get_poison();

@@ -298,6 +298,7 @@ impl Flow<'_, '_> {
             | Op::StoreElement(_)
             | Op::Wind
             | Op::Unwind
+            | Op::Bind(_)
             | Op::Length(_) => {
                 self.effect(inst.op, &types);
                 Ty::RAW

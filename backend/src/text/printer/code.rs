@@ -57,7 +57,7 @@ impl Display for Code<'_> {
                 write!(f, "({})", commas(parameters))?;
             }
             writeln!(f, ":")?;
-            for inst in &block.insts {
+            for inst in block.insts.iter().filter(|inst| !matches!(inst.op, Op::Bind(_))) {
                 writeln!(f, "  {}{}", self.inst(inst), self.notes(inst.place, inst.hints))?;
             }
             let end = &block.terminator;
@@ -145,6 +145,7 @@ impl Code<'_> {
             }
             Op::Catch => plain("catch", &parts),
             Op::Wind => plain("wind", &parts),
+            Op::Bind(_) => plain("bind", &parts),
             Op::Unwind => plain("unwind", &parts),
             Op::New(class) => applied("new", &self.printer.class_name(class), &parts),
             Op::NewFilled(class) => applied("new-filled", &self.printer.class_name(class), &parts),

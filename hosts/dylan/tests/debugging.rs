@@ -1,0 +1,157 @@
+//! What debuggers, profilers and backtraces show of tests/debug/walk.dylan.
+
+use milkwood::Target;
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    process::{Command, Output, Stdio},
+};
+use tempfile::TempDir;
+
+const MWDYLAN: &str = env!("CARGO_BIN_EXE_mwdylan");
+
+fn in_checkout(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(path)
+}
+
+fn command(program: &str) -> Command {
+    let mut command = Command::new(program);
+    command.current_dir(in_checkout("tests/debug")).stdin(Stdio::null());
+    command
+}
+
+/// Both streams, one after the other.
+fn text(output: &Output) -> String {
+    String::from_utf8_lossy(&[&output.stdout[..], &output.stderr].concat()).into_owned()
+}
+
+fn succeed(command: &mut Command) -> String {
+    let output = command.output().unwrap_or_else(|error| panic!("{command:?}: {error}"));
+    assert!(output.status.success(), "{command:?}\n{}", text(&output));
+    text(&output)
+}
+
+fn build(folder: &TempDir, options: &[&str]) -> String {
+    let path = folder.path().join("walk").display().to_string();
+    succeed(command(MWDYLAN).args(["build", "walk.dylan", "-g", "-o", &path]).args(options));
+    path
+}
+
+fn gdb(commands: &[&str], program: &[&str]) -> String {
+    let mut gdb = command("gdb");
+    gdb.args(["-nx", "-batch", "-iex", "set debuginfod enabled off"]);
+    gdb.args(["-ex", "set breakpoint pending on", "-x"]);
+    gdb.arg(in_checkout("scripts/milkwood_gdb.py"));
+    gdb.args(commands.iter().flat_map(|command| ["-ex", command]));
+    succeed(gdb.arg("--args").args(program))
+}
+
+#[track_caller]
+fn assert_in_order(text: &str, parts: &[&str]) {
+    let mut rest = text;
+    for part in parts {
+        rest = rest.split_once(part).unwrap_or_else(|| panic!("no `{part}` in\n{text}")).1;
+    }
+}
+
+fn check_unoptimised(program: &[&str]) {
+    let commands = [
+        ["break walk.dylan:24", "break walk.dylan:27", "break halve", "run"],
+        ["backtrace", "print count", "print label", "continue"],
+        ["info locals", "next", "continue", "backtrace"],
+    ];
+    let session = gdb(&[commands.as_flattened(), &["print '*steps*'"]].concat(), program);
+    let expected = [
+        "#0  method (amount=3) at walk.dylan:24\n",
+        r#"inspect (point={<point> x: 1, y: #[2, "two"]}, label="label") at walk.dylan:26"#,
+        "top-level () at walk.dylan:36\n",
+        "$1 = 3\n$2 = \"label\"\n",
+        "bump = {function method}\ncount = 3\ntotal = 5\n",
+        r#"mixed = #[-7, 1.5, 1e+300, 2.5, 'a', #t, #f, #"key", <point>, {function halve}, "#,
+        "{function inspect}]\nanswer = 42\n",
+        "28\t  let late = count;\n",
+        "#0  halve (n=84, by=2) at walk.dylan:9\n",
+        "descend (depth=0, by=2) at walk.dylan:13\n",
+        "descend (depth=3, by=2) at walk.dylan:13\n",
+        "$3 = 4\n",
+    ];
+    assert_in_order(&session, &expected);
+    assert!(!session.contains("\nlate = "), "a variable is shown before it exists:\n{session}");
+}
+
+#[test]
+fn gdb_shows_a_linked_program() {
+    let folder = TempDir::new().unwrap();
+    check_unoptimised(&[&build(&folder, &["-O0"])]);
+}
+
+#[test]
+fn gdb_shows_code_in_the_jit() {
+    check_unoptimised(&[MWDYLAN, "run", "walk.dylan", "-g", "-O0"]);
+}
+
+#[test]
+fn gdb_shows_inlined_frames() {
+    let folder = TempDir::new().unwrap();
+    let program = build(&folder, &["-O2"]);
+    let session = gdb(&["break halve", "run", "backtrace", "info frame"], &[&program]);
+    let frames = ["halve () at walk.dylan:9\n", "descend (", "by=2) at walk.dylan:13\n"];
+    assert_in_order(&session, &frames);
+    assert!(session.contains("inlined into frame"), "{session}");
+}
+
+#[test]
+fn the_dwarf_is_well_formed_on_every_target() {
+    let folder = TempDir::new().unwrap();
+    let unoptimised = Target::RUNNABLE.map(|target| (target, "-O0"));
+    for (target, level) in unoptimised.into_iter().chain([(Target::host(), "-O2")]) {
+        let object = build(&folder, &[level, "--emit", "obj", "--target", target.name()]);
+        let dump = |option: &str| succeed(command("llvm-dwarfdump-22").args([option, &object]));
+        assert_in_order(&dump("--verify"), &["No errors."]);
+        // The rows of the line table start with an address, a line and a column.
+        let is_of_the_call = |row: &str| row.split_whitespace().skip(1).take(2).eq(["13", "18"]);
+        assert!(level == "-O2" || dump("--debug-line").lines().any(is_of_the_call), "{target}");
+    }
+}
+
+#[test]
+fn an_unhandled_error_names_its_callers() {
+    let run = |options: &[&str]| {
+        let mut run = command(MWDYLAN);
+        run.args(["run", "walk.dylan"]).args(options).args(["--", "divide", "by-zero"]);
+        let output = run.output().unwrap();
+        assert_eq!(output.status.code(), Some(70), "{}", text(&output));
+        text(&output)
+    };
+    let callers = [
+        "error: division by zero\n",
+        "  called from descend, defined at walk.dylan:11 (4 frames)\n",
+        "  called from guard, defined at walk.dylan:32\n",
+        "  called from main\n",
+    ];
+    for target in Target::RUNNABLE {
+        assert_in_order(&run(&["-O0", "--target", target.name()]), &callers);
+    }
+    let inlined = ["inlined at walk.dylan:9:", " in halve\n", "  called from descend, defined at"];
+    assert_in_order(&run(&["-O2"]), &inlined);
+}
+
+#[test]
+fn the_jit_names_its_code_for_profilers() {
+    let mut run = command(MWDYLAN);
+    run.args(["run", "walk.dylan", "-O0", "--perf-map"]).stdout(Stdio::null());
+    let mut child = run.spawn().unwrap();
+    assert!(child.wait().unwrap().success());
+    let path = format!("/tmp/perf-{}.map", child.id());
+    let map = fs::read_to_string(&path).unwrap();
+    fs::remove_file(path).unwrap();
+
+    let extent = |name| {
+        let line = map.lines().find_map(|line| line.strip_suffix(name)).expect(name);
+        let mut numbers = line.split(' ').map(|it| u64::from_str_radix(it, 16).unwrap());
+        let start = numbers.next().unwrap();
+        start..start + numbers.next().unwrap()
+    };
+    let (descend, halve) = (extent(" mw.descend"), extent(" mw.halve"));
+    assert!(!descend.is_empty() && (descend.end <= halve.start || halve.end <= descend.start));
+}
