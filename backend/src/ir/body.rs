@@ -20,9 +20,18 @@ pub(crate) struct Body {
     pub names: FxHashMap<Local, Arc<str>>,
     /// The block parameters that the optimiser's last pass has proved to be tagged integers.
     pub integers: EntitySet<Local>,
-    /// Whether a debugger shows `names`, so that a local's replacement should take its name.
-    pub tracks_names: bool,
     pub bindings: PrimaryMap<Binding, BindingData>,
+    /// What a debugger shows of optimised code. These are no uses: a local may be gone.
+    pub tracked: Vec<Tracked>,
+}
+
+/// A variable of the host that only ever has one value.
+#[derive(Clone, Debug)]
+pub(crate) struct Tracked {
+    pub name: Arc<str>,
+    pub value: Operand,
+    /// Where it is bound, which also tells the inlined call that it belongs to.
+    pub place: Place,
 }
 
 #[derive(Clone, Debug)]

@@ -18,7 +18,7 @@ mod signature;
 mod ssa;
 mod substitution;
 
-pub(crate) use body::{BindingData, BlockData, Body};
+pub(crate) use body::{BindingData, BlockData, Body, Tracked};
 pub(crate) use c_type::{CType, MAX_STRUCT_DEPTH};
 pub(crate) use cfg::{Cfg, Visit};
 pub use constant::{Constant, Elements};

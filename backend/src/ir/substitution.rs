@@ -35,15 +35,7 @@ impl Substitution {
     pub fn apply(&self, body: &mut Body) {
         if self.used {
             self.update(body.uses_mut());
-        }
-        if body.tracks_names {
-            for (local, _) in self.replacements.iter().filter(|(_, with)| with.is_some()) {
-                if let Some(heir) = self.resolve(local.into()).local()
-                    && let Some(name) = body.names.remove(&local)
-                {
-                    body.names.entry(heir).or_insert(name);
-                }
-            }
+            self.update(body.tracked.iter_mut().map(|variable| &mut variable.value));
         }
     }
 }

@@ -43,6 +43,7 @@ impl<'c> Code<'_, 'c> {
         let module = self.unit.module;
         let body = module.functions[function].body.as_ref().expect("what can run has a body");
         let cfg = Cfg::new(body);
+        self.track_variables(body);
         // Without optimisation, LLVM derives no addresses of its own.
         let lifetimes = match self.unit.optimising() {
             true => bases::lifetimes(module, body, &cfg),

@@ -1,20 +1,25 @@
 //! Settles what a debugger is told about the host's variables.
 //!
 //! Unoptimised code keeps its `Bind` instructions, and so shows every variable. They would be in
-//! the optimiser's way, so optimised code shows only the locals that still have their names.
+//! the optimiser's way, so optimised code shows only the variables whose one value is still there.
 
 use super::{program::Program, writer::Writer};
 use crate::{
     Type,
-    ir::{BindingData, Body, Local, Op},
+    ir::{BindingData, Body, Local, Op, Tracked},
 };
-use rustc_hash::FxHashMap;
+use indexmap::IndexMap;
 
 pub(super) fn run(program: &mut Program) {
     program.edit_bodies(|program, _, writer| {
         match (program.settings.debug_info, program.settings.optimise) {
             (true, false) => return complete(writer),
-            (true, true) => track_names(&mut writer.body),
+            (true, true) => {
+                if writer.body.bindings.is_empty() {
+                    complete(writer);
+                }
+                track(&mut writer.body);
+            }
             (false, _) => {}
         }
         if !std::mem::take(&mut writer.body.bindings).is_empty() {
@@ -56,14 +61,14 @@ fn complete(writer: &mut Writer) {
 }
 
 /// A name that stands for several values in turn is dropped, since one of them would go stale.
-fn track_names(body: &mut Body) {
-    let mut counts = FxHashMap::<_, u32>::default();
+fn track(body: &mut Body) {
+    let mut variables = IndexMap::new();
     for inst in body.insts() {
-        if let Op::Bind(binding) = inst.op {
-            let BindingData { name, path } = &body.bindings[binding];
-            *counts.entry(name.clone()).or_default() += 1 + path.len() as u32;
-        }
+        let Op::Bind(binding) = inst.op else { continue };
+        let BindingData { name, path } = &body.bindings[binding];
+        let tracked = Tracked { name: name.clone(), value: inst.operands[0], place: inst.place };
+        let only = path.is_empty().then_some(tracked);
+        variables.entry(name).and_modify(|it| *it = None).or_insert(only);
     }
-    body.names.retain(|_, name| counts.get(name).is_none_or(|&count| count == 1));
-    body.tracks_names = true;
+    body.tracked = variables.into_values().flatten().collect();
 }

@@ -3,7 +3,8 @@
 use crate::{
     ConstId,
     ir::{
-        Block, BlockData, Body, Cfg, Edge, Exit, Local, Operand, Operands, Substitution, Terminator,
+        Block, BlockData, Body, Cfg, Edge, Exit, Local, Operand, Operands, Substitution,
+        Terminator, Tracked,
     },
 };
 use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
@@ -50,6 +51,9 @@ pub(super) fn renumber_locals(body: &mut Body) {
     body.locals = locals;
     let names = std::mem::take(&mut body.names).into_iter();
     body.names = names.filter_map(|(local, name)| Some((new_ids[local]?, name))).collect();
+    body.tracked.retain_mut(|Tracked { value, .. }| {
+        value.local().is_none_or(|old| new_ids[old].map(|new| *value = new.into()).is_some())
+    });
     for operand in body.uses_mut() {
         if let Operand::Local(local) = operand {
             *local = new_ids[*local].expect("a used local has a definition");

@@ -1,4 +1,4 @@
-//! What debuggers, profilers and backtraces show of tests/debug/walk.dylan.
+//! What debuggers, profilers and backtraces show of the programs in tests/debug.
 
 use milkwood::Target;
 use std::{
@@ -91,13 +91,21 @@ fn gdb_shows_code_in_the_jit() {
 }
 
 #[test]
-fn gdb_shows_inlined_frames() {
+fn gdb_stops_in_code_inlined_from_another_file() {
     let folder = TempDir::new().unwrap();
-    let program = build(&folder, &["-O2"]);
-    let session = gdb(&["break halve", "run", "backtrace", "info frame"], &[&program]);
-    let frames = ["halve () at walk.dylan:9\n", "descend (", "by=2) at walk.dylan:13\n"];
-    assert_in_order(&session, &frames);
-    assert!(session.contains("inlined into frame"), "{session}");
+    let program = folder.path().join("caller").display().to_string();
+    succeed(command(MWDYLAN).args(["build", "scale.dylan", "caller.dylan", "-g", "-o", &program]));
+    let commands = [
+        ["break scale.dylan:7", "run", "continue", "backtrace"].as_slice(),
+        &["info frame", "print scaled", "print '*calls*'"],
+    ];
+    let expected = [
+        "#0  scale () at scale.dylan:7\n",
+        " at caller.dylan:3\n",
+        "inlined into frame",
+        "$1 = 24\n$2 = 2\n",
+    ];
+    assert_in_order(&gdb(&commands.concat(), &[&program]), &expected);
 }
 
 #[test]
@@ -127,12 +135,13 @@ fn an_unhandled_error_names_its_callers() {
         "error: division by zero\n",
         "  called from descend, defined at walk.dylan:11 (4 frames)\n",
         "  called from guard, defined at walk.dylan:32\n",
+        "  called from top-level, defined at walk.dylan:37\n",
         "  called from main\n",
     ];
     for target in Target::RUNNABLE {
         assert_in_order(&run(&["-O0", "--target", target.name()]), &callers);
     }
-    let inlined = ["inlined at walk.dylan:9:", " in halve\n", "  called from descend, defined at"];
+    let inlined = ["inlined at walk.dylan:9:", " in halve\n", "  called from main\n"];
     assert_in_order(&run(&["-O2"]), &inlined);
 }
 

@@ -1,12 +1,12 @@
 //! Parameters and local variables.
 //!
 //! Unoptimised code copies each variable to its frame. Optimised code does nothing more than it
-//! would without `-g`: LLVM follows the named locals for as long as they last.
+//! would without `-g`: LLVM follows the tracked values for as long as they last.
 
 use super::Debug;
 use crate::{
-    Place, Representation, Type,
-    ir::{Binding, Block, Body, Inst, Local, Op},
+    Constant, Place, Representation, Type,
+    ir::{Binding, Block, Body, Inst, Local, Op, Operand, Tracked},
     lower::{
         Unit,
         code::{Code, built},
@@ -22,7 +22,7 @@ use inkwell::{
     values::{AsValueRef, BasicValueEnum, PointerValue},
 };
 use milkwood_primitives::emitter::Val;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 /// LLVM and debuggers recurse through nested scopes, so later variables share the innermost.
 const DEEPEST: u32 = 200;
@@ -36,13 +36,15 @@ pub(super) struct Variables<'c> {
     scopes: SecondaryMap<Block, (DIScope<'c>, u32)>,
     homes: SecondaryMap<Binding, Option<PointerValue<'c>>>,
     described_parameters: FxHashSet<usize>,
+    /// The tracked variables that wait for each local to be defined.
+    waiting: FxHashMap<Local, Vec<&'c Tracked>>,
 }
 
 impl<'c> Variables<'c> {
     pub fn new(outermost: DIScope<'c>) -> Self {
         let scopes = SecondaryMap::with_default((outermost, 0));
-        let (homes, described_parameters) = Default::default();
-        Self { block: Block::ENTRY, scopes, homes, described_parameters }
+        let (homes, described_parameters, waiting) = Default::default();
+        Self { block: Block::ENTRY, scopes, homes, described_parameters, waiting }
     }
 
     pub fn scope(&self) -> DIScope<'c> {
@@ -77,8 +79,11 @@ impl<'c> Code<'_, 'c> {
     pub fn bind_variable(&mut self, body: &Body, inst: &Inst, value: Val) {
         let (Op::Bind(binding), Some(variables)) = (inst.op, self.variables()) else { return };
         let home = variables.homes[binding];
-        // The copy is no step of the program, and for a parameter it is part of the prologue.
-        self.unit.builder.unset_current_debug_location();
+        let is_parameter = inst.operands[0].local().and_then(|it| position(body, it)).is_some();
+        if is_parameter && variables.block == Block::ENTRY {
+            // It is part of the prologue, which a breakpoint on the function skips.
+            self.unit.builder.unset_current_debug_location();
+        }
         let home = home.unwrap_or_else(|| self.declare_variable(body, binding, inst));
         self.variables().into_iter().for_each(|it| it.homes[binding] = Some(home));
         built(self.unit.builder.build_store(home, self.llvm(value)));
@@ -106,15 +111,45 @@ impl<'c> Code<'_, 'c> {
         home
     }
 
-    pub fn describe_local(&mut self, body: &Body, local: Local, value: Val) {
-        if body.tracks_names
-            && body.locals[local] != Type::Values
-            && let Some(name) = body.names.get(&local)
-        {
-            let (ty, position) = (body.locals[local].into(), position(body, local));
-            let variable = Variable { name, ty, position, place: Place::UNKNOWN };
-            self.record(variable, self.llvm(value), Vec::new());
+    /// Called once, in the entry block.
+    pub fn track_variables(&mut self, body: &'c Body) {
+        // A call that was copied has several values for one variable, and only one may be right.
+        let mut counts = FxHashMap::<_, u32>::default();
+        body.tracked.iter().for_each(|it| *counts.entry((&it.name, it.place)).or_default() += 1);
+        for tracked in body.tracked.iter().filter(|it| counts[&(&it.name, it.place)] == 1) {
+            match tracked.value {
+                Operand::Local(local) => {
+                    if let Some(variables) = self.variables() {
+                        variables.waiting.entry(local).or_default().push(tracked);
+                    }
+                }
+                // Any other constant would have to be emitted for the debugger's sake.
+                Operand::Const(constant) => {
+                    if let Constant::Integer(_) | Constant::Word(_) = self.unit.module[constant] {
+                        let value = self.constant_value(constant);
+                        self.describe_tracked(body, tracked, value);
+                    }
+                }
+            }
         }
+    }
+
+    pub fn describe_local(&mut self, body: &Body, local: Local, value: Val) {
+        let waiting = self.variables().and_then(|it| it.waiting.remove(&local));
+        for tracked in waiting.into_iter().flatten().filter(|_| body.locals[local] != Type::Values)
+        {
+            self.describe_tracked(body, tracked, value);
+        }
+    }
+
+    fn describe_tracked(&mut self, body: &Body, tracked: &Tracked, value: Val) {
+        let variable = Variable {
+            name: &tracked.name,
+            ty: self.unit.module.type_of(body, tracked.value).into(),
+            position: tracked.value.local().and_then(|it| position(body, it)),
+            place: tracked.place,
+        };
+        self.record(variable, self.llvm(value), Vec::new());
     }
 
     /// `source` is the variable's value in optimised code, and otherwise its address.
@@ -151,7 +186,13 @@ impl<'c> Debug<'c> {
         Variable { name, ty, position, place }: Variable,
     ) -> Option<(DILocalVariable<'c>, DILocation<'c>)> {
         let (ty, line) = (self.ty(ty), self.module.place_data(place).map_or(0, |it| it.line));
-        let (builder, current, flags) = (&self.builder, self.current.as_mut()?, DIFlags::ZERO);
+        let flags = DIFlags::ZERO;
+        if let Some((scope, file, at)) = self.inlined_call(context, place) {
+            let local =
+                self.builder.create_auto_variable(scope, name, file, line, ty, true, flags, 0);
+            return Some((local, at));
+        }
+        let (builder, current) = (&self.builder, self.current.as_mut()?);
         let (variables, file) = (&mut current.variables, current.file);
         let (scope, depth) = &mut variables.scopes[variables.block];
         let (variable, scope) = match position {

@@ -92,15 +92,32 @@ impl<'c> Debug<'c> {
             .create_function(scope, name, None, file, line, ty, true, true, line, flags, optimised)
     }
 
-    fn location(&mut self, context: &'c Context, place: Place) -> Option<DILocation<'c>> {
-        let Subprogram { file, function, ref variables, .. } = *self.current.as_ref()?;
-        let (module, mut scope) = (self.module, variables.scope());
+    /// The place in the current function, and the chain inlined there, innermost first.
+    fn split(&self, place: Place) -> (Option<PlaceData>, Vec<PlaceData>) {
+        let (module, function) = (self.module, self.current.as_ref().and_then(|it| it.function));
         let callers = |data: &PlaceData| module.place_data(data.caller);
         let mut chain: Vec<_> = std::iter::successors(module.place_data(place), callers).collect();
         // A clone has its original's name. A dispatcher has no places of its own.
         let name = |function: FuncId| display_name(&module.functions[function].name);
         let own =
             chain.pop_if(|it| it.function.is_none_or(|it| Some(name(it)) == function.map(name)));
+        (own, chain)
+    }
+
+    /// The scope, file and location of `place`, if it is in an inlined call.
+    pub(super) fn inlined_call(
+        &mut self,
+        context: &'c Context,
+        place: Place,
+    ) -> Option<(DIScope<'c>, DIFile<'c>, DILocation<'c>)> {
+        let &innermost = self.split(place).1.first()?;
+        let (scope, file) = (self.inlined_scope(innermost), self.file(Some(innermost.file)));
+        Some((scope, file, self.location(context, place)?))
+    }
+
+    fn location(&mut self, context: &'c Context, place: Place) -> Option<DILocation<'c>> {
+        let Subprogram { file, ref variables, .. } = *self.current.as_ref()?;
+        let (mut scope, (own, chain)) = (variables.scope(), self.split(place));
         let (line, column) = own.map_or((0, 0), |it| (it.line, it.column));
         if let Some(other) = own.map(|it| self.file(Some(it.file))).filter(|&it| it != file) {
             let block = self.builder.create_lexical_block(scope, other, line, column);

@@ -7,7 +7,7 @@ use super::{
 };
 use crate::{
     Constant, FuncId, Module, Place,
-    ir::{Block, Body, Exit, Local, Op, Operand, PlaceData},
+    ir::{Block, Body, Exit, Local, Op, Operand, PlaceData, Tracked},
     optimise::writer::{Want, Writer},
 };
 use cranelift_entity::SecondaryMap;
@@ -136,6 +136,11 @@ pub(super) fn splice(
     }
     let rename =
         |operand: Operand| operand.local().and_then(|local| locals[local]).unwrap_or(operand);
+    for Tracked { name, value, place } in callee.tracked.iter().cloned() {
+        if let Some(value) = value.local().map_or(Some(value), |local| locals[local]) {
+            writer.body.tracked.push(Tracked { name, value, place: places.inlined(module, place) });
+        }
+    }
     for (block, data) in &callee.blocks {
         writer.block = blocks[block];
         for mut inst in data.insts.iter().cloned() {

@@ -6,7 +6,7 @@ use super::{
     globals::{Global, More, Shape, named_function},
     go_to,
 };
-use crate::syntax::{Expression, Form, Function, Position, Variables};
+use crate::syntax::{Expression, Form, Function, Position, Statement, Variables};
 use milkwood::{Builder, Builtin, Constant, FuncId, GenericId, Module, Problem, Signature, Value};
 
 impl<'a> Translator<'a> {
@@ -27,14 +27,18 @@ impl<'a> Translator<'a> {
                 }
                 Form::Method(name, function) => self.define_method(m, name, function),
                 Form::Class(class) => self.define_slots(m, class),
-                Form::Code(body) => self.at_startup(m, Phase::Run, |t, b| {
-                    t.body(b, body, Want::One);
-                }),
+                Form::Code(body) => {
+                    if let Some(Statement::Expression(first)) = body.first() {
+                        go_to(m, first.at);
+                    }
+                    self.at_startup(m, Phase::Run, |t, b| _ = t.body(b, body, Want::One));
+                }
                 Form::Function(..) | Form::Generic(..) | Form::CFunction(..) => {}
             }
         }
         for (form, variable, value) in std::mem::take(&mut self.unevaluated) {
             self.form = form;
+            go_to(m, value.at);
             self.at_startup(m, Phase::Prepare, |t, b| {
                 let value = t.expression(b, value, Want::One);
                 b.write(variable, value);
@@ -61,6 +65,7 @@ impl<'a> Translator<'a> {
         if is_known && variables.iter().all(|variable| variable.ty.is_none()) {
             return;
         }
+        go_to(m, value.at);
         self.at_startup(m, Phase::Run, |t, b| {
             let values = t.results(b, variables, value);
             for ((variable, global), value) in variables.iter().zip(globals).zip(values) {

@@ -98,7 +98,10 @@ impl<'a> Translator<'a> {
     pub(super) fn variable(&mut self, b: &mut Builder, at: Position, name: &str) -> Value {
         match self.scope.find(name).cloned() {
             Some(Local::Fixed(value)) => return self.boxed(b, at, value),
-            Some(Local::Mutable(variable, _)) => return b.get(variable),
+            Some(Local::Mutable(variable, _)) => {
+                go_to(b, at);
+                return b.get(variable);
+            }
             Some(Local::NextMethod(next)) => return self.next_method_function(b, &next),
             None => {}
         }

@@ -70,8 +70,8 @@ impl<'a> Translator<'a> {
         if ty.is_some() || variable.assigned.get() {
             value = self.boxed(b, variable.at, value);
         }
+        go_to(b, variable.at);
         if let Some(ty) = ty {
-            go_to(b, variable.at);
             b.check(value, ty);
         }
         self.bind_checked(b, variable, ty, value);
