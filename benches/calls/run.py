@@ -23,13 +23,19 @@ class Case(NamedTuple):
     arguments: tuple[int, int]
     # The most that its time may be, over SBCL's.
     goal: float | None = None
+    # Methods with specialisers of their own hide from the optimiser, so calls use the cache.
+    cached: bool = False
 
 
+GENERIC = {
+    "1 class": Case("dispatch_one", (50_000_000, 1), 0.5),
+    "4 classes": Case("dispatch_one", (50_000_000, 4), 0.5),
+    "50 classes": Case("dispatch_one", (50_000_000, 50), 0.5),
+    "4 by 4": Case("dispatch_two", (50_000_000, 4), 0.5),
+}
 CASES = {
-    "generic, 1 class": Case("dispatch_one", (50_000_000, 1), 0.5),
-    "generic, 4 classes": Case("dispatch_one", (50_000_000, 4), 0.5),
-    "generic, 50 classes": Case("dispatch_one", (50_000_000, 50), 0.5),
-    "generic, 4 by 4": Case("dispatch_two", (50_000_000, 4), 0.5),
+    **{f"generic, {name}": case for name, case in GENERIC.items()},
+    **{f"cached, {name}": case._replace(cached=True) for name, case in GENERIC.items()},
     "exit, 1 frame": Case("exits", (10_000_000, 1), 1.0),
     "exit, 10 frames": Case("exits", (5_000_000, 10), 1.0),
     "fib, known callee": Case("fib", (38, 0)),
@@ -39,7 +45,7 @@ CASES = {
 }
 
 
-def module_text() -> str:
+def module_text(cached: bool) -> str:
     classes, pairs = range(50), [(i, j) for i in range(4) for j in range(4)]
     return "\n".join(
         [
@@ -50,6 +56,8 @@ def module_text() -> str:
                 f"func @two-{i}-{j}(%x: <c{i}>, %y: <c{j}>) -> object {{ return {4 * i + j} }}"
                 for i, j in pairs
             ),
+            f"const @one-types = {'#[<string>]' if cached else '#f'}",
+            f"const @two-types = {'#[<string>, <object>]' if cached else '#f'}",
             f"const @classes = #[{', '.join(f'<c{i}>' for i in classes)}]",
             f"generic @one(object) {{ {', '.join(f'@one-{i}' for i in classes)} }}",
             f"generic @two(object, object) {{ {', '.join(f'@two-{i}-{j}' for i, j in pairs)} }}\n",
@@ -58,17 +66,18 @@ def module_text() -> str:
 
 
 def build(milkwood: Path, folder: Path) -> dict[str, Command]:
-    """The command that runs each build."""
+    """Builds everything, and returns the command that runs each peer."""
     module, fasl, harness = folder / "calls.mw", folder / "calls.fasl", HERE / "harness.c"
-    module.write_text(module_text())
-    output([milkwood, "build", module, harness, "-o", folder / "milkwood"])
+    for name in ("milkwood", "cached"):
+        module.write_text(module_text(cached=name == "cached"))
+        output([milkwood, "build", module, harness, "-o", folder / name])
     output([CLANG, "-O2", HERE / "calls.c", harness, "-o", folder / "c"])
     sbcl = os.environ.get("SBCL") or "sbcl"
     compile_file = "(compile-file (second *posix-argv*) :output-file (third *posix-argv*))"
     script = folder / "compile.lisp"
     script.write_text(compile_file)
     output([sbcl, "--script", script, HERE / "calls.lisp", fasl])
-    return {"milkwood": [folder / "milkwood"], "SBCL": [sbcl, "--script", fasl], "C": [folder / "c"]}
+    return {"SBCL": [sbcl, "--script", fasl], "C": [folder / "c"]}
 
 
 def main() -> int:
@@ -85,6 +94,7 @@ def main() -> int:
         for name, case in CASES.items():
             if arguments.only not in name:
                 continue
+            builds["milkwood"] = [Path(folder) / ("cached" if case.cached else "milkwood")]
             given = [case.kernel, *map(str, case.arguments)]
             times = measure({who: [*run, *given] for who, run in builds.items()}, arguments.rounds)
             ours = times["milkwood"]

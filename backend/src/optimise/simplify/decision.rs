@@ -370,6 +370,12 @@ fn assemble(
         outcomes.retain(|decision, classes| !has_no_id(classes) && *decision != Decision::Dynamic);
         outcomes.insert(Decision::Dynamic, vec![Builtin::Object.into()]);
     }
+    // The cache signals as well, and needs no tests of its own.
+    if outcomes.contains_key(&Decision::Dynamic)
+        && let Some(failing) = outcomes.shift_remove(&Decision::NoMethod)
+    {
+        outcomes[&Decision::Dynamic].extend(failing);
+    }
     let rank = |(decision, classes): (&Decision, &Vec<ClassId>)| {
         (has_no_id(classes), *decision == Decision::NoMethod, classes.len())
     };
