@@ -13,12 +13,14 @@ struct object {
   const class *class;
 };
 
+long bias;
+
 #define METHODS(n)                                              \
-  static long one##n(object *x) { return n; }                   \
-  static long two0##n(object *x, object *y) { return 4 * n; }     \
-  static long two1##n(object *x, object *y) { return 4 * n + 1; } \
-  static long two2##n(object *x, object *y) { return 4 * n + 2; } \
-  static long two3##n(object *x, object *y) { return 4 * n + 3; }
+  static long one##n(object *x) { return bias + n; }            \
+  static long two0##n(object *x, object *y) { return bias + 4 * n; }     \
+  static long two1##n(object *x, object *y) { return bias + 4 * n + 1; } \
+  static long two2##n(object *x, object *y) { return bias + 4 * n + 2; } \
+  static long two3##n(object *x, object *y) { return bias + 4 * n + 3; }
 #define CLASS(n) {one##n, {two0##n, two1##n, two2##n, two3##n}, n},
 #define TEN(X, t) X(t##0) X(t##1) X(t##2) X(t##3) X(t##4) X(t##5) X(t##6) X(t##7) X(t##8) X(t##9)
 #define FIFTY(X) TEN(X, ) TEN(X, 1) TEN(X, 2) TEN(X, 3) TEN(X, 4)

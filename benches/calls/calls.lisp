@@ -3,6 +3,10 @@
 (declaim (optimize (speed 3) (safety 1) (debug 0))
          (sb-ext:muffle-conditions sb-ext:compiler-note))
 
+;;; CLOS would not call a method that returns a constant, so each adds this.
+(declaim (type (unsigned-byte 32) **bias**))
+(sb-ext:defglobal **bias** 0)
+
 (defgeneric one (x))
 (defgeneric two (x y))
 
@@ -12,10 +16,11 @@
                   (defparameter *classes* ',names)
                   ,@(loop for name in names for i from 0
                           collect `(defclass ,name () ())
-                          collect `(defmethod one ((x ,name)) ,i))
+                          collect `(defmethod one ((x ,name)) (+ **bias** ,i)))
                   ,@(loop for x in names for i below 4
                           append (loop for y in names for j below 4
-                                       collect `(defmethod two ((x ,x) (y ,y)) ,(+ (* 4 i) j))))))))
+                                       collect `(defmethod two ((x ,x) (y ,y))
+                                                  (+ **bias** ,(+ (* 4 i) j)))))))))
   (define))
 
 (defun instances (kinds)

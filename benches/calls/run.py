@@ -51,9 +51,10 @@ def module_text(cached: bool) -> str:
         [
             (HERE / "calls.mw").read_text(),
             *(f"class <c{i}>" for i in classes),
-            *(f"func @one-{i}(%x: <c{i}>) -> object {{ return {i} }}" for i in classes),
+            *(f"func @one-{i}(%x: <c{i}>) -> object {{ tail call @biased({i}) }}" for i in classes),
             *(
-                f"func @two-{i}-{j}(%x: <c{i}>, %y: <c{j}>) -> object {{ return {4 * i + j} }}"
+                f"func @two-{i}-{j}(%x: <c{i}>, %y: <c{j}>) -> object {{\n"
+                f"  tail call @biased({4 * i + j})\n}}"
                 for i, j in pairs
             ),
             f"const @one-types = {'#[<string>]' if cached else '#f'}",

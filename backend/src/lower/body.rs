@@ -288,7 +288,7 @@ impl<'c> Walk<'_, '_, 'c> {
                 Returned::Fixed(results)
             }
             (Op::Call { .. } | Op::Invoke | Op::Apply | Op::Catch, _) => {
-                code.call(self.function, inst.op, &given, subject)
+                code.call(self.function, inst.op, &given, inst.hints)
             }
             (Op::Wind, _) => none(code.wind(given[0])),
             (Op::Unwind, _) => none(_ = code.unwind()),
@@ -383,7 +383,7 @@ impl<'c> Walk<'_, '_, 'c> {
                 };
                 self.code.return_from(self.function, returned);
             }
-            Exit::TailCall(op) => self.code.tail_call(self.function, *op, &given, hints.subject),
+            Exit::TailCall(op) => self.code.tail_call(self.function, *op, &given, *hints),
             Exit::Signal(cause) => self.code.signal(*cause, given[0], given[1]),
             Exit::Jump | Exit::Unreachable | Exit::Missing => self.code.unreachable(),
         }

@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     Builtin, Cause, FuncId, Results,
-    ir::{Linkage, Op},
+    ir::{Hints, Linkage, Op},
 };
 use inkwell::values::{CallSiteValue, LLVMTailCallKind};
 use milkwood_primitives::emitter::Val;
@@ -25,13 +25,13 @@ pub(super) type Uniform = [Val; UNIFORM_WORDS];
 
 impl<'c> Code<'_, 'c> {
     /// A `Call`, `Invoke`, `Apply` or `Catch` by `caller`.
-    pub fn call(&mut self, caller: FuncId, op: Op, operands: &[Val], subject: Subject) -> Returned {
+    pub fn call(&mut self, caller: FuncId, op: Op, operands: &[Val], hints: Hints) -> Returned {
         self.test_stack_for(caller, callee_of(op), false);
         let returned = match op {
             Op::Call { callee, .. } => self.call_known(callee, operands),
-            Op::Catch => self.catch(operands[0], subject),
+            Op::Catch => self.catch(operands[0], hints.subject),
             _ => {
-                let uniform = self.prepare_unknown(op, operands, subject);
+                let uniform = self.prepare_unknown(op, operands, hints);
                 self.call_entry(&uniform)
             }
         };
@@ -40,10 +40,10 @@ impl<'c> Code<'_, 'c> {
     }
 
     /// Ends the block.
-    pub fn tail_call(&mut self, caller: FuncId, op: Op, operands: &[Val], subject: Subject) {
+    pub fn tail_call(&mut self, caller: FuncId, op: Op, operands: &[Val], hints: Hints) {
         let callee = callee_of(op);
         if !self.unit.graph.share_tail_cycle(Some(caller), callee) {
-            let returned = self.call(caller, op, operands, subject);
+            let returned = self.call(caller, op, operands, hints);
             return self.return_from(caller, returned);
         }
         let counts = |it: FuncId| self.unit.module.functions[it].signature.results == Results::Any;
@@ -52,7 +52,7 @@ impl<'c> Code<'_, 'c> {
         match callee {
             Some(callee) => self.jump_to_body(callee, operands),
             None => {
-                let uniform = self.prepare_unknown(op, operands, subject);
+                let uniform = self.prepare_unknown(op, operands, hints);
                 self.jump_to_entry(&uniform);
             }
         }
@@ -109,11 +109,15 @@ impl<'c> Code<'_, 'c> {
         self.ret(&registers);
     }
 
-    fn prepare_unknown(&mut self, op: Op, operands: &[Val], subject: Subject) -> Uniform {
+    fn prepare_unknown(&mut self, op: Op, operands: &[Val], hints: Hints) -> Uniform {
         let (&function, arguments) = operands.split_first().expect("a call has a callee");
-        self.check_function(function, subject);
+        self.check_function(function, hints.subject);
         if op == Op::Invoke {
-            return self.pass_uniformly(function, arguments);
+            let mut uniform = self.pass_uniformly(function, arguments);
+            if hints.probes {
+                self.probe_at_call(&mut uniform);
+            }
+            return uniform;
         }
         let (&vector, leading) = arguments.split_last().expect("the last argument is a vector");
         self.write_buffer(0, leading);

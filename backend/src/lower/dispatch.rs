@@ -1,4 +1,4 @@
-//! The entries of generic functions and of the nodes of their dispatch trees.
+//! The probes of dispatch tables, at call sites and in the entries of generic functions and nodes.
 
 use super::{
     calls::Uniform,
@@ -7,10 +7,14 @@ use super::{
     routines::Routine,
 };
 use crate::Place;
+use inkwell::basic_block::BasicBlock;
 use milkwood_primitives::emitter::{Service, Val};
-use milkwood_runtime::{abi::TRUSTED, model::field};
+use milkwood_runtime::{
+    abi::{POSITION_SHIFT, TRUSTED},
+    model::{field, word},
+};
 
-impl Code<'_, '_> {
+impl<'c> Code<'_, 'c> {
     pub fn define_resolve(&mut self) {
         let uniform: Uniform = self.parameter_array();
         self.origin = Origin::Caller(uniform[1], Place::UNKNOWN);
@@ -27,24 +31,52 @@ impl Code<'_, '_> {
         let absent = self.unsigned_less(count, position as u64 + 1);
         self.jump_if(absent, Odds::NearlyNever, miss);
 
-        let id = self.any_class_id(uniform[2 + position]);
-        let [mask, table] = [field::DISPATCH_MASK, field::DISPATCH_TABLE]
-            .map(|index| self.read_field(node, index, Region::Any));
-        let pair = self.and(id, mask);
-        let start = self.shift_left(pair, 1);
-        let [key, child] = [0, 1].map(|part| {
-            let index = self.add(start, field::ELEMENTS + part);
-            let from = self.field_at(table, index, Region::Any);
-            self.read_word(from)
-        });
-        let wanted = self.box_integer(id);
-        let differs = self.not_equal(key, wanted);
-        self.jump_if(differs, Odds::NearlyNever, miss);
+        let table = self.read_field(node, field::DISPATCH_TABLE, Region::Any);
+        let child = self.probe(&uniform, table, position, miss);
         self.hand_over(uniform, child);
 
         self.start(miss);
         let call = self.call_routine(Routine::Resolve, &uniform);
         self.end_with(call);
+    }
+
+    /// Takes the first step of a generic function's dispatch, if its table has it. The processor
+    /// predicts one jump from each call site far better than two through a shared entry.
+    pub fn probe_at_call(&mut self, uniform: &mut Uniform) {
+        let (miss, join) = (self.block("miss"), self.label_like("probed", &uniform[..2]));
+        let table = self.read_field(uniform[0], field::DISPATCH_TABLE, Region::Any);
+        let is_empty = self.equal(table, word::FALSE);
+        self.jump_if(is_empty, Odds::NearlyNever, miss);
+        let child = self.probe(uniform, table, 0, miss);
+        let trusted = self.or(uniform[1], TRUSTED);
+        self.goto(&join, &[child, trusted]);
+        self.start(miss);
+        self.goto(&join, &uniform[..2]);
+        uniform[..2].copy_from_slice(&self.enter(&join));
+    }
+
+    /// What the callee's table has for the class of an argument.
+    fn probe(
+        &mut self,
+        uniform: &Uniform,
+        table: Val,
+        position: usize,
+        miss: BasicBlock<'c>,
+    ) -> Val {
+        let id = self.any_class_id(uniform[2 + position]);
+        let mask = self.read_field(uniform[0], field::DISPATCH_MASK, Region::Any);
+        let pair = self.and(id, mask);
+        let start = self.shift_left(pair, 1);
+        let read = |code: &mut Self, part: u32| {
+            let index = code.add(start, field::ELEMENTS + part);
+            let from = code.field_at(table, index, Region::Any);
+            code.read_word(from)
+        };
+        let (key, tagged) = (read(self, 0), self.box_integer(id));
+        let wanted = self.or(tagged, (position as u64) << POSITION_SHIFT);
+        let differs = self.not_equal(key, wanted);
+        self.jump_if(differs, Odds::NearlyNever, miss);
+        read(self, 1)
     }
 
     fn hand_over(&mut self, mut uniform: Uniform, function: Val) {

@@ -44,6 +44,8 @@ struct Possible {
 const DOUBLE: u32 = Builtin::DoubleFloat.id();
 /// With more ranges of ids than this, a test reads a table.
 const MOST_RANGES: usize = 2;
+const MOST_TARGETS: usize = 16;
+const MOST_HALVINGS: u32 = 2;
 
 impl Possible {
     fn on_heap(&self) -> &[u32] {
@@ -315,9 +317,31 @@ impl<'c> Code<'_, 'c> {
         if !open.is_empty() || switch.iter().any(|&(id, _)| id >= FIXED_IDS) {
             id = self.route_new_classes(id, &open, otherwise);
         }
-        let switch: Vec<_> =
-            switch.iter().map(|&(id, block)| (self.unit.word(id), block)).collect();
-        built(self.unit.builder.build_switch(self.int(id), default, &switch));
+        switch.sort_by_key(|&(id, _)| id);
+        self.switch_on_id(id, &switch, default, MOST_HALVINGS);
+    }
+
+    /// A processor predicts only so many targets of one jump, so a large table is cut up.
+    fn switch_on_id(
+        &mut self,
+        id: Val,
+        cases: &[(u32, BasicBlock<'c>)],
+        default: BasicBlock<'c>,
+        halvings: u32,
+    ) {
+        if halvings == 0 || cases.chunk_by(|a, b| a.1 == b.1).count() <= MOST_TARGETS {
+            let cases: Vec<_> = cases.iter().map(|&(id, to)| (self.unit.word(id), to)).collect();
+            built(self.unit.builder.build_switch(self.int(id), default, &cases));
+            return;
+        }
+        let (low, high) = cases.split_at(cases.len() / 2);
+        let halves = [(self.block("low"), low), (self.block("high"), high)];
+        let is_low = self.unsigned_less(id, high[0].0);
+        self.fork(is_low, Odds::Unknown, halves[0].0, halves[1].0);
+        for (block, cases) in halves {
+            self.start(block);
+            self.switch_on_id(id, cases, default, halvings - 1);
+        }
     }
 
     /// Returns the own id for `id`. With `cases`, it continues only if the module knows the class.

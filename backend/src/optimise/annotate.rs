@@ -3,6 +3,7 @@
 use super::{
     pack,
     program::Program,
+    simplify::loop_blocks,
     types::{Analysis, Facts, Ty, Universe},
 };
 use crate::{
@@ -24,6 +25,8 @@ pub(super) fn run(program: &mut Program, facts: &mut Facts) {
         let steps: Vec<_> = typing.steps(body).collect();
         let module = &mut program.module;
         let mut body = module.functions[function].body.take().expect("it has just been typed");
+        let in_loop = loop_blocks(&body);
+        let is_method = module.functions[function].class.is_some() && !module.is_open();
         for (position @ (block, index), types) in steps {
             let data = &mut body.blocks[block];
             let (op, hints) = match (data.insts.get_mut(index), &data.terminator.exit) {
@@ -33,6 +36,10 @@ pub(super) fn run(program: &mut Program, facts: &mut Facts) {
                 _ => continue,
             };
             hints.subject = subject(module, &universe, op, types);
+            if let (Op::Invoke, &[callee, _, ..]) = (op, types) {
+                let is_busy = !hints.settled && (in_loop[block] || is_method);
+                hints.probes = is_busy && universe.is_all(callee, Builtin::Generic);
+            }
             if let (Op::Store(_) | Op::StoreElement(_), Some(value)) = (op, types.last()) {
                 hints.no_barrier = universe.sets.is_subset(value.set, universe.immediates);
             }

@@ -31,3 +31,5 @@ pub const MAX_INLINE_BYTES: u64 = 2048;
 pub const REPEATED_SLOT: u8 = 128;
 /// The exit status of a program that ends with an unhandled error.
 pub const UNHANDLED_STATUS: i32 = 70;
+/// The key of a dispatch table is a tagged class id, with the argument's position from this bit on.
+pub const POSITION_SHIFT: u32 = 28;

@@ -2,7 +2,7 @@
 
 use super::map::Map;
 use super::methods::{Generic, Method};
-use crate::abi::{REGISTER_ARGUMENTS, module};
+use crate::abi::{POSITION_SHIFT, REGISTER_ARGUMENTS, module};
 use crate::model::{Builtin, field};
 use crate::object::{Object, field_of};
 use crate::{context::Context, errors::Outcome};
@@ -186,14 +186,15 @@ impl Context {
 
     fn add_to_table(&mut self, node: Node, pair: [Object; 2]) -> Outcome<()> {
         let slot = |key: Object, mask: usize| 2 * (key.untagged() as usize & mask);
+        let mark = |key: Object| Object(key.0 | node.position() << POSITION_SHIFT);
         let enter = |context: &mut Self, table, mask, [key, child]: [Object; 2]| {
-            context.store_element(table, slot(key, mask), key);
+            context.store_element(table, slot(key, mask), mark(key));
             context.store_element(table, slot(key, mask) + 1, child);
         };
         let mut mask = node.0.get(MASK).0;
         if let Some(table) = node.0.get(TABLE).present() {
             let Some(rival) =
-                table.element(slot(pair[0], mask)).present().filter(|&key| key != pair[0])
+                table.element(slot(pair[0], mask)).present().filter(|&key| key != mark(pair[0]))
             else {
                 enter(self, table, mask, pair);
                 return Ok(());

@@ -2,7 +2,7 @@
 
 use crate::world::*;
 use milkwood_runtime::Settings;
-use milkwood_runtime::abi::{Cause, Service, context, signature_flags as flags};
+use milkwood_runtime::abi::{Cause, POSITION_SHIFT, Service, context, signature_flags as flags};
 use milkwood_runtime::model::{Builtin, field, word};
 use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng, rngs::SmallRng};
@@ -18,7 +18,7 @@ fn find(world: World, generic: usize, arguments: &[usize]) -> Result<(usize, boo
         let id = class_of(argument) as usize;
         let slot = ELEMENTS + 2 * (id & get(callee, field::DISPATCH_MASK));
         let table = get(callee, field::DISPATCH_TABLE);
-        if get(table, slot) != integer(id as isize) {
+        if get(table, slot) != integer(id as isize) | position << POSITION_SHIFT {
             break;
         }
         callee = get(table, slot + 1);
