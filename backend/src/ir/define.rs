@@ -171,6 +171,17 @@ impl Module {
         }
     }
 
+    /// Forbids removing, replacing or overriding a method, so that a separately compiled
+    /// [part](Self::begin_part) can inline it although its generic function is open. Each other
+    /// method must be less specific, or want something else where this one wants a built-in class.
+    pub fn seal_method(&mut self, method: FuncId) {
+        if self.owns(method) {
+            self.functions[method].is_sealed = true;
+            // It is what a parameter without a type is compared as.
+            self.class_type(Builtin::Object);
+        }
+    }
+
     pub(crate) fn add_function(
         &mut self,
         name: &str,
@@ -186,6 +197,7 @@ impl Module {
             takes_self: false,
             uses_next: false,
             never_inline: false,
+            is_sealed: false,
             is_opaque: false,
             body: None,
             place: self.here,

@@ -37,7 +37,7 @@ impl Module {
         // The first part to declare a C function has it.
         let functions = self.ids_in(part).map(|id: FuncId| &self.functions[id]);
         for function in functions.filter(|function| function.linkage != Linkage::Extern) {
-            display_name(&function.name).hash(hasher);
+            (display_name(&function.name), function.is_sealed).hash(hasher);
             hash_shape(&function.signature, hasher);
         }
         for generic in self.ids_in(part).map(|id: GenericId| &self.generics[id]) {

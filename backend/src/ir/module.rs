@@ -85,6 +85,8 @@ pub(crate) struct Function {
     pub uses_next: bool,
     /// Whether the optimiser leaves its calls as calls.
     pub never_inline: bool,
+    /// Whether, as a method, it runs for all the arguments that it applies to.
+    pub is_sealed: bool,
     /// Whether calls of it as an object must stay so, because another module has its code.
     pub is_opaque: bool,
     /// Absent for an external function, and for one that the optimiser has dropped.

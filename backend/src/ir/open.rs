@@ -167,7 +167,7 @@ impl Module {
             }
             let data = &mut self.generics[generic];
             if !data.sealed {
-                data.methods.clear();
+                data.methods.retain(|&method| self.functions[method].is_sealed);
             }
             // To choose among these methods here is to call them directly.
             for &method in data.methods.iter().filter(|_| level == Level::O2) {

@@ -233,7 +233,9 @@ impl Module {
         };
         let own = &self.parts.last().expect("some part is earlier").methods;
         let replaced = self.generics[generic].methods.iter().position(|&other| {
-            specialisers(other).eq(specialisers(method)) && !own.contains(&(generic, other))
+            specialisers(other).eq(specialisers(method))
+                && !self.functions[other].is_sealed
+                && !own.contains(&(generic, other))
         });
         replaced.map(|index| self.generics[generic].methods.remove(index));
         self.last_part().methods.push((generic, method));

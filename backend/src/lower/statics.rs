@@ -120,7 +120,11 @@ impl<'c> Unit<'c> {
             }
             Datum::Signature(function) => {
                 let data = &self.module.functions[function];
-                self.signature_fields(&data.name, &data.signature, data.uses_next)
+                let flags = flags([
+                    (data.uses_next, signature_flags::NEXT_METHOD),
+                    (data.is_sealed, signature_flags::SEALED),
+                ]);
+                self.signature_fields(&data.name, &data.signature, flags)
             }
             Datum::Generic(generic) => self.generic_fields(generic),
             Datum::Class(class) => self.class_fields(class),
@@ -173,20 +177,19 @@ impl<'c> Unit<'c> {
         &mut self,
         name: &str,
         signature: &Signature,
-        uses_next: bool,
+        method_flags: i64,
     ) -> Words<'c> {
         let keywords = signature.keywords.as_ref();
         let flags = flags([
             (signature.rest, signature_flags::REST),
             (keywords.is_some(), signature_flags::KEYS),
             (keywords.is_some_and(|keywords| keywords.allow_others), signature_flags::ALL_KEYS),
-            (uses_next, signature_flags::NEXT_METHOD),
         ]);
         vec![
             self.string(display_name(name).as_bytes()),
             self.parameter_types(signature),
             self.vector_of(signature.keyword_symbols().iter().copied()),
-            self.integer(flags),
+            self.integer(flags | method_flags),
         ]
     }
 
@@ -210,7 +213,7 @@ impl<'c> Unit<'c> {
             ]
         };
         let methods: Words = data.methods.iter().flat_map(method).collect();
-        let fields = self.signature_fields(&data.name, &data.signature, false);
+        let fields = self.signature_fields(&data.name, &data.signature, 0);
         let signature =
             self.add_object(&internal_name(&data.name, ".signature"), Builtin::Signature.into(), 0);
         self.fill_object(signature, Builtin::Signature.into(), &fields, None);

@@ -8,7 +8,10 @@ use crate::{
     ir::{CType, ConstantTypes, Function, Generic, Linkage, MAX_STRUCT_DEPTH},
     text::Global,
 };
-use milkwood_runtime::{abi::MAX_ARGUMENTS, model::is_subtype};
+use milkwood_runtime::{
+    abi::MAX_ARGUMENTS,
+    model::{always_precedes, is_subtype},
+};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 impl Verifier<'_> {
@@ -132,11 +135,14 @@ impl Verifier<'_> {
         let any = module.find_constant(&Constant::Class(Builtin::Object.into()));
         for generic in module.generics.values() {
             let mut seen = FxHashMap::default();
+            let sealed = generic.methods.iter().filter(|&&id| module.functions[id].is_sealed);
+            let sealed: Vec<_> = sealed.copied().collect();
             for &id in &generic.methods {
                 let method = &module.functions[id];
                 report.note(method.place, || {
                     is_constant_function(module, id)?;
                     self.congruent(generic, method, any)?;
+                    sealed.iter().try_for_each(|&sealed| self.respects(id, sealed, any))?;
                     let required = method.signature.required.iter();
                     let specialisers: Vec<_> = required.map(|each| each.declared.or(any)).collect();
                     let Some(earlier) = seen.insert(specialisers, method) else { return Ok(()) };
@@ -148,6 +154,25 @@ impl Verifier<'_> {
                 });
             }
         }
+    }
+
+    fn respects(&self, method: FuncId, sealed: FuncId, any: Option<ConstId>) -> Check {
+        let [own, other] = [method, sealed].map(|id| &self.module.functions[id]);
+        let (name, other_name) = (Global(&own.name), Global(&other.name));
+        if method == sealed {
+            require!(!own.takes_self, Unsupported, "the sealed method `{name}` has a next method");
+            return Ok(());
+        }
+        let [own, other] = [own, other].map(|function| {
+            let types = function.signature.required.iter().map(|each| each.declared.or(any));
+            types.map(|ty| ty.expect("sealing mentions `<object>`")).collect::<Vec<_>>()
+        });
+        require!(
+            always_precedes(&ConstantTypes(self.module, &self.hierarchy), &other, &own),
+            Structure,
+            "the method `{name}` could take calls from the sealed method `{other_name}`"
+        );
+        Ok(())
     }
 
     /// `any` is `<object>`, if the module mentions it.

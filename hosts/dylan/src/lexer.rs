@@ -68,7 +68,12 @@ pub fn tokens(file: FileId, text: &str) -> Result<Vec<(Token, Position)>, Mistak
                     let stray = text[start..].chars().next().unwrap_or_default();
                     (Problem::Syntax, format!("unexpected character {stray:?}"))
                 });
-                return Err(Mistake { problem, at, message });
+                return Err(Mistake {
+                    problem,
+                    at,
+                    message,
+                    is_at_end: lexer.remainder().is_empty(),
+                });
             }
         };
         tokens.push((token, at));
@@ -126,7 +131,10 @@ fn comment(lexer: &mut Lexer<Token>) -> Read<()> {
     let (mut depth, mut index) = (1, 0);
     while depth > 0 {
         match rest[index..] {
-            [] => return unreadable("this comment has no end"),
+            [] => {
+                lexer.bump(index);
+                return unreadable("this comment has no end");
+            }
             [b'/', b'*', ..] => (depth, index) = (depth + 1, index + 2),
             [b'*', b'/', ..] => (depth, index) = (depth - 1, index + 2),
             _ => index += 1,
@@ -239,6 +247,9 @@ fn quoted<'t>(lexer: &mut Lexer<'t, Token>, quote: &str, raw: bool) -> Read<&'t 
         } else if character == '\\' && !raw {
             characters.next();
         }
+    }
+    if quote.len() > 1 {
+        lexer.bump(rest.len());
     }
     unreadable(format!("the closing {quote} is missing"))
 }

@@ -3,8 +3,12 @@
 
 mod lexer;
 mod parser;
+mod repl;
+mod session;
 mod syntax;
 mod translate;
+
+pub use repl::Repl;
 
 use milkwood::{Error, Module, command::Source};
 use syntax::{Form, Mistake};
@@ -49,7 +53,7 @@ fn build(sources: &[Source]) -> Result<Module, Error> {
 fn read(module: &mut Module, name: &str, text: &str) -> Result<Vec<Form>, Error> {
     let text = &milkwood::plain_text(text);
     parser::parse(module.file(name, Some(text)), text).map_err(
-        |Mistake { problem, at, message }| {
+        |Mistake { problem, at, message, .. }| {
             let place = module.place(at.file, at.line, at.column);
             module.diagnostic(problem, place, message).into()
         },

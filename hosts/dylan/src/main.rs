@@ -1,6 +1,6 @@
 //! The `mwdylan` command.
 
-use clap::Parser;
+use clap::{Parser, Subcommand};
 use milkwood::command::Action;
 use std::process::ExitCode;
 
@@ -9,9 +9,20 @@ use std::process::ExitCode;
 #[command(name = "mwdylan", version)]
 struct Arguments {
     #[command(subcommand)]
-    action: Action,
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    #[command(flatten)]
+    Compile(Box<Action>),
+    /// Read definitions and expressions, and run each as it comes
+    Repl(mwdylan::Repl),
 }
 
 fn main() -> ExitCode {
-    Arguments::parse().action.perform(mwdylan::compile)
+    match Arguments::parse().command {
+        Command::Compile(action) => action.perform(mwdylan::compile),
+        Command::Repl(repl) => repl.perform(),
+    }
 }

@@ -20,6 +20,8 @@ pub struct Mistake {
     pub problem: Problem,
     pub at: Position,
     pub message: String,
+    /// Whether it is at the end of the text, so that more text might mend it.
+    pub is_at_end: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]

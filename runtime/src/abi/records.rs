@@ -160,4 +160,6 @@ pub mod signature_flags {
     pub const ALL_KEYS: i64 = 4;
     /// Its first capture is its next method.
     pub const NEXT_METHOD: i64 = 8;
+    /// As a method, it cannot be removed, replaced or overridden.
+    pub const SEALED: i64 = 16;
 }

@@ -125,6 +125,14 @@ impl Context {
             return Err(incongruent);
         }
 
+        let is_overridden = |other: &&Method| {
+            self.is_sealed(other)
+                && !model::always_precedes(&self.classes, other.specialisers(), types)
+        };
+        if let Some(sealed) = generic.methods().iter().find(is_overridden) {
+            return Err(Fault::of(Cause::Sealed, sealed.function));
+        }
+
         let mut methods = generic.methods().to_vec();
         let is_same = |other: &Method| {
             self.are_subtypes(types, other.specialisers())
@@ -138,6 +146,9 @@ impl Context {
 
     pub fn remove_method(&mut self, generic: Object, function: Object) -> Outcome<bool> {
         let generic = self.expect_open(generic)?;
+        if generic.methods().iter().any(|it| it.function == function && self.is_sealed(it)) {
+            return Err(Fault::of(Cause::Sealed, function));
+        }
         let others = generic.methods().iter().filter(|method| method.function != function);
         let others: Vec<_> = others.copied().collect();
         let was_method = others.len() < generic.methods().len();
@@ -145,6 +156,11 @@ impl Context {
             self.set_methods(generic, &others)?;
         }
         Ok(was_method)
+    }
+
+    fn is_sealed(&self, method: &Method) -> bool {
+        let signature = Signature::of(&self.classes, method.function);
+        signature.is_some_and(|signature| signature.has(signature_flags::SEALED))
     }
 
     fn expect_open(&self, generic: Object) -> Outcome<Generic> {

@@ -9,5 +9,7 @@ pub mod word;
 pub use builtin::{Builtin, Field, field};
 pub use hierarchy::{linearise, slot_owners};
 pub use layout::{Layout, Representation};
-pub use types::{MethodOrder, TypeView, Types, is_instance, is_subtype, order_methods};
+pub use types::{
+    MethodOrder, TypeView, Types, always_precedes, is_instance, is_subtype, order_methods,
+};
 pub use word::WordSize;

@@ -84,6 +84,29 @@ pub fn is_subtype<W: Types>(world: &W, narrow: W::Object, wide: W::Object) -> bo
     }
 }
 
+/// Whether a method with the specialisers `sealed` surely comes before one with `other` in every
+/// call that both apply to, whatever classes are made later.
+pub fn always_precedes<W: Types>(world: &W, sealed: &[W::Object], other: &[W::Object]) -> bool {
+    let pairs = || sealed.iter().copied().zip(other.iter().copied());
+    pairs().any(|(sealed, other)| excludes(world, sealed, other))
+        || (pairs().all(|(sealed, other)| is_subtype(world, sealed, other))
+            && !pairs().all(|(sealed, other)| is_subtype(world, other, sealed)))
+}
+
+/// Whether `sealed` is a built-in class without subclasses, and `other` has none of its instances.
+fn excludes<W: Types>(world: &W, sealed: W::Object, other: W::Object) -> bool {
+    let is_leaf = |id: u32| Builtin::ALL.get(id as usize).is_some_and(|it| !it.is_abstract());
+    let TypeView::Class(class) = world.view(sealed) else { return false };
+    is_leaf(class)
+        && match world.view(other) {
+            TypeView::Class(other) => !world.is_subclass(class, other),
+            TypeView::Singleton(only) => !is_instance(world, only, sealed),
+            TypeView::Union(members) => members.iter().all(|&ty| excludes(world, sealed, ty)),
+            TypeView::IntegerRange(..) => class != Builtin::Integer.id(),
+            TypeView::Subclass(_) => class != Builtin::Class.id(),
+        }
+}
+
 /// The applicable methods of one call, by their indices.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct MethodOrder {

@@ -21,6 +21,14 @@ pub struct Source {
     pub text: String,
 }
 
+impl Source {
+    /// Reads a file.
+    pub fn read(path: &Path) -> Result<Self, Error> {
+        let text = fs::read_to_string(path).map_err(Error::reading(path))?;
+        Ok(Self { name: path.display().to_string(), text })
+    }
+}
+
 impl Action {
     /// Reads the source files, has `translate` make a module of them, and does the rest. Errors
     /// go to standard error. This is meant to be the last thing that a process does, since `run`
@@ -28,15 +36,11 @@ impl Action {
     pub fn perform(&self, translate: impl FnOnce(&[Source]) -> Result<Module, Error>) -> ExitCode {
         end_quietly_on_closed_pipe();
         self.try_perform(translate).unwrap_or_else(|error| {
+            report_error(&error);
             match error {
-                Error::Unhandled { message, .. } => {
-                    report(&message);
-                    return ExitCode::from(UNHANDLED_STATUS as u8);
-                }
-                Error::Invalid(_) => report(&error),
-                _ => report(&format_args!("error: {error}")),
+                Error::Unhandled { .. } => ExitCode::from(UNHANDLED_STATUS as u8),
+                _ => ExitCode::FAILURE,
             }
-            ExitCode::FAILURE
         })
     }
 
@@ -122,10 +126,7 @@ impl Build {
 }
 
 fn read(common: &Common) -> Result<Vec<Source>, Error> {
-    let sources = common.sources().map(|path| {
-        let text = fs::read_to_string(path).map_err(Error::reading(path))?;
-        Ok(Source { name: path.display().to_string(), text })
-    });
+    let sources = common.sources().map(|path| Source::read(path));
     let sources: Vec<_> = sources.collect::<Result<_, Error>>()?;
     if sources.is_empty() {
         return Err(Error::Unsupported("there is no source file, only files to link".into()));
@@ -142,6 +143,15 @@ fn compile(module: Module, options: &Options) -> Result<Compilation, Error> {
         report(&format_args!("{}remark: {}", place.unwrap_or_default(), remark.message));
     }
     Ok(compilation)
+}
+
+/// Prints an error to standard error, as [`Action::perform`] does.
+pub fn report_error(error: &Error) {
+    match error {
+        Error::Unhandled { message, .. } => report(message),
+        Error::Invalid(_) => report(error),
+        _ => report(&format_args!("error: {error}")),
+    }
 }
 
 fn report(message: &dyn std::fmt::Display) {

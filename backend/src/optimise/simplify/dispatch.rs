@@ -8,6 +8,7 @@ use super::{
     calls::{Call, Destination, accepts},
     decision::{self, Chain, Decision},
     rewrite::{Heat, Rewriter, Types},
+    sealed,
 };
 use crate::{
     Builtin, Cause, ConstId, Constant, FuncId, GenericId, Signature, Type, VarId,
@@ -54,7 +55,7 @@ struct Site<'a> {
 impl Rewriter<'_, '_, '_> {
     pub fn call_generic(&mut self, generic: GenericId, mut call: Call, results: Destination) {
         let Some(decision) = self.decide(generic, &call) else {
-            return self.finish(call, false, results);
+            return self.call_open_generic(generic, call, results);
         };
         if call.op == Op::Apply {
             if let Decision::Run(Chain { methods, keywords: None, .. }) = &*decision {
@@ -97,6 +98,22 @@ impl Rewriter<'_, '_, '_> {
             }
             fallback.hints.settled = true;
         }
+        self.branching(results, |this, want| {
+            this.emit(&decision, &mut Site { call: &call, want, fallback, shared: [None; 2] });
+        });
+    }
+
+    /// Tests for the sealed methods, which no other module can override.
+    fn call_open_generic(&mut self, generic: GenericId, call: Call, results: Destination) {
+        let is_due = call.op == Op::Invoke && !call.hints.settled && self.heat != Heat::Cold;
+        let decision = match is_due && self.simplifier.program.module.is_open() {
+            true => sealed::plan(&self.simplifier.analysis(), generic, &call.types[1..]),
+            false => Decision::Dynamic,
+        };
+        if decision == Decision::Dynamic {
+            return self.finish(call, false, results);
+        }
+        let fallback = Call { hints: Hints { settled: true, ..call.hints }, ..call.clone() };
         self.branching(results, |this, want| {
             this.emit(&decision, &mut Site { call: &call, want, fallback, shared: [None; 2] });
         });

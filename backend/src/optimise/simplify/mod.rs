@@ -12,6 +12,7 @@ mod fold;
 mod inline;
 mod recursion;
 mod rewrite;
+mod sealed;
 mod summary;
 
 use super::{

@@ -16,7 +16,7 @@ use crate::{
 
 /// Each word that starts a definition, and the words that may stand before it.
 const DEFINITIONS: &[(&str, &[&str])] = &[
-    ("func", &["export", "extern", "noinline", "open", "redefine"]),
+    ("func", &["export", "extern", "noinline", "sealed", "open", "redefine"]),
     ("class", &["abstract", "sealed", "hidden"]),
     ("builtin", &["abstract", "sealed"]),
     ("generic", &["sealed"]),

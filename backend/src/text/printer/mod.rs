@@ -197,6 +197,7 @@ impl<'m> Printer<'m> {
     fn function(&self, f: &mut Formatter, id: FuncId) -> fmt::Result {
         let function = &self.module.functions[id];
         write!(f, "{}{}", linkage(function.linkage), modifier(function.never_inline, "noinline"))?;
+        write!(f, "{}", modifier(function.is_sealed, "sealed"))?;
         write!(f, "func {}", Global(&function.name))?;
         if function.linkage == Linkage::Extern {
             let parameters = self.parameters(&function.signature, std::iter::empty()).join(", ");

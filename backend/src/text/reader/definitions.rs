@@ -80,6 +80,9 @@ impl<'t> Reader<'_, 't> {
                     let class = self.module.closure_class(id);
                     self.declare_slots(class, captures)?;
                 }
+                if sealed {
+                    self.module.seal_method(id);
+                }
                 Definition::Function(id)
             }
             ItemKind::Class { slots, .. } => {

@@ -111,7 +111,14 @@ impl Parser {
         } else if self.eat("(") {
             let mut inner = self.list(")", Self::expression)?;
             match inner.len() {
-                0 => return Err(Mistake { problem: Problem::Syntax, at, message: EMPTY.into() }),
+                0 => {
+                    return Err(Mistake {
+                        problem: Problem::Syntax,
+                        at,
+                        message: EMPTY.into(),
+                        is_at_end: false,
+                    });
+                }
                 1 => return Ok(inner.remove(0)),
                 _ => Kind::Several(inner),
             }

@@ -155,7 +155,12 @@ impl Parser {
             && matches!(self.peek(), Token::Word(_))
         {
             let message = "expected `;` after this call (macros are not supported)";
-            return Err(Mistake { problem: Problem::Syntax, at: *at, message: message.into() });
+            return Err(Mistake {
+                problem: Problem::Syntax,
+                at: *at,
+                message: message.into(),
+                is_at_end: false,
+            });
         }
         self.expect(";")
     }
@@ -209,7 +214,8 @@ impl Parser {
     }
 
     fn fail<T>(&self, problem: Problem, message: impl Into<String>) -> Parsed<T> {
-        Err(Mistake { problem, at: self.at(), message: message.into() })
+        let is_at_end = *self.peek() == Token::End;
+        Err(Mistake { problem, at: self.at(), message: message.into(), is_at_end })
     }
 }
 

@@ -25,19 +25,22 @@ const RENAMED: [(Builtin, &str); 3] = [
     (Builtin::IntegerRange, "<limited-integer>"),
 ];
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Classes {
     pub all: IndexMap<ClassId, ClassInfo>,
     /// Each class with all that inherit from it.
     descendants: FxHashMap<ClassId, Vec<ClassId>>,
     /// The class of each `define class`, by the index of its form.
     of_form: FxHashMap<usize, ClassId>,
+    /// The class of the objects that hold each shared slot.
+    holder_classes: FxHashMap<SlotId, ClassId>,
     pub element_types: FxHashMap<SlotId, Type>,
     pub init_keywords: InitKeywords,
     /// Limited collection classes, by superclass and options.
     pub limited: FxHashMap<(ClassId, Vec<(Name, ConstId)>), ClassId>,
 }
 
+#[derive(Clone)]
 pub struct ClassInfo {
     pub at: Position,
     /// The index of the form that defines it.
@@ -48,6 +51,7 @@ pub struct ClassInfo {
 }
 
 /// A clause of a class, with its expressions evaluated.
+#[derive(Clone)]
 pub struct SlotInfo {
     pub name: Name,
     pub storage: Storage,
@@ -57,6 +61,7 @@ pub struct SlotInfo {
     pub default: Option<DefaultValue>,
 }
 
+#[derive(Clone)]
 pub enum Storage {
     Instance(SlotId),
     Repeated(SlotId),
@@ -92,13 +97,13 @@ fn builtin_called(name: &str) -> Option<Builtin> {
     Builtin::ALL.iter().copied().find(|&builtin| name_of(builtin) == name)
 }
 
-impl<'a> Translator<'a> {
-    pub(super) fn rename_builtins(&mut self, m: &mut Module) {
-        for (builtin, name) in RENAMED {
-            m.rename_class(builtin.into(), name);
-        }
+pub fn rename_builtins(m: &mut Module) {
+    for (builtin, name) in RENAMED {
+        m.rename_class(builtin.into(), name);
     }
+}
 
+impl<'a> Translator<'a> {
     /// The prelude's definition of a built-in class only names it and places it in the hierarchy.
     pub(super) fn declare_class(&mut self, m: &mut Module, class: &Class) -> ClassId {
         let builtin = builtin_called(&class.name).filter(|_| self.in_prelude());
@@ -120,7 +125,7 @@ impl<'a> Translator<'a> {
     }
 
     fn class_forms(&self) -> Vec<(usize, ClassId, &'a Class)> {
-        let classes = self.forms.iter().enumerate().filter_map(|(index, form)| match form {
+        let classes = self.new_forms().into_iter().filter_map(|(index, form)| match form {
             Form::Class(class) => Some((index, self.classes.of_form[&index], class)),
             _ => None,
         });
@@ -227,6 +232,7 @@ impl<'a> Translator<'a> {
         let holder = m.fresh_name("<shared-slot>");
         let holder = m.class(&holder, &[]);
         let id = m.slot(holder, &name, held);
+        self.classes.holder_classes.insert(id, holder);
         let holders = sharers.iter().map(|&class| (class, m.instance(holder, &[ConstId::UNBOUND])));
         Storage::Shared(id, holders.collect())
     }
@@ -234,6 +240,7 @@ impl<'a> Translator<'a> {
     /// Writes the functions that the slots of `class` need.
     pub(super) fn define_slots(&mut self, m: &mut Module, class: &'a Class) {
         let id = self.classes.of_form[&self.form];
+        self.extend_earlier_slots(m, id);
         for (slot, info) in class.slots.iter().zip(self.classes.all[&id].slots.clone()) {
             if let Some(Initial::Expression(value)) = &slot.initial
                 && let Some(DefaultValue::ResultOf(Once::Constant(function))) = info.default
@@ -260,6 +267,33 @@ impl<'a> Translator<'a> {
                     self.report(m, Problem::Undefined, slot.at, message);
                 }
                 _ => {}
+            }
+        }
+    }
+
+    /// Gives `class` its own value for each `each-subclass` slot of an earlier entry of the REPL.
+    fn extend_earlier_slots(&mut self, m: &mut Module, class: ClassId) {
+        let ancestors = if self.first_form == 0 { Ok(Vec::new()) } else { m.precedence_of(class) };
+        for ancestor in ancestors.unwrap_or_default() {
+            let Some(&ClassInfo { form, .. }) = self.classes.all.get(&ancestor) else { continue };
+            let (Form::Class(definition), true) = (self.forms[form], form < self.first_form) else {
+                continue;
+            };
+            if self.classes.of_form[&form] != ancestor {
+                continue;
+            }
+            for (index, slot) in definition.slots.iter().enumerate() {
+                let info = &mut self.classes.all[&ancestor].slots[index];
+                if slot.allocation == Allocation::EachSubclass
+                    && let Storage::Shared(stored, holders) = &mut Rc::make_mut(info).storage
+                    && let Some(&shape) = self.classes.holder_classes.get(stored)
+                {
+                    let (stored, holder) = (*stored, m.instance(shape, &[ConstId::UNBOUND]));
+                    holders.insert(class, holder);
+                    let info = info.clone();
+                    self.define_accessors(m, class, slot, &info, stored, Some(holder));
+                    self.start_shared_slot(m, class, &info, stored, holder);
+                }
             }
         }
     }

@@ -128,7 +128,7 @@ impl<'a> Translator<'a> {
                 let Global::Variable { form, assignable: false, .. } = self.global(m, name)? else {
                     return None;
                 };
-                let Form::Constant(variables, value) = &self.forms[form] else { return None };
+                let Form::Constant(variables, value) = self.forms[form] else { return None };
                 variables.single()?;
                 self.within(form, |t| t.integer(m, value, depth + 1))?
             }

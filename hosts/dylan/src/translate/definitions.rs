@@ -6,17 +6,16 @@ use super::{
     globals::{Global, More, Shape, named_function},
     go_to,
 };
-use crate::syntax::{Expression, Form, Function, Position, Statement, Variables};
+use crate::syntax::{Expression, Form, Function, Position, Variables};
 use milkwood::{Builder, Builtin, Constant, FuncId, GenericId, Module, Problem, Signature, Value};
 
 impl<'a> Translator<'a> {
     pub(super) fn define_forms(&mut self, m: &mut Module) {
-        for (index, form) in self.forms.iter().enumerate() {
+        for (index, form) in self.new_forms() {
             self.form = index;
             if let Some((name, function)) = named_function(form) {
-                if let Some(Global::Constant(constant)) = self.global(m, name)
-                    && let Constant::Function(id) = m[constant]
-                {
+                self.global(m, name);
+                if let Some(id) = self.functions.remove(&index) {
                     self.define_function(m, id, function, Role::Named);
                 }
                 continue;
@@ -27,12 +26,7 @@ impl<'a> Translator<'a> {
                 }
                 Form::Method(name, function) => self.define_method(m, name, function),
                 Form::Class(class) => self.define_slots(m, class),
-                Form::Code(body) => {
-                    if let Some(Statement::Expression(first)) = body.first() {
-                        go_to(m, first.at);
-                    }
-                    self.at_startup(m, Phase::Run, |t, b| _ = t.body(b, body, Want::One));
-                }
+                Form::Code(body) => self.define_code(m, body),
                 Form::Function(..) | Form::Generic(..) | Form::CFunction(..) => {}
             }
         }
@@ -93,7 +87,11 @@ impl<'a> Translator<'a> {
         let types = required.iter().filter_map(|parameter| parameter.ty.as_ref());
         let is_static = types.into_iter().all(|ty| self.constant_type(m, ty).is_some());
         go_to(m, at);
+        let is_sealed = is_static && self.is_sealed(m, name, (function, &signature));
         let method = self.declare_method(m, generic, name, signature, is_static.then_some(at));
+        if is_sealed {
+            m.seal_method(method);
+        }
         self.define_function(m, method, function, Role::Method);
         if !is_static {
             self.at_startup(m, Phase::Run, |t, b| {

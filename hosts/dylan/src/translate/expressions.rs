@@ -123,7 +123,13 @@ impl<'a> Translator<'a> {
                     format!("`{name}` is not supported"),
                 );
             }
-            None if self.primitive_name(b, name).is_none() => format!("`{name}` is not defined"),
+            None if self.primitive_name(b, name).is_none() => match self.awaited(b, name) {
+                Some(variable) => {
+                    go_to(b, at);
+                    return b.read(variable);
+                }
+                None => format!("`{name}` is not defined"),
+            },
             _ => format!("`{name}` can only be called"),
         };
         self.report(b, Problem::Undefined, at, message)

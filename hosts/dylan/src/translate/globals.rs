@@ -99,17 +99,16 @@ impl Shape {
 
 impl<'a> Translator<'a> {
     pub(super) fn declare_names(&mut self, m: &mut Module) {
-        self.rename_builtins(m);
         // C functions go first, as theirs are the only names that cannot take a suffix.
-        for (index, form) in self.forms.iter().enumerate() {
+        for (index, form) in self.new_forms() {
             if let Form::CFunction(name, symbol, head) = form {
                 self.form = index;
                 let function = self.c_function(m, symbol, head);
                 self.add_global(m, head.at, name, Global::CFunction(function, head));
             }
         }
-        self.declare_layer(m, 0..self.prelude_length);
-        self.declare_layer(m, self.prelude_length..self.forms.len());
+        self.declare_layer(m, self.first_form..self.prelude_length);
+        self.declare_layer(m, self.first_form.max(self.prelude_length)..self.forms.len());
     }
 
     fn declare_layer(&mut self, m: &mut Module, forms: Range<usize>) {
@@ -120,7 +119,7 @@ impl<'a> Translator<'a> {
                 let method = Candidate { at, shape, is_specialised };
                 methods.entry(name.clone()).or_default().push(method);
             };
-            match &self.forms[index] {
+            match self.forms[index] {
                 Form::Constant(variables, _) | Form::Variable(variables, _) => {
                     for variable in variables.iter() {
                         self.add_global(m, variable.at, &variable.name, Global::Pending(index));
@@ -167,10 +166,12 @@ impl<'a> Translator<'a> {
 
     /// Makes a generic function for `methods`, unless they have one to join.
     fn imply_generic(&mut self, m: &mut Module, name: &Name, methods: &[Candidate]) {
-        if self.layer().contains_key(name) {
+        let is_defined = self.layer().contains_key(name);
+        if is_defined && !self.gives_way_to_methods(m, name) {
             return;
         }
-        if let Some((hidden, shape)) = self.hidden_function(m, name)
+        if !is_defined
+            && let Some((hidden, shape)) = self.hidden_function(m, name)
             && matches!(m[hidden], Constant::Generic(_))
             && methods.iter().all(|method| method.is_specialised && shape.admits(method.shape))
         {
@@ -241,7 +242,8 @@ impl<'a> Translator<'a> {
     }
 
     pub(super) fn add_global(&mut self, m: &mut Module, at: Position, name: &Name, to: Global<'a>) {
-        if self.layer().insert(name.clone(), to).is_some() {
+        let may_redefine = self.may_redefine(name);
+        if self.layer().insert(name.clone(), to).is_some() && !may_redefine {
             self.report(m, Problem::Duplicate, at, format!("`{name}` is defined twice"));
         }
     }
@@ -298,12 +300,17 @@ impl<'a> Translator<'a> {
 
     /// What the current form makes of `name`.
     fn resolve(&mut self, m: &mut Module, name: &str) -> Global<'a> {
-        let form = &self.forms[self.form];
+        let form = self.forms[self.form];
         if let Some((_, function)) = named_function(form) {
             let signature = self.signature(m, function, Role::Named);
             go_to(m, function.at);
             let id = declare(m, name, signature);
             let constant = m.constant(Constant::Function(id));
+            self.functions.insert(self.form, id);
+            if self.is_interactive() {
+                let id = self.cell(m, name, Some(constant));
+                return Global::Variable { id, ty: None, assignable: false, form: self.form };
+            }
             self.shapes.insert(constant, Shape::of(&function.parameters));
             return Global::Constant(constant);
         }
@@ -317,15 +324,18 @@ impl<'a> Translator<'a> {
             Form::Constant(variables, value) | Form::Variable(variables, value) => {
                 let assignable = matches!(form, Form::Variable(..));
                 let initial = variables.single().and_then(|_| self.constant(m, value));
-                if let (Some(constant), false) = (initial, assignable) {
+                if let (Some(constant), false) = (initial, assignable)
+                    && (!self.is_interactive()
+                        || m[constant].is_type()
+                        || matches!(m[constant], Constant::Generic(_)))
+                {
                     return Global::Constant(constant);
                 }
                 let variable = variables.iter().find(|variable| *variable.name == *name);
                 let ty = variable.and_then(|variable| variable.ty.as_ref()).filter(|_| assignable);
                 let ty = ty.map(|ty| self.once(m, name, ty));
                 go_to(m, value.at);
-                let unique = m.fresh_name(name);
-                let id = m.variable(&unique, initial.unwrap_or(ConstId::UNBOUND));
+                let id = self.cell(m, name, initial);
                 Global::Variable { id, ty, assignable, form: self.form }
             }
             _ => unreachable!("no other form leaves a name pending"),

@@ -16,10 +16,13 @@ use rustc_hash::FxHashMap;
 use std::rc::Rc;
 
 /// The keywords that methods on `make` and `initialize` add to classes.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct InitKeywords {
     inherited: FxHashMap<ClassId, Vec<Keywords>>,
     own: FxHashMap<ClassId, Vec<Keywords>>,
+    /// What each class's maker takes. In the REPL, a later method can call for a new maker.
+    made: FxHashMap<ClassId, (IndexSet<ConstId>, bool)>,
+    have_changed: bool,
 }
 
 impl InitKeywords {
@@ -39,6 +42,7 @@ impl InitKeywords {
             }
             _ => (&mut self.inherited, Builtin::Object.into()),
         };
+        self.have_changed = true;
         let allow_others = keywords.allow_others && takes_instance;
         table.entry(class).or_default().push(Keywords { allow_others, ..keywords.clone() });
     }
@@ -78,7 +82,11 @@ impl Translator<'_> {
     }
 
     pub(super) fn define_makers(&mut self, m: &mut Module) {
-        let classes = self.classes.all.iter().filter(|(_, info)| info.is_instantiable);
+        let have_changed = std::mem::take(&mut self.classes.init_keywords.have_changed);
+        let made = &self.classes.init_keywords.made;
+        let classes = self.classes.all.iter().filter(|(class, info)| {
+            info.is_instantiable && (have_changed || !made.contains_key(class))
+        });
         for (class, at) in classes.map(|(&class, info)| (class, info.at)).collect::<Vec<_>>() {
             self.define_maker(m, class, at);
         }
@@ -86,7 +94,7 @@ impl Translator<'_> {
 
     fn define_maker(&mut self, m: &mut Module, class: ClassId, at: Position) {
         let slots = self.all_slots(m, class);
-        let InitKeywords { inherited, own } = &self.classes.init_keywords;
+        let InitKeywords { inherited, own, .. } = &self.classes.init_keywords;
         let ancestors = m.precedence_of(class).unwrap_or_default();
         let of_methods = ancestors.iter().filter_map(|c| inherited.get(c)).chain(own.get(&class));
         let of_methods = of_methods.flatten();
@@ -95,6 +103,10 @@ impl Translator<'_> {
         keywords.extend(of_methods.flat_map(|keywords| &keywords.symbols));
         if slots.iter().flatten().any(|slot| matches!(slot.storage, Storage::Repeated(_))) {
             keywords.extend(["size", "fill"].map(|keyword| m.symbol(keyword)));
+        }
+        let takes = (keywords.clone(), allow_others);
+        if self.classes.init_keywords.made.insert(class, takes.clone()) == Some(takes) {
+            return;
         }
 
         let itself = m.class_type(class);

@@ -5,6 +5,7 @@ mod calls;
 mod classes;
 mod constants;
 mod definitions;
+mod entries;
 mod expressions;
 mod functions;
 mod globals;
@@ -12,6 +13,8 @@ mod instances;
 mod loops;
 mod raw;
 mod scope;
+
+pub use entries::Environment;
 
 use crate::syntax::{Expression, Form, Name, Position};
 use indexmap::IndexMap;
@@ -22,15 +25,20 @@ use milkwood::{
 use rustc_hash::FxHashMap;
 use std::mem;
 
+#[derive(Clone)]
 struct Translator<'a> {
     /// The prelude's forms, then the program's.
-    forms: &'a [Form],
+    forms: Vec<&'a Form>,
     prelude_length: usize,
+    /// The index of the first form that is being added. The REPL has finished those before it.
+    first_form: usize,
     /// The index of the form that is being translated.
     form: usize,
     scope: scope::Scope,
     prelude: FxHashMap<Name, globals::Global<'a>>,
     program: FxHashMap<Name, globals::Global<'a>>,
+    /// The functions that still need their bodies, by the index of their form.
+    functions: FxHashMap<usize, FuncId>,
     /// How the prelude's functions and all generic functions are called.
     shapes: FxHashMap<ConstId, globals::Shape>,
     /// By their specialisers, each with whether the prelude defined it.
@@ -38,11 +46,13 @@ struct Translator<'a> {
     classes: classes::Classes,
     /// The variables that [`Translator::once`] has handed out, with their forms and values.
     unevaluated: Vec<(usize, VarId, &'a Expression)>,
-    /// The functions that `main` calls, by form and by phase within it.
+    /// The functions that run the forms, by form and by phase within it.
     startup: Vec<((usize, Phase), FuncId)>,
     /// Takes a closure and its specialisers, which it remembers if the program `needs_specialisers`.
     specialise: FuncId,
     needs_specialisers: bool,
+    /// Present in the REPL.
+    entries: Option<entries::Entries>,
     diagnostics: Vec<Diagnostic>,
 }
 
@@ -77,41 +87,64 @@ pub fn translate(
     forms: &[Form],
     prelude_length: usize,
 ) -> Result<(), Vec<Diagnostic>> {
-    let mut translator = Translator {
-        forms,
-        prelude_length,
-        form: 0,
-        scope: Default::default(),
-        prelude: FxHashMap::default(),
-        program: FxHashMap::default(),
-        shapes: FxHashMap::default(),
-        methods: IndexMap::new(),
-        classes: Default::default(),
-        unevaluated: Vec::new(),
-        startup: Vec::new(),
-        specialise: declare(module, "specialise", Signature::objects(2).returning_nothing()),
-        needs_specialisers: false,
-        diagnostics: Vec::new(),
-    };
+    let mut translator = Translator::new(module, prelude_length);
     let main = module.export("main", Signature::new([Type::Word; 0], [Narrow::I32]));
-    translator.declare_names(module);
-    translator.lay_out_classes(module);
-    if translator.diagnostics.is_empty() {
-        translator.define_forms(module);
-        translator.define_makers(module);
-        translator.finish(module, main);
-    }
-    let mut diagnostics = translator.diagnostics;
-    diagnostics.sort_by_key(|d| d.place.as_ref().map(|at| (at.file.clone(), at.line, at.column)));
-    diagnostics.dedup();
-    if diagnostics.is_empty() { Ok(()) } else { Err(diagnostics) }
+    translator.add_forms(module, forms)?;
+    translator.finish_prelude(module);
+    translator.define_startup(module, main, Some(Value::word(0)));
+    Ok(())
 }
 
 impl<'a> Translator<'a> {
-    fn finish(&mut self, m: &mut Module, main: FuncId) {
-        for (&(generic, _), &(method, _)) in &self.methods {
-            m.add_method(generic, method);
+    fn new(m: &mut Module, prelude_length: usize) -> Self {
+        classes::rename_builtins(m);
+        Self {
+            forms: Vec::new(),
+            prelude_length,
+            first_form: 0,
+            form: 0,
+            scope: Default::default(),
+            prelude: FxHashMap::default(),
+            program: FxHashMap::default(),
+            functions: FxHashMap::default(),
+            shapes: FxHashMap::default(),
+            methods: IndexMap::new(),
+            classes: Default::default(),
+            unevaluated: Vec::new(),
+            startup: Vec::new(),
+            specialise: declare(m, "specialise", Signature::objects(2).returning_nothing()),
+            needs_specialisers: false,
+            entries: None,
+            diagnostics: Vec::new(),
         }
+    }
+
+    fn add_forms(&mut self, m: &mut Module, forms: &'a [Form]) -> Result<(), Vec<Diagnostic>> {
+        self.first_form = self.forms.len();
+        self.forms.extend(forms);
+        self.declare_names(m);
+        self.lay_out_classes(m);
+        if self.diagnostics.is_empty() {
+            self.define_forms(m);
+            self.settle_names(m);
+            self.define_makers(m);
+            for ((generic, _), (method, _)) in mem::take(&mut self.methods) {
+                m.add_method(generic, method);
+            }
+        }
+        let mut diagnostics = mem::take(&mut self.diagnostics);
+        diagnostics
+            .sort_by_key(|d| d.place.as_ref().map(|at| (at.file.clone(), at.line, at.column)));
+        diagnostics.dedup();
+        if diagnostics.is_empty() { Ok(()) } else { Err(diagnostics) }
+    }
+
+    /// The forms that are being added, with their indices.
+    fn new_forms(&self) -> Vec<(usize, &'a Form)> {
+        self.forms.iter().copied().enumerate().skip(self.first_form).collect()
+    }
+
+    fn finish_prelude(&mut self, m: &mut Module) {
         let on_error = self.implied(m, "%on-error");
         if let milkwood::Constant::Function(function) = m[on_error] {
             m.set_error_function(function);
@@ -121,13 +154,17 @@ impl<'a> Translator<'a> {
                 self.call_implied(b, "%specialise", arguments);
             }
         });
+    }
+
+    /// Has `function` run the forms that have been added.
+    fn define_startup(&mut self, m: &mut Module, function: FuncId, result: Option<Value>) {
         self.startup.sort_by_key(|&(order, _)| order);
         m.at(milkwood::Place::UNKNOWN);
-        m.define(main, |b, _| {
-            for &(_, function) in &self.startup {
+        m.define(function, |b, _| {
+            for (_, function) in self.startup.drain(..) {
                 b.call(function, &[]);
             }
-            Value::word(0)
+            b.ret(result.as_slice())
         });
     }
 

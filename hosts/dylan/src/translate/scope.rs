@@ -22,7 +22,7 @@ pub struct NextMethod {
     pub has_rest: bool,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Scope {
     meanings: FxHashMap<Name, Vec<Local>>,
     /// The visible names, innermost last.

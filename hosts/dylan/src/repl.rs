@@ -1,0 +1,109 @@
+//! `mwdylan repl`: reads entries, with line editing at a terminal, and has a session run them.
+
+use crate::{
+    STACK_BYTES,
+    session::{Session, is_unfinished},
+};
+use milkwood::{
+    Error, Level,
+    command::{self, Source, report_error},
+};
+use rustyline::{DefaultEditor, error::ReadlineError};
+use std::{
+    io::{self, IsTerminal},
+    path::PathBuf,
+    process::ExitCode,
+    sync::mpsc::{self, Receiver, Sender},
+    thread,
+};
+
+/// The arguments of `repl`.
+#[derive(Clone, Debug, clap::Args)]
+pub struct Repl {
+    /// Dylan files to run first
+    files: Vec<PathBuf>,
+    /// Optimise nothing (0), or the prelude too, which starts slowly (2) [default: only entries]
+    #[arg(short = 'O', value_name = "LEVEL", value_parser = ["0", "2"])]
+    level: Option<String>,
+}
+
+/// What the user has typed since the last entry.
+struct Typed {
+    text: String,
+    /// Whether the input has ended, so that nothing can complete the text.
+    is_last: bool,
+}
+
+impl Repl {
+    /// Runs until the input ends.
+    pub fn perform(&self) -> ExitCode {
+        command::end_quietly_on_closed_pipe();
+        let ((send_typed, typed), (send_taken, taken)) = (mpsc::channel(), mpsc::channel());
+        // The prelude is compiled while the user types the first entry.
+        let repl = self.clone();
+        let worker = thread::Builder::new().stack_size(STACK_BYTES);
+        let worker = worker.spawn(move || repl.serve(&typed, &send_taken));
+        let worker = worker.expect("a thread can start");
+        // What the files print comes before the first prompt.
+        let is_ready = self.files.is_empty() || taken.recv().is_ok();
+        let outcome = if is_ready { prompt(send_typed, &taken) } else { Ok(()) };
+        let served = worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+        match (served, outcome) {
+            (Err(error), _) => report_error(&error),
+            (_, Err(error)) => eprintln!("error: cannot read the input: {error}"),
+            _ => return ExitCode::SUCCESS,
+        }
+        ExitCode::FAILURE
+    }
+
+    /// Answers each text with whether it was a whole entry, which has then run.
+    fn serve(&self, typed: &Receiver<Typed>, taken: &Sender<bool>) -> Result<(), Error> {
+        let sources = self.files.iter().map(|path| Source::read(path));
+        let sources = sources.collect::<Result<Vec<_>, _>>()?;
+        let mut session = match self.level.as_deref() {
+            Some("0") => Session::new(Level::O0, Level::O0),
+            Some(_) => Session::new(Level::O2, Level::O2),
+            None => Session::new(Level::O0, Level::O2),
+        }?;
+        if !sources.is_empty() {
+            session.load(&sources).unwrap_or_else(|error| report_error(&error));
+            _ = taken.send(true);
+        }
+        for Typed { text, is_last } in typed {
+            let is_whole = is_last || !is_unfinished(&text);
+            if is_whole {
+                session.evaluate(text).unwrap_or_else(|error| report_error(&error));
+            }
+            _ = taken.send(is_whole);
+        }
+        Ok(())
+    }
+}
+
+/// Reads lines until the input or the session ends.
+fn prompt(typed: Sender<Typed>, taken: &Receiver<bool>) -> rustyline::Result<()> {
+    let (mut editor, mut text) = (DefaultEditor::new()?, String::new());
+    let prompts = if io::stdin().is_terminal() { ["? ", "  "] } else { [""; 2] };
+    loop {
+        let is_last = match editor.readline(prompts[usize::from(!text.is_empty())]) {
+            Ok(line) => {
+                text.extend([&line, "\n"]);
+                false
+            }
+            Err(ReadlineError::Interrupted) => {
+                text.clear();
+                continue;
+            }
+            Err(ReadlineError::Eof) => true,
+            Err(error) => return Err(error),
+        };
+        _ = typed.send(Typed { text: text.clone(), is_last });
+        match taken.recv() {
+            Ok(false) => {}
+            Ok(true) if !is_last => {
+                _ = editor.add_history_entry(std::mem::take(&mut text).trim_end())?
+            }
+            _ => return Ok(()),
+        }
+    }
+}
