@@ -125,6 +125,7 @@ impl Module {
 
     /// Declares a function that C can call by this name, with no set-up.
     pub fn export(&mut self, name: &str, signature: Signature) -> FuncId {
+        self.reclaim_for_c(name);
         self.add_function(name, Linkage::Export, signature)
     }
 
@@ -136,6 +137,7 @@ impl Module {
         {
             return known;
         }
+        self.reclaim_for_c(name);
         self.add_function(name, Linkage::Extern, signature)
     }
 

@@ -1,8 +1,8 @@
 //! The parts of a module, which can be compiled apart, and what later ones do to earlier ones.
 
 use super::{
-    ClassId, ConstId, Constant, FuncId, GenericId, GlobalId, Linkage, Module, ObjectId, Place,
-    Results, Type, VarId,
+    ClassId, ConstId, Constant, Definition, FuncId, GenericId, GlobalId, Linkage, Module, ObjectId,
+    Place, Results, Type, VarId,
 };
 use crate::{Builtin, Callee, Problem, Value, text::Global};
 use cranelift_entity::EntityRef;
@@ -239,6 +239,26 @@ impl Module {
         });
         replaced.map(|index| self.generics[generic].methods.remove(index));
         self.last_part().methods.push((generic, method));
+    }
+
+    /// Frees a name for C, if an earlier part has given it to a function or variable of its own.
+    /// That part could not know better, and C's names cannot take a suffix.
+    pub(super) fn reclaim_for_c(&mut self, name: &str) {
+        let Some(&definition) = self.names.get(name) else { return };
+        let other: Arc<str> = self.fresh_name(name).into();
+        let holder = match definition {
+            Definition::Function(id)
+                if self.is_earlier(id) && self.functions[id].linkage == Linkage::Internal =>
+            {
+                &mut self.functions[id].name
+            }
+            Definition::Generic(id) if self.is_earlier(id) => &mut self.generics[id].name,
+            Definition::Variable(id) if self.is_earlier(id) => &mut self.variables[id].name,
+            _ => return,
+        };
+        *holder = other.clone();
+        self.names.swap_remove(name);
+        self.names.insert(other, definition);
     }
 
     fn last_part(&mut self) -> &mut Part {

@@ -5,7 +5,7 @@ use super::{
 };
 use crate::{
     Builtin, ConstId, Constant, FuncId, Parameter, Problem, Results, Signature, Type,
-    ir::{CType, ConstantTypes, Function, Generic, Linkage, MAX_STRUCT_DEPTH},
+    ir::{CType, ConstantTypes, Function, Generic, Linkage, MAX_STRUCT_DEPTH, display_name},
     text::Global,
 };
 use milkwood_runtime::{
@@ -158,7 +158,7 @@ impl Verifier<'_> {
 
     fn respects(&self, method: FuncId, sealed: FuncId, any: Option<ConstId>) -> Check {
         let [own, other] = [method, sealed].map(|id| &self.module.functions[id]);
-        let (name, other_name) = (Global(&own.name), Global(&other.name));
+        let [name, other_name] = [own, other].map(|it| Global(display_name(&it.name)));
         if method == sealed {
             require!(!own.takes_self, Unsupported, "the sealed method `{name}` has a next method");
             return Ok(());

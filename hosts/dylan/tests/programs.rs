@@ -136,3 +136,18 @@ fn jit() {
     };
     assert_none(&programs().iter().filter_map(run).collect::<Vec<_>>());
 }
+
+/// The prelude is an open module there, and the program another.
+#[test]
+fn repl() {
+    let run = |program: &Program| {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_mwdylan"));
+        command.arg("repl").args(&program.files).env("MILKWOOD_GC_STRESS", program.stress());
+        program.fault(&mut command, "in the REPL")
+    };
+    // It lists the handlers, of which the REPL has one more.
+    let fits = |program: &&Program| {
+        program.name().contains("/features/") && !program.name().ends_with("/conditions.dylan")
+    };
+    assert_none(&programs().iter().filter(fits).filter_map(run).collect::<Vec<_>>());
+}

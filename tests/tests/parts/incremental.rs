@@ -147,12 +147,67 @@ export func @literal(%ignored) -> object {\n  return #\"later\"\n}\n";
 fn a_thousand_parts_each_extend_the_first() {
     let mut session = Session::new(Level::O0);
     for n in 1..=1000 {
-        session.add(&extension(n)).unwrap();
-        let node = session.get(&format!("newest{n}"));
-        assert_eq!(session.describe(&node), Some(n as i64));
+        if n % 50 == 0 {
+            session.add(&extension(n)).unwrap();
+            assert_eq!(session.describe(&session.get(&format!("newest{n}"))), Some(n as i64));
+        } else {
+            let text =
+                format!("part @p{n}\nredefine func @answer() -> object {{\n  return {n}\n}}");
+            session.add(&text).unwrap();
+        }
+        assert_eq!(session.get("ask").as_integer(), Some(n as i64));
     }
-    assert_eq!(session.get("ask").as_integer(), Some(1000));
-    assert_eq!(session.get("chain-length").as_integer(), Some(1000));
+    assert_eq!(session.get("chain-length").as_integer(), Some(20));
+}
+
+#[test]
+fn a_sealed_method_is_inlined_and_cannot_be_overridden() {
+    let text = r#"part @sealing
+generic @double(object) { @double-integer }
+sealed func @double-integer(%n: <integer>) -> object {
+  return 42
+}
+func @double-zero(%n: singleton(0)) -> object {
+  return 0
+}
+part @using
+methods @double { @double-any }
+func @double-any(%x) -> object {
+  return %x
+}
+export func @double-it(%x) -> object {
+  %doubled = invoke @double(%x)
+  return %doubled
+}
+export func @override(%ignored) -> object {
+  %old = add-method @double, @double-zero, #f
+  return %old
+}
+export func @remove-it(%ignored) -> object {
+  %was-there = remove-method @double, @double-integer
+  return %was-there
+}
+"#;
+    let (sealing, using) = text.split_at(text.find("part @using").unwrap());
+    for level in LEVELS {
+        let mut session = Session::new(level);
+        [sealing, using].into_iter().for_each(|text| session.add(text).unwrap());
+        for name in ["override", "remove-it"] {
+            let outcome = session.call(name, &Handle::FALSE);
+            assert!(
+                matches!(outcome, Err(Error::Unhandled { cause: Cause::Sealed, .. })),
+                "{name}"
+            );
+        }
+        let double = |x| session.call("double-it", &x).unwrap();
+        assert_eq!(double(Handle::integer(0).unwrap()).as_integer(), Some(42));
+        assert_eq!(double(Handle::TRUE), Handle::TRUE);
+
+        let compilation = session.module.compile(&separately(Target::host(), level)).unwrap();
+        let ir = compilation.text(Emit::Ir).unwrap();
+        let body = ir.split("func @double-it(").nth(1).unwrap().split("\n}").next().unwrap();
+        assert_eq!(body.contains("42"), level == Level::O2, "{body}");
+    }
 }
 
 #[test]

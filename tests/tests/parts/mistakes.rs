@@ -6,6 +6,10 @@ use milkwood::{Error, Level, Module, Representation, Target};
 const FIRST: &str = "part @first
 sealed class <final>
 sealed generic @fixed(object)
+generic @guarded(object) { @guard }
+sealed func @guard(%n: <integer>) {
+  return
+}
 extern func @puts(pointer) -> i32
 var @count: word
 func @closed() {
@@ -29,6 +33,11 @@ fn each_mistake_is_reported_with_its_line() {
         (format!("methods @fixed {{ @m }}\nfunc @m(%x) {body}"), "`@fixed` is sealed"),
         (format!("func @s(%x) {body}\non-start @s"), "the initialiser `@s` has parameters"),
         (format!("func @e(%a, %b, %c) {body}\non-error @e"), "must be in the first part"),
+        (
+            format!("func @m(%n: range(0, 1)) {body}\nmethods @guarded {{ @m }}"),
+            "the sealed method",
+        ),
+        (format!("func @m(%n: <integer>) {body}\nmethods @guarded {{ @m }}"), "the sealed method"),
         ("redefine var @count = #t".into(), "needs a value of its old type"),
         ("class <more>(<final>)".into(), "which is sealed in an earlier part"),
         ("builtin <integer>(<n>)\nabstract class <n>".into(), "which belongs to a later part"),
@@ -41,7 +50,7 @@ fn each_mistake_is_reported_with_its_line() {
             panic!("{text} should be refused")
         };
         assert!(mistakes[0].message.contains(message), "{text}: {}", mistakes[0].message);
-        assert_eq!(mistakes[0].place.as_ref().map(|place| place.line), Some(13), "{text}");
+        assert_eq!(mistakes[0].place.as_ref().map(|place| place.line), Some(17), "{text}");
     }
 }
 
