@@ -3,7 +3,11 @@
 //! Functions, variables and constants live in variables, so compiled code sees a new definition.
 //! Classes, other types and generic functions stay constants: to redefine one makes a new one.
 
-use super::{Phase, Translator, Want, declare, globals::{Global, named_function}, go_to};
+use super::{
+    Phase, Translator, Want, declare,
+    globals::{Global, named_function},
+    go_to,
+};
 use crate::syntax::{Body, Form, Function, Name, Statement};
 use indexmap::IndexSet;
 use milkwood::{Builtin, ConstId, Constant, Diagnostic, FuncId, Module, Signature, Value, VarId};
@@ -126,8 +130,8 @@ impl<'a> Translator<'a> {
     /// The variable of an undefined name, if a later entry could define it before this code runs.
     pub(super) fn awaited(&mut self, m: &mut Module, name: &str) -> Option<VarId> {
         let form = self.forms[self.form];
-        let runs_later = matches!(form, Form::Method(..) | Form::Class(_))
-            || named_function(form).is_some();
+        let runs_later =
+            matches!(form, Form::Method(..) | Form::Class(_)) || named_function(form).is_some();
         (self.is_interactive() && runs_later && !name.starts_with('%')).then(|| {
             self.entries().awaited.insert(name.into());
             self.cell(m, name, None)
