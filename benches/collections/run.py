@@ -39,7 +39,10 @@ OPERATIONS: dict[str, tuple[str, str]] = {
         "(length (aref (stable-sort (copy-seq words) #'string<) 1))",
     ),
     "remove-duplicates": ("remove-duplicates(l).size", "(length (remove-duplicates l))"),
-    "intersection": ("intersection(l, l).size", "(length (intersection l l))"),
+    "intersection": (
+        "intersection(l, reverse(l)).size",
+        "(length (intersection l (reverse l)))",
+    ),
     "add! stretchy": (
         "reduce(add!, make(<stretchy-vector>), v).size",
         "(let ((a (make-array 0 :adjustable t :fill-pointer 0)))"
@@ -108,7 +111,7 @@ def build(name: str, compiler: str, scratch: Path) -> dict[str, Command]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--compiler", default=str(ROOT / "target/release/mwdylan"), metavar="CMD")
-    parser.add_argument("--elements", type=int, default=2_000_000, help="default: %(default)s")
+    parser.add_argument("--elements", type=int, default=10_000_000, help="default: %(default)s")
     parser.add_argument("--runs", type=int, default=3, metavar="N", help="default: %(default)s")
     parser.add_argument("words", nargs="*", metavar="WORD", help="only the rows that have one")
     args = parser.parse_args()
