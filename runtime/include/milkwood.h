@@ -1,4 +1,5 @@
-/* What C code may ask of milkwood's runtime. Exported functions need no set-up call. */
+/* What C code may ask of milkwood's runtime. Exported functions need no set-up call.
+ * Generated: UPDATE_DOCS=1 cargo test -p milkwood-runtime header */
 
 #ifndef MILKWOOD_H
 #define MILKWOOD_H
@@ -22,7 +23,7 @@ void mw_root_set(mw_root *root, mw_object object);
 /* Does nothing with a null pointer. */
 void mw_root_free(mw_root *root);
 
-/* Integers have two bits fewer than a word, and need no root. */
+/* Integers have 2 bits fewer than a word, and need no root. */
 static inline mw_object mw_from_integer(intptr_t n) { return (uintptr_t)n << 2 | 1; }
 static inline int mw_is_integer(mw_object object) { return (object & 3) == 1; }
 static inline intptr_t mw_to_integer(mw_object object) { return (intptr_t)object >> 2; }

@@ -107,6 +107,7 @@ pub(crate) extern "C" fn mw_root_set(root: &Slot, object: Object) {
     root.set(object);
 }
 
+/// Does nothing with a null pointer.
 #[cfg_attr(milkwood_standalone, unsafe(no_mangle))]
 pub(crate) extern "C" fn mw_root_free(root: Option<&Slot>) {
     if let Some(root) = root {
