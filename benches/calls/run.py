@@ -38,6 +38,7 @@ CASES = {
     **{f"cached, {name}": case._replace(cached=True) for name, case in GENERIC.items()},
     "exit, 1 frame": Case("exits", (10_000_000, 1), 1.0),
     "exit, 10 frames": Case("exits", (5_000_000, 10), 1.0),
+    "exit, 100 frames": Case("exits", (500_000, 100)),
     "fib, known callee": Case("fib", (38, 0)),
     "tak, known callee": Case("tak", (11, 0)),
     "fib, unknown callee": Case("unknown_fib", (36, 0)),

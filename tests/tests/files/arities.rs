@@ -32,6 +32,21 @@ func @known-{count}({forward}) -> values {{
     FileTest::new("generated/arities.mw", text)
 }
 
+/// Calls that give the first 0 to 32 keywords of a function, last first.
+pub fn keywords() -> FileTest {
+    let all = |prefix: &str| list((0..32).map(|i| format!("{prefix}{i}")));
+    let calls = (0..=32).map(|count| {
+        let given = list((0..count).rev().map(|i| format!("#\"k{i}\", {i}")));
+        let found =
+            list((0..32).map(|i| if i < count { i.to_string() } else { "#unbound".into() }));
+        format!("; run: @keywords({given}) => {found}\n")
+    });
+    let calls: String = calls.collect();
+    let (parameters, results) = (all("key %k"), all("%k"));
+    let function = format!("func @keywords({parameters}) -> values {{\n  return {results}\n}}\n");
+    FileTest::new("generated/keywords.mw", calls + &function)
+}
+
 const SUPPORT: &str = "\
 ; run: @apply(@reverse-4, #[1, 2, 3]) signals argument-count, @reverse-4, 3
 ; run: @apply(@reverse-4, #[1, 2, 3, 4, 5]) signals argument-count, @reverse-4, 5

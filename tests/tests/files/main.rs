@@ -3,6 +3,8 @@
 mod arities;
 mod dispatch;
 mod judging;
+mod pressure;
+mod rings;
 mod values;
 
 use libtest_mimic::{Arguments, Trial};
@@ -26,7 +28,9 @@ fn main() -> ExitCode {
 
 fn generated() -> impl Iterator<Item = FileTest> {
     let seeds = env::var("MILKWOOD_DISPATCH_SEEDS").map_or(2, |n| n.parse().expect("a count"));
-    [arities::test(), values::test()].into_iter().chain((0..seeds).map(dispatch::test))
+    [arities::test(), arities::keywords(), pressure::test(), rings::test(), values::test()]
+        .into_iter()
+        .chain((0..seeds).map(dispatch::test))
 }
 
 fn trial(test: FileTest) -> Trial {
