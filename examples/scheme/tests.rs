@@ -25,8 +25,10 @@ fn prints(text: &str, expected: impl Fn(WordSize) -> &'static str) {
 }
 
 #[test]
-fn the_demonstration_runs() {
-    prints(include_str!("demo.scm"), |_| "(2 . 1)\npong\n(120 3628800 1.551121004e+25)\n-4\n");
+fn the_demonstration_prints_what_the_tutorial_says() {
+    let mut blocks = include_str!("../../docs/tutorial.md").split("```");
+    let output = blocks.find_map(|block| block.strip_prefix("text\n")).unwrap();
+    prints(include_str!("demo.scm"), |_| output);
 }
 
 #[test]
@@ -82,25 +84,5 @@ fn mistakes_have_places() {
     ] {
         let error = translate(text).and_then(|module| module.verify()).unwrap_err().to_string();
         assert!(error.starts_with(&format!("test.scm:{expected}")), "{text}: {error}");
-    }
-}
-
-#[test]
-fn the_tutorial_quotes_this_code() {
-    let squeezed = |text: &str| text.split_whitespace().collect::<String>();
-    let code = squeezed(concat!(
-        include_str!("main.rs"),
-        include_str!("read.rs"),
-        include_str!("translate.rs"),
-        include_str!("fixnum.rs"),
-        include_str!("prelude.scm"),
-        include_str!("demo.scm"),
-    ));
-    let blocks = include_str!("../../docs/tutorial.md").split("```");
-    let quotes = blocks.filter_map(|it| it.strip_prefix("rust").or(it.strip_prefix("scheme")));
-    let pieces: Vec<_> = quotes.flat_map(|quote| quote.split("// ...")).collect();
-    assert!(pieces.len() > 10);
-    for piece in pieces {
-        assert!(code.contains(&squeezed(piece)), "{piece}");
     }
 }

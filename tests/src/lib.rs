@@ -1,5 +1,5 @@
 //! The harness of the end-to-end tests: it runs a module on every target and in the JIT, and
-//! judges the file tests that `docs/ir.md` describes.
+//! judges the file tests that `docs/testing.md` describes.
 
 mod file;
 mod process;
@@ -7,9 +7,18 @@ mod runner;
 
 pub use file::FileTest;
 pub use process::{Outcome, Setup, limit_stack};
-pub use runner::{Runnable, Runner, Source};
+pub use runner::{Runnable, Runner, Source, built_program};
 
 use milkwood::Level;
 
 /// Both levels of optimisation.
 pub const LEVELS: [Level; 2] = [Level::O0, Level::O2];
+
+/// The Rust examples of the manual.
+#[cfg(doctest)]
+mod manual {
+    #[doc = include_str!("../../docs/primitives.md")]
+    struct Primitives;
+    #[doc = include_str!("../../docs/writing-a-host.md")]
+    struct WritingAHost;
+}

@@ -100,7 +100,7 @@ impl Runnable {
         Ok(match &self.0 {
             Form::Linked(program) => setup.run(program.command()?),
             Form::Jit { text, name, links, level } => {
-                let mut command = Command::new(jit_program());
+                let mut command = Command::new(built_program("run-in-jit"));
                 command.arg(text.path()).arg(name).arg(format!("{level:?}"));
                 command.arg(setup.stack.unwrap_or(0).to_string()).args(links);
                 Setup { stack: None, ..setup.clone() }.run(command)
@@ -109,8 +109,10 @@ impl Runnable {
     }
 }
 
-/// Cargo builds it with any test of this package, in the folder above the test's own.
-fn jit_program() -> PathBuf {
+/// One of the workspace's programs, which cargo puts in the folder above the test's own.
+pub fn built_program(name: &str) -> PathBuf {
     let test = env::current_exe().expect("the path of the test");
-    test.ancestors().nth(2).expect("cargo's folder").join("run-in-jit")
+    let program = test.ancestors().nth(2).expect("cargo's folder").join(name);
+    assert!(program.exists(), "`{name}` is not built; run the tests with `--workspace`");
+    program
 }
