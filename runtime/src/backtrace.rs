@@ -16,14 +16,15 @@ const STACK_BYTES: usize = 20 << 10;
 /// A function's name, and where it is defined.
 type Frame<'a> = [&'a [u8]; 2];
 
-/// Prints the frames of `module`, but not the innermost if that is `shown` already.
-pub(crate) fn print(printer: &mut Printer, module: Module, shown: &[u8], stack: &Stack) {
-    if module.get(CODE_COUNT) == 0 || stack.room() < STACK_BYTES {
+/// Prints the frames of `modules`, but not the innermost if that is `shown` already.
+pub(crate) fn print(printer: &mut Printer, modules: &[Module], shown: &[u8], stack: &Stack) {
+    let routines: Vec<_> = modules.iter().flat_map(|&module| routines_of(module)).collect();
+    if routines.is_empty() || stack.room() < STACK_BYTES {
         return;
     }
     let mut addresses = vec![0; MOST_FRAMES];
     let depth = sys::return_addresses(&mut addresses);
-    let frames = name_frames(module, &addresses[..depth]);
+    let frames = name_frames(&routines, &addresses[..depth]);
     let skipped = usize::from(frames.first().is_some_and(|&[name, _]| name == shown));
     let mut runs = frames[skipped..].chunk_by(|a, b| a == b);
     for run in runs.by_ref().take(MOST_LINES) {
@@ -43,7 +44,8 @@ pub(crate) fn print(printer: &mut Printer, module: Module, shown: &[u8], stack: 
     }
 }
 
-fn name_frames<'a>(module: Module, addresses: &[usize]) -> Vec<Frame<'a>> {
+/// Each with the address at which it starts.
+fn routines_of<'a>(module: Module) -> Vec<(usize, Frame<'a>)> {
     // SAFETY: the record gives the table's address and length.
     let starts: &[usize] = unsafe { items(module.get(CODE), module.get(CODE_COUNT)) };
     let mut next = module.get(CODE_NAMES);
@@ -53,7 +55,10 @@ fn name_frames<'a>(module: Module, addresses: &[usize]) -> Vec<Frame<'a>> {
         next += text.len() + 1;
         text
     };
-    let routines: Vec<(usize, Frame)> = starts.iter().map(|&it| (it, [text(), text()])).collect();
+    starts.iter().map(|&it| (it, [text(), text()])).collect()
+}
+
+fn name_frames<'a>(routines: &[(usize, Frame<'a>)], addresses: &[usize]) -> Vec<Frame<'a>> {
     // A call that never returns may be the very end of its routine.
     let frame = |&address: &usize| {
         let earlier = routines.iter().filter(|&&(start, _)| start < address);

@@ -126,7 +126,8 @@ impl Context {
             }
         }
         let function = print_site(&mut printer, site);
-        backtrace::print(&mut printer, site.module, function, &self.stack);
+        let modules = [&self.parts.later[..], &[site.module.first()]].concat();
+        backtrace::print(&mut printer, &modules, function, &self.stack);
         let is_this = |note: &&Note| note.cause == cause && note.site.place == site.place;
         if let Some(note) = self.notes.iter().rev().take(2).find(|note| !is_this(note)) {
             printer.text("\nwhile handling: ");

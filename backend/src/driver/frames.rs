@@ -23,7 +23,10 @@ pub(super) fn add_table<'c>(
     source: &crate::Module,
     sources: &FxHashMap<CString, FuncId>,
 ) {
-    let record = llvm.get_global(MODULE_RECORD).filter(|it| it.get_linkage() == Linkage::Internal);
+    let record = match source.own_prefix() {
+        Some(prefix) => llvm.get_global(&crate::Module::record_symbol(prefix)),
+        None => llvm.get_global(MODULE_RECORD).filter(|it| it.get_linkage() == Linkage::Internal),
+    };
     let Some((record, fields)) = record.and_then(|it| Some((it, it.get_initializer()?))) else {
         return;
     };

@@ -68,6 +68,16 @@ impl Module {
         self.is_open() && !data.is_abstract && data.calls.is_none() && !(data.hidden && is_cell())
     }
 
+    /// What the linker's names for an open module's own definitions start with.
+    pub(crate) fn own_prefix(&self) -> Option<&str> {
+        Some(self.open.as_ref()?.prefixes.last()?)
+    }
+
+    /// What describes an open module to the runtime.
+    pub(crate) fn record_symbol(prefix: &str) -> String {
+        format!("{prefix}.module")
+    }
+
     /// The export that does nothing but start an open module.
     pub(crate) fn start_symbol(prefix: &str) -> String {
         format!("{prefix}.start")

@@ -13,7 +13,7 @@ use super::{
     routines::{Routine, internal_name},
 };
 use crate::{
-    ClassId, FuncId, GenericId, GlobalId, ObjectId, VarId,
+    ClassId, FuncId, GenericId, GlobalId, Module, ObjectId, VarId,
     ir::{self, InPart},
 };
 use cranelift_entity::SecondaryMap;
@@ -182,7 +182,7 @@ impl<'c> Unit<'c> {
         let Some(open) = &module.open else { return };
         let last = open.prefixes.len() - 1;
         let record_of = |part: usize| {
-            let shared = self.shared_in(part, format_args!("module")).expect("the module is open");
+            let shared = Shared { symbol: Module::record_symbol(&open.prefixes[part]), is_imported: part < last };
             if shared.is_imported {
                 return self.address_of(self.import(&shared));
             }

@@ -223,6 +223,14 @@ fn an_initialiser_that_fails_leaves_the_jit_usable() {
 }
 
 #[test]
+fn a_backtrace_runs_through_several_parts() {
+    let mut session = Session::new(Level::O0);
+    session.add("part @bad\nredefine func @answer() -> object {\n  signal overflow\n}\n").unwrap();
+    let message = session.call("ask", &Handle::FALSE).unwrap_err().to_string();
+    assert!(message.contains("part.mw:3:3 in answer") && message.contains("called from ask"), "{message}");
+}
+
+#[test]
 fn a_part_is_loaded_once_and_after_the_earlier_ones() {
     let session = Session::new(Level::O0);
     let options = separately(Target::host(), Level::O0);

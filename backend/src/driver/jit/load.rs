@@ -79,7 +79,7 @@ impl Jit {
             let definition = Definition { address, signature, module: heap };
             loaded.names.insert(name, definition);
         }
-        if let Some(prefix) = module.open.as_ref().and_then(|open| open.prefixes.last()) {
+        if let Some(prefix) = module.own_prefix() {
             let start = loaded.names[&Module::start_symbol(prefix)].address;
             loaded.unstarted.push_back(start);
         }
