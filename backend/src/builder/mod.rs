@@ -111,7 +111,7 @@ impl Module {
 
     fn lacks_body(&mut self, function: FuncId) -> bool {
         let data = &self.functions[function];
-        let reason = match (data.linkage, &data.body) {
+        let reason = match (data.linkage, data.body.as_ref().or(self.shelved_body(function))) {
             (Linkage::Extern, _) => "is a C function",
             (_, Some(_)) => "has a body already",
             _ => return true,

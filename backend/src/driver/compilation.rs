@@ -76,9 +76,9 @@ impl Module {
 
 impl Compilation {
     pub(super) fn new(mut module: Module, options: &Options) -> Result<Self, Error> {
-        Self::check(&module, options.target)?;
+        Self::check(&mut module, options)?;
         if options.separate {
-            module.open_last_part(options.level)?;
+            module.open_last_part()?;
         } else {
             module.close();
         }
@@ -94,10 +94,15 @@ impl Compilation {
         Ok(Self { prepared, options: options.clone() })
     }
 
-    pub(super) fn check(module: &Module, target: Target) -> Result<(), Error> {
+    pub(super) fn check(module: &mut Module, options: &Options) -> Result<(), Error> {
         let _span = info_span!("verify").entered();
-        module.verify()?;
-        verify::fits_target(module, target.word_size())
+        if options.separate {
+            module.fetch_bodies_for_last_part(options.level);
+        } else {
+            module.fetch_all_bodies();
+        }
+        module.verify_fetched()?;
+        verify::fits_target(module, options.target.word_size())
     }
 
     /// The machine that the code is for.

@@ -38,6 +38,7 @@ impl Module {
             initialisers: Vec::new(),
             startup: Default::default(),
             parts: Vec::new(),
+            shelves: Vec::new(),
             cells: Default::default(),
             open: None,
             here: Place::UNKNOWN,

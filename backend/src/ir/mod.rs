@@ -14,6 +14,7 @@ mod open;
 mod ownership;
 mod packing;
 mod parts;
+mod shelves;
 mod signature;
 mod ssa;
 mod substitution;

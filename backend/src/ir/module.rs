@@ -39,6 +39,8 @@ pub struct Module {
     /// What compiling makes of the initialisers.
     pub(crate) startup: Startup,
     pub(crate) parts: Vec<Arc<Part>>,
+    /// The bodies of each part that has ended, until compiling fetches them.
+    pub(crate) shelves: Vec<Arc<[Option<Body>]>>,
     /// The variable that holds the current definition of each open function.
     pub(crate) cells: FxHashMap<FuncId, VarId>,
     /// Present while only the last part is being compiled.

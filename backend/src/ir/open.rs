@@ -9,11 +9,8 @@ use super::{
     Signature, VarId,
     parts::{Counts, InPart},
 };
-use crate::{Builder, Builtin, Error, Level, Problem, Value, text::Global};
+use crate::{Builder, Builtin, Error, Problem, Value, text::Global};
 use std::sync::Arc;
-
-/// A larger function of an earlier part is called as an object, rather than copied.
-const LARGEST_COPIED: usize = 60;
 
 /// What an open module has beyond a closed one.
 #[derive(Clone, Debug)]
@@ -85,13 +82,11 @@ impl Module {
 
     /// Makes one function of the initialisers. The module must have been verified.
     pub(crate) fn close(&mut self) {
-        if !self.initialisers.is_empty() {
-            self.gather_initialisers(0);
-        }
+        self.gather_initialisers(0);
     }
 
     /// Reduces a verified module to its last part, and what that needs to know of the others.
-    pub(crate) fn open_last_part(&mut self, level: Level) -> Result<(), Error> {
+    pub(crate) fn open_last_part(&mut self) -> Result<(), Error> {
         let Some(part) = self.parts.last().cloned() else {
             let message = "only a part of a module can be compiled separately, and this has none";
             return Err(self.diagnostic(Problem::Unsupported, Place::UNKNOWN, message).into());
@@ -102,7 +97,7 @@ impl Module {
         let roots = self.data_of(last);
         self.open = Some(Arc::new(Open { end, prefixes, roots }));
         self.here = Place::UNKNOWN;
-        self.reduce_earlier_parts(level);
+        self.reduce_earlier_parts();
 
         if !part.methods.is_empty() || !part.assignments.is_empty() {
             self.startup.extend = Some(self.add_step("extend", |b| {
@@ -156,7 +151,8 @@ impl Module {
         roots
     }
 
-    fn reduce_earlier_parts(&mut self, level: Level) {
+    fn reduce_earlier_parts(&mut self) {
+        self.shelves.clear();
         for function in self.functions.keys() {
             if !self.is_earlier(function) {
                 break;
@@ -164,12 +160,8 @@ impl Module {
             if self.functions[function].linkage == Linkage::Export {
                 self.split_export(function);
             }
-            let data = &self.functions[function];
-            self.functions[function].is_opaque =
-                data.class.is_some_and(|class| self.imports_class(class))
-                    && (level == Level::O0
-                        || data.never_inline
-                        || data.body.as_ref().is_none_or(|body| body.size() > LARGEST_COPIED));
+            let data = &mut self.functions[function];
+            data.is_opaque = data.body.is_none() && data.linkage != Linkage::Extern;
         }
         for generic in self.generics.keys() {
             if !self.is_earlier(generic) {
@@ -178,10 +170,6 @@ impl Module {
             let data = &mut self.generics[generic];
             if !data.sealed {
                 data.methods.retain(|&method| self.functions[method].is_sealed);
-            }
-            // To choose among these methods here is to call them directly.
-            for &method in data.methods.iter().filter(|_| level == Level::O2) {
-                self.functions[method].is_opaque = false;
             }
         }
         for variable in self.variables.keys() {
@@ -208,6 +196,9 @@ impl Module {
 
     fn gather_initialisers(&mut self, first: usize) {
         let initialisers = std::mem::take(&mut self.initialisers);
+        if initialisers.len() == first {
+            return;
+        }
         self.startup.initialise = Some(self.add_step("initialise", |b| {
             initialisers[first..].iter().for_each(|&function| _ = b.call_results(function, &[], 0));
         }));

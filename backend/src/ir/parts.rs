@@ -121,6 +121,7 @@ impl Module {
         if let Some(last) = self.parts.len().checked_sub(1) {
             start = self.counts();
             Arc::make_mut(&mut self.parts[last]).fingerprint = self.fingerprint(last);
+            self.shelve();
         }
         let (name, place, methods, assignments) = (name.into(), self.here, Vec::new(), Vec::new());
         let part = Part { name, place, start, methods, assignments, fingerprint: None };

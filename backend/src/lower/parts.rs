@@ -182,7 +182,10 @@ impl<'c> Unit<'c> {
         let Some(open) = &module.open else { return };
         let last = open.prefixes.len() - 1;
         let record_of = |part: usize| {
-            let shared = Shared { symbol: Module::record_symbol(&open.prefixes[part]), is_imported: part < last };
+            let shared = Shared {
+                symbol: Module::record_symbol(&open.prefixes[part]),
+                is_imported: part < last,
+            };
             if shared.is_imported {
                 return self.address_of(self.import(&shared));
             }

@@ -17,8 +17,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 impl Verifier<'_> {
     pub(super) fn functions(&self, report: &mut Report) {
         let module = self.module;
-        for function in module.functions.values() {
-            report.note(function.place, || self.function(function));
+        for (id, function) in &module.functions {
+            if function.body.is_some() || module.shelved_body(id).is_none() {
+                report.note(function.place, || self.function(function));
+            }
         }
         for generic in module.generics.values() {
             report.note(generic.place, || self.generic(generic));

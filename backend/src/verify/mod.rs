@@ -56,6 +56,11 @@ impl Module {
     /// assert_eq!(mistakes[0].problem, Problem::Type);
     /// ```
     pub fn verify(&self) -> Result<(), Error> {
+        self.with_all_bodies().verify_fetched()
+    }
+
+    /// Leaves out the functions of earlier parts that have not been fetched.
+    pub(crate) fn verify_fetched(&self) -> Result<(), Error> {
         let mut report = Report::new(self);
         report.diagnostics.extend(self.mistakes.iter().take(MAX_DIAGNOSTICS).cloned());
         report.end_phase()?;

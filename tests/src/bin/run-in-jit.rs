@@ -22,11 +22,29 @@ fn main() -> ExitCode {
 
 fn run(name: &str, text: &str, options: &Options, stack: u64) -> Result<i32, Error> {
     let jit = Jit::new();
-    jit.load(&Module::parse(name, text)?.compile(options)?)?;
+    if env::var_os("MILKWOOD_TEST_PARTS").is_some() {
+        load_in_parts(&jit, name, text, options)?;
+    } else {
+        jit.load(&Module::parse(name, text)?.compile(options)?)?;
+    }
     // Only now, since the compiler may need more.
     if stack != 0 {
         milkwood_tests::limit_stack(stack).expect("a stack size that the system allows");
     }
     // SAFETY: the process exists to run this module.
     unsafe { jit.run_main([name]) }
+}
+
+/// Loads the text as an open module, and the `main` that the harness gave it as another.
+fn load_in_parts(jit: &Jit, name: &str, text: &str, options: &Options) -> Result<(), Error> {
+    let main = text.rfind("export func @main()").filter(|&at| text[at..].contains("@harness."));
+    let (first, main) = text.split_at(main.unwrap_or(text.len()));
+    let (mut module, mut options) = (Module::new(), Options { separate: true, ..options.clone() });
+    for (part, text) in [("harness-first", first), ("harness-main", main)] {
+        module.begin_part(part);
+        module.parse_more(name, text)?;
+        jit.load(&module.compile(&options)?)?;
+        options.link.inputs.clear();
+    }
+    Ok(())
 }

@@ -54,11 +54,11 @@ impl Action {
         let perf_map = matches!(self, Self::Run(Run { perf_map: true, .. }));
         let options = Options { perf_map, ..common.options()? };
         let timings = common.timings.then(Timings::record);
-        let module = info_span!("translate").in_scope(|| translate(&read(common)?))?;
+        let mut module = info_span!("translate").in_scope(|| translate(&read(common)?))?;
         match self {
             Self::Run(run) => return run.perform(&compile(module, &options)?, timings),
             Self::Build(build) => build.perform(&compile(module, &options)?)?,
-            Self::Check(_) => Compilation::check(&module, options.target)?,
+            Self::Check(_) => Compilation::check(&mut module, &options)?,
         }
         timings.inspect(|timings| report(timings));
         Ok(ExitCode::SUCCESS)

@@ -88,7 +88,7 @@ impl<'c> Unit<'c> {
         let has_checks = data.signature.required.iter().any(|it| it.declared.is_some());
         let uses_buffer = self.parameter_passing(function).uses_buffer()
             || self.result_passing(function).uses_buffer();
-        let starts = self.module.startup.initialise.is_some();
+        let starts = self.module.is_open() || self.module.startup.initialise.is_some();
         let needs_context = self.needs_context(function) || has_checks || uses_buffer || starts;
 
         self.describe_wrapper(function, "export", wrapper);

@@ -24,7 +24,7 @@ pub(crate) struct Printer<'m> {
 /// The text form, which [`Module::parse`] reads back.
 impl Display for Module {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
-        Printer::new(self).fmt(f)
+        Printer::new(&self.with_all_bodies()).fmt(f)
     }
 }
 

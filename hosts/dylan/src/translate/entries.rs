@@ -72,13 +72,15 @@ impl Environment {
         m.begin_part(part);
         t.entries().shows_results = shows_results;
         t.add_forms(m, forms)?;
-        let entry = t.gather_startup(m);
-        let start = declare(m, "entry", Signature::objects(0).returning_nothing());
-        m.define(start, |b, _| {
-            let entry = b.constant(Constant::Function(entry));
-            t.call_implied(b, "%run-entry", &[entry.into()]);
-        });
-        m.add_initialiser(start);
+        if !t.startup.is_empty() {
+            let entry = t.gather_startup(m);
+            let start = declare(m, "entry", Signature::objects(0).returning_nothing());
+            m.define(start, |b, _| {
+                let entry = b.constant(Constant::Function(entry));
+                t.call_implied(b, "%run-entry", &[entry.into()]);
+            });
+            m.add_initialiser(start);
+        }
         Ok(mem::take(&mut t.entries().awaited))
     }
 }

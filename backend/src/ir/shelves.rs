@@ -1,0 +1,157 @@
+//! The bodies of the parts that have ended.
+//!
+//! They are set aside where copies of the module share them, so that compiling one more part costs
+//! little for the code before it. A compilation fetches only what its part may need.
+
+use super::{Body, ConstId, Constant, FuncId, GenericId, GlobalId, Module, ObjectId, Op, VarId};
+use crate::{Level, Signature};
+use cranelift_entity::{EntityRef, EntitySet};
+use std::borrow::Cow;
+
+/// A larger function of an earlier part is called as an object, rather than copied.
+const LARGEST_COPIED: usize = 60;
+
+impl Module {
+    /// Sets aside the bodies of the last part.
+    pub(super) fn shelve(&mut self) {
+        let functions = self.ids_in::<FuncId>(self.shelves.len());
+        let bodies = functions.map(|function| self.functions[function].body.take()).collect();
+        self.shelves.push(bodies);
+    }
+
+    pub(crate) fn shelved_body(&self, function: FuncId) -> Option<&Body> {
+        let part = self.part_of(function);
+        let shelf = self.shelves.get(part)?;
+        shelf.get(function.index() - self.indices_in::<FuncId>(part).start)?.as_ref()
+    }
+
+    fn fetch(&mut self, function: FuncId) {
+        if let Some(body) = self.shelved_body(function) {
+            self.functions[function].body = Some(body.clone());
+        }
+    }
+
+    pub(crate) fn fetch_all_bodies(&mut self) {
+        self.functions.keys().for_each(|function| self.fetch(function));
+        self.shelves.clear();
+    }
+
+    pub(crate) fn with_all_bodies(&self) -> Cow<'_, Self> {
+        let mut module = Cow::Borrowed(self);
+        if !self.shelves.is_empty() {
+            module.to_mut().fetch_all_bodies();
+        }
+        module
+    }
+
+    /// Fetches the functions that the last part calls directly, or would do well to.
+    pub(crate) fn fetch_bodies_for_last_part(&mut self, level: Level) {
+        let Some(last) = self.parts.len().checked_sub(1) else { return };
+        let mut walk = Walk { module: self, level, pending: Vec::new(), seen: Default::default() };
+        walk.start(last);
+        while let Some(next) = walk.pending.pop() {
+            walk.visit(next);
+        }
+        let (needed, _) = walk.seen;
+        self.functions.keys().filter(|&it| needed.contains(it)).for_each(|it| self.fetch(it));
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Need {
+    Body(FuncId),
+    /// The function as an object.
+    Closure(FuncId),
+    Generic(GenericId),
+    /// One of the last part's own.
+    Object(ObjectId),
+    Constant(ConstId),
+}
+
+/// It comes before the verifier, so it passes over any id that is not the module's.
+struct Walk<'m> {
+    module: &'m Module,
+    level: Level,
+    pending: Vec<Need>,
+    seen: (EntitySet<FuncId>, EntitySet<ConstId>),
+}
+
+impl Walk<'_> {
+    fn start(&mut self, last: usize) {
+        let (module, part) = (self.module, &self.module.parts[last]);
+        let initialisers = module.initialisers[part.start.initialisers..].iter().copied();
+        self.pending.extend(module.ids_in(last).chain(initialisers).map(Need::Body));
+        self.pending.extend(module.ids_in(last).map(Need::Generic));
+        self.pending.extend(module.ids_in(last).map(Need::Object));
+        self.pending.extend(part.methods.iter().map(|&(_, method)| Need::Closure(method)));
+        self.constants(part.assignments.iter().map(|&(_, value)| value));
+        self.constants(module.ids_in(last).map(|id: VarId| module.variables[id].initial));
+        let arrays = module.ids_in(last).map(|id: GlobalId| &module.globals[id]);
+        self.constants(arrays.flat_map(|array| array.initial.constants()).copied());
+    }
+
+    fn constants(&mut self, constants: impl IntoIterator<Item = ConstId>) {
+        self.pending.extend(constants.into_iter().map(Need::Constant));
+    }
+
+    fn signature(&mut self, signature: &Signature) {
+        self.constants(signature.crossing().filter_map(|parameter| parameter.declared));
+    }
+
+    fn visit(&mut self, need: Need) -> Option<()> {
+        let module = self.module;
+        let closure_of = |class| Some(Need::Closure(module.classes.get(class)?.calls?));
+        match need {
+            Need::Body(function) => {
+                let data =
+                    module.functions.get(function).filter(|_| self.seen.0.insert(function))?;
+                self.signature(&data.signature);
+                let body = data.body.as_ref().or(module.shelved_body(function))?;
+                self.constants(body.uses().filter_map(|operand| operand.constant()));
+                self.pending.extend(body.operations().filter_map(|(op, _)| match op {
+                    Op::Call { callee, .. } => Some(Need::Body(callee)),
+                    Op::New(class) | Op::NewFilled(class) => closure_of(class),
+                    _ => None,
+                }));
+            }
+            Need::Closure(function) => {
+                let data = module.functions.get(function)?;
+                let is_small = || {
+                    module.shelved_body(function).is_some_and(|body| body.size() <= LARGEST_COPIED)
+                };
+                let has_own_entry = !data.class.is_some_and(|class| module.is_shared(class));
+                if has_own_entry || (self.level == Level::O2 && !data.never_inline && is_small()) {
+                    self.pending.push(Need::Body(function));
+                }
+            }
+            Need::Generic(generic) => {
+                let data = module.generics.get(generic)?;
+                self.signature(&data.signature);
+                for &method in &data.methods {
+                    if self.level == Level::O2
+                        && (data.sealed || module.functions[method].is_sealed)
+                    {
+                        self.pending.push(Need::Body(method));
+                    } else if !module.is_earlier(generic) {
+                        self.pending.push(Need::Closure(method));
+                    }
+                }
+            }
+            Need::Object(object) => {
+                let data = &module.objects[object];
+                self.pending.extend(closure_of(data.class));
+                self.constants(data.slots.iter().chain(data.elements.constants()).copied());
+            }
+            Need::Constant(id) => {
+                match *module.constants.get_index(id.index()).filter(|_| self.seen.1.insert(id))? {
+                    Constant::Function(function) => self.pending.push(Need::Closure(function)),
+                    Constant::Generic(generic) => self.pending.push(Need::Generic(generic)),
+                    Constant::Singleton(only) => self.constants([only]),
+                    Constant::Union(ref members) => self.constants(members.iter().copied()),
+                    _ => {}
+                }
+            }
+        }
+        Some(())
+    }
+}
