@@ -5,7 +5,7 @@ use crate::classes::Record;
 use crate::context::{Context, Module};
 use crate::model::{Builtin, Representation, field};
 use crate::object::{NATIVE, Object, items};
-use crate::{Failure, classes::MAX_CLASSES};
+use crate::{Failure, classes::MAX_CLASSES, errors::Site};
 use alloc::collections::{BTreeMap, BTreeSet, VecDeque};
 use alloc::{boxed::Box, vec, vec::Vec};
 use core::sync::atomic::Ordering;
@@ -14,6 +14,8 @@ use core::sync::atomic::Ordering;
 pub(crate) struct Parts {
     /// Those that have joined the first module.
     pub later: Vec<Module>,
+    /// How many places they have, with the first module.
+    places: usize,
     /// The memory of each module's `OWN_IDS`.
     own_ids: Vec<Box<[u32]>>,
     /// The functions that have yet to run: those that change earlier modules, and initialisers.
@@ -104,8 +106,19 @@ impl Context {
         self.parts.pending.iter_mut().find_map(VecDeque::pop_front).unwrap_or(Object::FALSE)
     }
 
-    /// Puts the program's class ids and symbols in place of the module's own.
+    /// Where an error that `module` signals is. Open modules number their places together, since a
+    /// callee reports the place of its call.
+    pub fn site(&self, module: Module, place: usize) -> Site {
+        let first_place = |module: &Module| module.get(module::FIRST_PLACE);
+        let mut later = self.parts.later.iter().rev();
+        let module = later.find(|it| first_place(it) < place).copied().unwrap_or(module.first());
+        Site { module, place: place - first_place(&module) }
+    }
+
+    /// Puts the program's class ids and symbols in place of the module's own, and numbers its places.
     fn relocate(&mut self, module: Module) {
+        module.set(module::FIRST_PLACE, self.parts.places);
+        self.parts.places += module.get(module::PLACE_COUNT);
         let ids = self.resolve_ids(module);
         let symbols = self.share_symbols(module);
         let share = |holder: Object, word: usize| {

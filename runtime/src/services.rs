@@ -85,10 +85,10 @@ services! { context;
     Leave mw_leave(record: usize) { context.pop_wind(record) }
     NextToStart mw_next_to_start() { context.next_to_start() }
     BeginError mw_begin_error(cause: usize, value: Object, detail: Object, module: Module, place: usize) {
-        context.begin_error(Fault::new(Cause::ALL[cause], value, detail), Site { module, place })
+        context.begin_error(Fault::new(Cause::ALL[cause], value, detail), context.site(module, place))
     }
     Unhandled mw_unhandled(cause: usize, value: Object, detail: Object, module: Module, place: usize) {
-        unhandled(context, Fault::new(Cause::ALL[cause], value, detail), Site { module, place })
+        unhandled(context, Fault::new(Cause::ALL[cause], value, detail), context.site(module, place))
     }
     Recover mw_recover(record: usize) { context.recover(record) }
 

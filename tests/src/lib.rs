@@ -19,6 +19,8 @@ pub const LEVELS: [Level; 2] = [Level::O0, Level::O2];
 mod manual {
     #[doc = include_str!("../../docs/primitives.md")]
     struct Primitives;
+    #[doc = include_str!("../../docs/jit.md")]
+    struct Jit;
     #[doc = include_str!("../../docs/writing-a-host.md")]
     struct WritingAHost;
 }

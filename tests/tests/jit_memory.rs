@@ -18,10 +18,25 @@ fn ten_thousand_cycles_level_off() {
     module.define(wrap, |b, object| b.op("make-vector", &[Value::word(1), object[0]]));
     let options = Options::new(Target::host(), Level::O0);
 
+    // Every hundredth program has two parts, of which the second redefines a function of the first.
+    let mut first = module.clone();
+    first.begin_part("first");
+    let text = "open func @f() {\n  return\n}\non-start @f";
+    first.parse_more("first.mw", text).unwrap();
+    let mut second = first.clone();
+    let text = "part @second\nclass <c>\nredefine func @f() -> object {\n  return <c>()\n}";
+    second.parse_more("second.mw", text).unwrap();
+    let separately = Options { separate: true, ..options.clone() };
+    let parts = [first, second].map(|part| part.compile(&separately).unwrap());
+
     let after = |cycles| {
-        for _ in 0..cycles {
+        for cycle in 0..cycles {
             let jit = Jit::new();
-            jit.load(&module.compile(&options).unwrap()).unwrap();
+            if cycle % 100 == 0 {
+                parts.iter().for_each(|part| jit.load(part).unwrap());
+            } else {
+                jit.load(&module.compile(&options).unwrap()).unwrap();
+            }
             let wrap = jit.function::<fn(Handle) -> Handle>("wrap").unwrap();
             // SAFETY: `wrap` takes any object.
             unsafe { wrap.call(Handle::TRUE) }.unwrap();

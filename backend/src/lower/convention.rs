@@ -158,11 +158,12 @@ impl Code<'_, '_> {
         let mut place = self.place();
         let room = self.unit.word.bits() - PLACE_SHIFT;
         let fits = match self.origin {
+            // Its places follow those of other modules, however many.
+            Origin::Fixed(_) if self.unit.module.is_open() => room >= u32::BITS,
             Origin::Fixed(_) => self.known_word(place).is_some_and(|index| index >> room == 0),
             Origin::Caller(..) | Origin::Index(_) => false,
         };
-        // The callee may be in another module, which has other places.
-        if !fits || self.unit.module.is_open() {
+        if !fits {
             place = self.word(0);
         }
         let (place, count) = (self.shift_left(place, PLACE_SHIFT), self.shift_left(count, 1));

@@ -20,15 +20,11 @@ impl Code<'_, '_> {
     /// The index of the current place.
     pub fn place(&mut self) -> Val {
         match self.origin {
-            Origin::Fixed(place) => {
-                let index = self.unit.place_index(place);
-                self.word(index)
-            }
+            Origin::Fixed(place) => self.shared_place(place),
             Origin::Caller(count_word, Place::UNKNOWN) => self.place_in(count_word),
             Origin::Caller(count_word, fallback) => {
-                let (caller, fallback) =
-                    (self.place_in(count_word), self.unit.place_index(fallback));
-                let (unknown, fallback) = (self.equal(caller, 0), self.word(fallback));
+                let (caller, fallback) = (self.place_in(count_word), self.shared_place(fallback));
+                let unknown = self.equal(caller, 0);
                 self.select(unknown, fallback, caller)
             }
             Origin::Index(index) => index,

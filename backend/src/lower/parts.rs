@@ -13,7 +13,7 @@ use super::{
     routines::{Routine, internal_name},
 };
 use crate::{
-    ClassId, FuncId, GenericId, GlobalId, Module, ObjectId, VarId,
+    ClassId, FuncId, GenericId, GlobalId, Module, ObjectId, Place, VarId,
     ir::{self, InPart},
 };
 use cranelift_entity::SecondaryMap;
@@ -253,6 +253,17 @@ impl<'c> Code<'_, 'c> {
         let table = self.unit.id_table();
         let table = self.val(self.unit.address_of(table));
         self.read_field(table, 2 * own + 1, Region::Frozen)
+    }
+
+    /// The number that the runtime has for a place.
+    pub fn shared_place(&mut self, place: Place) -> Val {
+        let index = self.unit.place_index(place);
+        if !self.unit.module.is_open() || index == 0 {
+            return self.word(index);
+        }
+        let record = self.module_record();
+        let first = self.read_field(record, module::FIRST_PLACE, Region::Frozen);
+        self.add(first, index)
     }
 
     /// The program's symbol called `name`, which may be that of another module.

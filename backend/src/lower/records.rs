@@ -133,6 +133,7 @@ impl<'c> Unit<'c> {
         if !self.records.places.is_empty() {
             let (places, names) = self.place_tables();
             set(module::PLACES, places.const_to_int(self.word_type));
+            set(module::PLACE_COUNT, self.word(self.records.places.len() as u64));
             set(module::NAMES, self.address_of(names));
         }
         self.describe_part(global, &mut record);

@@ -83,7 +83,7 @@ pub mod module {
     /// [`Service::NextToStart`]: crate::abi::Service::NextToStart
     pub const IS_DUE: u32 = 19;
 
-    /// The function that changes earlier modules, or zero. From here on, a closed module has zeros.
+    /// The function that changes earlier modules, or zero. Only open modules use the rest.
     pub const EXTEND: u32 = 20;
     /// The address of the records of the modules that it was compiled after, in order.
     pub const IMPORTS: u32 = 21;
@@ -104,8 +104,12 @@ pub mod module {
     pub const OBJECTS: u32 = 28;
     /// How many such objects there are.
     pub const OBJECT_COUNT: u32 = 29;
+    /// Set by the runtime to what its code adds to the index of a place, other than 0.
+    pub const FIRST_PLACE: u32 = 30;
+    /// The greatest such index.
+    pub const PLACE_COUNT: u32 = 31;
     /// Words in the record.
-    pub const WORDS: u32 = 30;
+    pub const WORDS: u32 = 32;
 }
 
 /// What the collector and dispatch know about a class. An id that is not in use has zeros.

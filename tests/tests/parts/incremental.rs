@@ -234,6 +234,19 @@ fn a_backtrace_runs_through_several_parts() {
 }
 
 #[test]
+fn a_callee_reports_the_place_of_a_call_in_another_part() {
+    for level in LEVELS {
+        let mut session = Session::new(level);
+        session.add(&extension(1)).unwrap();
+        let call = "export func @bad(%x) -> object {\n  invoke @describe(%x, %x)\n  return %x\n}";
+        session.add(&format!("part @caller\n{call}")).unwrap();
+        session.add(&extension(2)).unwrap();
+        let message = session.call("bad", &Handle::FALSE).unwrap_err().to_string();
+        assert!(message.contains("at part.mw:3:3 in bad"), "{message}");
+    }
+}
+
+#[test]
 fn a_part_is_loaded_once_and_after_the_earlier_ones() {
     let session = Session::new(Level::O0);
     let options = separately(Target::host(), Level::O0);

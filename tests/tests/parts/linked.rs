@@ -42,7 +42,8 @@ fn parts_link_into_one_program_on_every_target() {
         for [a, b] in [[O0, O2], [O2, O0]] {
             let parts = [(&[BASE][..], a), (&[BASE, CIRCLES], b), (&[BASE, SQUARES], a)];
             let objects = parts.iter().enumerate().map(|(index, &(texts, level))| {
-                object(texts, &separately(target, level), &folder.path().join(format!("{index}.o")))
+                let options = Options { debug_info: a == O0, ..separately(target, level) };
+                object(texts, &options, &folder.path().join(format!("{index}.o")))
             });
             let options = separately(target, b).linking(objects);
             expect_output(&module(&[BASE, CIRCLES, SQUARES, MAIN]), &options);

@@ -12,6 +12,7 @@ impl<'c> Unit<'c> {
     pub(super) fn describe_globals(&mut self, debug: &mut Debug<'c>) {
         for (&datum, global) in &self.data.declared {
             let (name, ty, place) = match datum {
+                _ if self.imports(datum) => continue,
                 Datum::Variable(variable) => {
                     let data = &self.module.variables[variable];
                     (&data.name, debug.ty(data.ty.into()), data.place)

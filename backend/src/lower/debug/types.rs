@@ -1,7 +1,11 @@
 //! The types of values, and the layouts of classes. `scripts/milkwood_gdb.py` knows these names.
 
 use super::Debug;
-use crate::{ClassId, Representation, WordSize, ir::display_name, lower::Unit};
+use crate::{
+    ClassId, Representation, WordSize,
+    ir::display_name,
+    lower::{Unit, classes::FIXED_IDS},
+};
 use inkwell::{
     AddressSpace,
     debug_info::{DIFlags, DIFlagsConstants, DIType},
@@ -80,7 +84,9 @@ impl<'c> Debug<'c> {
 impl<'c> Unit<'c> {
     /// A structure whose word `id` points to an instance of that class, if there can be one.
     pub(super) fn class_directory(&mut self, debug: &mut Debug<'c>) -> DIType<'c> {
-        let ids = self.classes.instantiated.clone();
+        let mut ids = self.classes.instantiated.to_vec();
+        // An open module learns its other ids only when it runs.
+        ids.retain(|&id| id < FIXED_IDS || !self.module.is_open());
         let names: Vec<_> = ids.iter().map(|id| format!("id{id}")).collect();
         let mut members = Vec::new();
         for (&id, name) in ids.iter().zip(&names) {
