@@ -11,12 +11,16 @@ use inkwell::{
         TargetTriple,
     },
 };
-use std::sync::Once;
+use std::{cell::RefCell, rc::Rc, sync::Once};
+
+const MOST_KEPT: usize = 4;
+
+type Kept = ((Target, Level, Processor), Rc<TargetMachine>);
 
 impl Target {
     /// An empty LLVM module with this target's triple, data layout and ABI.
     pub(crate) fn llvm_module<'ctx>(self, context: &'ctx Context, name: &str) -> Module<'ctx> {
-        let machine = create(self, Level::O0, &Processor::baseline(self));
+        let machine = get(self, Level::O0, &Processor::baseline(self));
         let module = context.create_module(name);
         module.set_triple(&machine.get_triple());
         module.set_data_layout(&machine.get_target_data().get_data_layout());
@@ -28,6 +32,22 @@ impl Target {
         }
         module
     }
+}
+
+/// A thread keeps its last few machines, since setting one up takes longer than a small module.
+pub(super) fn get(target: Target, level: Level, processor: &Processor) -> Rc<TargetMachine> {
+    thread_local!(static KEPT: RefCell<Vec<Kept>> = const { RefCell::new(Vec::new()) });
+    let (key, make) =
+        ((target, level, processor.clone()), || Rc::new(create(target, level, processor)));
+    let find = |kept: &RefCell<Vec<Kept>>| {
+        let mut kept = kept.borrow_mut();
+        let known = kept.iter().position(|(other, _)| *other == key);
+        let machine = known.map_or_else(make, |index| kept.remove(index).1);
+        kept.insert(0, (key, machine.clone()));
+        kept.truncate(MOST_KEPT);
+        machine
+    };
+    KEPT.try_with(find).unwrap_or_else(|_| make())
 }
 
 pub(super) fn create(target: Target, level: Level, processor: &Processor) -> TargetMachine {
@@ -55,7 +75,7 @@ pub(super) fn create(target: Target, level: Level, processor: &Processor) -> Tar
     machine
 }
 
-pub(super) fn initialise() {
+fn initialise() {
     static ONCE: Once = Once::new();
     ONCE.call_once(|| {
         let config = InitializationConfig { disassembler: false, ..Default::default() };

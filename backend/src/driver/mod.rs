@@ -11,6 +11,7 @@ mod jit;
 mod launch;
 mod link;
 mod machine;
+mod merge;
 mod options;
 mod output;
 mod passes;
@@ -20,6 +21,7 @@ mod runtime;
 mod symbols;
 mod target;
 mod toolchain;
+mod units;
 
 pub use compilation::{Compilation, Emit};
 pub use jit::{Handle, HostFunction, Jit, JitFunction, JitSignature, JitType};

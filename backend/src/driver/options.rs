@@ -1,7 +1,7 @@
 //! How a module is compiled.
 
 use super::Target;
-use std::{ffi::OsString, path::PathBuf};
+use std::{ffi::OsString, num::NonZeroUsize, path::PathBuf};
 
 /// How hard the compiler works.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -47,6 +47,9 @@ pub struct Options {
     pub remarks: bool,
     /// Whether the verifier runs after each pass. It does by default in debug builds.
     pub verify_each: bool,
+    /// The most threads that compile a large module; by default, one for each processor. The
+    /// output does not depend on it.
+    pub threads: Option<NonZeroUsize>,
     /// What is linked with the module.
     pub link: Link,
 }
@@ -80,6 +83,7 @@ impl Options {
             dump_after: None,
             remarks: false,
             verify_each: cfg!(debug_assertions),
+            threads: None,
             link: Link::default(),
         }
     }

@@ -6,12 +6,17 @@
 
 use super::Level;
 
-const UNOPTIMISED: &str = "always-inline";
-
-const OPTIMISED: &str = "
+/// What needs the whole module, and is quick.
+const EARLY: &str = "
     always-inline, globaldce, inferattrs,
     function<eager-inv>(lower-expect, simplifycfg, sroa, early-cse),
-    globalopt,
+    globalopt
+";
+
+/// What the units of a large module could not find out about each other.
+const BETWEEN_UNITS: &str = "deadargelim, cgscc(function-attrs)";
+
+const LATE: &str = "
     require<globals-aa>, function(invalidate<aa>),
     cgscc(
         function-attrs<skip-non-recursive-function-attrs>,
@@ -48,11 +53,24 @@ const OPTIMISED: &str = "
     constmerge
 ";
 
-/// The pipeline as `opt -passes` takes it.
-pub(super) fn pipeline(level: Level) -> String {
-    let passes = match level {
-        Level::O0 => UNOPTIMISED,
-        Level::O2 => OPTIMISED,
+/// A part of the work on a module.
+#[derive(Clone, Copy)]
+pub(super) enum Stage {
+    /// `Early`, then `Late`.
+    Whole,
+    Early,
+    BetweenUnits,
+    Late,
+}
+
+/// The passes as `opt -passes` takes them, if there are any.
+pub(super) fn pipeline(level: Level, stage: Stage) -> Option<String> {
+    let parts: &[&str] = match (level, stage) {
+        (Level::O0, _) => return None,
+        (Level::O2, Stage::Whole) => &[EARLY, LATE],
+        (Level::O2, Stage::Early) => &[EARLY],
+        (Level::O2, Stage::BetweenUnits) => &[BETWEEN_UNITS],
+        (Level::O2, Stage::Late) => &[LATE],
     };
-    passes.split_whitespace().collect()
+    Some(parts.join(",").split_whitespace().collect())
 }

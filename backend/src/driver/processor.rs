@@ -3,9 +3,10 @@
 use super::{Architecture, Options, Target};
 use crate::Error;
 use inkwell::targets::TargetMachine;
+use std::sync::LazyLock;
 
 /// A CPU and features in LLVM's terms.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct Processor {
     pub cpu: String,
     pub features: String,
@@ -17,10 +18,12 @@ impl Processor {
     }
 
     pub fn native() -> Self {
-        Self {
+        // Asking the processor is slow in a virtual machine.
+        static NATIVE: LazyLock<Processor> = LazyLock::new(|| Processor {
             cpu: TargetMachine::get_host_cpu_name().to_string_lossy().into_owned(),
             features: TargetMachine::get_host_cpu_features().to_string_lossy().into_owned(),
-        }
+        });
+        NATIVE.clone()
     }
 
     /// LLVM prints or aborts when it meets a name that it does not know, and its C API cannot

@@ -75,7 +75,10 @@ impl Hierarchy {
     }
 
     pub fn is_subclass(&self, class: ClassId, ancestor: ClassId) -> bool {
-        self.classes[class].precedence.contains(&ancestor.as_u32())
+        // The ancestor's own ancestors follow it, so in a chain it is the first candidate.
+        let [list, tail] = [class, ancestor].map(|it| &self.classes[it].precedence);
+        let candidates = &list[..(list.len() + 1).saturating_sub(tail.len().max(1))];
+        candidates.iter().rev().any(|&it| it == ancestor.as_u32())
     }
 
     pub fn direct_subclasses(&self, class: ClassId) -> &[ClassId] {
@@ -135,6 +138,16 @@ impl Module {
 
     /// The precedence list of a class, itself first, or why it has none.
     pub fn precedence_of(&self, class: ClassId) -> Result<Vec<ClassId>, Diagnostic> {
+        // A class with one superclass only goes in front of that one's list.
+        let only_parent = |&class: &ClassId| match self.classes[class].superclasses[..] {
+            [only] => Some(only),
+            _ => None,
+        };
+        let chain = std::iter::successors(Some(class), only_parent).take(MAX_ANCESTORS);
+        let chain: Vec<_> = chain.collect();
+        if chain.last().is_some_and(|&last| self.classes[last].superclasses.is_empty()) {
+            return Ok(chain);
+        }
         let mut hierarchy = Hierarchy::default();
         for ancestor in self.superclasses_first([class], |_| false)? {
             hierarchy.add(self, ancestor)?;
@@ -201,6 +214,10 @@ impl model::Types for ConstantTypes<'_> {
 
     fn precedence(&self, class: u32) -> &[u32] {
         &self.1.classes[ClassId::from_u32(class)].precedence
+    }
+
+    fn is_subclass(&self, class: u32, ancestor: u32) -> bool {
+        self.1.is_subclass(ClassId::from_u32(class), ClassId::from_u32(ancestor))
     }
 
     fn class_of(&self, object: ConstId) -> u32 {

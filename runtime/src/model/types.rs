@@ -155,6 +155,12 @@ fn compare_specialisers<W: Types>(
     (class, itself): (u32, Option<u32>),
 ) -> Option<Ordering> {
     let by_precedence = |of: u32, x: u32, y: u32| {
+        // A class precedes its ancestors in every list, and a world may know those sooner.
+        if x != y && world.is_subclass(x, y) {
+            return Some(Ordering::Less);
+        } else if x != y && world.is_subclass(y, x) {
+            return Some(Ordering::Greater);
+        }
         let rank = |class| world.precedence(of).iter().position(|&other| other == class);
         Some(rank(x)?.cmp(&rank(y)?))
     };

@@ -2,7 +2,7 @@
 
 use crate::{Emit, Level, Link, Options, Target, driver::inputs::FileKind};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use std::{ffi::OsString, path::PathBuf};
+use std::{ffi::OsString, num::NonZeroUsize, path::PathBuf};
 
 /// What to do with source files.
 #[derive(Clone, Debug, clap::Parser)]
@@ -99,6 +99,9 @@ pub struct Common {
     /// Print the module after each run of a pass
     #[arg(long, value_name = "PASS", help_heading = "Insight")]
     dump_after: Option<String>,
+    /// Compile a large module on at most this many threads [default: all processors]
+    #[arg(short = 'j', long, value_name = "N")]
+    threads: Option<NonZeroUsize>,
     /// Verify the module after each pass
     #[arg(long, help_heading = "Insight")]
     verify_each: bool,
@@ -124,6 +127,7 @@ impl Common {
             debug_info: self.debug_info,
             dump_after: self.dump_after.clone(),
             remarks: self.remarks,
+            threads: self.threads,
             verify_each: self.verify_each || defaults.verify_each,
             link: Link {
                 inputs: inputs.cloned().collect(),

@@ -1,6 +1,9 @@
 //! The part of LLVM's ORC that links objects into this process.
 
-use crate::{Error, driver::machine};
+use crate::{
+    Error, Level, Target,
+    driver::{machine, processor::Processor},
+};
 use inkwell::llvm_sys::{
     core::LLVMCreateMemoryBufferWithMemoryRangeCopy,
     error::{LLVMDisposeErrorMessage, LLVMErrorRef, LLVMGetErrorMessage},
@@ -9,6 +12,7 @@ use inkwell::llvm_sys::{
 use std::{
     cell::Cell,
     ffi::{CStr, CString, c_void},
+    mem::ManuallyDrop,
     ptr,
     sync::mpsc::{self, Receiver, Sender},
 };
@@ -28,12 +32,19 @@ pub(super) struct Linker {
 
 impl Linker {
     pub fn new() -> Result<Self, Error> {
-        machine::initialise();
+        // ORC compiles nothing here, so it need not find out about the processor.
+        let host = Target::host();
+        let machine =
+            ManuallyDrop::new(machine::create(host, Level::O0, &Processor::baseline(host)));
         let (sender, receiver) = mpsc::channel();
         let (sender, mut jit) = (Box::new(sender), ptr::null_mut());
-        // SAFETY: a null builder asks for the defaults. The boxed sender outlives the session.
+        // SAFETY: each builder takes over what it is given. The boxed sender outlives the session.
         let session = unsafe {
-            check(LLVMOrcCreateLLJIT(&mut jit, ptr::null_mut())).map_err(Error::Internal)?;
+            let builder = LLVMOrcCreateLLJITBuilder();
+            let target =
+                LLVMOrcJITTargetMachineBuilderCreateFromTargetMachine(machine.as_mut_ptr());
+            LLVMOrcLLJITBuilderSetJITTargetMachineBuilder(builder, target);
+            check(LLVMOrcCreateLLJIT(&mut jit, builder)).map_err(Error::Internal)?;
             let session = LLVMOrcLLJITGetExecutionSession(jit);
             LLVMOrcExecutionSessionSetErrorReporter(session, on_error, erased(&*sender));
             session

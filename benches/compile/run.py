@@ -1,0 +1,157 @@
+#!/usr/bin/env python3
+"""Times the compiler, and prints each ratio beside its goal. docs/compile-speed.md has the method.
+
+Needs `cargo build --release -p mwdylan -p milkwood-cli --bins --examples`, and for `fibonacci` a
+Python that has llvmlite.
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+sys.path.insert(0, str(HERE.parent))
+
+from programs import program  # noqa: E402
+from timing import CLANG, ROOT, Command, output  # noqa: E402
+
+# The larger of each shape's two sizes. A class has at most 1,000 ancestors.
+SIZES = {"functions": 3000, "huge": 3000, "hierarchy": 990, "methods": 3000, "constant": 100_000}
+# How often the generated program's loops go round when its code is timed.
+BUSY_SEED = 30_000
+
+
+@dataclass(frozen=True)
+class Cost:
+    seconds: float
+    cpu_seconds: float
+    megabytes: float
+
+    def __str__(self) -> str:
+        return f"{self.seconds:.3f} s ({self.cpu_seconds:.3f} s of CPU, {self.megabytes:.0f} MB)"
+
+
+def cost(*commands: Command) -> Cost:
+    """Of running the commands one after the other."""
+    start, cpu_seconds, kilobytes = time.perf_counter(), 0.0, 0
+    for command in commands:
+        process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
+        _, status, usage = os.wait4(process.pid, 0)
+        process.returncode = os.waitstatus_to_exitcode(status)
+        if process.returncode:
+            sys.exit(f"{command} failed")
+        cpu_seconds += usage.ru_utime + usage.ru_stime
+        kilobytes = max(kilobytes, usage.ru_maxrss)
+    return Cost(time.perf_counter() - start, cpu_seconds, kilobytes / 1024)
+
+
+def best(rounds: int, **contestants: list[Command]) -> list[Cost]:
+    """They take turns, and the quickest run of each counts."""
+    runs = [[cost(*commands) for commands in contestants.values()] for _ in range(rounds)]
+    costs = [min(column, key=lambda it: it.seconds) for column in zip(*runs)]
+    for name, each in zip(contestants, costs):
+        print(f"  {name:12}{each}", flush=True)
+    return costs
+
+
+def judge(what: str, ratio: float, goal: float) -> bool:
+    print(f"  {what}: {ratio:.2f} (goal: at most {goal:.2f}){'' if ratio <= goal else '  MISSED'}")
+    return ratio <= goal
+
+
+class Benchmarks:
+    """Each runs in a scratch folder, and returns whether its goals were met."""
+
+    def __init__(self, arguments: argparse.Namespace) -> None:
+        self.arguments = arguments
+        self.mwdylan: Path = arguments.release.resolve() / "mwdylan"
+        self.time_fibonacci: Path = arguments.release.resolve() / "examples/time-fibonacci"
+
+    def build(self, text: str, name: str, *options: str) -> Command:
+        Path(f"{name}.dylan").write_text(text)
+        return [self.mwdylan, "build", f"{name}.dylan", "-o", name, *options]
+
+    def pipeline(self) -> bool:
+        text = program("mixed", 3000).replace("size + 3", f"size + {BUSY_SEED}")
+        clang: Command = [CLANG, "-O2", "-fPIC", "-w", "-c", "usual.ll", "-o", "usual.o"]
+        ours, usual, quick = best(
+            self.arguments.rounds,
+            milkwood=[self.build(text, "ours.o", "--emit=obj")],
+            clang=[self.build(text, "usual.ll", "--emit=lowered"), clang],
+            unoptimised=[self.build(text, "quick.o", "--emit=obj", "-O0")],
+        )
+        Path("empty.mw").write_text("")
+        for name in ("ours", "usual"):
+            output([self.mwdylan.with_name("milkwood"), "build", "empty.mw", f"{name}.o", "-o", name])
+        if output(["./ours"]) != output(["./usual"]):
+            sys.exit("the two programs disagree")
+        our_code, usual_code = best(7, our_code=[["./ours"]], clang_code=[["./usual"]])
+        return all([
+            judge("-O2 over the usual pipeline", ours.seconds / usual.seconds, 1 / 2),
+            judge("its code over clang's", our_code.cpu_seconds / usual_code.cpu_seconds, 1),
+            judge("-O0 over -O2", quick.seconds / ours.seconds, 1 / 3),
+        ])
+
+    def scaling(self) -> bool:
+        verdicts = []
+        for shape in self.arguments.shape or SIZES:
+            size = SIZES[shape]
+            print(f" {shape}, {size // 10} and {size}")
+            builds = {
+                name: [self.build(program(shape, count), name, "--emit=obj")]
+                for name, count in (("small", size // 10), ("large", size))
+            }
+            small, large = best(self.arguments.rounds, **builds)
+            verdicts.append(judge("CPU time", large.cpu_seconds / small.cpu_seconds, 12))
+            verdicts.append(judge("memory", large.megabytes / small.megabytes, 12))
+        return all(verdicts)
+
+    def hello(self) -> bool:
+        Path("hello.dylan").write_text('format-out("Hello, world!\\n");\n')
+        Path("hello.c").write_text('#include <stdio.h>\nint main(void) { puts("Hello, world!"); }\n')
+        ours, usual = best(
+            20,
+            mwdylan=[[self.mwdylan, "run", "hello.dylan"]],
+            clang=[[CLANG, "hello.c", "-o", "hello"], ["./hello"]],
+        )
+        return judge("mwdylan over clang", ours.seconds / usual.seconds, 1)
+
+    def fibonacci(self) -> bool:
+        commands: list[Command] = [[self.time_fibonacci], [self.arguments.python, HERE / "fibonacci.py"]]
+        ours, theirs = ([float(it) for it in output(command).split()] for command in commands)
+        verdicts = []
+        for level, our_time, their_time in zip(("-O0", "-O2"), ours, theirs):
+            print(f"  {level}: milkwood {our_time:.2f} ms, llvmlite {their_time:.2f} ms")
+            verdicts.append(judge("milkwood over llvmlite", our_time / their_time, 1 / 2))
+        return all(verdicts)
+
+
+def main() -> int:
+    names = ["pipeline", "scaling", "hello", "fibonacci"]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", choices=names, action="append", help="run just this benchmark")
+    parser.add_argument("--shape", choices=SIZES, action="append", help="scale just this shape")
+    parser.add_argument("--rounds", type=int, default=1, help="of the long builds")
+    parser.add_argument("--release", type=Path, default=ROOT / "target/release")
+    parser.add_argument(
+        "--python", type=os.path.abspath, default=sys.executable, help="one that has llvmlite"
+    )
+    arguments = parser.parse_args()
+    benchmarks, verdicts = Benchmarks(arguments), []
+    with tempfile.TemporaryDirectory() as folder:
+        os.chdir(folder)
+        for name in arguments.only or names:
+            print(name, flush=True)
+            benchmark: Callable[[], bool] = getattr(benchmarks, name)
+            verdicts.append(benchmark())
+    return int(not all(verdicts))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

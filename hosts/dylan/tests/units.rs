@@ -1,0 +1,67 @@
+//! A program that is large enough to be compiled in parallel units.
+
+use milkwood::Target;
+use std::{fmt::Write, fs, process::Command};
+use tempfile::TempDir;
+
+const FUNCTIONS: usize = 130;
+
+/// Its functions call each other across units, and share constants and a variable. The last call
+/// fails, so that a backtrace crosses them too.
+fn program() -> TempDir {
+    let mut text = String::from(
+        "define variable *total* = 0;
+         define not-inline function f0 (n, items) truncate/(*total*, n) end;\n",
+    );
+    for i in 1..=FUNCTIONS {
+        let previous = i - 1;
+        _ = writeln!(
+            text,
+            r#"define not-inline function f{i} (n, items)
+                 for (item in items) *total* := *total* + item.size end;
+                 for (x in vector({i}, n * {i}.5d0)) *total* := *total* + truncate(x) end;
+                 f{previous}(n, list("text {i}", #[1, 2], #(3))) + 1
+               end;"#
+        );
+    }
+    _ = write!(
+        text,
+        r#"for (n from 1 to application-arguments().size by -1)
+             format-out("%d\n", f{FUNCTIONS}(n, #[]))
+           end;"#
+    );
+    let folder = TempDir::new().unwrap();
+    fs::write(folder.path().join("large.dylan"), text).unwrap();
+    folder
+}
+
+/// The standard output and error.
+fn mwdylan(folder: &TempDir, action: &str, options: &[&str]) -> (Vec<u8>, String) {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_mwdylan"));
+    command.current_dir(folder).args([action, "large.dylan", "--timings"]).args(options);
+    let output = command.output().unwrap();
+    let errors = String::from_utf8(output.stderr).unwrap();
+    assert!(errors.contains("llvm-units"), "it was not cut into units:\n{errors}");
+    (output.stdout, errors)
+}
+
+#[test]
+fn the_object_does_not_depend_on_the_threads() {
+    let folder = program();
+    let object = |threads| mwdylan(&folder, "build", &["--emit=obj", "-o-", "-j", threads]).0;
+    let (alone, together) = (object("1"), object("5"));
+    assert!(alone.starts_with(b"\x7fELF") && alone == together);
+}
+
+#[test]
+fn the_units_make_one_program_on_every_target() {
+    let folder = program();
+    let items: usize = (2..=FUNCTIONS).map(|i| format!("text {i}").len() + 3).sum();
+    let expected = format!("{}\n", items + FUNCTIONS * (FUNCTIONS + 1) + FUNCTIONS);
+    let unoptimised = Target::RUNNABLE.map(|target| (target, "-O0"));
+    for (target, level) in unoptimised.into_iter().chain([(Target::host(), "-O2")]) {
+        let (output, errors) = mwdylan(&folder, "run", &[level, "--target", target.name()]);
+        assert_eq!(String::from_utf8_lossy(&output), expected, "{target} {level}\n{errors}");
+        assert!(errors.contains("called from f19, defined at large.dylan:93"), "{errors}");
+    }
+}
