@@ -1,6 +1,7 @@
 //! The types of values, and how a function is called.
 
 use super::ConstId;
+use crate::Builtin;
 use milkwood_primitives::Kind;
 use milkwood_runtime::model::Representation;
 
@@ -19,6 +20,19 @@ pub enum Type {
     F64,
     /// Any number of objects, as a call returns them. It lives only inside one function.
     Values,
+}
+
+impl Type {
+    /// The class of the objects that stand for its raw values in a call of a function object.
+    pub(crate) fn box_class(self) -> Option<Builtin> {
+        match self {
+            Self::Word => Some(Builtin::Integer),
+            Self::Pointer => Some(Builtin::CPointer),
+            Self::F32 => Some(Builtin::SingleFloat),
+            Self::F64 => Some(Builtin::DoubleFloat),
+            Self::Object | Self::Values => None,
+        }
+    }
 }
 
 /// A C integer that is narrower than a word on some target. It is a word inside a function.

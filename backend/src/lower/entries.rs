@@ -15,17 +15,6 @@ use milkwood_runtime::{
     model::word::{FALSE, LENIENT, UNBOUND},
 };
 
-/// The class of the objects that stand for raw values of this type.
-fn box_class(ty: Type) -> Option<Builtin> {
-    match ty {
-        Type::Word => Some(Builtin::Integer),
-        Type::Pointer => Some(Builtin::CPointer),
-        Type::F32 => Some(Builtin::SingleFloat),
-        Type::F64 => Some(Builtin::DoubleFloat),
-        Type::Object | Type::Values => None,
-    }
-}
-
 impl Code<'_, '_> {
     pub fn define_entry(&mut self, function: FuncId) {
         let data = &self.unit.module.functions[function];
@@ -140,7 +129,7 @@ impl Code<'_, '_> {
     }
 
     fn unbox(&mut self, object: Val, ty: Type) -> Val {
-        let Some(class) = box_class(ty) else { return object };
+        let Some(class) = ty.box_class() else { return object };
         self.check_instance(object, class);
         match ty {
             Type::Word => self.unbox_integer(object),
@@ -149,7 +138,7 @@ impl Code<'_, '_> {
     }
 
     fn boxed(&mut self, raw: Val, ty: Type) -> Val {
-        match box_class(ty) {
+        match ty.box_class() {
             None => raw,
             Some(Builtin::Integer) => {
                 let lost = self.exceeds_integers(raw);

@@ -27,17 +27,6 @@ const MOST_COMPARED: usize = 48;
 /// Outside the solver, a call of more functions than this is taken to return anything.
 const MOST_CALLEES: usize = 32;
 
-/// The class of the object that stands for a raw value in a call of a function object.
-fn box_class(ty: Type) -> Option<Builtin> {
-    match ty {
-        Type::Word => Some(Builtin::Integer),
-        Type::Pointer => Some(Builtin::CPointer),
-        Type::F32 => Some(Builtin::SingleFloat),
-        Type::F64 => Some(Builtin::DoubleFloat),
-        Type::Object | Type::Values => None,
-    }
-}
-
 impl Arguments<'_> {
     fn required(self, count: usize) -> Option<Types> {
         (0..count).map(|index| self.fixed.get(index).copied().or(self.more)).collect()
@@ -144,7 +133,7 @@ impl Analysis<'_> {
         match &signature.results {
             Results::Fixed(fixed) if !signature.results.are_objects() && !results.is_never() => {
                 let boxed =
-                    fixed.iter().enumerate().map(|(index, result)| match box_class(result.ty) {
+                    fixed.iter().enumerate().map(|(index, result)| match result.ty.box_class() {
                         Some(class) => universe.instances(class),
                         None => universe.nth(&results, index),
                     });
