@@ -139,6 +139,11 @@ impl Context {
                 && self.are_subtypes(other.specialisers(), types)
         };
         let replaced = methods.iter().position(is_same).map(|index| methods.remove(index).function);
+        let overrides =
+            |other: &Method| !model::always_precedes(&self.classes, types, other.specialisers());
+        if own.has(signature_flags::SEALED) && methods.iter().any(overrides) {
+            return Err(Fault::of(Cause::Sealed, function));
+        }
         methods.push(Method { function, specialisers: self.vector(types)? });
         self.set_methods(generic, &methods)?;
         Ok(replaced.unwrap_or(Object::FALSE))

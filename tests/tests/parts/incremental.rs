@@ -183,6 +183,11 @@ export func @override(%ignored) -> object {
   %old = add-method @double, @double-zero, #f
   return %old
 }
+generic @halve(object) { @double-zero }
+export func @seal-late(%ignored) -> object {
+  %old = add-method @halve, @double-integer, #f
+  return %old
+}
 export func @remove-it(%ignored) -> object {
   %was-there = remove-method @double, @double-integer
   return %was-there
@@ -192,7 +197,7 @@ export func @remove-it(%ignored) -> object {
     for level in LEVELS {
         let mut session = Session::new(level);
         [sealing, using].into_iter().for_each(|text| session.add(text).unwrap());
-        for name in ["override", "remove-it"] {
+        for name in ["override", "seal-late", "remove-it"] {
             let outcome = session.call(name, &Handle::FALSE);
             assert!(
                 matches!(outcome, Err(Error::Unhandled { cause: Cause::Sealed, .. })),
