@@ -183,6 +183,9 @@ impl Module {
         self.cells.insert(function, cell);
         self.define(function, |b, arguments| {
             let current: Value = b.read(cell);
+            // Until it is redefined, the definition can be called directly, or inlined.
+            let is_original = b.op("id?", &[current, definition.into()]);
+            b.when(is_original, |b| b.tail_call(callee(definition.into()), arguments));
             b.tail_call(callee(current), arguments)
         });
     }

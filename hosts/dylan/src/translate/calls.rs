@@ -67,7 +67,16 @@ impl<'a> Translator<'a> {
             _ => self.variable(b, at, name),
         };
         go_to(b, at);
-        emit(b, function.into(), arguments, want)
+        let Some(latest) = self.latest_definition(name) else {
+            return emit(b, function.into(), arguments, want);
+        };
+        // Until it is redefined, it can be called directly, or inlined.
+        let is_latest = b.op("id?", &[function, latest.into()]);
+        b.if_else(
+            is_latest,
+            |b| emit(b, latest.into(), arguments, want),
+            |b| emit(b, function.into(), arguments, want),
+        )
     }
 
     /// Calls the prelude's function `name`, at the current place.

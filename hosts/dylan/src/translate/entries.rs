@@ -37,6 +37,8 @@ const SEALED: &[&str] = &[
 pub struct Entries {
     /// The variable through which compiled code reaches each name.
     cells: FxHashMap<Name, VarId>,
+    /// The function that each name was last defined as.
+    functions: FxHashMap<Name, ConstId>,
     /// The names that the current entry defines, and those that it uses before their definition.
     defined: IndexSet<Name>,
     awaited: IndexSet<Name>,
@@ -103,7 +105,22 @@ impl<'a> Translator<'a> {
 
     /// Notes a definition of `name`, and says whether it may replace the one that the name has.
     pub(super) fn may_redefine(&mut self, name: &Name) -> bool {
-        self.is_interactive() && self.entries().defined.insert(name.clone())
+        self.is_interactive() && {
+            self.entries().functions.remove(name);
+            self.entries().defined.insert(name.clone())
+        }
+    }
+
+    /// The variable for a function that later entries may redefine.
+    pub(super) fn function_cell(&mut self, m: &mut Module, name: &str, function: ConstId) -> VarId {
+        self.entries().functions.insert(name.into(), function);
+        self.cell(m, name, Some(function))
+    }
+
+    /// The function that `name` is likely to stand for when the code runs.
+    pub(super) fn latest_definition(&self, name: &str) -> Option<ConstId> {
+        let is_global = self.is_interactive() && self.scope.find(name).is_none();
+        self.entries.as_ref().filter(|_| is_global)?.functions.get(name).copied()
     }
 
     /// Whether `name` has a meaning that methods of the current entry should replace.

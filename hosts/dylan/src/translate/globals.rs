@@ -308,7 +308,7 @@ impl<'a> Translator<'a> {
             let constant = m.constant(Constant::Function(id));
             self.functions.insert(self.form, id);
             if self.is_interactive() {
-                let id = self.cell(m, name, Some(constant));
+                let id = self.function_cell(m, name, constant);
                 return Global::Variable { id, ty: None, assignable: false, form: self.form };
             }
             self.shapes.insert(constant, Shape::of(&function.parameters));
