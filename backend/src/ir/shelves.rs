@@ -6,10 +6,13 @@
 use super::{Body, ConstId, Constant, FuncId, GenericId, GlobalId, Module, ObjectId, Op, VarId};
 use crate::{Level, Signature};
 use cranelift_entity::{EntityRef, EntitySet};
-use std::borrow::Cow;
+use std::{borrow::Cow, collections::VecDeque};
 
 /// A larger function of an earlier part is called as an object, rather than copied.
 const LARGEST_COPIED: usize = 60;
+/// All such copies together may be this large, and larger by a multiple of the part itself.
+const LEAST_ROOM: usize = 300;
+const ROOM_PER_INSTRUCTION: usize = 4;
 
 impl Module {
     /// Sets aside the bodies of the last part.
@@ -47,9 +50,13 @@ impl Module {
     /// Fetches the functions that the last part calls directly, or would do well to.
     pub(crate) fn fetch_bodies_for_last_part(&mut self, level: Level) {
         let Some(last) = self.parts.len().checked_sub(1) else { return };
-        let mut walk = Walk { module: self, level, pending: Vec::new(), seen: Default::default() };
+        let bodies = self.ids_in(last).filter_map(|id: FuncId| self.functions[id].body.as_ref());
+        let size: usize = bodies.map(Body::size).sum();
+        let room = if level == Level::O2 { LEAST_ROOM + ROOM_PER_INSTRUCTION * size } else { 0 };
+        let (pending, seen) = Default::default();
+        let mut walk = Walk { module: self, level, room, pending, seen };
         walk.start(last);
-        while let Some(next) = walk.pending.pop() {
+        while let Some(next) = walk.pending.pop_front() {
             walk.visit(next);
         }
         let (needed, _) = walk.seen;
@@ -72,7 +79,9 @@ enum Need {
 struct Walk<'m> {
     module: &'m Module,
     level: Level,
-    pending: Vec<Need>,
+    /// What is left for the functions that need not be copied. The nearest come first.
+    room: usize,
+    pending: VecDeque<Need>,
     seen: (EntitySet<FuncId>, EntitySet<ConstId>),
 }
 
@@ -116,13 +125,12 @@ impl Walk<'_> {
             }
             Need::Closure(function) => {
                 let data = module.functions.get(function)?;
-                let is_small = || {
-                    module.shelved_body(function).is_some_and(|body| body.size() <= LARGEST_COPIED)
-                };
                 let has_own_entry = !data.class.is_some_and(|class| module.is_shared(class));
-                if has_own_entry || (self.level == Level::O2 && !data.never_inline && is_small()) {
-                    self.pending.push(Need::Body(function));
+                if !has_own_entry {
+                    let size = module.shelved_body(function).filter(|_| !data.never_inline)?.size();
+                    self.room = self.room.checked_sub(size).filter(|_| size <= LARGEST_COPIED)?;
                 }
+                self.pending.push_back(Need::Body(function));
             }
             Need::Generic(generic) => {
                 let data = module.generics.get(generic)?;
@@ -131,9 +139,9 @@ impl Walk<'_> {
                     if self.level == Level::O2
                         && (data.sealed || module.functions[method].is_sealed)
                     {
-                        self.pending.push(Need::Body(method));
+                        self.pending.push_back(Need::Body(method));
                     } else if !module.is_earlier(generic) {
-                        self.pending.push(Need::Closure(method));
+                        self.pending.push_back(Need::Closure(method));
                     }
                 }
             }
@@ -144,8 +152,8 @@ impl Walk<'_> {
             }
             Need::Constant(id) => {
                 match *module.constants.get_index(id.index()).filter(|_| self.seen.1.insert(id))? {
-                    Constant::Function(function) => self.pending.push(Need::Closure(function)),
-                    Constant::Generic(generic) => self.pending.push(Need::Generic(generic)),
+                    Constant::Function(function) => self.pending.push_back(Need::Closure(function)),
+                    Constant::Generic(generic) => self.pending.push_back(Need::Generic(generic)),
                     Constant::Singleton(only) => self.constants([only]),
                     Constant::Union(ref members) => self.constants(members.iter().copied()),
                     _ => {}

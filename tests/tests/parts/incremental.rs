@@ -1,7 +1,7 @@
 //! Parts that join a JIT while earlier ones are running.
 
 use crate::separately;
-use milkwood::{Cause, Emit, Error, Handle, Jit, Level, Module, Target};
+use milkwood::{Cause, Emit, Error, Handle, Jit, Level, Module, Options, Target};
 use milkwood_tests::LEVELS;
 use std::{any::Any, thread};
 
@@ -249,6 +249,24 @@ fn a_callee_reports_the_place_of_a_call_in_another_part() {
         let message = session.call("bad", &Handle::FALSE).unwrap_err().to_string();
         assert!(message.contains("at part.mw:3:3 in bad"), "{message}");
     }
+}
+
+#[test]
+fn a_part_copies_only_the_nearest_of_a_long_chain_of_functions() {
+    let link = |n: usize| {
+        let calls = format!("invoke @f{0}(%x)\n  invoke @f{0}(%x)", n - 1);
+        format!("func @f{n}(%x) {{\n  {calls}\n  return\n}}\n")
+    };
+    let chain: String = (1..=500).map(link).collect();
+    let text = format!(
+        "part @chain\nfunc @f0(%x) {{\n  return\n}}\n{chain}part @end\nexport {}",
+        link(501)
+    );
+    let options =
+        Options { dump_after: Some("prune".into()), ..separately(Target::host(), Level::O2) };
+    let compilation = Module::parse("chain.mw", &text).unwrap().compile(&options).unwrap();
+    let calls = |n: usize| compilation.dumps()[0].contains(&format!("@f{n}(%x)\n"));
+    assert!(calls(499) && !calls(300), "{}", compilation.dumps()[0]);
 }
 
 #[test]

@@ -37,7 +37,7 @@ const SEALED: &[&str] = &[
 pub struct Entries {
     /// The variable through which compiled code reaches each name.
     cells: FxHashMap<Name, VarId>,
-    /// The function that each name was last defined as.
+    /// The functions that the current entry defines.
     functions: FxHashMap<Name, ConstId>,
     /// The names that the current entry defines, and those that it uses before their definition.
     defined: IndexSet<Name>,
@@ -73,6 +73,7 @@ impl Environment {
         let t = &mut self.0;
         m.begin_part(part);
         t.entries().shows_results = shows_results;
+        t.entries().functions.clear();
         t.add_forms(m, forms)?;
         if !t.startup.is_empty() {
             let entry = t.gather_startup(m);
@@ -105,10 +106,7 @@ impl<'a> Translator<'a> {
 
     /// Notes a definition of `name`, and says whether it may replace the one that the name has.
     pub(super) fn may_redefine(&mut self, name: &Name) -> bool {
-        self.is_interactive() && {
-            self.entries().functions.remove(name);
-            self.entries().defined.insert(name.clone())
-        }
+        self.is_interactive() && self.entries().defined.insert(name.clone())
     }
 
     /// The variable for a function that later entries may redefine.
@@ -117,7 +115,7 @@ impl<'a> Translator<'a> {
         self.cell(m, name, Some(function))
     }
 
-    /// The function that `name` is likely to stand for when the code runs.
+    /// The function that `name` is likely to stand for when the code runs, if this entry has it.
     pub(super) fn latest_definition(&self, name: &str) -> Option<ConstId> {
         let is_global = self.is_interactive() && self.scope.find(name).is_none();
         self.entries.as_ref().filter(|_| is_global)?.functions.get(name).copied()
