@@ -79,12 +79,17 @@ class Benchmarks:
 
     def pipeline(self) -> bool:
         text = program("mixed", 3000).replace("size + 3", f"size + {BUSY_SEED}")
-        clang: Command = [CLANG, "-O2", "-fPIC", "-w", "-c", "usual.ll", "-o", "usual.o"]
-        ours, usual, quick = best(
+
+        def through_clang(name: str, level: str) -> list[Command]:
+            lower = self.build(text, f"{name}.ll", "--emit=lowered", level)
+            return [lower, [CLANG, "-O2", "-fPIC", "-w", "-c", f"{name}.ll", "-o", f"{name}.o"]]
+
+        ours, quick, naive, usual = best(
             self.arguments.rounds,
-            milkwood=[self.build(text, "ours.o", "--emit=obj")],
-            clang=[self.build(text, "usual.ll", "--emit=lowered"), clang],
-            unoptimised=[self.build(text, "quick.o", "--emit=obj", "-O0")],
+            O2=[self.build(text, "ours.o", "--emit=obj")],
+            O0=[self.build(text, "quick.o", "--emit=obj", "-O0")],
+            O0_clang=through_clang("naive", "-O0"),
+            O2_clang=through_clang("usual", "-O2"),
         )
         Path("empty.mw").write_text("")
         for name in ("ours", "usual"):
@@ -93,8 +98,9 @@ class Benchmarks:
             sys.exit("the two programs disagree")
         our_code, usual_code = best(7, our_code=[["./ours"]], clang_code=[["./usual"]])
         return all([
-            judge("-O2 over the usual pipeline", ours.seconds / usual.seconds, 1 / 2),
-            judge("its code over clang's", our_code.cpu_seconds / usual_code.cpu_seconds, 1),
+            judge("-O2 over clang on our -O0 IR", ours.seconds / naive.seconds, 1 / 2),
+            judge("-O2 over clang on our -O2 IR", ours.seconds / usual.seconds, 1 / 2),
+            judge("our code over the latter's", our_code.cpu_seconds / usual_code.cpu_seconds, 1),
             judge("-O0 over -O2", quick.seconds / ours.seconds, 1 / 3),
         ])
 

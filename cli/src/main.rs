@@ -9,6 +9,10 @@ use milkwood::{
 };
 use std::process::ExitCode;
 
+/// It replaces `malloc` too, in which LLVM spends a seventh of its time.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// A compiler back end for dynamic languages
 #[derive(Parser)]
 #[command(name = "milkwood", version)]

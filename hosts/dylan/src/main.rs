@@ -4,6 +4,10 @@ use clap::{Parser, Subcommand};
 use milkwood::command::Action;
 use std::process::ExitCode;
 
+/// It replaces `malloc` too, in which LLVM spends a seventh of its time.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Compiles and runs Dylan programs.
 #[derive(Parser)]
 #[command(name = "mwdylan", version)]

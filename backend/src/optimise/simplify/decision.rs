@@ -106,7 +106,7 @@ pub(super) fn plan(
         (0..types.len())
             .all(|i| !analysis.passing(types[i], Some(planner.specialiser(method, i))).is_nothing())
     };
-    let declared = analysis.module.generics[generic].methods.iter().copied();
+    let declared = analysis.candidates(generic, types).into_iter();
     let roster = analysis.facts.rosters.get(&generic).into_iter().flat_map(|it| it.keys().copied());
     let permanent = declared.filter(|&method| planner.variable(method).is_none());
     let methods: Vec<_> = permanent.chain(roster).filter(applies).collect();
@@ -186,31 +186,59 @@ impl Planner<'_, '_> {
         specialisers: impl Iterator<Item = ConstId>,
     ) -> IndexMap<Vec<ConstId>, Vec<ClassId>, FxBuildHasher> {
         let (module, universe) = (self.analysis.module, &self.universe);
-        let (mut by_class, mut others) = (FxHashMap::default(), Vec::new());
+        let (mut by_class, mut others) = (FxHashMap::default(), FxHashMap::<_, Vec<_>>::default());
         for specialiser in specialisers {
             match module[specialiser] {
                 Constant::Class(class) => drop(by_class.insert(class, specialiser)),
-                _ => others.push(specialiser),
+                _ => {
+                    let passing = self.analysis.passing(self.types[argument], Some(specialiser));
+                    for class in universe.classes(passing.set) {
+                        others.entry(class).or_default().push(specialiser);
+                    }
+                }
             }
         }
-        let mut groups = IndexMap::<_, Vec<_>, _>::default();
+        let mut groups = IndexMap::<_, Vec<_>, FxBuildHasher>::default();
+        // The group of the subclasses of a class that add nothing to it.
+        let mut inherited = FxHashMap::<ClassId, usize>::default();
         for class in universe.classes(self.types[argument].set) {
-            let ty = universe.within(self.types[argument], universe.of_class(class));
-            let may_apply =
-                |&specialiser: &ConstId| !self.analysis.passing(ty, Some(specialiser)).is_nothing();
-            let mut key: Vec<_> = if class == Builtin::Object.into() {
-                by_class.values().copied().filter(may_apply).collect()
-            } else {
-                self.analysis
-                    .hierarchy
-                    .precedence(class)
-                    .filter_map(|c| by_class.get(&c).copied())
-                    .collect()
+            let others = others.remove(&class);
+            let is_plain = others.is_none() && class != Builtin::Object.into();
+            let parent = match module.classes[class].superclasses[..] {
+                [only] if is_plain && !by_class.contains_key(&class) => Some(only),
+                _ => None,
             };
-            key.extend(others.iter().copied().filter(may_apply));
-            groups.entry(key).or_default().push(class);
+            let group = parent.and_then(|it| inherited.get(&it).copied()).unwrap_or_else(|| {
+                let mut key = self.class_specialisers(argument, class, &by_class);
+                key.extend(others.into_iter().flatten());
+                let entry = groups.entry(key);
+                let group = entry.index();
+                entry.or_default();
+                inherited.extend(parent.map(|parent| (parent, group)));
+                group
+            });
+            groups[group].push(class);
+            if is_plain && !self.analysis.hierarchy.direct_subclasses(class).is_empty() {
+                inherited.insert(class, group);
+            }
         }
         groups
+    }
+
+    /// Those of `by_class` that may apply to an instance of `class`, in precedence order.
+    fn class_specialisers(
+        &self,
+        argument: usize,
+        class: ClassId,
+        by_class: &FxHashMap<ClassId, ConstId>,
+    ) -> Vec<ConstId> {
+        if class != Builtin::Object.into() {
+            let ancestors = self.analysis.hierarchy.precedence(class);
+            return ancestors.filter_map(|it| by_class.get(&it).copied()).collect();
+        }
+        let ty = self.universe.within(self.types[argument], self.universe.of_class(class));
+        let may_apply = |&it: &ConstId| !self.analysis.passing(ty, Some(it)).is_nothing();
+        by_class.values().copied().filter(may_apply).collect()
     }
 
     /// Tests the specialisers that the class of an argument leaves `undecided`.

@@ -26,6 +26,8 @@ pub(super) type Applicable = Rc<[(FuncId, Types)]>;
 const MOST_COMPARED: usize = 48;
 /// Outside the solver, a call of more functions than this is taken to return anything.
 const MOST_CALLEES: usize = 32;
+/// Before inference, a call with more possible methods is taken to return anything.
+const MOST_BLIND_METHODS: usize = 128;
 
 impl Arguments<'_> {
     fn required(self, count: usize) -> Option<Types> {
@@ -154,7 +156,11 @@ impl Analysis<'_> {
             open = self.facts.is_open(module, atom, generic);
             let count = module.generics[generic].signature.required.len();
             let Some(required) = arguments.required(count) else { return Many::never() };
-            for (method, types) in self.select(generic, after, open, required).iter() {
+            let selected = self.select(generic, after, open, required);
+            if self.facts.is_blind() && selected.len() > MOST_BLIND_METHODS {
+                return Many::any_number_of(universe.anything());
+            }
+            for (method, types) in selected.iter() {
                 let fixed: Types =
                     types.iter().chain(arguments.optional(count).fixed).copied().collect();
                 let more = self.call_method(*method, Arguments { fixed: &fixed, ..arguments });
@@ -230,7 +236,7 @@ impl Analysis<'_> {
             return known.clone();
         }
         let mut found = Vec::new();
-        for &method in &self.module.generics[generic].methods {
+        for method in self.candidates(generic, &key.3) {
             let parameters = self.module.functions[method].signature.required.iter().zip(&key.3);
             let types = parameters.map(|(parameter, &ty)| self.passing(ty, parameter.declared));
             let types: Option<Types> = types.map(|ty| (!ty.is_nothing()).then_some(ty)).collect();

@@ -1,6 +1,6 @@
 //! What is known about the parameters, results, slots and variables of a whole program.
 
-use super::{Many, Ty, Universe, calls::Applicable};
+use super::{Many, Ty, Universe, calls::Applicable, candidates::Index};
 use crate::{
     ClassId, ConstId, FuncId, GenericId, Module, SlotId, VarId,
     ir::{Cfg, Linkage},
@@ -10,7 +10,7 @@ use cranelift_entity::{EntityRef, EntitySet};
 use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use smallvec::SmallVec;
-use std::{collections::BTreeSet, rc::Rc};
+use std::{cell::RefCell, collections::BTreeSet, rc::Rc};
 
 /// Something that has a type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -69,6 +69,7 @@ pub(crate) struct Facts {
     pub(super) applicable: FxHashSet<(GenericId, FuncId)>,
     pub(super) selections:
         FxHashMap<(GenericId, Option<FuncId>, bool, SmallVec<[Ty; 3]>), Applicable>,
+    pub(super) indices: RefCell<FxHashMap<GenericId, Index>>,
     pub rosters: IndexMap<GenericId, Roster, FxBuildHasher>,
     pub(super) generics_of: FxHashMap<FuncId, Vec<GenericId>>,
     pub(super) seeded: EntitySet<ConstId>,
@@ -134,6 +135,7 @@ impl Facts {
             pinned: EntitySet::new(),
             pinned_classes: EntitySet::new(),
             applicable: FxHashSet::default(),
+            indices: RefCell::default(),
             selections: FxHashMap::default(),
             rosters: program.rosters.clone(),
             generics_of,

@@ -44,7 +44,7 @@ impl Default for Ty {
 pub(crate) struct Test {
     /// Atoms that are wholly inside, and those that are at least partly.
     surely: Set,
-    maybe: Set,
+    pub(super) maybe: Set,
     /// The integers inside, unless they all are.
     integers: Vec<Bounds>,
 }

@@ -5,6 +5,7 @@
 
 mod atoms;
 mod calls;
+mod candidates;
 mod changes;
 mod facts;
 mod flow;
