@@ -150,6 +150,7 @@ pub(crate) fn prepare(module: Module, settings: &Settings) -> Result<Prepared, E
         roles,
         usage: Default::default(),
         rosters: Default::default(),
+        first_sizes: Default::default(),
         remarks: Vec::new(),
     };
     let mut dumps = Vec::new();

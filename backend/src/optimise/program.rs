@@ -5,6 +5,7 @@ use crate::{
     Builtin, Constant, FuncId, GenericId, Module, Place, Problem, Signature, Type,
     ir::{Body, Function, Hierarchy, Linkage, Op, Operand, display_name},
 };
+use cranelift_entity::SecondaryMap;
 use indexmap::IndexMap;
 use milkwood_primitives::{PrimitiveId, Role, Table};
 use rustc_hash::FxBuildHasher;
@@ -18,6 +19,8 @@ pub(super) struct Program<'s> {
     pub roles: Roles,
     /// The open generic functions whose every possible method is known.
     pub rosters: IndexMap<GenericId, Roster, FxBuildHasher>,
+    /// The size of each function when it was first simplified.
+    pub first_sizes: SecondaryMap<FuncId, Option<usize>>,
     pub remarks: Vec<Remark>,
 }
 

@@ -135,9 +135,16 @@ impl Simplifier<'_, '_> {
         Some(summary)
     }
 
+    /// How far inlining may take a function in this round. A loop makes the calls that it inlines
+    /// hot in turn, so it would fill any limit that grew with it.
+    fn size_limit(&mut self, function: FuncId, size: usize) -> usize {
+        let first = *self.program.first_sizes[function].get_or_insert(size);
+        (2000 + 8 * size).min(4000 + 32 * first).max(size + size / 16 + 200)
+    }
+
     /// Rewrites a body until nothing changes, and returns the types of its results.
     fn settle(&mut self, function: FuncId, writer: &mut Writer) -> Many {
-        let size_limit = 2000 + 8 * writer.body.size();
+        let size_limit = self.size_limit(function, writer.body.size());
         let mut returns = Many::never();
         tidy::renumber_blocks(&mut writer.body);
         for _ in 0..MOST_WALKS {

@@ -1,6 +1,6 @@
-//! A program that is large enough to be compiled in parallel units.
+//! Programs that are large enough to be compiled in parallel units, or that could become so.
 
-use milkwood::Target;
+use milkwood::{Emit, Options, Target, command::Source};
 use std::{fmt::Write, fs, process::Command};
 use tempfile::TempDir;
 
@@ -64,4 +64,19 @@ fn the_units_make_one_program_on_every_target() {
         assert_eq!(String::from_utf8_lossy(&output), expected, "{target} {level}\n{errors}");
         assert!(errors.contains("called from f19, defined at large.dylan:93"), "{errors}");
     }
+}
+
+#[test]
+fn a_loop_does_not_inline_a_tree_of_calls_without_bound() {
+    let mut text = String::from("define function f0 (n) n end;\n");
+    for i in 1..64 {
+        let (a, b) = (i - 1, i / 2);
+        let calls = format!("logxor(f{a}(n - 1), f{b}(n - 2) + {i})");
+        _ = writeln!(text, "define function f{i} (n) if (n <= 0) {i} else {calls} end end;");
+    }
+    text += r#"for (n from 0 to application-arguments().size) format-out("%d", f63(n)) end;"#;
+    let module = mwdylan::compile(&[Source { name: "tree.dylan".into(), text }]).unwrap();
+    let options = Options { verify_each: false, ..Options::default() };
+    let lines = module.compile(&options).unwrap().text(Emit::Ir).unwrap().lines().count();
+    assert!(lines < 20_000, "{lines} lines");
 }
