@@ -35,8 +35,7 @@ impl Pass {
 }
 
 const PASSES: &[Pass] = &[
-    Pass::required("bindings", bindings::run),
-    Pass::required("reach", reach).after("bindings", "a name keeps nothing alive"),
+    Pass::required("reach", reach),
     Pass::required("instructions", instructions::run).after("reach", "less code is left"),
     Pass::required("known-calls", known_calls::run)
         .after("instructions", "`apply` becomes a checked call"),
@@ -111,6 +110,8 @@ fn annotate(program: &mut Program) {
 }
 
 fn reach(program: &mut Program) {
+    // First, so that a name keeps nothing alive.
+    bindings::run(program);
     program.edit_bodies(|_, _, writer| tidy::renumber_blocks(&mut writer.body));
     prune::run(program);
 }
