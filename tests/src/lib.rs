@@ -17,6 +17,8 @@ pub const LEVELS: [Level; 2] = [Level::O0, Level::O2];
 /// The Rust examples of the manual.
 #[cfg(doctest)]
 mod manual {
+    #[doc = include_str!("../../README.md")]
+    struct Readme;
     #[doc = include_str!("../../docs/primitives.md")]
     struct Primitives;
     #[doc = include_str!("../../docs/jit.md")]
