@@ -81,16 +81,30 @@ pub(crate) struct Facts {
 pub(super) struct Work {
     /// The readers being analysed, innermost last.
     pub active: Vec<Reader>,
-    /// Small functions first, so that large ones are analysed seldom.
+    /// Whoever will have cost least goes first. So a large function is analysed seldom, and a small
+    /// one that depends on many facts is not analysed again for each.
     pub queue: BTreeSet<(usize, Reader)>,
     pub shapes: FxHashMap<FuncId, (usize, Rc<Cfg>)>,
+    /// How many facts the innermost analysis has read or added to.
+    pub steps: usize,
+    spent: FxHashMap<Reader, usize>,
     readers: FxHashMap<Key, Vec<Reader>>,
     reading: FxHashSet<(Key, Reader)>,
 }
 
 impl Work {
     pub fn entry(&self, reader: Reader) -> (usize, Reader) {
-        (reader.and_then(|function| self.shapes.get(&function)).map_or(0, |shape| shape.0), reader)
+        let size = reader.and_then(|function| self.shapes.get(&function)).map_or(0, |shape| shape.0);
+        (size + self.spent.get(&reader).unwrap_or(&0), reader)
+    }
+
+    /// Counts the cost of an analysis that has just ended.
+    pub fn charge(&mut self, reader: Reader, steps: usize) {
+        let entry @ (cost, _) = self.entry(reader);
+        self.spent.insert(reader, cost + steps);
+        if self.queue.remove(&entry) {
+            self.enqueue(reader);
+        }
     }
 
     pub fn enqueue(&mut self, reader: Reader) {
@@ -98,6 +112,7 @@ impl Work {
     }
 
     fn note_reader(&mut self, key: Key) {
+        self.steps += 1;
         if let Some(&reader) = self.active.last()
             && self.reading.insert((key, reader))
         {
@@ -177,6 +192,7 @@ impl Facts {
         if self.mode != Mode::Learning || ty.is_nothing() {
             return false;
         }
+        self.work.steps += 1;
         let known = self.types.entry(key).or_default();
         let wider = self.universe.widen(*known, ty);
         let grew = std::mem::replace(known, wider) != wider;

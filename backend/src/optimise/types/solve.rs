@@ -83,6 +83,7 @@ impl Analysis<'_> {
 
     fn analyse(&mut self, reader: Reader) {
         self.facts.work.active.push(reader);
+        let outer_steps = std::mem::take(&mut self.facts.work.steps);
         match reader {
             Some(function) => {
                 let body = self.module.functions[function].body.as_ref();
@@ -95,7 +96,10 @@ impl Analysis<'_> {
             }
             None => self.analyse_outside(),
         }
-        self.facts.work.active.pop();
+        let work = &mut self.facts.work;
+        let steps = std::mem::replace(&mut work.steps, outer_steps);
+        work.charge(reader, steps);
+        work.active.pop();
     }
 
     /// Does everything that code outside the module could do with what has escaped.
