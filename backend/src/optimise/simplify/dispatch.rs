@@ -23,6 +23,11 @@ use std::rc::Rc;
 
 /// With more leaves than this, one dispatcher serves all calls of a generic function.
 const MOST_PRIVATE_LEAVES: usize = 24;
+/// The same once a generic function has this many dispatchers that are too large to inline.
+const MOST_LARGE_DISPATCHERS: usize = 6;
+const MOST_SMALL_LEAVES: usize = 8;
+/// About how many instructions the tests and the call for one leaf take.
+const LEAF_SIZE: usize = 4;
 /// The greatest cost of a method that gets a test of its own in front of a dispatcher.
 const FAST_CASE_COST: usize = 14;
 
@@ -33,6 +38,7 @@ pub(super) struct Made {
     links: FxHashMap<(FuncId, Operand), FuncId>,
     dispatchers: FxHashMap<(GenericId, Types), FuncId>,
     dispatching: FxHashSet<FuncId>,
+    large_dispatchers: FxHashMap<GenericId, usize>,
     listers: FxHashMap<usize, FuncId>,
 }
 
@@ -83,7 +89,13 @@ impl Rewriter<'_, '_, '_> {
         }
         let mut fallback = Call { hints: Hints { settled: true, ..call.hints }, ..call.clone() };
         let mut decision = decision.clone();
-        if !resolved && !self.simplifier.dispatch.is_dispatcher(self.function) {
+        // A dispatcher holds its own decision, and those of its methods while there is room.
+        let blocks = &self.writer.body.blocks;
+        let is_own = blocks.len() == 1 && blocks[Block::ENTRY].insts.is_empty();
+        let size = LEAF_SIZE * leaves.len();
+        if self.simplifier.dispatch.is_dispatcher(self.function) && (is_own || size <= self.room) {
+            self.room = self.room.saturating_sub(size);
+        } else if !resolved {
             let dispatcher = self.simplifier.dispatcher(generic, &call, leaves.len());
             fallback =
                 call.redirected(dispatcher, call.operands[1..].into(), call.types[1..].into());
@@ -346,13 +358,22 @@ impl Simplifier<'_, '_> {
     fn dispatcher(&mut self, generic: GenericId, call: &Call, leaves: usize) -> FuncId {
         let universe = self.universe.clone();
         let required = self.program.module.generics[generic].signature.required.len();
-        let shared = leaves > MOST_PRIVATE_LEAVES;
-        let widen = |(index, &ty): (usize, &Ty)| match index.checked_sub(required) {
+        let widen = |shared: bool, (index, &ty): (usize, &Ty)| match index.checked_sub(required) {
             Some(optional) if optional % 2 == 0 => universe.ty(ty.set),
             None if !shared => universe.ty(ty.set),
             _ => universe.anything(),
         };
-        let key = (generic, call.types[1..].iter().enumerate().map(widen).collect::<Types>());
+        let key_for = |shared| -> (_, Types) {
+            (generic, call.types[1..].iter().enumerate().map(|it| widen(shared, it)).collect())
+        };
+        let mut key = key_for(leaves > MOST_PRIVATE_LEAVES);
+        if leaves > MOST_SMALL_LEAVES && !self.dispatch.dispatchers.contains_key(&key) {
+            let count = self.dispatch.large_dispatchers.entry(generic).or_default();
+            *count += 1;
+            if *count > MOST_LARGE_DISPATCHERS {
+                key = key_for(true);
+            }
+        }
         if let Some(&known) = self.dispatch.dispatchers.get(&key) {
             return known;
         }

@@ -139,7 +139,8 @@ impl Simplifier<'_, '_> {
     /// hot in turn, so it would fill any limit that grew with it.
     fn size_limit(&mut self, function: FuncId, size: usize) -> usize {
         let first = *self.program.first_sizes[function].get_or_insert(size);
-        (2000 + 8 * size).min(4000 + 32 * first).max(size + size / 16 + 200)
+        let floor = if self.dispatch.is_dispatcher(function) { 400 } else { 2000 };
+        (floor + 8 * size).min(4000 + 32 * first).max(size + size / 16 + 200)
     }
 
     /// Rewrites a body until nothing changes, and returns the types of its results.

@@ -94,7 +94,8 @@ pub(super) struct Work {
 
 impl Work {
     pub fn entry(&self, reader: Reader) -> (usize, Reader) {
-        let size = reader.and_then(|function| self.shapes.get(&function)).map_or(0, |shape| shape.0);
+        let size =
+            reader.and_then(|function| self.shapes.get(&function)).map_or(0, |shape| shape.0);
         (size + self.spent.get(&reader).unwrap_or(&0), reader)
     }
 
