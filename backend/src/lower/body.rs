@@ -247,6 +247,7 @@ impl<'c> Walk<'_, '_, 'c> {
     }
 
     /// A boolean result may be a bit, and a double raw.
+    #[expect(clippy::unit_arg, reason = "`none` keeps the arms that only have an effect short")]
     fn inst(&mut self, inst: &Inst) -> Returned {
         let (module, hints, subject) = (self.code.unit.module, inst.hints, inst.hints.subject);
         let one = |value| Returned::Fixed(Vals::from_slice(&[value]));

@@ -179,7 +179,7 @@ impl Image {
             (module::SYMBOL_COUNT, self.symbols.len()),
             (module::SYMBOLS, leak(self.symbols)),
             (module::PLACES, places.as_ptr() as usize),
-            (module::NAMES, b"a.host\0inner\0outer\0".as_ptr() as usize),
+            (module::NAMES, b"a.host\0inner\0outer\0"[..].as_ptr() as usize),
             (module::EMPTY_VECTOR, vector(&[])),
             (module::RESOLVE_ENTRY, RESOLVE_ENTRY),
         ] {

@@ -49,6 +49,9 @@ pub(super) enum Mode {
 /// Who is analysed again when a fact grows: a function, or the code outside the module.
 pub(super) type Reader = Option<FuncId>;
 
+/// A generic function, the method to go on after, whether it is open, and the required arguments.
+type Selection = (GenericId, Option<FuncId>, bool, SmallVec<[Ty; 3]>);
+
 pub(crate) struct Facts {
     pub universe: Rc<Universe>,
     pub(super) mode: Mode,
@@ -67,8 +70,7 @@ pub(crate) struct Facts {
     pub(super) pinned_classes: EntitySet<ClassId>,
     /// The methods that may apply to some call, even if a more specific one always wins.
     pub(super) applicable: FxHashSet<(GenericId, FuncId)>,
-    pub(super) selections:
-        FxHashMap<(GenericId, Option<FuncId>, bool, SmallVec<[Ty; 3]>), Applicable>,
+    pub(super) selections: FxHashMap<Selection, Applicable>,
     pub(super) indices: RefCell<FxHashMap<GenericId, Index>>,
     pub rosters: IndexMap<GenericId, Roster, FxBuildHasher>,
     pub(super) generics_of: FxHashMap<FuncId, Vec<GenericId>>,

@@ -11,6 +11,8 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use std::rc::Rc;
 
+type LocalTypes = SmallVec<[(Local, Ty); 2]>;
+
 #[derive(Default)]
 pub(crate) struct Typing {
     /// The type of each local where it is defined.
@@ -76,7 +78,7 @@ struct Flow<'a, 'b> {
     undo: Vec<(Local, Ty)>,
     conditions: SecondaryMap<Local, Option<Condition>>,
     /// For a block that can run, what its only edge has shown.
-    entries: SecondaryMap<Block, Option<SmallVec<[(Local, Ty); 2]>>>,
+    entries: SecondaryMap<Block, Option<LocalTypes>>,
     visited: SecondaryMap<Block, bool>,
     again: bool,
 }
