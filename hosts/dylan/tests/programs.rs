@@ -51,7 +51,7 @@ impl Program {
     fn link(&self, target: &Target, level: Level) -> Result<milkwood::Program, milkwood::Error> {
         let source = |path: &PathBuf| Source { name: path.display().to_string(), text: read(path) };
         let module = mwdylan::compile(&self.files.iter().map(source).collect::<Vec<_>>())?;
-        module.compile(&Options::new(target.clone(), level))?.program()
+        module.compile(&Options::new(*target, level))?.program()
     }
 
     /// How the run of `command` differs from what is expected.

@@ -160,8 +160,8 @@ impl<'a> Translator<'a> {
     /// Whether a slot's getter and setter are generic functions.
     pub(super) fn has_methods(&self, slot: &Slot) -> bool {
         use Allocation::{Inherited, Keyword, Repeated};
-        !matches!(slot.allocation, Inherited | Keyword | Repeated)
-            && !(self.in_prelude() && slot.name.starts_with('%'))
+        let is_private = self.in_prelude() && slot.name.starts_with('%');
+        !is_private && !matches!(slot.allocation, Inherited | Keyword | Repeated)
     }
 
     /// Makes a generic function for `methods`, unless they have one to join.

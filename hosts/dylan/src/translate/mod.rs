@@ -25,6 +25,8 @@ use milkwood::{
 use rustc_hash::FxHashMap;
 use std::mem;
 
+type Specialisers = Vec<Option<ConstId>>;
+
 #[derive(Clone)]
 struct Translator<'a> {
     /// The prelude's forms, then the program's.
@@ -42,7 +44,7 @@ struct Translator<'a> {
     /// How the prelude's functions and all generic functions are called.
     shapes: FxHashMap<ConstId, globals::Shape>,
     /// By their specialisers, each with whether the prelude defined it.
-    methods: IndexMap<(GenericId, Vec<Option<ConstId>>), (FuncId, bool)>,
+    methods: IndexMap<(GenericId, Specialisers), (FuncId, bool)>,
     classes: classes::Classes,
     /// The variables that [`Translator::once`] has handed out, with their forms and values.
     unevaluated: Vec<(usize, VarId, &'a Expression)>,
