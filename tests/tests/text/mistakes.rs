@@ -59,7 +59,7 @@ fn syntax() {
         (Syntax, "func @f() { return»", "expected a label or `}`, since the block has ended, found the end of the file"),
         (Syntax, "func @f(%x: »int) { return }", "expected a type (object, word, pointer, f32, f64, values), found `int`"),
         (Syntax, "func @f(»word) { return }", "this parameter needs a name, as in `%x`"),
-        (Syntax, "»sealed func @f() { return }", "`sealed` does not go with `func`"),
+        (Syntax, "»abstract func @f() { return }", "`abstract` does not go with `func`"),
         (Syntax, "var @v = »\"open", "the closing quote is missing from this line"),
         (Syntax, "var @v = »'é'", "this is more than one byte; write u'é'"),
         (Syntax, "var @v = »\"\\q\"", r#"bad escape: the escapes are \n, \r, \t, \0, \\, \", \', \xHH and \u{H...}"#),
