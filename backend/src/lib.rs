@@ -14,8 +14,11 @@
 //! let jit = Jit::new();
 //! jit.load(&module.compile(&Options::default())?)?;
 //! let square = jit.function::<fn(isize) -> isize>("square")?;
-//! assert_eq!(square.call(12)?, 144);
-//! assert!(square.call(isize::MAX).is_err());
+//! // SAFETY: the module uses no unchecked primitive and no C function.
+//! unsafe {
+//!     assert_eq!(square.call(12)?, 144);
+//!     assert!(square.call(isize::MAX).is_err());
+//! }
 //! # Ok::<(), milkwood::Error>(())
 //! ```
 //!

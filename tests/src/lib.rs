@@ -16,6 +16,7 @@ pub const LEVELS: [Level; 2] = [Level::O0, Level::O2];
 
 /// The Rust examples of the manual.
 #[cfg(doctest)]
+#[allow(rustdoc::invalid_codeblock_attributes, reason = "the manual test reads `file=`")]
 mod manual {
     #[doc = include_str!("../../README.md")]
     struct Readme;
