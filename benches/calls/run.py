@@ -23,7 +23,8 @@ class Case(NamedTuple):
     arguments: tuple[int, int]
     # The most that its time may be, over SBCL's.
     goal: float | None = None
-    # Methods with specialisers of their own hide from the optimiser, so calls use the cache.
+    # In this build, methods with specialisers of their own hide from the optimiser, so calls use
+    # the cache, and fib and tak are not inlined.
     cached: bool = False
 
 
@@ -41,16 +42,19 @@ CASES = {
     "exit, 100 frames": Case("exits", (500_000, 100)),
     "fib, known callee": Case("fib", (38, 0)),
     "tak, known callee": Case("tak", (11, 0)),
+    "fib, not inlined": Case("fib", (38, 0), cached=True),
+    "tak, not inlined": Case("tak", (11, 0), cached=True),
     "fib, unknown callee": Case("unknown_fib", (36, 0)),
     "tak, unknown callee": Case("unknown_tak", (11, 0)),
 }
 
 
 def module_text(cached: bool) -> str:
+    text = (HERE / "calls.mw").read_text()
     classes, pairs = range(50), [(i, j) for i in range(4) for j in range(4)]
     return "\n".join(
         [
-            (HERE / "calls.mw").read_text(),
+            text.replace("func @direct-", "noinline func @direct-") if cached else text,
             *(f"class <c{i}>" for i in classes),
             *(f"func @one-{i}(%x: <c{i}>) -> object {{ tail call @biased({i}) }}" for i in classes),
             *(

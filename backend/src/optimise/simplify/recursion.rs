@@ -20,7 +20,7 @@ const ALL_BASE_CASES: usize = 400;
 
 pub(super) fn run(module: &mut Module, function: FuncId, writer: &mut Writer) -> bool {
     let own_calls = |body: &Body| body.insts().filter(|it| summary::calls(it.op, function)).count();
-    if own_calls(&writer.body) == 0 {
+    if module.functions[function].never_inline || own_calls(&writer.body) == 0 {
         return false;
     }
     let original = writer.body.clone();
