@@ -133,3 +133,10 @@ fn floats_use_the_baseline_unit_and_are_never_fused() {
         }
     }
 }
+
+#[test]
+fn only_llvm_19_refuses_arm() {
+    let outcome =
+        sample().compile(&Options::new("arm-linux-gnueabihf".parse().unwrap(), Level::O0));
+    assert_eq!(matches!(outcome, Err(Error::Unsupported(_))), cfg!(feature = "llvm19"));
+}

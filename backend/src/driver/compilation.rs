@@ -76,6 +76,11 @@ impl Module {
 
 impl Compilation {
     pub(super) fn new(mut module: Module, options: &Options) -> Result<Self, Error> {
+        // It would end the process at the first one that passes arguments on the stack.
+        if cfg!(feature = "llvm19") && options.target.architecture() == super::Architecture::Arm {
+            let reason = "LLVM 19 cannot make tail calls on 32-bit ARM; build with a later LLVM";
+            return Err(Error::Unsupported(reason.into()));
+        }
         Self::check(&mut module, options)?;
         if options.separate {
             module.open_last_part()?;
