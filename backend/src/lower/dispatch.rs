@@ -40,8 +40,8 @@ impl<'c> Code<'_, 'c> {
         self.end_with(call);
     }
 
-    /// Takes the first step of a generic function's dispatch, if its table has it. The processor
-    /// predicts one jump from each call site far better than two through a shared entry.
+    /// Takes the first step of a generic function's dispatch, if its table has it. That saves the
+    /// indirect jump through the shared entry.
     pub fn probe_at_call(&mut self, uniform: &mut Uniform) {
         let (miss, join) = (self.block("miss"), self.label_like("probed", &uniform[..2]));
         let table = self.read_field(uniform[0], field::DISPATCH_TABLE, Region::Any);

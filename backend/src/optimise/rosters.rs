@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     ConstId, Constant, FuncId, GenericId, Signature, Type, VarId,
-    ir::{Body, Edge, Exit, Inst, Op, Operand, Terminator},
+    ir::{Body, Exit, Inst, Op, Operand},
 };
 use indexmap::IndexMap;
 use milkwood_primitives::Role;
@@ -69,10 +69,7 @@ fn define_note(program: &mut Program) -> Op {
         let class = module.functions[method].class.expect("a method is a function object");
         module.constant(Constant::Exactly([class].into()))
     };
-    let classes = Exit::Match(variables.keys().map(exactly).collect());
-    let cases: Vec<_> = (0..=variables.len()).map(|_| writer.body.add_block([])).collect();
-    let edges = cases.iter().copied().map(Edge::to).collect();
-    writer.end(Terminator { edges, ..Terminator::leave(classes, &[method], writer.place) });
+    let cases = writer.match_classes(method, variables.keys().map(exactly).collect());
     for (case, variables) in cases.into_iter().zip(variables.into_values().chain([Vec::new()])) {
         writer.block = case;
         for (owner, variable) in variables {

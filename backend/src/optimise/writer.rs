@@ -1,7 +1,7 @@
 //! Appends code to a body while a pass rebuilds it.
 
 use crate::{
-    Place, Type,
+    ConstId, Place, Type,
     ir::{Block, Body, Edge, Exit, Hints, Inst, Local, Locals, Op, Operand, Operands, Terminator},
 };
 
@@ -81,6 +81,17 @@ impl Writer {
         let [yes, no] = [(); 2].map(|()| self.body.add_block([]));
         self.end(Terminator::branch(condition, Edge::to(yes), Edge::to(no), self.place));
         [yes, no]
+    }
+
+    /// Ends the block with a `Match`, and returns a new block for each type and one for all else.
+    pub fn match_classes(&mut self, subject: Operand, types: Vec<ConstId>) -> Vec<Block> {
+        let blocks: Vec<_> = (0..=types.len()).map(|_| self.body.add_block([])).collect();
+        let edges = blocks.iter().copied().map(Edge::to).collect();
+        self.end(Terminator {
+            edges,
+            ..Terminator::leave(Exit::Match(types), &[subject], self.place)
+        });
+        blocks
     }
 
     /// A block that defines these locals as its parameters.

@@ -6,7 +6,7 @@ use super::{
 };
 use crate::{
     Builtin, ClassId, ConstId, Constant, FuncId, Module,
-    ir::{Edge, Exit, Hints, Inst, Local, Op, Operand, Operands, Terminator},
+    ir::{Exit, Hints, Inst, Local, Op, Operand, Operands, Terminator},
     optimise::{
         known_calls::{can_skip_entry, check_arguments},
         types::Ty,
@@ -33,6 +33,11 @@ impl Call {
     pub fn redirected(&self, callee: FuncId, operands: Operands, types: Types) -> Self {
         let hints = Hints { from_cycle: self.hints.from_cycle, ..Hints::default() };
         Self { op: Op::Call { callee, trusted: true }, operands, types, hints }
+    }
+
+    /// The same call, as what remains once its fast cases are split off.
+    pub fn settled(&self) -> Self {
+        Self { hints: Hints { settled: true, ..self.hints }, ..self.clone() }
     }
 
     fn push(&mut self, operand: Operand, ty: Ty) {
@@ -138,13 +143,8 @@ impl Rewriter<'_, '_, '_> {
     fn split(&mut self, call: &Call, classes: &[ClassId], want: Want) {
         let module = &mut self.simplifier.program.module;
         let types = classes.iter().map(|&class| module.constant(Constant::Exactly([class].into())));
-        let mut test =
-            Terminator::leave(Exit::Match(types.collect()), &call.operands[..1], self.writer.place);
-        test.edges =
-            (0..=classes.len()).map(|_| Edge::to(self.writer.body.add_block([]))).collect();
-        self.writer.end(test.clone());
-        for edge in test.edges {
-            self.writer.block = edge.target;
+        for block in self.writer.match_classes(call.operands[0], types.collect()) {
+            self.writer.block = block;
             self.writer.call(call.op, &call.operands, Hints { settled: true, ..call.hints }, want);
         }
     }

@@ -315,7 +315,11 @@ impl Planner<'_, '_> {
         let ranks: Vec<_> = order.ordered.iter().map(|&index| &rivals[index][..]).collect();
         let heads =
             ranks.iter().enumerate().flat_map(|(i, rank)| rank.iter().map(move |&m| (i, m)));
-        let heads: Vec<_> = heads.take(MOST_TRIED + 1).collect();
+        let mut heads: Vec<_> = heads.take(MOST_TRIED + 1).collect();
+        // Nothing after a method that is always installed can be the first to run.
+        if let Some(last) = heads.iter().position(|&(_, head)| self.variable(head).is_none()) {
+            heads.truncate(last + 1);
+        }
         heads.into_iter().rfold(Decision::Dynamic, |otherwise, (rank, head)| {
             let later = ranks[rank + 1..].iter().map(|rank| rank[0]);
             let chain = [head].into_iter().chain(later).collect();

@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     Builtin, Cause, ConstId, Constant, FuncId, GenericId, Signature, Type, VarId,
-    ir::{Block, Body, Edge, Exit, Hints, Op, Operand, Operands, Substitution, Terminator},
+    ir::{Block, Body, Exit, Op, Operand, Operands, Substitution},
     optimise::{
         types::{Key, Ty},
         writer::{Want, Writer},
@@ -87,7 +87,7 @@ impl Rewriter<'_, '_, '_> {
         if !(resolved || splits) || !leaves.iter().all(is_sound) {
             return self.finish(call, false, results);
         }
-        let mut fallback = Call { hints: Hints { settled: true, ..call.hints }, ..call.clone() };
+        let mut fallback = call.settled();
         let mut decision = decision.clone();
         // A dispatcher holds its own decision, and those of its methods while there is room.
         let blocks = &self.writer.body.blocks;
@@ -125,7 +125,7 @@ impl Rewriter<'_, '_, '_> {
         if decision == Decision::Dynamic {
             return self.finish(call, false, results);
         }
-        let fallback = Call { hints: Hints { settled: true, ..call.hints }, ..call.clone() };
+        let fallback = call.settled();
         self.branching(results, |this, want| {
             this.emit(&decision, &mut Site { call: &call, want, fallback, shared: [None; 2] });
         });
@@ -193,7 +193,6 @@ impl Rewriter<'_, '_, '_> {
 
     /// Ends the current block with the code of `decision`.
     fn emit(&mut self, decision: &Decision, site: &mut Site) {
-        let place = self.writer.place;
         match decision {
             Decision::Run(chain) => {
                 let mut call = site.call.clone();
@@ -246,16 +245,10 @@ impl Rewriter<'_, '_, '_> {
                     self.simplifier.program.module.constant(Constant::Exactly(classes.into()))
                 };
                 let types: Vec<ConstId> = cases.iter().map(exactly).collect();
-                let blocks: Vec<_> =
-                    (0..=cases.len()).map(|_| self.writer.body.add_block([])).collect();
-                let mut terminator = Terminator::leave(
-                    Exit::Match(types),
-                    &[site.call.operands[1 + argument]],
-                    place,
-                );
-                terminator.edges = blocks.iter().copied().map(Edge::to).collect();
-                terminator.hints.likely = **otherwise == Decision::Dynamic;
-                self.writer.end(terminator);
+                let test = self.writer.block;
+                let blocks = self.writer.match_classes(site.call.operands[1 + argument], types);
+                self.writer.body.blocks[test].terminator.hints.likely =
+                    **otherwise == Decision::Dynamic;
                 for (block, decision) in
                     blocks.into_iter().zip(cases.iter().map(|case| &case.1).chain([&**otherwise]))
                 {
