@@ -2,7 +2,7 @@
 
 use super::{Builder, FrameId, Merge, Value};
 use crate::{
-    Cause, Constant, Place, Problem, Results, Type,
+    Cause, ConstId, Constant, Place, Problem, Results, Type,
     ir::{Block, Edge, Exit, Inst, Op, Operand, Terminator},
 };
 
@@ -61,6 +61,34 @@ impl Builder<'_> {
     /// Runs `then` unless `condition` is `#f`.
     pub fn when<R>(&mut self, condition: Value, then: impl FnOnce(&mut Self) -> R) {
         self.if_else(condition, |b| drop(then(b)), |_| ());
+    }
+
+    /// Builds `then` twice: with `likely` in place of `object` for when the two are identical, and
+    /// with `object` itself. So a function that is seldom redefined can be inlined.
+    ///
+    /// ```
+    /// # use milkwood::{Constant, Module, Signature, Value};
+    /// # let mut module = Module::new();
+    /// # let usual = module.function("usual", Signature::objects(0));
+    /// # module.define(usual, |_, _| Value::TRUE);
+    /// let usual = module.constant(Constant::Function(usual));
+    /// let hook = module.variable("hook", usual);
+    /// let run_hook = module.function("run-hook", Signature::objects(0));
+    /// module.define(run_hook, |b, _| {
+    ///     let current = b.read(hook);
+    ///     b.guess(current, usual, |b, function| b.call(function, &[]))
+    /// });
+    /// # module.verify()?;
+    /// # Ok::<(), milkwood::Error>(())
+    /// ```
+    pub fn guess<R: Merge>(
+        &mut self,
+        object: Value,
+        likely: ConstId,
+        then: impl Fn(&mut Self, Value) -> R,
+    ) -> R {
+        let is_right = self.op("id?", &[object, likely.into()]);
+        self.if_else(is_right, |b| then(b, likely.into()), |b| then(b, object))
     }
 
     /// Replaces the state by what `step` makes of it for as long as `condition` holds, and

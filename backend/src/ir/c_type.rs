@@ -90,15 +90,6 @@ impl Signature {
         }
     }
 
-    /// Its parameters and fixed results.
-    pub(crate) fn crossing(&self) -> impl Iterator<Item = &Parameter> {
-        let results = match &self.results {
-            Results::Fixed(results) => &results[..],
-            Results::Any => &[],
-        };
-        self.required.iter().chain(results)
-    }
-
     pub(crate) fn passes_objects(&self) -> bool {
         self.results == Results::Any || self.crossing().any(|it| it.ty == Type::Object)
     }

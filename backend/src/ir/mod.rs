@@ -6,15 +6,12 @@ mod cfg;
 mod constant;
 mod define;
 mod entities;
-mod fingerprint;
 mod hierarchy;
 mod instruction;
 mod module;
-mod open;
 mod ownership;
 mod packing;
 mod parts;
-mod shelves;
 mod signature;
 mod ssa;
 mod substitution;
@@ -34,10 +31,9 @@ pub(crate) use module::{
     Class, Definition, Function, Generic, Global, Linkage, Object, PlaceData, Slot, SourceFile,
     Variable, display_name,
 };
-pub(crate) use open::Startup;
 pub(crate) use ownership::Id;
 pub(crate) use packing::{Packing, Packings};
-pub(crate) use parts::InPart;
+pub(crate) use parts::{InPart, Startup};
 pub use signature::{Keywords, Narrow, Parameter, Results, Signature, Type};
 pub(crate) use ssa::Promotion;
 pub(crate) use substitution::Substitution;

@@ -3,8 +3,7 @@
 use super::{
     Body, ClassId, ConstId, Constant, Elements, FileId, FuncId, GenericId, GlobalId, ObjectId,
     Operand, Place, Signature, SlotId, Type, VarId,
-    open::{Open, Startup},
-    parts::Part,
+    parts::{Open, Part, Startup},
 };
 use crate::{Diagnostic, Problem, SourcePlace};
 use cranelift_entity::{EntityRef, PrimaryMap};

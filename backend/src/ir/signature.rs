@@ -139,6 +139,19 @@ impl Signature {
         Self { keywords: Some(Keywords { symbols, allow_others }), ..self }
     }
 
+    /// Its parameters and fixed results.
+    pub(crate) fn crossing(&self) -> impl Iterator<Item = &Parameter> {
+        let results = match &self.results {
+            Results::Fixed(results) => &results[..],
+            Results::Any => &[],
+        };
+        self.required.iter().chain(results)
+    }
+
+    pub(crate) fn declared_types(&self) -> impl Iterator<Item = ConstId> {
+        self.crossing().filter_map(|parameter| parameter.declared)
+    }
+
     pub(crate) fn keyword_symbols(&self) -> &[ConstId] {
         self.keywords.as_ref().map_or(&[], |keywords| &keywords.symbols)
     }

@@ -65,6 +65,14 @@ pub(super) struct Token<'t> {
     pub at: Position,
 }
 
+impl Token<'_> {
+    /// The position just after it.
+    pub fn end(&self) -> Position {
+        let width = self.text.chars().count() as u32;
+        Position { column: self.at.column.saturating_add(width), ..self.at }
+    }
+}
+
 fn take_while(lexer: &mut Lexer<Kind>, wanted: impl Fn(char) -> bool) {
     let rest = lexer.remainder();
     lexer.bump(rest.find(|c| !wanted(c)).unwrap_or(rest.len()));
@@ -126,11 +134,7 @@ pub(super) fn tokens(text: &str) -> Outcome<Vec<Token<'_>>> {
     }
     // The end is just after the last token, wherever the file's last line break is.
     tokens.pop_if(|token| token.kind == Kind::Newline);
-    let after = |Token { text, at, .. }: &Token| Position {
-        column: at.column.saturating_add(text.chars().count() as u32),
-        ..*at
-    };
-    let at = tokens.last().map_or(at, after);
+    let at = tokens.last().map_or(at, Token::end);
     tokens.push(Token { kind: Kind::End, text: "", at });
     Ok(tokens)
 }

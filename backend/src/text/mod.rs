@@ -4,6 +4,7 @@
 //! can be used before its definition.
 
 mod lexer;
+mod numbers;
 mod parser;
 mod printer;
 mod reader;

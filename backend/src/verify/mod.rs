@@ -10,6 +10,7 @@ mod flow;
 mod functions;
 mod ids;
 mod operations;
+mod parts;
 mod shape;
 mod symbols;
 mod target;
@@ -68,9 +69,7 @@ impl Module {
         report.end_phase()?;
         let verifier = Verifier::new(self, Author::Host)?;
         verifier.classes(&mut report);
-        for (place, problem, message) in self.flaws_of_parts() {
-            report.note(place, || Err(Flaw(problem, message)));
-        }
+        parts::check(&mut report);
         constants::check(&mut report);
         report.end_phase()?;
         verifier.functions(&mut report);

@@ -88,6 +88,19 @@ fn a_built_module_reads_back() {
 }
 
 #[test]
+fn the_api_declares_what_the_modifiers_do() {
+    let mut module = Module::new();
+    let class = module.class("<leaf>", &[]);
+    module.seal_class(class);
+    module.constant_array("digits", Representation::U8, Elements::Bytes(b"01"[..].into()));
+    module.c_global("environ");
+    let text =
+        "sealed class <leaf>\n\nreadonly array @digits: u8[2] = \"01\"\nextern array @environ\n";
+    assert_eq!(module.to_string(), text);
+    assert_round_trip(&module);
+}
+
+#[test]
 fn an_optimised_module_reads_back() {
     let text = built().compile(&Options::default()).unwrap().text(Emit::Ir).unwrap();
     assert_round_trip(&parse(&text));

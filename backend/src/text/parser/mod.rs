@@ -7,6 +7,7 @@ mod terms;
 use super::{
     Outcome, Position,
     lexer::{self, Kind, Token},
+    numbers,
     spelling::{self, Keyword},
     syntax::{Item, Name, Origin},
 };
@@ -72,9 +73,7 @@ impl<'t> Parser<'t> {
         };
         // A line break is just after the token before it, whatever comment lies between.
         let at = match self.tokens[..self.next].last() {
-            Some(last) if kind == Kind::Newline => {
-                Position { column: last.at.column + last.text.chars().count() as u32, ..last.at }
-            }
+            Some(last) if kind == Kind::Newline => last.end(),
             _ => at,
         };
         at.refuse(Problem::Syntax, format!("expected {wanted}, found {found}"))
@@ -153,7 +152,7 @@ impl<'t> Parser<'t> {
 
     fn count<T: TryFrom<i128>>(&mut self, wanted: &str) -> Outcome<T> {
         let token = self.expect(Kind::Number, wanted)?;
-        match super::reader::integer(token.text, token.at)?.try_into() {
+        match numbers::integer(token.text, token.at)?.try_into() {
             Ok(count) => Ok(count),
             Err(_) => token.at.refuse(Problem::Limit, format!("this is out of range for {wanted}")),
         }

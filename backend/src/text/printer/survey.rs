@@ -1,7 +1,7 @@
 //! Finds what a module's text must mention, and which literals need names.
 
 use crate::{
-    ClassId, ConstId, Constant, Elements, FuncId, Module, ObjectId, Results, Signature,
+    ClassId, ConstId, Constant, Elements, FuncId, Module, ObjectId, Signature,
     ir::{Cfg, Exit, Linkage, Op, Operand},
 };
 use cranelift_entity::EntitySet;
@@ -99,11 +99,7 @@ impl Walk<'_> {
     }
 
     fn signature(&mut self, signature: &Signature) {
-        let results = match &signature.results {
-            Results::Fixed(results) => &results[..],
-            Results::Any => &[],
-        };
-        self.constants(signature.required.iter().chain(results).filter_map(|p| p.declared), 0);
+        self.constants(signature.declared_types(), 0);
     }
 
     fn code(&mut self, function: FuncId) {

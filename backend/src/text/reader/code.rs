@@ -134,12 +134,7 @@ impl<'t> Reader<'_, 't> {
                 Definition::Slot(slot) => Some(op(slot)),
                 _ => None,
             }),
-            Operation::OfVariable(op, name) => {
-                self.lookup(name, "a variable", |found| match found {
-                    Definition::Variable(variable) => Some(op(variable)),
-                    _ => None,
-                })
-            }
+            Operation::OfVariable(op, name) => self.variable(name).map(op),
         }
     }
 

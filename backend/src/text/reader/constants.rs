@@ -1,11 +1,11 @@
 //! Constants, whose literals take the type that their context wants.
 
-use super::{Reader, numbers};
+use super::Reader;
 use crate::{
     Builtin, ClassId, ConstId, Constant, Elements, Problem, Type,
     ir::Definition,
     text::{
-        MAX_NESTING, Outcome, Position,
+        MAX_NESTING, Outcome, Position, numbers,
         spelling::{self, LocalName},
         syntax::{Contents, Name, Term, TermKind},
     },

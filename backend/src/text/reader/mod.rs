@@ -3,10 +3,7 @@
 mod code;
 mod constants;
 mod definitions;
-mod numbers;
 mod parts;
-
-pub(super) use numbers::integer;
 
 use super::{
     Outcome, Position, Refusal, parser,
@@ -14,7 +11,7 @@ use super::{
     syntax::{Item, ItemKind, Name, Origin, Term},
 };
 use crate::{
-    ClassId, ConstId, Diagnostic, FileId, FuncId, Module, Place, Problem, Type,
+    ClassId, ConstId, Diagnostic, FileId, FuncId, Module, Place, Problem, Type, VarId,
     diagnostic::MAX_DIAGNOSTICS,
     ir::{Definition, Hierarchy, PlaceData},
 };
@@ -154,6 +151,13 @@ impl<'t> Reader<'_, 't> {
     fn function(&self, name: &Name, wanted: &str) -> Outcome<FuncId> {
         self.lookup(name, wanted, |definition| match definition {
             Definition::Function(function) => Some(function),
+            _ => None,
+        })
+    }
+
+    fn variable(&self, name: &Name) -> Outcome<VarId> {
+        self.lookup(name, "a variable", |definition| match definition {
+            Definition::Variable(variable) => Some(variable),
             _ => None,
         })
     }

@@ -38,10 +38,7 @@ impl<'t> Reader<'_, 't> {
                 self.module.make_open(id);
             }
             (ItemKind::Variable { ty, initial }, None) => {
-                let variable = self.lookup(name, "a variable", |definition| match definition {
-                    Definition::Variable(variable) => Some(variable),
-                    _ => None,
-                })?;
+                let variable = self.variable(name)?;
                 let (Some(initial), true) = (initial, *ty == self.module.variables[variable].ty)
                 else {
                     let message = format!("`{}` needs a value of its old type", Global(&name.text));

@@ -4,12 +4,11 @@
 //! function of an earlier one directly compiles its own copy, so no two parts need agree on a
 //! calling convention, and each can still inline and specialise.
 
-use super::{
-    ClassId, ConstId, Constant, FuncId, GenericId, GlobalId, Linkage, Module, ObjectId, Place,
-    Signature, VarId,
-    parts::{Counts, InPart},
+use super::{Counts, InPart, Part};
+use crate::{
+    Builder, Builtin, ClassId, ConstId, Constant, Error, FuncId, GenericId, GlobalId, Module,
+    ObjectId, Place, Problem, Signature, Value, VarId, ir::Linkage,
 };
-use crate::{Builder, Builtin, Error, Problem, Value, text::Global};
 use std::sync::Arc;
 
 /// What an open module has beyond a closed one.
@@ -120,7 +119,7 @@ impl Module {
 
     /// Fails if an earlier part is no longer what it was when it ended.
     fn prefixes(&self) -> Result<Vec<Arc<str>>, Error> {
-        let prefix = |(index, part): (usize, &Arc<super::parts::Part>)| {
+        let prefix = |(index, part): (usize, &Arc<Part>)| {
             let is_last = index + 1 == self.parts.len();
             let then = if is_last { self.fingerprint(index) } else { part.fingerprint };
             match then.filter(|then| self.hash_definitions(index) == Some(then.definitions)) {
@@ -209,42 +208,5 @@ impl Module {
         let function = self.function(&name, Signature::objects(0).returning_nothing());
         self.define(function, |b, _| build(b));
         self.constant(Constant::Function(function))
-    }
-
-    /// What is wrong with the way that the parts fit together, and where.
-    pub(crate) fn flaws_of_parts(&self) -> Vec<(Place, Problem, String)> {
-        let mut flaws = Vec::new();
-        for function in self.initialisers.iter().map(|&id| &self.functions[id]) {
-            if function.parameter_types().next().is_some() {
-                let message =
-                    format!("the initialiser `{}` has parameters", Global(&function.name));
-                flaws.push((function.place, Problem::Type, message));
-            }
-        }
-        if self.parts.len() < 2 {
-            return flaws;
-        }
-        for (id, class) in self.classes.iter().filter(|(_, class)| class.calls.is_none()) {
-            for &parent in &class.superclasses {
-                let reason = match self.part_of(parent).cmp(&self.part_of(id)) {
-                    std::cmp::Ordering::Less if self.classes[parent].sealed => {
-                        "is sealed in an earlier"
-                    }
-                    std::cmp::Ordering::Greater => "belongs to a later",
-                    _ => continue,
-                };
-                let [name, parent] = [&class.name, &self.classes[parent].name].map(|it| Global(it));
-                let message =
-                    format!("`{name}` cannot inherit from `{parent}`, which {reason} part");
-                flaws.push((class.place, Problem::Structure, message));
-            }
-        }
-        if let Some(&Constant::Function(function)) = self.error_function.map(|id| &self[id])
-            && self.part_of(function) != 0
-        {
-            let message = "the error function must be in the first part".into();
-            flaws.push((self.functions[function].place, Problem::Structure, message));
-        }
-        flaws
     }
 }

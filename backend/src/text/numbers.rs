@@ -1,9 +1,7 @@
 //! Integers and floats.
 
-use crate::{
-    Problem,
-    text::{Outcome, Position},
-};
+use super::{Outcome, Position};
+use crate::Problem;
 use std::num::IntErrorKind::{NegOverflow, PosOverflow};
 
 pub(super) fn is_integer(text: &str) -> bool {
@@ -12,7 +10,7 @@ pub(super) fn is_integer(text: &str) -> bool {
 }
 
 /// An integer that some target's word can hold, signed or unsigned.
-pub(in crate::text) fn integer(text: &str, at: Position) -> Outcome<i128> {
+pub(super) fn integer(text: &str, at: Position) -> Outcome<i128> {
     let unsigned = text.trim_start_matches(['-', '+']).replace('_', "");
     let (digits, radix) = unsigned.strip_prefix("0x").map_or((&*unsigned, 10), |hex| (hex, 16));
     let sign = if text.starts_with('-') { '-' } else { '+' };

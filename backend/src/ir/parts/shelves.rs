@@ -3,8 +3,10 @@
 //! They are set aside where copies of the module share them, so that compiling one more part costs
 //! little for the code before it. A compilation fetches only what its part may need.
 
-use super::{Body, ConstId, Constant, FuncId, GenericId, GlobalId, Module, ObjectId, Op, VarId};
-use crate::{Level, Signature};
+use crate::{
+    ConstId, Constant, FuncId, GenericId, GlobalId, Level, Module, ObjectId, Signature, VarId,
+    ir::{Body, Op},
+};
 use cranelift_entity::{EntityRef, EntitySet};
 use std::{borrow::Cow, collections::VecDeque};
 
@@ -53,13 +55,13 @@ impl Module {
         let bodies = self.ids_in(last).filter_map(|id: FuncId| self.functions[id].body.as_ref());
         let size: usize = bodies.map(Body::size).sum();
         let room = if level == Level::O2 { LEAST_ROOM + ROOM_PER_INSTRUCTION * size } else { 0 };
-        let (pending, seen) = Default::default();
-        let mut walk = Walk { module: self, level, room, pending, seen };
+        let (pending, needed, seen) = Default::default();
+        let mut walk = Walk { module: self, level, room, pending, needed, seen };
         walk.start(last);
         while let Some(next) = walk.pending.pop_front() {
             walk.visit(next);
         }
-        let (needed, _) = walk.seen;
+        let needed = walk.needed;
         self.functions.keys().filter(|&it| needed.contains(it)).for_each(|it| self.fetch(it));
     }
 }
@@ -82,7 +84,8 @@ struct Walk<'m> {
     /// What is left for the functions that need not be copied. The nearest come first.
     room: usize,
     pending: VecDeque<Need>,
-    seen: (EntitySet<FuncId>, EntitySet<ConstId>),
+    needed: EntitySet<FuncId>,
+    seen: EntitySet<ConstId>,
 }
 
 impl Walk<'_> {
@@ -104,7 +107,7 @@ impl Walk<'_> {
     }
 
     fn signature(&mut self, signature: &Signature) {
-        self.constants(signature.crossing().filter_map(|parameter| parameter.declared));
+        self.constants(signature.declared_types());
     }
 
     fn visit(&mut self, need: Need) -> Option<()> {
@@ -113,7 +116,7 @@ impl Walk<'_> {
         match need {
             Need::Body(function) => {
                 let data =
-                    module.functions.get(function).filter(|_| self.seen.0.insert(function))?;
+                    module.functions.get(function).filter(|_| self.needed.insert(function))?;
                 self.signature(&data.signature);
                 let body = data.body.as_ref().or(module.shelved_body(function))?;
                 self.constants(body.uses().filter_map(|operand| operand.constant()));
@@ -151,7 +154,7 @@ impl Walk<'_> {
                 self.constants(data.slots.iter().chain(data.elements.constants()).copied());
             }
             Need::Constant(id) => {
-                match *module.constants.get_index(id.index()).filter(|_| self.seen.1.insert(id))? {
+                match *module.constants.get_index(id.index()).filter(|_| self.seen.insert(id))? {
                     Constant::Function(function) => self.pending.push_back(Need::Closure(function)),
                     Constant::Generic(generic) => self.pending.push_back(Need::Generic(generic)),
                     Constant::Singleton(only) => self.constants([only]),

@@ -2,16 +2,22 @@
 //!
 //! They leave out ids and the suffixes of names, which depend on the other parts of a module.
 
-use super::{
-    ClassId, FuncId, GenericId, GlobalId, Linkage, Module, ObjectId, Signature, VarId,
-    display_name, parts::Fingerprint,
+use crate::ir::{
+    ClassId, FuncId, GenericId, GlobalId, Linkage, Module, ObjectId, Signature, VarId, display_name,
 };
 use indexmap::IndexSet;
 use std::hash::{BuildHasher, DefaultHasher, Hash, Hasher};
 
+/// Hashes of what other parts rely on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Fingerprint {
+    pub definitions: u64,
+    pub sources: u64,
+}
+
 impl Module {
     /// `None` if the part names something that the module does not have.
-    pub(crate) fn fingerprint(&self, part: usize) -> Option<Fingerprint> {
+    pub(super) fn fingerprint(&self, part: usize) -> Option<Fingerprint> {
         let places = (self.ids_in(part).map(|id: FuncId| self.functions[id].place))
             .chain(self.ids_in(part).map(|id: ObjectId| self.objects[id].place))
             .chain([self.parts[part].place]);
@@ -21,7 +27,7 @@ impl Module {
         Some(Fingerprint { definitions: self.hash_definitions(part)?, sources: hasher.finish() })
     }
 
-    pub(crate) fn hash_definitions(&self, part: usize) -> Option<u64> {
+    pub(super) fn hash_definitions(&self, part: usize) -> Option<u64> {
         // This runs over every part at each compilation, and guards against mistakes, not attacks.
         let hasher = &mut rustc_hash::FxBuildHasher.build_hasher();
         let class_name = |class: ClassId| Some(display_name(&self.classes.get(class)?.name));

@@ -1,0 +1,128 @@
+//! Declaring functions, generic functions and methods.
+
+use crate::{
+    Builtin, ClassId, Constant, FuncId, GenericId, Module, Signature,
+    ir::{Class, Definition, Function, Generic, Linkage},
+};
+
+/// Functions. [`Module::define`] gives them bodies.
+impl Module {
+    /// Declares a function of this module.
+    pub fn function(&mut self, name: &str, signature: Signature) -> FuncId {
+        self.add_function(name, Linkage::Internal, signature)
+    }
+
+    /// Declares a function that C can call by this name, with no set-up.
+    pub fn export(&mut self, name: &str, signature: Signature) -> FuncId {
+        self.reclaim_for_c(name);
+        self.add_function(name, Linkage::Export, signature)
+    }
+
+    /// Declares a C function. Declaring it again in the same way gives the same id.
+    pub fn c_function(&mut self, name: &str, signature: Signature) -> FuncId {
+        if let Some(&Definition::Function(known)) = self.names.get(name)
+            && self.functions[known].linkage == Linkage::Extern
+            && self.functions[known].signature == signature
+        {
+            return known;
+        }
+        self.reclaim_for_c(name);
+        self.add_function(name, Linkage::Extern, signature)
+    }
+
+    /// Keeps the body of `function` out of its callers, as suits a slow path.
+    pub fn forbid_inlining(&mut self, function: FuncId) {
+        if self.owns(function) {
+            self.functions[function].never_inline = true;
+        }
+    }
+
+    /// Has failed checks call `function` with the cause as a symbol, a value and a detail, as
+    /// [`Cause`](crate::Cause) lists them. It must exit: if it returns, the error is unhandled.
+    pub fn set_error_function(&mut self, function: FuncId) {
+        self.error_function = Some(self.constant(Constant::Function(function)));
+    }
+
+    /// Declares a generic function. Its methods must have as many required parameters.
+    pub fn generic(&mut self, name: &str, signature: Signature) -> GenericId {
+        let name = self.claim(name, Definition::Generic(self.generics.next_key()));
+        let (methods, place) = (Vec::new(), self.here);
+        self.generics.push(Generic { name, signature, methods, sealed: false, place })
+    }
+
+    /// Makes `function` a method, specialised on the declared types of its parameters. It
+    /// replaces a method for the same types that an earlier [part](Self::begin_part) added.
+    pub fn add_method(&mut self, generic: GenericId, function: FuncId) {
+        if self.owns(generic) && self.owns(function) {
+            self.closure_class(function);
+            if self.is_earlier(generic) {
+                self.extend_earlier_generic(generic, function);
+            }
+            self.generics[generic].methods.push(function);
+        }
+    }
+
+    /// Forbids adding or removing methods at run time.
+    pub fn seal_generic(&mut self, generic: GenericId) {
+        if self.owns(generic) {
+            self.generics[generic].sealed = true;
+        }
+    }
+
+    /// Forbids removing, replacing or overriding a method, so that a separately compiled
+    /// [part](Self::begin_part) can inline it although its generic function is open. Each other
+    /// method must be less specific, or want something else where this one wants a built-in class.
+    pub fn seal_method(&mut self, method: FuncId) {
+        if self.owns(method) {
+            self.functions[method].is_sealed = true;
+            // It is what a parameter without a type is compared as.
+            self.class_type(Builtin::Object);
+        }
+    }
+
+    pub(crate) fn add_function(
+        &mut self,
+        name: &str,
+        linkage: Linkage,
+        signature: Signature,
+    ) -> FuncId {
+        let name = self.claim(name, Definition::Function(self.functions.next_key()));
+        self.functions.push(Function {
+            name,
+            linkage,
+            signature,
+            class: None,
+            takes_self: false,
+            uses_next: false,
+            never_inline: false,
+            is_sealed: false,
+            is_opaque: false,
+            body: None,
+            place: self.here,
+        })
+    }
+
+    pub(crate) fn swap_names(&mut self, a: FuncId, b: FuncId) {
+        let names = [b, a].map(|function| self.functions[function].name.clone());
+        for (function, name) in [a, b].into_iter().zip(names) {
+            self.names.insert(name.clone(), Definition::Function(function));
+            self.functions[function].name = name;
+        }
+    }
+
+    /// The hidden class of a function's closures. It shares the function's name.
+    pub(crate) fn closure_class(&mut self, function: FuncId) -> ClassId {
+        if let Some(class) = self.functions[function].class {
+            return class;
+        }
+        let Function { name, place, .. } = &self.functions[function];
+        let class = self.classes.push(Class {
+            sealed: true,
+            hidden: true,
+            calls: Some(function),
+            ..Class::new(name.clone(), &[Builtin::Function.into()], *place)
+        });
+        self.functions[function].class = Some(class);
+        class
+    }
+}
