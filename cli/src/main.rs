@@ -30,7 +30,7 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    command::end_quietly_on_closed_pipe();
+    command::watch_standard_output();
     match Arguments::parse().command {
         Command::Compile(action) => action.perform(parse),
         Command::Primitives(query) => query.answer(),

@@ -18,7 +18,10 @@ pub struct Query {
 
 impl Query {
     pub fn answer(&self) -> ExitCode {
-        let print = |text| writeln!(io::stdout(), "{text}").map_err(|error| error.to_string());
+        let print = |text| {
+            let written = writeln!(io::stdout(), "{text}");
+            written.map_err(|error| format!("cannot write standard output: {error}"))
+        };
         match self.text().and_then(print) {
             Ok(()) => ExitCode::SUCCESS,
             Err(message) => {

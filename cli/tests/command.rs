@@ -232,6 +232,46 @@ fn a_closed_pipe_ends_a_program_quietly() {
 }
 
 #[test]
+fn a_closed_pipe_is_no_error_where_its_signal_is_ignored() {
+    let folder = with_c_main(r#"while (puts("again") >= 0); return 0;"#);
+    folder.run("build divide.mw main.c -o program").printed();
+    let script = "trap '' PIPE; { ./program; echo $? >status; } | head -n 1";
+    assert_eq!(folder.finish(&mut folder.shell(script)).printed(), "again\n");
+    assert_eq!(folder.read("status"), b"0\n");
+}
+
+#[test]
+fn output_that_cannot_be_written_is_an_error() {
+    const FULL: &str = "error: cannot write standard output";
+    let to_full = |folder: &Folder, line: &str| {
+        folder.finish(&mut folder.shell(&format!("{line} >/dev/full")))
+    };
+    // This program has no other use for the runtime.
+    let folder = Folder::with(&["gcd.mw"]);
+    for target in Target::RUNNABLE {
+        to_full(&folder, &format!(r#""$MILKWOOD" run gcd.mw --target {target}"#)).fails(70, FULL);
+    }
+    for line in ["build gcd.mw --emit asm -o -", "primitives"] {
+        to_full(&folder, &format!(r#""$MILKWOOD" {line}"#)).fails(1, FULL);
+    }
+
+    // The loss comes early, and the program does not return from `main`.
+    let folder = with_c_main(r#"puts("lost"); fflush(stdout); exit(divide(0, 1));"#);
+    folder.run("build divide.mw main.c -o program").printed();
+    for line in ["./program", r#""$MILKWOOD" run divide.mw main.c"#] {
+        to_full(&folder, line).fails(70, FULL);
+    }
+
+    // A library leaves the ending to the program that it is in.
+    for (form, file) in [("lib", "libdivide.a"), ("shared", "libdivide.so")] {
+        folder.run(&format!("build divide.mw --emit {form} -o {file}")).printed();
+        let clang = installed_clang();
+        let link = format!("'{}' -fuse-ld=lld main.c ./{file} -o theirs", clang.display());
+        to_full(&folder, &format!("{link} && ./theirs")).printed();
+    }
+}
+
+#[test]
 fn timings_name_the_phases() {
     let outcome = Folder::with(&["gcd.mw"]).run("run gcd.mw --timings");
     for phase in ["translate", "verify", "optimise", "lower", "llvm-passes", "load", "total"] {

@@ -71,7 +71,7 @@ pub(crate) struct Context {
     pub failure_cause: usize,
     pub failure_value: Object,
     pub failure_detail: Object,
-    pub has_notes: usize,
+    pub in_error: usize,
     pub mutator: *const Shared,
     pub module: Module,
     pub stack: Stack,
@@ -100,7 +100,7 @@ const _: () = {
     assert!(is_at(offset_of!(Context, failure_cause), context::FAILURE_CAUSE));
     assert!(is_at(offset_of!(Context, failure_value), context::FAILURE_VALUE));
     assert!(is_at(offset_of!(Context, failure_detail), context::FAILURE_DETAIL));
-    assert!(is_at(offset_of!(Context, has_notes), context::EXHAUSTED));
+    assert!(is_at(offset_of!(Context, in_error), context::IN_ERROR));
     assert!(is_at(offset_of!(Context, buffer), context::BUFFER));
 };
 

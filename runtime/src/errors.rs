@@ -75,7 +75,7 @@ impl Context {
         }
         if cause != Cause::Failure {
             self.notes.push(Note { cause, site, stack: stack::pointer() });
-            self.has_notes = 1;
+            self.in_error = 1;
             self.set_reserve(cause, true);
         }
     }
@@ -89,7 +89,7 @@ impl Context {
         while let Some(note) = self.notes.pop_if(|note| note.stack < stack) {
             self.set_reserve(note.cause, false);
         }
-        self.has_notes = usize::from(!self.notes.is_empty());
+        self.in_error = usize::from(!self.notes.is_empty());
     }
 
     fn set_reserve(&mut self, cause: Cause, open: bool) {

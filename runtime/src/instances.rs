@@ -127,7 +127,7 @@ impl Context {
     pub fn instance(&mut self, class: Object, length: usize) -> Outcome {
         let id = classes::id_of(self.expect(class, Builtin::Class)?);
         let record = *self.classes.record(id);
-        let is_abstract = class.get(classes::FLAGS).untagged() as i64 & class_flags::ABSTRACT != 0;
+        let is_abstract = classes::has_flag(class, class_flags::ABSTRACT);
         if is_abstract || record.fixed_words == 0 || (id as usize) < Builtin::ALL.len() {
             return Err(Fault::of(Cause::InvalidClass, class));
         }

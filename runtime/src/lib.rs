@@ -41,4 +41,4 @@ pub use mutator::Mutator;
 pub use roots::Root;
 pub use services::exports;
 pub use settings::Settings;
-pub use sys::flush_output;
+pub use sys::{check_output, flush_output};

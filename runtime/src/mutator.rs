@@ -6,9 +6,8 @@ use crate::roots::{Root, RootTable};
 use crate::{Failure, Settings, Statistics, object::Object, sys, thread::Thread};
 use alloc::{boxed::Box, format, vec::Vec};
 use core::cell::{Cell, RefCell};
-use core::ffi::{CStr, c_char, c_int};
 use core::ptr::{self, NonNull};
-use core::sync::atomic::{AtomicBool, AtomicPtr, Ordering};
+use core::sync::atomic::{AtomicBool, Ordering};
 
 /// Runs generated code in this process, and owns all the memory that the code allocates.
 ///
@@ -109,25 +108,22 @@ impl Shared {
         Box::new(Self { settings, contexts, plain, arguments, roots })
     }
 
-    /// The context that `module` has been using, which may be another mutator's.
+    /// The context that `module` has been using, unless that is another mutator's.
     #[inline]
     pub fn context_for(&self, module: Module) -> Option<NonNull<Context>> {
-        if module.has_objects() {
-            NonNull::new(module.owner().load(Ordering::Acquire))
-        } else {
-            self.plain.get()
+        if !module.has_objects() {
+            return self.plain.get();
         }
+        let context = NonNull::new(module.owner().load(Ordering::Acquire))?;
+        // SAFETY: a module's context is never freed before it, and this field never changes.
+        ptr::eq(unsafe { (*context.as_ptr()).mutator }, self).then_some(context)
     }
 
     /// Finds or makes the context for a module's first entry.
     #[cold]
     pub fn adopt(&self, module: Module) -> Result<NonNull<Context>, Failure> {
         let first = module.first();
-        let mut context = match self.context_for(first) {
-            // SAFETY: a module's context is never freed before it, and this field never changes.
-            Some(context) if ptr::eq(unsafe { (*context.as_ptr()).mutator }, self) => context,
-            _ => self.new_context(first)?,
-        };
+        let mut context = self.context_for(first).map_or_else(|| self.new_context(first), Ok)?;
         if first.0 != module.0 {
             // SAFETY: the context is this thread's, and no service is running.
             unsafe { context.as_mut() }.join(module)?;
@@ -174,7 +170,7 @@ impl Shared {
     }
 
     pub fn arguments(&self) -> Vec<Box<[u8]>> {
-        self.arguments.borrow().clone().unwrap_or_else(process_arguments)
+        self.arguments.borrow().clone().unwrap_or_else(sys::arguments)
     }
 
     fn statistics(&self) -> Statistics {
@@ -188,29 +184,4 @@ impl Shared {
             sys::write_error(format!("{}\n", self.statistics()).as_bytes());
         }
     }
-}
-
-static ARGV: AtomicPtr<*const c_char> = AtomicPtr::new(ptr::null_mut());
-
-/// glibc passes initialisers the arguments of `main`, so `main` itself can be anyone's.
-#[used]
-#[unsafe(link_section = ".init_array")]
-static NOTE_ARGV: extern "C" fn(c_int, *mut *const c_char) = {
-    extern "C" fn note(_: c_int, argv: *mut *const c_char) {
-        ARGV.store(argv, Ordering::Relaxed);
-    }
-    note
-};
-
-fn process_arguments() -> Vec<Box<[u8]>> {
-    let mut arguments = Vec::new();
-    let mut next = ARGV.load(Ordering::Relaxed);
-    // SAFETY: `argv` is a list of C strings that ends with null.
-    unsafe {
-        while !next.is_null() && !next.read().is_null() {
-            arguments.push(CStr::from_ptr(next.read()).to_bytes().into());
-            next = next.add(1);
-        }
-    }
-    arguments
 }

@@ -56,6 +56,21 @@ fn panic(info: &core::panic::PanicInfo) -> ! {
     abort()
 }
 
+extern "C" fn do_nothing() {}
+
+// `exit` calls `mw_at_exit`, which `abi::PROGRAM_LINKER_OPTION` overrides.
+core::arch::global_asm!(
+    ".weak mw_at_exit",
+    ".hidden mw_at_exit",
+    ".set mw_at_exit, {default}",
+    ".pushsection .fini_array, \"aw\"",
+    ".balign {word}",
+    ".dc.a mw_at_exit",
+    ".popsection",
+    default = sym do_nothing,
+    word = const size_of::<usize>(),
+);
+
 // The precompiled `core` and `alloc` name this routine, though nothing unwinds. It is weak, so
 // that a program can also link Rust's standard library.
 core::arch::global_asm!(

@@ -1,7 +1,9 @@
 //! The C library, as Linux has it on every target.
 
 use crate::abi::UNHANDLED_STATUS;
-use core::ffi::{CStr, c_char, c_int, c_long, c_uint, c_ulong, c_void};
+use alloc::{boxed::Box, vec::Vec};
+use core::ffi::{CStr, c_char, c_int, c_long, c_short, c_uint, c_ulong, c_void};
+use core::sync::atomic::{AtomicPtr, Ordering};
 use core::{ops::Range, ptr};
 
 const PROT_READ_WRITE: c_int = 3;
@@ -13,9 +15,18 @@ const RLIMIT_STACK: c_int = 3;
 const AT_EXECFN: c_ulong = 31;
 const SC_PAGESIZE: c_int = 30;
 const SC_PHYS_PAGES: c_int = 85;
+const STDOUT_FILENO: c_int = 1;
+const POLLERR_POLLHUP: c_short = 0x8 | 0x10;
 
 /// Room for a `pthread_attr_t`, which takes at most 64 bytes.
 type ThreadAttributes = [u64; 16];
+
+#[repr(C)]
+struct PollFd {
+    descriptor: c_int,
+    wanted: c_short,
+    seen: c_short,
+}
 
 unsafe extern "C" {
     static stdout: *mut c_void;
@@ -45,6 +56,8 @@ unsafe extern "C" {
     fn getenv(name: *const c_char) -> *const c_char;
     fn fwrite(bytes: *const u8, size: usize, count: usize, file: *mut c_void) -> usize;
     fn fflush(file: *mut c_void) -> c_int;
+    fn ferror(file: *mut c_void) -> c_int;
+    fn poll(files: &mut PollFd, count: c_ulong, milliseconds: c_int) -> c_int;
     fn snprintf(text: *mut u8, room: usize, format: *const c_char, ...) -> c_int;
     fn strtod(text: *const u8, end: *mut *mut c_char) -> f64;
     fn pthread_getattr_np(thread: c_ulong, attributes: &mut ThreadAttributes) -> c_int;
@@ -114,6 +127,32 @@ pub(crate) fn with_variable<T>(name: &CStr, read: impl FnOnce(&[u8]) -> T) -> Op
     }
 }
 
+static ARGV: AtomicPtr<*const c_char> = AtomicPtr::new(ptr::null_mut());
+
+/// glibc passes initialisers the arguments of `main`, so `main` itself can be anyone's.
+#[used]
+#[unsafe(link_section = ".init_array")]
+static NOTE_ARGV: extern "C" fn(c_int, *mut *const c_char) = {
+    extern "C" fn note(_: c_int, argv: *mut *const c_char) {
+        ARGV.store(argv, Ordering::Relaxed);
+    }
+    note
+};
+
+/// The command line, the program's name first.
+pub(crate) fn arguments() -> Vec<Box<[u8]>> {
+    let mut arguments = Vec::new();
+    let mut next = ARGV.load(Ordering::Relaxed);
+    // SAFETY: `argv` is a list of C strings that ends with null.
+    unsafe {
+        while !next.is_null() && !next.read().is_null() {
+            arguments.push(CStr::from_ptr(next.read()).to_bytes().into());
+            next = next.add(1);
+        }
+    }
+    arguments
+}
+
 /// The main thread's stack, if this is that thread and its stack has a limit. It is much quicker
 /// than [`thread_stack`], which reads `/proc` for that thread.
 pub(crate) fn main_stack() -> Option<Range<usize>> {
@@ -150,6 +189,26 @@ pub(crate) fn return_addresses(addresses: &mut [usize]) -> usize {
 pub fn flush_output() {
     // SAFETY: the stream is the C library's own.
     unsafe { fflush(stdout) };
+}
+
+/// Flushes C's standard output, and if any of it was ever lost, says so and ends the process with
+/// [`UNHANDLED_STATUS`]. Output that nobody reads any more is not lost. It suits `atexit`.
+#[cfg_attr(milkwood_standalone, unsafe(export_name = "mw_check_output"))]
+pub extern "C" fn check_output() {
+    flush_output();
+    // SAFETY: the stream is the C library's own.
+    if unsafe { ferror(stdout) } != 0 && !has_reader_left() {
+        // SAFETY: null stands for every stream, which `exit` will not get to flush.
+        unsafe { fflush(ptr::null_mut()) };
+        fatal("cannot write standard output");
+    }
+}
+
+/// Whether standard output is a pipe or a socket whose other end is closed.
+fn has_reader_left() -> bool {
+    let mut output = PollFd { descriptor: STDOUT_FILENO, wanted: 0, seen: 0 };
+    // SAFETY: it gets one record.
+    unsafe { poll(&mut output, 1, 0) == 1 && output.seen & POLLERR_POLLHUP != 0 }
 }
 
 pub(crate) fn write_output(bytes: &[u8]) {

@@ -6,7 +6,7 @@ use crate::{Failure, Settings, abi::UNHANDLED_STATUS, abi::wind, shims, stack::S
 use alloc::{boxed::Box, format};
 use core::cell::{Cell, OnceCell};
 use core::ffi::{c_uint, c_void};
-use core::ptr::{self, NonNull};
+use core::ptr::NonNull;
 use core::sync::atomic::{AtomicU32, Ordering};
 
 const NO_KEY: c_uint = c_uint::MAX;
@@ -131,9 +131,8 @@ pub(crate) unsafe extern "C" fn mw_enter(record: *mut usize, module: Module) -> 
     let thread = Thread::current();
     let mutator = thread.mutator();
     let context = match mutator.context_for(module) {
-        // SAFETY: a module's context is never freed before it, and this field never changes.
-        Some(context) if ptr::eq(unsafe { (*context.as_ptr()).mutator }, mutator) => context,
-        _ => mutator.adopt(module).unwrap_or_else(|failure| thread.fail(failure)),
+        Some(context) => context,
+        None => mutator.adopt(module).unwrap_or_else(|failure| thread.fail(failure)),
     };
     // SAFETY: only this thread uses the context, and the caller supplies the record.
     unsafe {

@@ -13,7 +13,7 @@ use crate::Error;
 use ar_archive_writer::{
     ArchiveKind, DEFAULT_OBJECT_READER, NewArchiveMember, write_archive_to_stream,
 };
-use milkwood_runtime::abi::ENTER;
+use milkwood_runtime::abi::{ENTER, PROGRAM_LINKER_OPTION};
 use std::{borrow::Cow, io::Cursor, path::Path};
 use tracing::info_span;
 
@@ -30,7 +30,8 @@ pub(super) enum Linked {
 pub(super) fn link(compilation: &Compilation, kind: Linked) -> Result<Vec<u8>, Error> {
     let options = &compilation.options;
     let clang = Clang::find(options)?;
-    let inputs = with_runtime(compilation)?;
+    let is_program = kind == Linked::Executable;
+    let inputs = with_runtime(compilation, is_program)?;
 
     let _span = info_span!("link").entered();
     let mut command = clang.command();
@@ -40,6 +41,9 @@ pub(super) fn link(compilation: &Compilation, kind: Linked) -> Result<Vec<u8>, E
         // A thread's destructor lives in the runtime, so the library must never be unmapped.
         Linked::SharedLibrary => &["-shared", "-Wl,-z,nodelete"],
     });
+    if is_program && runtime::object(compilation.target()).is_ok() {
+        command.args(["-Xlinker", PROGRAM_LINKER_OPTION]);
+    }
     command.args((!options.debug_info).then_some("-Wl,--strip-debug"));
     // Shared libraries pool their copies of the runtime, but only those of one version.
     let versions = format!("{} {{ {}*; }};", ENTER.to_uppercase(), runtime::PREFIX);
@@ -100,7 +104,7 @@ pub(super) fn archive(compilation: &Compilation) -> Result<Vec<u8>, Error> {
             format!("a static library is not linked, so it takes no {}", argument.display());
         return Err(Error::Unsupported(message));
     }
-    let members = with_runtime(compilation)?.into_iter().map(|input| match input {
+    let members = with_runtime(compilation, false)?.into_iter().map(|input| match input {
         Input::Object { name, bytes } => {
             let stem = Path::new(&name).file_stem().unwrap_or_default().display();
             Ok(NewArchiveMember::new(bytes, &DEFAULT_OBJECT_READER, format!("{stem}.o")))
@@ -115,8 +119,9 @@ pub(super) fn archive(compilation: &Compilation) -> Result<Vec<u8>, Error> {
     Ok(archive.into_inner())
 }
 
-/// Code that only computes with raw values needs no runtime, so it links where there is none.
-fn with_runtime(compilation: &Compilation) -> Result<Vec<Input>, Error> {
+/// Code that only computes with raw values needs no runtime, so it links where there is none. A
+/// program takes it if it can, to check its output at the end.
+fn with_runtime(compilation: &Compilation, is_program: bool) -> Result<Vec<Input>, Error> {
     let mut inputs = inputs::gather(compilation, Product::Object)?;
     let mut is_needed = false;
     for input in &inputs {
@@ -131,7 +136,7 @@ fn with_runtime(compilation: &Compilation) -> Result<Vec<Input>, Error> {
         || inputs.iter().any(|input| matches!(input, Input::Library(_)))
         || !(link.libraries.is_empty() && link.arguments.is_empty());
     match runtime::object(compilation.target()) {
-        Ok(bytes) if is_needed || may_be_needed => {
+        Ok(bytes) if is_needed || may_be_needed || is_program => {
             // Before any static library, which may hold a copy of its own.
             inputs.insert(1, Input::Object { name: RUNTIME.into(), bytes: Cow::from(bytes) });
         }

@@ -91,9 +91,9 @@ impl Code<'_, '_> {
             code.run_cleanups(target);
             code.release(held);
         });
-        let exhausted = self.read_context(context::EXHAUSTED);
-        let exhausted = self.not_equal(exhausted, 0);
-        self.when(exhausted, Odds::Seldom, |code| _ = code.service(Service::Recover, &[target]));
+        let in_error = self.read_context(context::IN_ERROR);
+        let in_error = self.not_equal(in_error, 0);
+        self.when(in_error, Odds::Seldom, |code| _ = code.service(Service::Recover, &[target]));
         let stack = self.read_field(target, wind::STACK, Region::Wind);
         self.call_library("mw_throw", &[stack, first, count], None);
         self.unreachable();

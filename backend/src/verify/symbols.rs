@@ -7,11 +7,12 @@ use crate::{ir::Linkage, text::Global};
 const RESERVED: &[(&str, &str)] = &[("mw_", "the runtime"), ("llvm.", "LLVM"), (".", "sections")];
 
 /// What the runtime takes from the C library, and what LLVM may call for any copy or comparison.
-const NEEDED: &str = "_Unwind_Resume _exit abort atexit backtrace bcmp calloc clock_gettime exit fflush \
-    fputc free fwrite getauxval getenv getpid getrlimit gettid madvise malloc memcmp memcpy \
-    memmove memset mmap munmap posix_memalign pthread_attr_destroy pthread_attr_getstack \
-    pthread_getattr_np pthread_getspecific pthread_key_create pthread_key_delete pthread_self \
-    pthread_setspecific realloc snprintf stderr stdout strlen strtod sysconf";
+const NEEDED: &str = "_Unwind_Resume _exit abort atexit backtrace bcmp calloc clock_gettime exit ferror \
+    fflush fputc free fwrite getauxval getenv getpid getrlimit gettid madvise malloc memcmp \
+    memcpy memmove memset mmap munmap poll posix_memalign pthread_attr_destroy \
+    pthread_attr_getstack pthread_getattr_np pthread_getspecific pthread_key_create \
+    pthread_key_delete pthread_self pthread_setspecific realloc snprintf stderr stdout strlen \
+    strtod sysconf";
 
 pub(super) fn check(name: &str, linkage: Linkage) -> Check {
     let shown = Global(name);

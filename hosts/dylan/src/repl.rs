@@ -37,7 +37,7 @@ struct Typed {
 impl Repl {
     /// Runs until the input ends.
     pub fn perform(&self) -> ExitCode {
-        command::end_quietly_on_closed_pipe();
+        command::watch_standard_output();
         let ((send_typed, typed), (send_taken, taken)) = (mpsc::channel(), mpsc::channel());
         // The prelude is compiled while the user types the first entry.
         let repl = self.clone();

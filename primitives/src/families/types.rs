@@ -9,10 +9,10 @@ use crate::{
 use milkwood_runtime::abi::class_flags;
 
 pub(super) fn primitives() -> Vec<Descriptor> {
-    [tests(), constructors(), classes()].concat()
+    [predicates(), constructors(), classes()].concat()
 }
 
-fn tests() -> Vec<Descriptor> {
+fn predicates() -> Vec<Descriptor> {
     vec![
         primitive! {
             /// Whether `x` belongs to the type `ty`.

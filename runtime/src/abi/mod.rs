@@ -19,6 +19,9 @@ pub(crate) use enter_symbol;
 /// The symbol through which C enters generated code. Its number is the version of this ABI, so an
 /// object does not link with a runtime of another. A release that changes the ABI raises it.
 pub const ENTER: &str = enter_symbol!();
+/// Has the linker make a program end with [`check_output`](crate::check_output). A library goes
+/// without, since it does not own the process.
+pub const PROGRAM_LINKER_OPTION: &str = "--defsym=mw_at_exit=mw_check_output";
 /// The most arguments in a call, and the most values in a return.
 pub const MAX_ARGUMENTS: usize = 65_536;
 /// How many arguments a uniform entry receives as parameters; the rest are in the buffer.

@@ -18,8 +18,8 @@ pub mod context {
     pub const FAILURE_VALUE: u32 = 6;
     /// That failure's detail.
     pub const FAILURE_DETAIL: u32 = 7;
-    /// Not zero from a stack or heap exhaustion until an exit has left it behind.
-    pub const EXHAUSTED: u32 = 8;
+    /// Not zero from the call of the error function until an exit has left that behind.
+    pub const IN_ERROR: u32 = 8;
     /// `MAX_ARGUMENTS` words: argument or value `i` travels in word `i` when it has no register.
     /// It is no root, except for the part that a service is told about.
     pub const BUFFER: u32 = 16;

@@ -43,7 +43,7 @@ macro_rules! services {
 }
 
 services! {
-    /// Ends the entry from C that `mw_enter` began.
+    /// Ends the entry from C that [`ENTER`](super::ENTER) began.
     Leave mw_leave(record) Writes;
     /// Takes the next function that starts a module which has just been entered, or returns `#f`.
     NextToStart mw_next_to_start() Writes;
@@ -52,7 +52,8 @@ services! {
     BeginError mw_begin_error(cause, value, detail, module, place) Writes;
     /// Reports an error that nothing handled: to the JIT's caller, else by ending the program.
     Unhandled mw_unhandled(cause, value, detail, module, place) Ends;
-    /// Closes the reserves, if an exit to the block with this wind record leaves them behind.
+    /// Forgets the errors that an exit to the block with this wind record leaves behind, and
+    /// closes their reserves.
     Recover mw_recover(record) Writes;
 
     /// Room for an object, whose header, length and object slots the caller writes before

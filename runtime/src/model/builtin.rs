@@ -148,11 +148,6 @@ impl Builtin {
     pub const fn is_hidden(self) -> bool {
         matches!(self, Self::False | Self::True)
     }
-
-    /// Whether its instances are never on the heap.
-    pub const fn is_immediate(self) -> bool {
-        self.id() < Self::DoubleFloat.id()
-    }
 }
 
 /// Word indices that hold for both word sizes; the header is word 0.

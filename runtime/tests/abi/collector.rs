@@ -136,7 +136,7 @@ fn exhaustion_opens_a_reserve_and_can_happen_twice() {
             );
             extend_list(world, 10_000).unwrap();
             world.raw(Service::Recover, &[get(world.context, context::WIND)]);
-            assert_eq!(get(world.context, context::EXHAUSTED), 0);
+            assert_eq!(get(world.context, context::IN_ERROR), 0);
             // Cut the list up, so that a stale word cannot hold much of it.
             while let pair @ (..FALSE | TRUE..) = get(world.variable(0), 0) {
                 put(world.variable(0), 0, get(pair, ELEMENTS));

@@ -60,7 +60,7 @@ fn exhausting_the_reserve_is_unhandled_and_leaves_the_mutator_usable() {
     let (mutator, module) = (Mutator::with_settings(Settings::default()), Image::new().link());
     let state = |world: World| {
         let outer = get(get(world.context, context::WIND), wind::PREVIOUS);
-        (get(world.context, context::STACK_LIMIT), get(world.context, context::EXHAUSTED), outer)
+        (get(world.context, context::STACK_LIMIT), get(world.context, context::IN_ERROR), outer)
     };
     let before = enter(&mutator, module, state).unwrap();
     for _ in 0..2 {

@@ -25,4 +25,4 @@ mod perform;
 mod timings;
 
 pub use arguments::{Action, Build, Common, Run};
-pub use perform::{Source, end_quietly_on_closed_pipe, report_error};
+pub use perform::{Source, report_error, watch_standard_output};

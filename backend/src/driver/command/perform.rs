@@ -34,7 +34,7 @@ impl Action {
     /// go to standard error. This is meant to be the last thing that a process does, since `run`
     /// hands the process over to the program.
     pub fn perform(&self, translate: impl FnOnce(&[Source]) -> Result<Module, Error>) -> ExitCode {
-        end_quietly_on_closed_pipe();
+        watch_standard_output();
         self.try_perform(translate).unwrap_or_else(|error| {
             report_error(&error);
             match error {
@@ -167,12 +167,14 @@ fn exit_code(status: ExitStatus) -> ExitCode {
     ExitCode::from(status.code().unwrap_or(1) as u8)
 }
 
-/// Has the process end without a word when its output is no longer read, as C programs do. Rust
-/// programs start with that turned off. [`Action::perform`] calls this itself.
-pub fn end_quietly_on_closed_pipe() {
-    // SAFETY: the default action involves no handler.
+/// Has the process treat standard output as a linked program does: it ends without a word when
+/// that is no longer read, and fails at its end if what generated code printed could not be
+/// written. [`Action::perform`] calls this itself.
+pub fn watch_standard_output() {
+    // SAFETY: the signal's default action involves no handler, and the check may run twice.
     #[cfg(unix)]
     unsafe {
         libc::signal(libc::SIGPIPE, libc::SIG_DFL);
+        libc::atexit(milkwood_runtime::check_output);
     }
 }
