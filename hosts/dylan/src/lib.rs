@@ -54,7 +54,7 @@ fn read(module: &mut Module, name: &str, text: &str) -> Result<Vec<Form>, Error>
     let text = &milkwood::plain_text(text);
     parser::parse(module.file(name, Some(text)), text).map_err(
         |Mistake { problem, at, message, .. }| {
-            let place = module.place(at.file, at.line, at.column);
+            let place = at.place(module);
             module.diagnostic(problem, place, message).into()
         },
     )

@@ -1,7 +1,7 @@
 //! The syntax tree. Whatever can be long without being nested, such as a chain of operators or of
 //! `elseif`s, is a flat list, so the parser's nesting limit bounds every recursion over the tree.
 
-use milkwood::{FileId, Problem};
+use milkwood::{FileId, Module, Place, Problem};
 use std::{cell::Cell, rc::Rc};
 
 /// A name, in lower case.
@@ -245,6 +245,19 @@ pub enum Initial {
     Function(Expression),
     /// Evaluated for each instance.
     Expression(Expression),
+}
+
+impl Position {
+    pub fn place(self, m: &mut Module) -> Place {
+        m.place(self.file, self.line, self.column)
+    }
+}
+
+impl Mistake {
+    /// A syntax error that no further text can mend.
+    pub fn syntax(at: Position, message: &str) -> Self {
+        Self { problem: Problem::Syntax, at, message: message.into(), is_at_end: false }
+    }
 }
 
 impl Expression {

@@ -94,6 +94,31 @@ fn long_chains_are_not_nesting() {
 }
 
 #[test]
+fn a_long_chain_of_later_definitions_is_a_diagnostic() {
+    let chain = |length: usize| {
+        let links = (0..length).map(|n| format!("define constant c{n} = c{};\n", n + 1));
+        compile(&format!("{}define constant c{length} = 0;", String::from_iter(links)))
+    };
+    chain(9000).unwrap();
+    assert!(chain(11_000).unwrap_err().to_string().contains("more than 10000 deep"));
+}
+
+/// Each would take for ever if an option were worked out afresh wherever it is met.
+#[test]
+fn options_of_limited_types_are_worked_out_once() {
+    compile(&format!(
+        "method (x) {}x{} end",
+        "limited(<integer>, min: ".repeat(50),
+        ")".repeat(50)
+    ))
+    .unwrap();
+    let sum =
+        |n: usize| format!("define constant c{n} = 0{};", format!(" + c{}", n + 1).repeat(1000));
+    let sums = String::from_iter((0..4).map(sum));
+    compile(&format!("{sums} define constant c4 = 0; limited(<vector>, size: c0);")).unwrap();
+}
+
+#[test]
 fn files_read_alike_however_they_were_saved() {
     let output = run(
         "\u{feff}Module: m\r\nSynopsis: two\r\n\tlines\r\n\r\n// note\r\n\tformat-out(\"\"\"\r\n a\r\n b\r\n \"\"\")",

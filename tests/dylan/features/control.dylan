@@ -38,3 +38,15 @@ define function forever (n) 1 + forever(n) end;
 show(fails?(method () forever(0) end)); // => #t
 
 show(gather(method (f) for (x keyed-by k in "ab" using backward-iteration-protocol) f(pair(k, x)) end end)); // => #(#(1 . 'b'), #(0 . 'a'))
+
+// A cleanup may abandon the exit to an `exception` clause, which then leaves no trace.
+define function abandoning (work)
+  block (stay) block () work() cleanup stay() end end
+end;
+
+show(block () abandoning(curry(error, "lost")); 42 exception (e :: <error>) e end); // => 42
+show(block ()
+       block () error("kept") cleanup abandoning(curry(signal, "lost")) end
+     exception (e :: <warning>) 1
+     exception (e :: <error>) 2
+     end); // => 2

@@ -5,7 +5,6 @@ use crate::{
     lexer::Token,
     syntax::{Expression, Kind, Literal, Mistake, Operation},
 };
-use milkwood::Problem;
 
 fn precedence(operator: &str) -> Option<u8> {
     Some(match operator {
@@ -112,12 +111,8 @@ impl Parser {
             let mut inner = self.list(")", Self::expression)?;
             match inner.len() {
                 0 => {
-                    return Err(Mistake {
-                        problem: Problem::Syntax,
-                        at,
-                        message: EMPTY.into(),
-                        is_at_end: false,
-                    });
+                    let message = "these parentheses are empty; the empty list is `#()`";
+                    return Err(Mistake::syntax(at, message));
                 }
                 1 => return Ok(inner.remove(0)),
                 _ => Kind::Several(inner),
@@ -179,5 +174,3 @@ impl Parser {
         Ok(literal)
     }
 }
-
-const EMPTY: &str = "these parentheses are empty; the empty list is `#()`";

@@ -155,12 +155,7 @@ impl Parser {
             && matches!(self.peek(), Token::Word(_))
         {
             let message = "expected `;` after this call (macros are not supported)";
-            return Err(Mistake {
-                problem: Problem::Syntax,
-                at: *at,
-                message: message.into(),
-                is_at_end: false,
-            });
+            return Err(Mistake::syntax(*at, message));
         }
         self.expect(";")
     }

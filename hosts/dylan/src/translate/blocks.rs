@@ -52,7 +52,8 @@ impl<'a> Translator<'a> {
         want.deliver(b, values)
     }
 
-    /// Each clause's handler notes which it is, and leaves the block with the condition.
+    /// Each clause's handler leaves the block with the condition and, if there are several clauses,
+    /// its number. It changes nothing, since a cleanup on the way may yet exit elsewhere.
     fn exceptions(
         &mut self,
         b: &mut Builder,
@@ -60,37 +61,55 @@ impl<'a> Translator<'a> {
         want: Want,
         covered: &mut dyn FnMut(&mut Self, &mut Builder) -> Value,
     ) -> Value {
-        let chosen = b.mutable("clause", Value::integer(0));
-        let numbers = (1..=clauses.len() as i64).map(Value::integer);
+        let has_failed = b.mutable("has-failed", Value::TRUE);
+        let numbers = (0..clauses.len() as i64).map(Value::integer);
         let values = b.block(|b, exit| {
             let handlers = self.handlers(b);
             let mut chain = b.read(handlers);
             for (clause, number) in clauses.iter().rev().zip(numbers.clone().rev()) {
                 let function = b.closure("exception", Signature::objects(2), |b, arguments| {
-                    b.set(chosen, number);
-                    b.call(exit, &arguments[..1])
+                    b.call(exit, &[arguments[0], number][..clauses.len().min(2)])
                 });
                 chain = self.add_handler(b, chain, &clause.catches, function);
             }
-            b.bind(handlers, chain, |b| covered(self, b))
+            let values = b.bind(handlers, chain, |b| covered(self, b));
+            b.set(has_failed, Value::FALSE);
+            values
         });
-        let (done, chosen) = (b.label(), b.get(chosen));
-        for (clause, number) in clauses.iter().zip(numbers) {
-            let is_chosen = b.op("id?", &[chosen, number]);
-            b.when(is_chosen, |b| {
-                let result = self.scoped(|t| {
-                    if let Some(variable) = &clause.variable {
-                        let condition = b.first(values);
-                        t.bind(b, variable, None, condition);
-                    }
-                    t.body(b, &clause.body, want)
-                });
-                b.jump(done, result);
-            });
-        }
+        let (done, has_failed) = (b.label(), b.get(has_failed));
+        b.when(has_failed, |b| {
+            for (index, (clause, number)) in clauses.iter().zip(numbers).enumerate() {
+                let mut run = |b: &mut Builder| {
+                    let result = self.exception_clause(b, clause, values, want);
+                    b.jump(done, result);
+                };
+                if index + 1 == clauses.len() {
+                    return run(b);
+                }
+                let chosen = b.nth(values, 1);
+                let is_chosen = b.op("id?", &[chosen, number]);
+                b.when(is_chosen, run);
+            }
+        });
         let result = want.deliver(b, values);
         b.jump(done, result);
         b.enter(done)
+    }
+
+    fn exception_clause(
+        &mut self,
+        b: &mut Builder,
+        clause: &'a Exception,
+        exit_values: Value,
+        want: Want,
+    ) -> Value {
+        self.scoped(|t| {
+            if let Some(variable) = &clause.variable {
+                let condition = b.first(exit_values);
+                t.bind(b, variable, None, condition);
+            }
+            t.body(b, &clause.body, want)
+        })
     }
 
     pub(super) fn handler(
@@ -117,7 +136,7 @@ impl<'a> Translator<'a> {
     ) -> Value {
         let ty = self.value(b, &catches.ty);
         let [test, init_arguments] = [&catches.test, &catches.init_arguments]
-            .map(|option| option.as_ref().map_or(Value::FALSE, |given| self.value(b, given)));
+            .map(|option| self.value_or_false(b, option.as_ref()));
         go_to(b, catches.ty.at);
         self.call_implied(b, "%add-handler", &[outer, ty, test, function, init_arguments])
     }

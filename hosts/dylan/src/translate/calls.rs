@@ -55,9 +55,8 @@ impl<'a> Translator<'a> {
     ) -> Value {
         let function = match self.scope.find(name).cloned() {
             Some(Local::NextMethod(next)) if arguments.is_empty() => {
-                let callee = if next.has_rest { Callee::Apply } else { Callee::Object };
                 go_to(b, at);
-                return emit(b, callee(next.function), &next.arguments, want);
+                return emit(b, next.callee(next.function), &next.arguments, want);
             }
             Some(Local::NextMethod(next)) => next.function,
             None if let Some(Global::Accessor(access, slot)) = self.global(b, name) => {
@@ -67,16 +66,11 @@ impl<'a> Translator<'a> {
             _ => self.variable(b, at, name),
         };
         go_to(b, at);
-        let Some(latest) = self.latest_definition(name) else {
-            return emit(b, function.into(), arguments, want);
-        };
-        // Until it is redefined, it can be called directly, or inlined.
-        let is_latest = b.op("id?", &[function, latest.into()]);
-        b.if_else(
-            is_latest,
-            |b| emit(b, latest.into(), arguments, want),
-            |b| emit(b, function.into(), arguments, want),
-        )
+        let call = |b: &mut Builder, function: Value| emit(b, function.into(), arguments, want);
+        match self.latest_definition(name) {
+            Some(latest) => b.guess(function, latest, call),
+            None => call(b, function),
+        }
     }
 
     /// Calls the prelude's function `name`, at the current place.
@@ -92,9 +86,8 @@ impl<'a> Translator<'a> {
 
     /// `next-method` as an object, which remembers the arguments.
     pub(super) fn next_method_function(&mut self, b: &mut Builder, next: &NextMethod) -> Value {
-        let callee = if next.has_rest { Callee::Apply } else { Callee::Object };
         let remember = self.implied(b, "%next-method-function");
-        b.call(callee(remember.into()), &[&[next.function], &next.arguments[..]].concat())
+        b.call(next.callee(remember.into()), &[&[next.function], &next.arguments[..]].concat())
     }
 
     /// A call of one of the prelude's functions that is a single instruction.

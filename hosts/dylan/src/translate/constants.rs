@@ -1,8 +1,11 @@
 //! Expressions whose values are known when compiling: literals, constants and types.
 
 use super::{Translator, globals::Global};
-use crate::syntax::{Expression, Form, Kind, Literal, Name, Operation, Position};
-use milkwood::{Builtin, ClassId, ConstId, Constant, Module, Problem};
+use crate::syntax::{Expression, Kind, Literal};
+use milkwood::{ClassId, ConstId, Constant, Module, Problem};
+
+/// How long a chain of definitions may be in which each names one that comes later.
+const MAX_DEPTH: usize = 10_000;
 
 pub fn as_class(m: &Module, constant: ConstId) -> Option<ClassId> {
     if let Constant::Class(class) = m[constant] { Some(class) } else { None }
@@ -14,6 +17,18 @@ impl<'a> Translator<'a> {
         m: &mut Module,
         expression: &'a Expression,
     ) -> Option<ConstId> {
+        if self.constant_depth == MAX_DEPTH {
+            let message = format!("definitions depend on later ones more than {MAX_DEPTH} deep");
+            self.report(m, Problem::Limit, expression.at, message);
+            return None;
+        }
+        self.constant_depth += 1;
+        let constant = self.evaluate(m, expression);
+        self.constant_depth -= 1;
+        constant
+    }
+
+    fn evaluate(&mut self, m: &mut Module, expression: &'a Expression) -> Option<ConstId> {
         match &expression.kind {
             Kind::Literal(literal) => Some(self.literal(m, literal)),
             Kind::Implied(name) => Some(self.implied(m, name)),
@@ -98,108 +113,5 @@ impl<'a> Translator<'a> {
         };
         let are_types = members.iter().all(|&member| m[member].is_type());
         are_types.then(|| m.constant(Constant::Union(members.into())))
-    }
-
-    /// The value of an option of `limited`, which is often worked out from other constants.
-    fn option(&mut self, m: &mut Module, value: &'a Expression) -> Option<ConstId> {
-        if let Kind::Call(callee, elements) = &value.kind
-            && matches!(self.prelude_name(callee), Some("list" | "vector"))
-        {
-            let elements = elements.iter().map(|each| self.option(m, each));
-            let elements: Vec<_> = elements.collect::<Option<_>>()?;
-            return Some(m.vector(&elements));
-        }
-        let integer = |t: &mut Self, m: &mut Module| {
-            t.integer(m, value, 0).map(|n| m.constant(Constant::Integer(n)))
-        };
-        self.constant(m, value).or_else(|| integer(self, m))
-    }
-
-    /// Sums and products of constants, as long as they fit an integer on every target.
-    fn integer(&mut self, m: &mut Module, value: &'a Expression, depth: u32) -> Option<i64> {
-        const DEEPEST: u32 = 8;
-        let n = match &value.kind {
-            _ if let Some(constant) = self.constant(m, value) => match m[constant] {
-                Constant::Integer(n) => n,
-                _ => return None,
-            },
-            _ if depth == DEEPEST => return None,
-            Kind::Name(name) if self.scope.find(name).is_none() => {
-                let Global::Variable { form, assignable: false, .. } = self.global(m, name)? else {
-                    return None;
-                };
-                let Form::Constant(variables, value) = self.forms[form] else { return None };
-                variables.single()?;
-                self.within(form, |t| t.integer(m, value, depth + 1))?
-            }
-            Kind::Operators(first, operations) => {
-                let first = self.integer(m, first, depth + 1)?;
-                operations.iter().try_fold(first, |left, Operation { operator, operand, .. }| {
-                    let right = self.integer(m, operand, depth + 1)?;
-                    match &**operator {
-                        _ if self.scope.find(operator).is_some()
-                            || !self.sees_prelude(operator) =>
-                        {
-                            None
-                        }
-                        "+" => left.checked_add(right),
-                        "-" => left.checked_sub(right),
-                        "*" => left.checked_mul(right),
-                        "^" => left.checked_pow(right.try_into().ok()?),
-                        _ => None,
-                    }
-                })?
-            }
-            _ => return None,
-        };
-        (-1 << 29..1 << 29).contains(&n).then_some(n)
-    }
-
-    fn limited(
-        &mut self,
-        m: &mut Module,
-        base: &'a Expression,
-        options: &'a [Expression],
-    ) -> Option<ConstId> {
-        let at = base.at;
-        let base = self.constant(m, base).and_then(|base| as_class(m, base))?;
-        let ty = self.limited_type(m, at, base, options);
-        // The prelude limits integers at run time, and a program may limit its own classes.
-        let class = self.classes.all.get(&base)?;
-        if ty.is_none() && base != Builtin::Integer.into() && class.form < self.prelude_length {
-            let message = format!(
-                "this limited {} is not supported: a limited collection is a vector, array, deque \
-                 or table, and its options are constants",
-                class.name
-            );
-            self.report(m, Problem::Unsupported, at, message);
-        }
-        ty
-    }
-
-    fn limited_type(
-        &mut self,
-        m: &mut Module,
-        at: Position,
-        base: ClassId,
-        options: &'a [Expression],
-    ) -> Option<ConstId> {
-        let options = options
-            .chunks(2)
-            .map(|option| Some((option[0].as_symbol()?.clone(), self.option(m, option.get(1)?)?)));
-        let options: Vec<(Name, ConstId)> = options.collect::<Option<_>>()?;
-        if base != Builtin::Integer.into() {
-            let class = self.limited_collection(m, at, base, &options)?;
-            return Some(m.class_type(class));
-        }
-        let (mut min, mut max) = (None, None);
-        for (keyword, bound) in options.into_iter().rev() {
-            match (&*keyword, &m[bound]) {
-                ("min", &Constant::Integer(n)) => min = Some(n),
-                ("max", &Constant::Integer(n)) => max = Some(n),
-                _ => return None,
-            }
-        }
-        Some(m.constant(Constant::IntegerRange(min, max)))
     }
 }

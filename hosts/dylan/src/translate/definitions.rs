@@ -1,13 +1,14 @@
 //! The bodies of top-level definitions.
 
 use super::{
-    Phase, Translator, Want, declare,
+    Phase, Translator, Want,
     functions::Role,
-    globals::{Global, More, Shape, named_function},
+    generics::Shape,
+    globals::{Global, named_function},
     go_to,
 };
-use crate::syntax::{Expression, Form, Function, Position, Variables};
-use milkwood::{Builder, Builtin, Constant, FuncId, GenericId, Module, Problem, Signature, Value};
+use crate::syntax::{Expression, Form, Function, Variables};
+use milkwood::{Builder, Builtin, Constant, FuncId, Module, Value};
 
 impl<'a> Translator<'a> {
     pub(super) fn define_forms(&mut self, m: &mut Module) {
@@ -111,69 +112,5 @@ impl<'a> Translator<'a> {
         let required = function.parameters.required.iter();
         let types: Vec<_> = required.map(|p| self.declared_type(b, p).unwrap_or(object)).collect();
         b.make(Builtin::Vector, &[], &types)
-    }
-
-    /// The generic function that a method called `name` belongs to.
-    pub(super) fn generic_for(
-        &mut self,
-        m: &mut Module,
-        at: Position,
-        name: &str,
-        shape: Shape,
-    ) -> Option<GenericId> {
-        let message = if let Some(Global::Constant(constant)) = self.global(m, name)
-            && let Constant::Generic(generic) = m[constant]
-        {
-            if self.shapes[&constant].admits(shape) {
-                return Some(generic);
-            }
-            format!("the parameters of this method do not match those of the generic `{name}`")
-        } else {
-            format!("`{name}` is not a generic function, so it can have no method")
-        };
-        self.report(m, Problem::Type, at, message);
-        None
-    }
-
-    /// Declares a method, and if `added` gives its place, adds it to `generic`. One of the
-    /// program replaces one of the prelude that has the same specialisers.
-    pub(super) fn declare_method(
-        &mut self,
-        m: &mut Module,
-        generic: GenericId,
-        name: &str,
-        mut signature: Signature,
-        added: Option<Position>,
-    ) -> FuncId {
-        if self.shapes[&m.constant(Constant::Generic(generic))].more == More::Keys {
-            signature.keywords.get_or_insert_default();
-        }
-        let key = (generic, signature.required.iter().map(|p| p.declared).collect());
-        let method = declare(m, name, signature);
-        if let Some(at) = added
-            && let Some((_, false)) = self.methods.insert(key, (method, self.in_prelude()))
-        {
-            let message = format!("`{name}` has a method for these types already");
-            self.report(m, Problem::Duplicate, at, message);
-        }
-        method
-    }
-
-    /// Adds a method that `build` writes to one of the prelude's generic functions.
-    pub(super) fn generate_method(
-        &mut self,
-        m: &mut Module,
-        name: &str,
-        signature: Signature,
-        build: impl FnOnce(&mut Self, &mut Builder, &[Value]) -> Value,
-    ) {
-        let generic = self.implied(m, name);
-        let Constant::Generic(generic) = m[generic] else {
-            panic!("`{name}` is a generic function")
-        };
-        let key = (generic, signature.required.iter().map(|p| p.declared).collect::<Vec<_>>());
-        let method = declare(m, name, signature);
-        m.define(method, |b, parameters| build(self, b, parameters));
-        self.methods.entry(key).or_insert((method, true));
     }
 }

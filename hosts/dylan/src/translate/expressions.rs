@@ -55,6 +55,10 @@ impl<'a> Translator<'a> {
         self.expression(b, expression, Want::One)
     }
 
+    pub(super) fn value_or_false(&mut self, b: &mut Builder, of: Option<&'a Expression>) -> Value {
+        of.map_or(Value::FALSE, |expression| self.value(b, expression))
+    }
+
     pub(super) fn expression(
         &mut self,
         b: &mut Builder,

@@ -1,7 +1,7 @@
 //! Parameters, results and closures.
 
 use super::{
-    Translator, Want, go_to,
+    Translator, Want, given_or, go_to,
     scope::{Local, NextMethod},
 };
 use crate::syntax::{Function, Name, Variable, Variables};
@@ -160,12 +160,7 @@ impl<'a> Translator<'a> {
             self.bind(b, rest, None, passed[passed.len() - 1]);
         }
         for ((key, ty), &given) in parameters.keys().iter().zip(key_types).zip(keywords) {
-            let is_given = b.is_bound(given);
-            let default = |b: &mut Builder| match &key.default {
-                Some(default) => self.expression(b, default, Want::One),
-                None => Value::FALSE,
-            };
-            let value = b.if_else(is_given, |_| given, default);
+            let value = given_or(b, given, |b| self.value_or_false(b, key.default.as_ref()));
             self.bind(b, &key.variable, ty, value);
         }
     }

@@ -1,15 +1,9 @@
 //! What the top-level names stand for. The program's names hide the prelude's, but only from the
 //! program, and the prelude keeps those that start with `%` to itself.
 
-use super::{Once, Translator, declare, functions::Role, go_to};
-use crate::syntax::{
-    Allocation, Expression, Form, Function, Kind, Name, Parameters, Position, Slot, Variable,
-    setter_name,
-};
-use indexmap::IndexMap;
-use milkwood::{
-    Callee, ConstId, Constant, FuncId, GenericId, Module, Problem, Signature, SlotId, VarId,
-};
+use super::{Once, Translator, declare, functions::Role, generics::Shape, go_to};
+use crate::syntax::{Expression, Form, Function, Kind, Name, Position};
+use milkwood::{ConstId, Constant, FuncId, Module, Problem, SlotId, VarId};
 use rustc_hash::FxHashMap;
 use std::ops::Range;
 
@@ -50,53 +44,6 @@ pub enum Access {
     Size,
 }
 
-/// How a function is called.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Shape {
-    pub required: usize,
-    pub more: More,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum More {
-    Nothing,
-    Rest,
-    Keys,
-}
-
-/// A method whose name no `define generic` may have given a meaning.
-struct Candidate {
-    at: Position,
-    shape: Shape,
-    is_specialised: bool,
-}
-
-impl Shape {
-    pub fn of(parameters: &Parameters) -> Self {
-        let more = match (&parameters.keys, &parameters.rest) {
-            (Some(_), _) => More::Keys,
-            (None, Some(_)) => More::Rest,
-            (None, None) => More::Nothing,
-        };
-        Self { required: parameters.required.len(), more }
-    }
-
-    /// Whether a generic function can take such a method, if need be by adding `#key` to it.
-    pub fn admits(self, method: Self) -> bool {
-        self == method
-            || (self.more == More::Keys && method == Self { more: More::Nothing, ..self })
-    }
-
-    fn signature(self) -> Signature {
-        let signature = Signature::objects(self.required);
-        match self.more {
-            More::Nothing => signature,
-            More::Rest => signature.with_rest(),
-            More::Keys => signature.with_keywords(Vec::new(), false),
-        }
-    }
-}
-
 impl<'a> Translator<'a> {
     pub(super) fn declare_names(&mut self, m: &mut Module) {
         // C functions go first, as theirs are the only names that cannot take a suffix.
@@ -112,13 +59,8 @@ impl<'a> Translator<'a> {
     }
 
     fn declare_layer(&mut self, m: &mut Module, forms: Range<usize>) {
-        let mut methods = IndexMap::<Name, Vec<Candidate>>::new();
-        for index in forms {
+        for index in forms.clone() {
             self.form = index;
-            let mut add_method = |name: &Name, at, shape, is_specialised| {
-                let method = Candidate { at, shape, is_specialised };
-                methods.entry(name.clone()).or_default().push(method);
-            };
             match self.forms[index] {
                 Form::Constant(variables, _) | Form::Variable(variables, _) => {
                     for variable in variables.iter() {
@@ -128,116 +70,19 @@ impl<'a> Translator<'a> {
                 Form::Function(name, function) | Form::Generic(name, function) => {
                     self.add_global(m, function.at, name, Global::Pending(index));
                 }
-                Form::Method(name, Function { at, parameters, .. }) => {
-                    let is_specialised = parameters.required.iter().any(is_specialised);
-                    add_method(name, *at, Shape::of(parameters), is_specialised);
-                }
                 Form::Class(class) => {
                     let id = self.declare_class(m, class);
                     let id = m.class_type(id);
                     self.add_global(m, class.at, &class.name, Global::Constant(id));
-                    for slot in class.slots.iter().filter(|slot| self.has_methods(slot)) {
-                        for (name, required) in
-                            [&slot.name].into_iter().chain(&slot.setter).zip(1..)
-                        {
-                            add_method(
-                                name,
-                                slot.at,
-                                Shape { required, more: More::Nothing },
-                                true,
-                            );
-                        }
-                    }
                 }
-                Form::CFunction(..) | Form::Code(_) => {}
+                Form::Method(..) | Form::CFunction(..) | Form::Code(_) => {}
             }
         }
-        for (name, methods) in methods {
-            self.imply_generic(m, &name, &methods);
-        }
+        self.imply_generics(m, forms);
     }
 
-    /// Whether a slot's getter and setter are generic functions.
-    pub(super) fn has_methods(&self, slot: &Slot) -> bool {
-        use Allocation::{Inherited, Keyword, Repeated};
-        let is_private = self.in_prelude() && slot.name.starts_with('%');
-        !is_private && !matches!(slot.allocation, Inherited | Keyword | Repeated)
-    }
-
-    /// Makes a generic function for `methods`, unless they have one to join.
-    fn imply_generic(&mut self, m: &mut Module, name: &Name, methods: &[Candidate]) {
-        let is_defined = self.layer().contains_key(name);
-        if is_defined && !self.gives_way_to_methods(m, name) {
-            return;
-        }
-        if !is_defined
-            && let Some((hidden, shape)) = self.hidden_function(m, name)
-            && matches!(m[hidden], Constant::Generic(_))
-            && methods.iter().all(|method| method.is_specialised && shape.admits(method.shape))
-        {
-            return;
-        }
-        let widest = methods.iter().find(|method| method.shape.more == More::Keys);
-        let Candidate { at, shape, .. } = *widest.unwrap_or(&methods[0]);
-        go_to(m, at);
-        let generic = self.generic(m, name, shape, shape.signature());
-        self.add_global(m, at, name, Global::Constant(generic));
-    }
-
-    fn generic(
-        &mut self,
-        m: &mut Module,
-        name: &str,
-        shape: Shape,
-        signature: Signature,
-    ) -> ConstId {
-        let unique = m.fresh_name(name);
-        let generic = m.generic(&unique, signature.clone());
-        let constant = m.constant(Constant::Generic(generic));
-        self.shapes.insert(constant, shape);
-        if let Some((hidden, outer)) = self.hidden_function(m, name)
-            && (outer.required == shape.required
-                && (outer.more != More::Rest || shape.required > 1)
-                || outer.required < shape.required
-                    && outer.more == More::Rest
-                    && shape.required > 1)
-        {
-            self.fall_back(m, name, generic, signature, hidden);
-        }
-        constant
-    }
-
-    /// Passes the calls that no method of `generic` takes to the prelude's function of that name,
-    /// so that a slot called `head` leaves lists alone.
-    fn fall_back(
-        &mut self,
-        m: &mut Module,
-        name: &str,
-        generic: GenericId,
-        mut signature: Signature,
-        hidden: ConstId,
-    ) {
-        signature.rest |= signature.keywords.is_some();
-        signature.keywords.iter_mut().for_each(|keywords| keywords.symbols.clear());
-        let callee = if signature.rest { Callee::Apply } else { Callee::Object };
-        let specialisers = signature.required.iter().map(|p| p.declared).collect();
-        let method = declare(m, name, signature);
-        m.define(method, |b, arguments| b.tail_call(callee(hidden.into()), arguments));
-        self.methods.insert((generic, specialisers), (method, true));
-    }
-
-    /// The prelude's function that a definition of `name` in the program would hide.
-    fn hidden_function(&mut self, m: &mut Module, name: &str) -> Option<(ConstId, Shape)> {
-        if self.in_prelude() || name.starts_with('%') {
-            return None;
-        }
-        let Global::Constant(function) = self.within(0, |t| t.global(m, name))? else {
-            return None;
-        };
-        Some((function, *self.shapes.get(&function)?))
-    }
-
-    fn layer(&mut self) -> &mut FxHashMap<Name, Global<'a>> {
+    /// The names of the prelude or of the program, whichever the current form belongs to.
+    pub(super) fn layer(&mut self) -> &mut FxHashMap<Name, Global<'a>> {
         if self.in_prelude() { &mut self.prelude } else { &mut self.program }
     }
 
@@ -245,19 +90,6 @@ impl<'a> Translator<'a> {
         let may_redefine = self.may_redefine(name);
         if self.layer().insert(name.clone(), to).is_some() && !may_redefine {
             self.report(m, Problem::Duplicate, at, format!("`{name}` is defined twice"));
-        }
-    }
-
-    pub(super) fn add_accessors(&mut self, m: &mut Module, slot: &Slot, id: SlotId) {
-        let (name, setter) = (slot.name.clone(), setter_name(&slot.name));
-        let accessors = if slot.allocation == Allocation::Repeated {
-            let size = format!("{name}-size").into();
-            vec![(name, Access::GetElement), (setter, Access::SetElement), (size, Access::Size)]
-        } else {
-            vec![(name, Access::Get), (setter, Access::Set)]
-        };
-        for (name, access) in accessors {
-            self.add_global(m, slot.at, &name, Global::Accessor(access, id));
         }
     }
 
@@ -352,9 +184,4 @@ pub fn named_function(form: &Form) -> Option<(&Name, &Function)> {
         }
         _ => None,
     }
-}
-
-fn is_specialised(parameter: &Variable) -> bool {
-    let is_object = |ty: &Expression| matches!(&ty.kind, Kind::Name(name) if &**name == "<object>");
-    parameter.ty.as_ref().is_some_and(|ty| !is_object(ty))
 }

@@ -2,9 +2,8 @@
 //! class. That takes the class's keywords, builds the instance whole and calls `initialize`.
 
 use super::{
-    Once, Translator, check,
-    classes::{ClassInfo, DefaultValue, SlotInfo, Storage},
-    go_to,
+    Translator, check, given_or, go_to,
+    slots::{DefaultValue, SlotInfo, Storage},
 };
 use crate::syntax::{Name, Position};
 use indexmap::{IndexMap, IndexSet};
@@ -47,18 +46,6 @@ impl InitKeywords {
         table.entry(class).or_default().push(Keywords { allow_others, ..keywords.clone() });
     }
 }
-
-/// For each collection class that `limited` accepts, the prelude's class that implements it.
-const LIMITED: [(&str, &str); 8] = [
-    ("<vector>", "<%object-vector>"),
-    ("<simple-vector>", "<%object-vector>"),
-    ("<array>", "<multidimensional-array>"),
-    ("<stretchy-vector>", "<stretchy-object-vector>"),
-    ("<deque>", "<object-deque>"),
-    ("<table>", "<standard-object-table>"),
-    ("<object-table>", "<standard-object-table>"),
-    ("<string-table>", "<string-table>"),
-];
 
 impl Translator<'_> {
     pub(super) fn note_init_keywords(
@@ -215,106 +202,4 @@ impl Translator<'_> {
         let is_given = b.is_bound(argument);
         b.if_else(is_given, |b| check(b, argument, slot.ty), |b| absent(b))
     }
-
-    /// The class that `limited(base, options...)` stands for: a subclass of the prelude's, whose
-    /// methods and keyword clauses enforce the options.
-    pub(super) fn limited_collection(
-        &mut self,
-        m: &mut Module,
-        at: Position,
-        base: ClassId,
-        options: &[(Name, ConstId)],
-    ) -> Option<ClassId> {
-        let &(base, mut parent) =
-            LIMITED.iter().find(|(name, _)| self.implied_class(m, name) == base)?;
-        let object = m.class_type(Builtin::Object);
-        let element =
-            options.iter().find(|(name, _)| &**name == "of").map_or(object, |option| option.1);
-        let mut others: Vec<_> =
-            options.iter().filter(|(name, _)| &**name != "of").cloned().collect();
-        others.sort();
-        let is_known = |name: &str| matches!(name, "size" | "dimensions" | "default-fill");
-        if !m[element].is_type() || !others.iter().all(|(name, _)| is_known(name)) {
-            return None;
-        }
-        if parent == "<%object-vector>" {
-            parent = match m[element] {
-                _ if element == object && others.is_empty() => return Some(Builtin::Vector.into()),
-                Constant::Class(class) if class == Builtin::DoubleFloat.into() => {
-                    "<%double-vector>"
-                }
-                Constant::Class(class) if class == Builtin::SingleFloat.into() => {
-                    "<%single-vector>"
-                }
-                Constant::Class(class) if class == Builtin::Integer.into() => "<%integer-vector>",
-                Constant::IntegerRange(Some(0..), Some(..=255)) => "<%byte-vector>",
-                Constant::IntegerRange(..) => "<%integer-vector>",
-                _ => parent,
-            };
-        }
-        let parent = self.implied_class(m, parent);
-        let class = self.limited_class(m, at, base, parent, vec![("of".into(), element)]);
-        Some(if others.is_empty() { class } else { self.limited_class(m, at, base, class, others) })
-    }
-
-    fn limited_class(
-        &mut self,
-        m: &mut Module,
-        at: Position,
-        base: &str,
-        parent: ClassId,
-        options: Vec<(Name, ConstId)>,
-    ) -> ClassId {
-        let key = (parent, options);
-        if let Some(&class) = self.classes.limited.get(&key) {
-            return class;
-        }
-        go_to(m, at);
-        let name = m.fresh_name(&format!("<limited-{}", &base[1..]));
-        let class = m.class(&name, &[parent]);
-        let mut slots = Vec::new();
-        for &(ref option, value) in &key.1 {
-            let (keyword, ty, default) = match &**option {
-                "of" => {
-                    self.limit_elements(m, class, value);
-                    ("fill", Some(value), None)
-                }
-                "size" => ("size", Some(m.constant(Constant::Singleton(value))), Some(value)),
-                "default-fill" => (
-                    "fill",
-                    self.classes.all[&parent].slots[0].ty.and_then(Once::known),
-                    Some(value),
-                ),
-                keyword => (keyword, None, Some(value)),
-            };
-            slots.push(Rc::new(SlotInfo {
-                name: keyword.into(),
-                storage: Storage::Keyword,
-                ty: ty.map(Once::Constant),
-                keyword: Some(m.symbol(keyword)),
-                required: false,
-                default: default.map(|value| DefaultValue::Is(Once::Constant(value))),
-            }));
-        }
-        let info =
-            ClassInfo { at, form: self.form, name: name.into(), is_instantiable: true, slots };
-        self.classes.all.insert(class, info);
-        self.classes.limited.insert(key, class);
-        class
-    }
-
-    fn limit_elements(&mut self, m: &mut Module, class: ClassId, element: ConstId) {
-        let class = Some(m.class_type(class));
-        self.generate_method(m, "element-type", Signature::taking([class]), |_, _, _| {
-            element.into()
-        });
-        self.generate_method(m, "%admit", Signature::taking([class, None]), |_, b, arguments| {
-            b.check(arguments[1], element)
-        });
-    }
-}
-
-fn given_or(b: &mut Builder, given: Value, default: impl FnOnce(&mut Builder) -> Value) -> Value {
-    let is_given = b.is_bound(given);
-    b.if_else(is_given, |_| given, |b| default(b))
 }

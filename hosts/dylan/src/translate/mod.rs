@@ -8,11 +8,14 @@ mod definitions;
 mod entries;
 mod expressions;
 mod functions;
+mod generics;
 mod globals;
 mod instances;
+mod limited;
 mod loops;
 mod raw;
 mod scope;
+mod slots;
 
 pub use entries::Environment;
 
@@ -42,10 +45,14 @@ struct Translator<'a> {
     /// The functions that still need their bodies, by the index of their form.
     functions: FxHashMap<usize, FuncId>,
     /// How the prelude's functions and all generic functions are called.
-    shapes: FxHashMap<ConstId, globals::Shape>,
+    shapes: FxHashMap<ConstId, generics::Shape>,
     /// By their specialisers, each with whether the prelude defined it.
     methods: IndexMap<(GenericId, Specialisers), (FuncId, bool)>,
     classes: classes::Classes,
+    /// The values that `limited` has worked out for constants, by the index of their form.
+    integers: FxHashMap<usize, i64>,
+    /// How many constant expressions wait for the one that is being evaluated.
+    constant_depth: usize,
     /// The variables that [`Translator::once`] has handed out, with their forms and values.
     unevaluated: Vec<(usize, VarId, &'a Expression)>,
     /// The functions that run the forms, by form and by phase within it.
@@ -112,6 +119,8 @@ impl<'a> Translator<'a> {
             shapes: FxHashMap::default(),
             methods: IndexMap::new(),
             classes: Default::default(),
+            integers: FxHashMap::default(),
+            constant_depth: 0,
             unevaluated: Vec::new(),
             startup: Vec::new(),
             specialise: declare(m, "specialise", Signature::objects(2).returning_nothing()),
@@ -123,6 +132,7 @@ impl<'a> Translator<'a> {
 
     fn add_forms(&mut self, m: &mut Module, forms: &'a [Form]) -> Result<(), Vec<Diagnostic>> {
         self.first_form = self.forms.len();
+        self.integers.clear();
         self.forms.extend(forms);
         self.declare_names(m);
         self.lay_out_classes(m);
@@ -206,7 +216,7 @@ impl<'a> Translator<'a> {
 
     /// Records a mistake, and returns a value with which to go on and find others.
     fn report(&mut self, m: &mut Module, problem: Problem, at: Position, message: String) -> Value {
-        let place = m.place(at.file, at.line, at.column);
+        let place = at.place(m);
         self.diagnostics.push(m.diagnostic(problem, place, message));
         Value::FALSE
     }
@@ -247,7 +257,7 @@ impl Want {
 
 /// Sets the place of the code and definitions that follow.
 fn go_to(m: &mut Module, at: Position) {
-    let place = m.place(at.file, at.line, at.column);
+    let place = at.place(m);
     m.at(place);
 }
 
@@ -260,4 +270,10 @@ fn declare(m: &mut Module, name: &str, signature: Signature) -> FuncId {
 /// Checks `value` against a type, if there is one.
 fn check(b: &mut Builder, value: Value, ty: Option<Once>) -> Value {
     ty.map(|ty| ty.get(b)).map_or(value, |ty| b.check(value, ty))
+}
+
+/// The value of a keyword parameter if it was given, else what `default` builds.
+fn given_or(b: &mut Builder, given: Value, default: impl FnOnce(&mut Builder) -> Value) -> Value {
+    let is_given = b.is_bound(given);
+    b.if_else(is_given, |_| given, |b| default(b))
 }

@@ -2,7 +2,7 @@
 
 use super::{Translator, Want, go_to};
 use crate::syntax::{Name, Variable};
-use milkwood::{Builder, Value};
+use milkwood::{Builder, Callee, Value};
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
 
@@ -20,6 +20,13 @@ pub struct NextMethod {
     /// The arguments of the current method. With `has_rest`, the last is a vector of more.
     pub arguments: Vec<Value>,
     pub has_rest: bool,
+}
+
+impl NextMethod {
+    /// How to call `function` with a list of arguments that ends in the method's.
+    pub fn callee(&self, function: Value) -> Callee {
+        if self.has_rest { Callee::Apply(function) } else { Callee::Object(function) }
+    }
 }
 
 #[derive(Clone, Default)]
