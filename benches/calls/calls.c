@@ -74,6 +74,23 @@ long exits(long count, long frames) {
   return sum;
 }
 
+__attribute__((noinline)) static void offer(long leave, jmp_buf exit) {
+  if (leave) _longjmp(exit, 1);
+}
+
+static long offering_block(long leave) {
+  jmp_buf exit;
+  if (_setjmp(exit)) return 0;
+  offer(leave, exit);
+  return 1;
+}
+
+long blocks(long count, long leave) {
+  long sum = 0;
+  for (long i = 0; i < count; i++) sum += offering_block(leave);
+  return sum;
+}
+
 static long direct_fib(long n) { return n < 2 ? n : direct_fib(n - 1) + direct_fib(n - 2); }
 
 static long direct_tak(long x, long y, long z) {

@@ -57,6 +57,16 @@
       (descend frames (lambda (value) (return value)))
       0)))
 
+(defun offer (leave exit)
+  (declare (fixnum leave) (function exit))
+  (unless (= leave 0) (funcall exit 0)))
+
+(defun blocks (count leave)
+  (summing (i count)
+    (block nil
+      (offer leave (lambda (value) (return value)))
+      1)))
+
 (declaim (ftype (function (fixnum) (values fixnum &optional)) direct-fib)
          (ftype (function (fixnum fixnum fixnum) (values fixnum &optional)) direct-tak))
 

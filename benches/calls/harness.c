@@ -6,7 +6,7 @@
 #include <time.h>
 
 #define KERNELS(X) \
-  X(dispatch_one) X(dispatch_two) X(exits) X(fib) X(tak) X(unknown_fib) X(unknown_tak)
+  X(dispatch_one) X(dispatch_two) X(blocks) X(exits) X(fib) X(tak) X(unknown_fib) X(unknown_tak)
 
 #define DECLARE(name) long name(long, long);
 KERNELS(DECLARE)

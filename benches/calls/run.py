@@ -37,9 +37,10 @@ GENERIC = {
 CASES = {
     **{f"generic, {name}": case for name, case in GENERIC.items()},
     **{f"cached, {name}": case._replace(cached=True) for name, case in GENERIC.items()},
+    "block, no exit": Case("blocks", (20_000_000, 0), 1.0),
     "exit, 1 frame": Case("exits", (10_000_000, 1), 1.0),
     "exit, 10 frames": Case("exits", (5_000_000, 10), 1.0),
-    "exit, 100 frames": Case("exits", (500_000, 100)),
+    "exit, 100 frames": Case("exits", (500_000, 100), 1.0),
     "fib, known callee": Case("fib", (38, 0)),
     "tak, known callee": Case("tak", (11, 0)),
     "fib, not inlined": Case("fib", (38, 0), cached=True),
