@@ -122,7 +122,7 @@ define method make (class == <singleton>, #key object) singleton(object) end;
 define function direct-superclasses (class) %to-list(primitive-class-superclasses(class)) end;
 
 define function all-superclasses (class)
-  choose(method (each) primitive-class-name(each)[1] ~== '%' end,
+  choose(method (each) second(primitive-class-name(each), default: #f) ~== '%' end,
          %to-list(primitive-class-precedence-list(class)))
 end;
 

@@ -103,6 +103,8 @@ define method %concatenate (first :: <byte-string>, more)
   let count = first.size;
   for (s in more) count := count + s.size end;
   let result = primitive-make-string(count, 0);
+  // A program's own sequence may claim any size.
+  %check-bounds(result, 0, first.size, count);
   %copy-bytes(result, 0, first, 0, first.size);
   for (s in more, at = first.size then at + s.size)
     if (instance?(s, <byte-string>))

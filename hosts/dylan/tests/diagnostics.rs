@@ -51,6 +51,7 @@ const MISTAKES: &[(&str, &str)] = &[
     ("define class §<a> (<a>) end;", "inherits from itself"),
     ("define class <a> (<object>) inherited slot §s; end;", "no superclass has a slot"),
     ("define class <a> (<object>) slot s = 1, §init-value: 2; end;", "has a default already"),
+    ("define class <a> (<object>) repeated slot §s; end;", "repeated slots are not supported"),
     ("define class <a> (<object>) slot s, §colour: 2; end;", "expected a slot option"),
 ];
 
@@ -97,10 +98,10 @@ fn long_chains_are_not_nesting() {
 fn a_long_chain_of_later_definitions_is_a_diagnostic() {
     let chain = |length: usize| {
         let links = (0..length).map(|n| format!("define constant c{n} = c{};\n", n + 1));
-        compile(&format!("{}define constant c{length} = 0;", String::from_iter(links)))
+        compile(&format!("{}define constant c{length} = #();", String::from_iter(links)))
     };
-    chain(9000).unwrap();
-    assert!(chain(11_000).unwrap_err().to_string().contains("more than 10000 deep"));
+    chain(9999).unwrap();
+    assert!(chain(10_000).unwrap_err().to_string().contains("more than 10000 deep"));
 }
 
 /// Each would take for ever if an option were worked out afresh wherever it is met.
@@ -140,6 +141,7 @@ fn unhandled_errors_end_the_program_with_status_70() {
             "overflow",
         ),
         ("begin let x :: <string> = 1; end", "test.dylan:2:"),
+        ("define constant f :: <integer> = method () end", "wrong type"),
     ] {
         let output = run(&format!("format-out(\"before\");\n{code};"));
         let errors = String::from_utf8_lossy(&output.stderr);

@@ -50,3 +50,5 @@ show(block ()
      exception (e :: <warning>) 1
      exception (e :: <error>) 2
      end); // => 2
+
+show(for (a = 0 then b := b + 10, b from 0 below 20) finally list(a, b) end); // => #(21, 22)

@@ -30,3 +30,6 @@ end;
 
 show(orders(10)); // => #[#(#"ab", #"a", #"b"), #()]
 show(map(size, orders(1))); // => #[0, 4]
+
+define class k (<object>) end;
+show(all-superclasses(k)); // => #(k, <object>)

@@ -15,3 +15,8 @@ format-out("[%3d] [%-3d] [%03d] [%4s] %b %o %X %c%s%%\n", 1, 2, -3, "ab", 5, 8, 
 show(size(format-to-string("%s%s", make(<string>, size: 100), make(<string>, size: 1000)))); // => 1100
 show(fails?(curry(format-to-string, "%d")), fails?(curry(format-to-string, "%q", 1))); // => #t #t
 format(*standard-output*, "%= %= %=\n", 0.1d0 + 0.2d0, 1e-10, size); // => 0.30000000000000004d0 1.0e-10 size
+
+// Nothing is copied into a string that a sequence's claim has made too short.
+define class <shrinking> (<vector>) end;
+define method size (s :: <shrinking>) -8 end;
+show(fails?(method () concatenate("0123456789", make(<shrinking>)) end)); // => #t

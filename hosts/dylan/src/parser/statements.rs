@@ -223,7 +223,7 @@ impl Parser {
     }
 
     fn for_loop(&mut self) -> Parsed<Kind> {
-        let mut parsed = Loop::default();
+        let (mut parsed, outer, start) = (Loop::default(), self.variables.len(), self.next);
         self.expect("(")?;
         self.list(")", |p| {
             if parsed.test.is_some() {
@@ -237,6 +237,8 @@ impl Parser {
             }
             Ok(())
         })?;
+        // The step of one clause may assign to the variable of a later one.
+        self.variables[outer..].iter_mut().for_each(|(_, declared, _)| *declared = start);
         parsed.body = self.body()?;
         parsed.finally = self.after("finally", Self::body)?.unwrap_or_default();
         Ok(Kind::Loop(Box::new(parsed)))

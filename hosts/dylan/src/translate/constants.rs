@@ -17,7 +17,7 @@ impl<'a> Translator<'a> {
         m: &mut Module,
         expression: &'a Expression,
     ) -> Option<ConstId> {
-        if self.constant_depth == MAX_DEPTH {
+        if self.constant_depth >= MAX_DEPTH && !self.in_prelude() {
             let message = format!("definitions depend on later ones more than {MAX_DEPTH} deep");
             self.report(m, Problem::Limit, expression.at, message);
             return None;

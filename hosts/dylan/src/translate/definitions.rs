@@ -7,7 +7,7 @@ use super::{
     globals::{Global, named_function},
     go_to,
 };
-use crate::syntax::{Expression, Form, Function, Variables};
+use crate::syntax::{Expression, Form, Function, Variable, Variables};
 use milkwood::{Builder, Builtin, Constant, FuncId, Module, Value};
 
 impl<'a> Translator<'a> {
@@ -18,6 +18,9 @@ impl<'a> Translator<'a> {
                 self.global(m, name);
                 if let Some(id) = self.functions.remove(&index) {
                     self.define_function(m, id, function, Role::Named);
+                }
+                if let Form::Constant(variables, _) = form {
+                    self.check_function_constant(m, &variables.fixed[0]);
                 }
                 continue;
             }
@@ -47,6 +50,15 @@ impl<'a> Translator<'a> {
         }
         go_to(m, function.at);
         m.define(id, |b, parameters| self.function_body(b, function, role, parameters));
+    }
+
+    fn check_function_constant(&mut self, m: &mut Module, variable: &'a Variable) {
+        let Some(ty) = &variable.ty else { return };
+        self.at_startup(m, Phase::Run, |t, b| {
+            let (ty, function) = (t.value(b, ty), t.variable(b, variable.at, &variable.name));
+            go_to(b, variable.at);
+            b.check(function, ty);
+        });
     }
 
     fn define_variables(

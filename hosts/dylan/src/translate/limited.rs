@@ -82,10 +82,14 @@ impl<'a> Translator<'a> {
         if let Kind::Call(callee, elements) = &value.kind
             && matches!(self.prelude_name(callee), Some("list" | "vector"))
         {
-            let elements = elements.iter().map(|each| self.option(m, each));
+            let elements = elements.iter().map(|each| self.scalar(m, each));
             let elements: Vec<_> = elements.collect::<Option<_>>()?;
             return Some(m.vector(&elements));
         }
+        self.scalar(m, value)
+    }
+
+    fn scalar(&mut self, m: &mut Module, value: &'a Expression) -> Option<ConstId> {
         self.constant(m, value).or_else(|| {
             let n = self.arithmetic(m, value, 0)?;
             Some(m.constant(Constant::Integer(n)))

@@ -66,6 +66,15 @@ impl<'a> Translator<'a> {
 
     /// Leaves a default of the form `= expression` for [`Translator::define_slots`] to write.
     pub(super) fn slot_info(&mut self, m: &mut Module, class: ClassId, slot: &'a Slot) -> SlotInfo {
+        // Nothing checks the elements of one, so they are left to the prelude's vectors.
+        if slot.allocation == Allocation::Repeated && !self.in_prelude() {
+            self.report(
+                m,
+                Problem::Unsupported,
+                slot.at,
+                "repeated slots are not supported".into(),
+            );
+        }
         let raw = raw::representation(slot.ty.as_ref())
             .filter(|_| slot.allocation == Allocation::Repeated);
         let ty = slot.ty.as_ref().filter(|_| raw.is_none()).map(|ty| self.once(m, &slot.name, ty));
