@@ -6,9 +6,8 @@ use milkwood::{
     Type::{F32, F64, Object, Pointer, Word},
     Value,
 };
+use milkwood_tests::LEVELS;
 use std::{any::Any, thread};
-
-const LEVELS: [Level; 2] = [Level::O0, Level::O2];
 
 fn load(jit: &Jit, module: &Module, level: Level) -> Result<(), Error> {
     jit.load(&module.compile(&Options::new(Target::host(), level))?)

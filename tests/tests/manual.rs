@@ -53,12 +53,27 @@ fn check_page(name: &str) -> Result<(), Failed> {
     }
     let prose = page.split("```").step_by(2);
     let links = prose.flat_map(|text| text.split("](").skip(1));
-    let files = links.filter_map(|link| link.split([')', '#']).next());
-    let mut local = files.filter(|file| !file.is_empty() && !file.contains("://"));
-    match local.find(|file| !path.with_file_name(file).exists()) {
-        Some(file) => Err(format!("{name}: the link to {file} leads nowhere").into()),
+    let mut local =
+        links.filter_map(|link| link.split(')').next()).filter(|it| !it.contains("://"));
+    match local.find(|link| !leads_somewhere(link, &path)) {
+        Some(link) => Err(format!("{name}: the link to {link} leads nowhere").into()),
         None => Ok(()),
     }
+}
+
+/// Whether the file of a link on `page` exists, and has the heading that the link names.
+fn leads_somewhere(link: &str, page: &Path) -> bool {
+    let Some((file, anchor)) = link.split_once('#') else {
+        return page.with_file_name(link).exists();
+    };
+    let path = if file.is_empty() { page.into() } else { page.with_file_name(file) };
+    let text = fs::read_to_string(path).unwrap_or_default();
+    let headings = text.lines().filter_map(|line| line.strip_prefix('#')?.split_once(' '));
+    let as_anchor = |heading: &str| {
+        let words = heading.to_lowercase().replace(' ', "-");
+        words.replace(|c: char| !c.is_alphanumeric() && !"-_".contains(c), "")
+    };
+    headings.map(|(_, heading)| as_anchor(heading)).any(|other| other == anchor)
 }
 
 fn blocks(page: &str) -> Vec<Block<'_>> {
