@@ -25,7 +25,7 @@ fn mentions(folder: &str, word: &str) -> Vec<PathBuf> {
 #[test]
 fn the_runtime_and_the_back_end_know_nothing_of_dylan() {
     for folder in ["runtime/src", "backend/src"] {
-        assert_eq!(mentions(folder, "dylan"), [Path::new(""); 0], "in {folder}");
+        assert_eq!(mentions(folder, "dylan"), Vec::<PathBuf>::new(), "in {folder}");
     }
 }
 
@@ -42,5 +42,5 @@ fn only_private_modules_use_llvm() {
     for path in users.iter().filter(|path| !path.starts_with("lower")) {
         assert!(path.starts_with("driver") && !is_exported(path), "{}", path.display());
     }
-    assert_eq!(mentions("backend/src", "pub use lower"), [Path::new(""); 0]);
+    assert_eq!(mentions("backend/src", "pub use lower"), Vec::<PathBuf>::new());
 }
