@@ -62,7 +62,7 @@ command -v cargo >/dev/null || fail "cargo is not on the PATH; install Rust firs
 install_packages gcc libc6-dev libzstd-dev zlib1g-dev \
   "llvm-$llvm-dev" "libpolly-$llvm-dev" "clang-$llvm" "lld-$llvm"
 if [[ $1 == all ]]; then
-  install_packages gdb git python3
+  install_packages g++ gdb git python3
   install_cross_packages
   install_components
   scripts/rust-targets.sh

@@ -2,22 +2,9 @@
 
 #![no_main]
 
-use libfuzzer_sys::{fuzz_mutator, fuzz_target};
+use libfuzzer_sys::{Corpus, fuzz_mutator, fuzz_target};
 use milkwood::Module;
-use milkwood_fuzz::{accepted, check_compiling, mutate_words};
-
-#[rustfmt::skip]
-const UNUSUAL: &[&str] = &[
-    "0", "1", "-1", "64", "65536", "0x1fff_ffff", "0xffff_ffff", "0x7fff_ffff_ffff_ffff", "1.5", "nan",
-    "single(1)", "'a'", "u'é'", "\"\"", "\"text\"", "null", "#f", "#t", "#unbound", "#undefined",
-    "#\"key\"", "#[]", "#[1, #[]]", "<string>()[97]", "<object>", "<integer>", "<double-float>",
-    "<vector>", "<string>", "<function>", "<class>", "<false>", "<unbound>", "<exit>", "union()",
-    "union(<integer>, <double-float>)", "singleton(#f)", "singleton(1.5)", "range(1, 0)",
-    "range(#f, #f)", "subclass(<object>)", "exactly()", "exactly(<vector>, <integer>)",
-    "@<vector>.element", "@<string>.byte", "object", "word", "pointer", "f32", "f64", "values", "u8",
-    "export func", "hidden class", "abstract class", "sealed generic", "call trusted", "invoke",
-    "unreachable", "assume", "check", "is", "pack", "spread", "catch", "apply",
-];
+use milkwood_fuzz::{Mutator, UNUSUAL_IR, accepted, check_compiling, options_for};
 
 /// An export that keeps a file test's functions alive: through the calls in its `run` comments,
 /// and if they `escape`, by handing them all to C.
@@ -38,14 +25,24 @@ fn root(text: &str, escape: bool) -> String {
     format!("\nextern func @fuzz.sink(object)\nexport func @fuzz.root() {{\n{code}return\n}}")
 }
 
-fuzz_target!(|text: &str| {
-    let rooted = text.to_owned() + &root(text, text.len() % 2 == 0);
-    let read = |text| accepted(Module::parse("fuzz.mw", text));
-    if let Some(module) = read(&rooted).or_else(|| read(text)) {
-        check_compiling(&module, text.len());
+fn verified(text: &str) -> Option<Module> {
+    let module = accepted(Module::parse("fuzz.mw", text))?;
+    accepted(module.verify()).map(|()| module)
+}
+
+fuzz_target!(|text: &str| -> Corpus {
+    let Some(plain) = verified(text) else { return Corpus::Reject };
+    let options = options_for(text.len());
+    let rooted = text.to_owned() + &root(text, text.len().is_multiple_of(3));
+    let mut module = verified(&rooted).unwrap_or(plain);
+    if options.separate && !text.contains("part @") {
+        module.begin_part("fuzz");
     }
+    check_compiling(&module, &options);
+    Corpus::Keep
 });
 
 fuzz_mutator!(|data: &mut [u8], size: usize, most: usize, seed: u32| {
-    mutate_words(data, size, most, seed, UNUSUAL)
+    let keeps = |text: &str| verified(text).is_some();
+    Mutator { unusual: &UNUSUAL_IR, attempts: 40, keeps }.mutate(data, size, most, seed)
 });

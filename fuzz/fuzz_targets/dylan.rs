@@ -3,23 +3,23 @@
 #![no_main]
 
 use libfuzzer_sys::{fuzz_mutator, fuzz_target};
-use milkwood::command::Source;
-use milkwood_fuzz::{accepted, check_compiling, mutate_words};
+use milkwood::{Module, Options, command::Source};
+use milkwood_fuzz::{Mutator, UNUSUAL_DYLAN, accepted, check_compiling, options_for};
 
-#[rustfmt::skip]
-const UNUSUAL: &[&str] = &[
-    "0", "-1", "1.5", "1d400", "99999999999999999999", "'a'", "\"\"", "#f", "#()", "#[]", "#(1 . 2)",
-    "key:", "#rest", "#key", "#all-keys", "#next", "end", "<object>", "<integer>", "<raw-word>",
-    "values()", "next-method()", "method () end", "block (k) k end", "singleton(#f)", ":=", "==",
-];
+fn translated(text: &str) -> Option<Module> {
+    accepted(mwdylan::compile(&[Source { name: "fuzz.dylan".into(), text: text.into() }]))
+}
 
 fuzz_target!(|text: &str| {
-    let source = Source { name: "fuzz.dylan".into(), text: text.into() };
-    if let Some(module) = accepted(mwdylan::compile(&[source])) {
-        check_compiling(&module, text.len());
+    let Some(module) = translated(text) else { return };
+    // With its share of the prelude, a program takes far longer to compile than to translate.
+    if text.len().is_multiple_of(13) {
+        check_compiling(&module, &Options { separate: false, ..options_for(text.len()) });
+    } else {
+        accepted(module.verify());
     }
 });
 
 fuzz_mutator!(|data: &mut [u8], size: usize, most: usize, seed: u32| {
-    mutate_words(data, size, most, seed, UNUSUAL)
+    Mutator { unusual: UNUSUAL_DYLAN, attempts: 1, keeps: |_| true }.mutate(data, size, most, seed)
 });

@@ -4,33 +4,64 @@
 use libfuzzer_sys::fuzzer_mutate;
 use rand::{Rng, SeedableRng, rngs::SmallRng, seq::IndexedRandom};
 
-/// A libFuzzer mutator. A word is replaced by another of the text's, or by one of `unusual`.
-pub fn mutate_words(
-    data: &mut [u8],
-    size: usize,
-    most: usize,
-    seed: u32,
-    unusual: &[&str],
-) -> usize {
-    let mut rng = SmallRng::seed_from_u64(seed.into());
-    let text = str::from_utf8(&data[..size]).ok().filter(|_| rng.random_ratio(9, 10));
-    let changed = text.and_then(|text| match rng.random_ratio(1, 3) {
-        true => change_line(text, &mut rng),
-        false => change_word(text, unusual, &mut rng),
-    });
-    match changed.filter(|changed| changed.len() <= most) {
-        Some(changed) => {
-            data[..changed.len()].copy_from_slice(changed.as_bytes());
-            changed.len()
+/// A libFuzzer mutator for the text of a program.
+pub struct Mutator<'a> {
+    /// What a word may become, other than another of the text's.
+    pub unusual: &'a [&'a str],
+    /// How many changes to try on each input.
+    pub attempts: usize,
+    /// Whether a change stays. Compiling costs far more than reading, so it pays to have one
+    /// compilation try several changes that are known to get that far.
+    pub keeps: fn(&str) -> bool,
+}
+
+impl Mutator<'_> {
+    /// Changes the first `size` bytes of `data` into at most `most`, and returns how many.
+    pub fn mutate(&self, data: &mut [u8], size: usize, most: usize, seed: u32) -> usize {
+        let mut rng = SmallRng::seed_from_u64(seed.into());
+        let original = str::from_utf8(&data[..size]).ok().filter(|_| rng.random_ratio(9, 10));
+        let Some(mut text) = original.map(str::to_owned) else {
+            return fuzzer_mutate(data, size, most);
+        };
+        for _ in 0..self.attempts {
+            let changed = match rng.random_ratio(1, 4) {
+                true => change_line(&text, &mut rng),
+                false => self.change_word(&text, &mut rng),
+            };
+            let is_kept = |new: &String| *new != text && new.len() <= most && (self.keeps)(new);
+            text = changed.filter(is_kept).unwrap_or(text);
         }
-        None => fuzzer_mutate(data, size, most),
+        if original == Some(&text) {
+            return fuzzer_mutate(data, size, most);
+        }
+        data[..text.len()].copy_from_slice(text.as_bytes());
+        text.len()
+    }
+
+    fn change_word(&self, text: &str, rng: &mut SmallRng) -> Option<String> {
+        let is_separator = |c: char| c.is_whitespace() || "(),:;[]{}".contains(c);
+        let words = text.lines().filter(is_code).flat_map(|line| line.split(is_separator));
+        let words: Vec<_> = words.filter(|word| !word.is_empty() && *word != "=").collect();
+        let index = words.len().checked_sub(1).map(|last| rng.random_range(0..=last))?;
+        let old = words[index];
+        let near = &words[index.saturating_sub(40)..words.len().min(index + 10)];
+        let is_alike = |word: &&str| kind(word) == kind(old);
+        let candidates = match rng.random_range(0..6) {
+            0 => self.unusual.to_vec(),
+            1 => self.unusual.iter().copied().filter(is_alike).collect(),
+            2 => words.iter().copied().filter(is_alike).collect(),
+            3 => near.to_vec(),
+            _ => near.iter().copied().filter(is_alike).collect(),
+        };
+        let start = old.as_ptr().addr() - text.as_ptr().addr();
+        Some([&text[..start], candidates.choose(rng)?, &text[start + old.len()..]].concat())
     }
 }
 
 fn change_line(text: &str, rng: &mut SmallRng) -> Option<String> {
     let mut lines: Vec<_> = text.lines().collect();
-    let line = *lines.choose(rng)?;
-    let at = rng.random_range(0..lines.len());
+    let code: Vec<_> = (0..lines.len()).filter(|&index| is_code(&lines[index])).collect();
+    let (line, at) = (lines[*code.choose(rng)?], *code.choose(rng)?);
     match rng.random_range(0..4) {
         0 => drop(lines.remove(at)),
         1 => lines.swap(at, at.saturating_sub(1)),
@@ -40,23 +71,8 @@ fn change_line(text: &str, rng: &mut SmallRng) -> Option<String> {
     Some(lines.join("\n"))
 }
 
-fn change_word(text: &str, unusual: &[&str], rng: &mut SmallRng) -> Option<String> {
-    let code = text.lines().filter(|line| !line.starts_with([';', '/']));
-    let words =
-        code.flat_map(|line| line.split(|c: char| c.is_whitespace() || "(),:;[]{}".contains(c)));
-    let words: Vec<_> = words.filter(|word| !word.is_empty()).collect();
-    let index = words.len().checked_sub(1).map(|last| rng.random_range(0..=last))?;
-    let old = words[index];
-    let near = &words[index.saturating_sub(40)..words.len().min(index + 10)];
-    let is_alike = |word: &&str| kind(word) == kind(old);
-    let candidates = match rng.random_range(0..4) {
-        0 => unusual.to_vec(),
-        1 => words.iter().copied().filter(is_alike).collect(),
-        2 => near.iter().copied().filter(is_alike).collect(),
-        _ => near.to_vec(),
-    };
-    let start = old.as_ptr().addr() - text.as_ptr().addr();
-    Some([&text[..start], candidates.choose(rng)?, &text[start + old.len()..]].concat())
+fn is_code(line: &&str) -> bool {
+    !line.is_empty() && !line.starts_with([';', '/'])
 }
 
 /// Its sigil, or for a number or a plain word a typical first character.
