@@ -12,6 +12,7 @@ mod module;
 mod ownership;
 mod packing;
 mod parts;
+mod shape;
 mod signature;
 mod ssa;
 mod substitution;
@@ -34,6 +35,7 @@ pub(crate) use module::{
 pub(crate) use ownership::Id;
 pub(crate) use packing::{Packing, Packings};
 pub(crate) use parts::{InPart, Startup};
+pub(crate) use shape::{Further, Shape, Yields};
 pub use signature::{Keywords, Narrow, Parameter, Results, Signature, Type};
 pub(crate) use ssa::Promotion;
 pub(crate) use substitution::Substitution;

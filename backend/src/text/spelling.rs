@@ -1,6 +1,6 @@
 //! How names, strings and types are written, for both reading and printing.
 
-use crate::{Narrow, Representation, Type};
+use crate::{Narrow, Representation, Type, ir::Op};
 use std::fmt::{self, Display, Formatter, Write};
 
 /// The words that start an instruction. A primitive of such a name is written in quotes.
@@ -36,6 +36,39 @@ pub(super) const INSTRUCTIONS: &[&str] = &[
     "signal",
     "unreachable",
 ];
+
+impl Op {
+    /// What its text starts with. A primitive has only its name.
+    pub(crate) fn word(self) -> &'static str {
+        match self {
+            Self::Primitive(_) => "",
+            Self::Call { trusted: false, .. } => "call",
+            Self::Call { trusted: true, .. } => "call trusted",
+            Self::New(_) => "new",
+            Self::NewFilled(_) => "new-filled",
+            Self::Invoke | Self::Apply => "invoke",
+            Self::Catch => "catch",
+            Self::Wind => "wind",
+            Self::Bind(_) => "bind",
+            Self::Unwind => "unwind",
+            Self::Load(_) => "load",
+            Self::Store(_) => "store",
+            Self::Length(_) => "length",
+            Self::LoadElement(_) => "load-element",
+            Self::StoreElement(_) => "store-element",
+            Self::Read(_) => "read",
+            Self::Write(_) => "write",
+            Self::Is => "is",
+            Self::Check => "check",
+            Self::Assume => "assume",
+            Self::CheckBound(_) => "check-bound",
+            Self::Pack => "pack",
+            Self::Nth(_) => "nth",
+            Self::Rest(_) => "rest",
+            Self::Spread => "spread",
+        }
+    }
+}
 
 /// Something that is written as one of a few words.
 pub(crate) trait Keyword: Copy + PartialEq + 'static {

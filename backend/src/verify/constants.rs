@@ -2,7 +2,7 @@
 
 use super::{Check, Report, described, require};
 use crate::{
-    ConstId, Constant, FuncId, Module, Place, Results, Signature, Type,
+    ConstId, Constant, FuncId, Module, Place, Signature, Type,
     ir::{Exit, Linkage, Op},
     text::{Global, MAX_NESTING},
 };
@@ -159,10 +159,5 @@ pub(super) fn each_use(module: &Module, mut visit: impl FnMut(ConstId, Place, Us
 }
 
 fn mentioned_by(signature: &Signature) -> impl Iterator<Item = ConstId> {
-    let results = match &signature.results {
-        Results::Fixed(results) => &results[..],
-        Results::Any => &[],
-    };
-    let declared = signature.required.iter().chain(results).filter_map(|each| each.declared);
-    declared.chain(signature.keyword_symbols().iter().copied())
+    signature.declared_types().chain(signature.keyword_symbols().iter().copied())
 }

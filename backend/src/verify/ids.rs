@@ -1,11 +1,11 @@
 //! Ids from another module, in the positions where building did not have to look at them.
 
 use super::{Check, Report, constants::each_use, require};
-use crate::{ConstId, Constant, Module, Place, ir::Id};
+use crate::{ConstId, Constant, Error, Module, Place, ir::Id};
 use cranelift_entity::EntityRef;
 
-pub(super) fn check(report: &mut Report) {
-    let module = report.module;
+pub(crate) fn owns_its_ids(module: &Module) -> Result<(), Error> {
+    let mut report = Report::new(module);
     for (index, constant) in module.constants.iter().enumerate() {
         report.note(Place::UNKNOWN, || parts(module, index, constant));
     }
@@ -13,6 +13,7 @@ pub(super) fn check(report: &mut Report) {
         report.note(object.place, || own(module, object.class));
     }
     each_use(module, |constant, place, _| report.note(place, || own(module, constant)));
+    report.end_phase()
 }
 
 fn own<I: Id>(module: &Module, id: I) -> Check {

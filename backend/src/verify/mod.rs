@@ -9,38 +9,19 @@ mod data;
 mod flow;
 mod functions;
 mod ids;
+mod methods;
 mod operations;
 mod parts;
-mod shape;
+mod report;
 mod symbols;
 mod target;
 
-pub(crate) use shape::{Further, Shape, Yields};
+pub(crate) use ids::owns_its_ids;
+pub(crate) use report::described;
 pub(crate) use target::fits_target;
 
-use crate::{
-    Diagnostic, Error, FuncId, Module, Place, Problem, Type,
-    diagnostic::MAX_DIAGNOSTICS,
-    ir::{Block, Body, Hierarchy},
-    text::{Global, Printer},
-};
-use std::cell::OnceCell;
-
-/// What is wrong, before it has a place.
-#[derive(Clone)]
-struct Flaw(Problem, String);
-
-type Check<T = ()> = Result<T, Flaw>;
-
-/// Refuses with a [`Problem`] and a formatted message unless the condition holds.
-macro_rules! require {
-    ($condition:expr, $problem:ident, $($message:tt)*) => {
-        if !$condition {
-            return Err($crate::verify::Flaw($crate::Problem::$problem, format!($($message)*)));
-        }
-    };
-}
-use require;
+use crate::{Error, Module, ir::Hierarchy, text::Global};
+use report::{Check, Flaw, Report, Site, counted, require};
 
 impl Module {
     /// Reports what is ill-formed or ill-typed on every target, and the mistakes that were made
@@ -62,11 +43,9 @@ impl Module {
 
     /// Leaves out the functions of earlier parts that have not been fetched.
     pub(crate) fn verify_fetched(&self) -> Result<(), Error> {
-        let mut report = Report::new(self);
-        report.diagnostics.extend(self.mistakes.iter().take(MAX_DIAGNOSTICS).cloned());
+        let mut report = Report::of_building(self);
         report.end_phase()?;
-        ids::check(&mut report);
-        report.end_phase()?;
+        owns_its_ids(self)?;
         let verifier = Verifier::new(self, Author::Host)?;
         verifier.classes(&mut report);
         parts::check(&mut report);
@@ -75,7 +54,7 @@ impl Module {
         verifier.functions(&mut report);
         verifier.data(&mut report);
         report.end_phase()?;
-        verifier.generics(&mut report);
+        verifier.methods(&mut report);
         for function in self.functions.keys() {
             verifier.body(function, &mut report);
         }
@@ -118,86 +97,4 @@ impl<'m> Verifier<'m> {
     fn new(module: &'m Module, author: Author) -> Result<Self, Error> {
         Ok(Self { module, hierarchy: Hierarchy::new(module)?, author })
     }
-}
-
-/// An instruction, or with the index after the last one, the end of its block.
-#[derive(Clone, Copy)]
-struct Site<'m> {
-    function: FuncId,
-    body: &'m Body,
-    block: Block,
-    index: usize,
-}
-
-/// The mistakes found so far.
-struct Report<'m> {
-    module: &'m Module,
-    diagnostics: Vec<Diagnostic>,
-    printer: OnceCell<Printer<'m>>,
-}
-
-impl<'m> Report<'m> {
-    fn new(module: &'m Module) -> Self {
-        Self { module, diagnostics: Vec::new(), printer: OnceCell::new() }
-    }
-
-    fn printer(&self) -> &Printer<'m> {
-        self.printer.get_or_init(|| Printer::new(self.module))
-    }
-
-    fn is_full(&self) -> bool {
-        self.diagnostics.len() >= MAX_DIAGNOSTICS
-    }
-
-    fn note(&mut self, place: Place, check: impl FnOnce() -> Check) {
-        if !self.is_full()
-            && let Err(Flaw(problem, message)) = check()
-        {
-            let diagnostic = self.module.diagnostic(problem, place, message);
-            if self.diagnostics.last() != Some(&diagnostic) {
-                self.diagnostics.push(diagnostic);
-            }
-        }
-    }
-
-    /// Unless the diagnostic quotes the text form, its message shows the instruction.
-    fn note_code(&mut self, site: Site, check: impl FnOnce() -> Check) {
-        const LONGEST: usize = 200;
-        if self.is_full() {
-            return;
-        }
-        let Err(Flaw(problem, mut message)) = check() else { return };
-        let (module, block) = (self.module, &site.body.blocks[site.block]);
-        let inst = block.insts.get(site.index);
-        let place = inst.map_or(block.terminator.place, |inst| inst.place);
-        if !module.place_data(place).is_some_and(|data| module.files[data.file].is_ir) {
-            let code = self.printer().code(site.function, site.body);
-            let text = inst.map_or_else(|| code.terminator(&block.terminator), |i| code.inst(i));
-            let text: String = text.chars().take(LONGEST).collect();
-            let function = Global(&module.functions[site.function].name);
-            message = format!("{message}\n  in {function}: {text}");
-        }
-        self.note(place, || Err(Flaw(problem, message)));
-    }
-
-    fn end_phase(&mut self) -> Result<(), Error> {
-        let diagnostics = std::mem::take(&mut self.diagnostics);
-        if diagnostics.is_empty() { Ok(()) } else { Err(Error::Invalid(diagnostics)) }
-    }
-}
-
-/// A type as a message names it.
-pub(crate) fn described(ty: Type) -> &'static str {
-    match ty {
-        Type::Object => "an object",
-        Type::Word => "a word",
-        Type::Pointer => "a pointer",
-        Type::F32 => "an f32",
-        Type::F64 => "an f64",
-        Type::Values => "multiple values",
-    }
-}
-
-fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

@@ -1,9 +1,9 @@
 //! The operands and results of one instruction, or of the end of one block.
 
-use super::{Author, Check, Flaw, Further, Shape, Verifier, Yields, counted, described, require};
+use super::{Author, Check, Flaw, Verifier, counted, described, require};
 use crate::{
     ConstId, Constant, FuncId, Problem, SlotId, Type,
-    ir::{Block, Body, Exit, Inst, Op, Operand, Terminator},
+    ir::{Block, Body, Exit, Further, Inst, Op, Operand, Shape, Terminator, Yields},
     text::Global,
 };
 use milkwood_runtime::abi::MAX_ARGUMENTS;
@@ -194,38 +194,15 @@ impl Verifier<'_> {
     }
 
     fn op_name(&self, op: Op) -> impl Display {
-        fmt::from_fn(move |f| {
-            let word = match op {
-                Op::Primitive(primitive) => &self.module.primitives[primitive].name,
-                Op::Call { callee, .. } => {
-                    return write!(f, "`{}`", Global(&self.module.functions[callee].name));
-                }
-                Op::New(class) => return write!(f, "`new {}`", self.class_name(class)),
-                Op::NewFilled(class) => {
-                    return write!(f, "`new-filled {}`", self.class_name(class));
-                }
-                Op::Invoke | Op::Apply => "invoke",
-                Op::Catch => "catch",
-                Op::Wind => "wind",
-                Op::Bind(_) => "bind",
-                Op::Unwind => "unwind",
-                Op::Load(_) => "load",
-                Op::Store(_) => "store",
-                Op::Length(_) => "length",
-                Op::LoadElement(_) => "load-element",
-                Op::StoreElement(_) => "store-element",
-                Op::Read(_) => "read",
-                Op::Write(_) => "write",
-                Op::Is => "is",
-                Op::Check => "check",
-                Op::Assume => "assume",
-                Op::CheckBound(_) => "check-bound",
-                Op::Pack => "pack",
-                Op::Nth(_) => "nth",
-                Op::Rest(_) => "rest",
-                Op::Spread => "spread",
-            };
-            write!(f, "`{word}`")
+        fmt::from_fn(move |f| match (op, op.word()) {
+            (Op::Primitive(id), _) => write!(f, "`{}`", self.module.primitives[id].name),
+            (Op::Call { callee, .. }, _) => {
+                write!(f, "`{}`", Global(&self.module.functions[callee].name))
+            }
+            (Op::New(class) | Op::NewFilled(class), word) => {
+                write!(f, "`{word} {}`", self.class_name(class))
+            }
+            (_, word) => write!(f, "`{word}`"),
         })
     }
 }

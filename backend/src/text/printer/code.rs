@@ -2,10 +2,9 @@
 
 use super::Printer;
 use crate::{
-    ConstId, FuncId, Place, SlotId, Type, VarId,
-    ir::{Block, Body, Cfg, Edge, Exit, Hints, Inst, Local, Op, Operand, Terminator},
+    ConstId, FuncId, Place, Type,
+    ir::{Block, Body, Cfg, Edge, Exit, Hints, Inst, Local, Op, Operand, Shape, Terminator},
     text::spelling::{Global, LocalName, PrimitiveName, commas},
-    verify::Shape,
 };
 use cranelift_entity::SecondaryMap;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -113,23 +112,17 @@ impl Code<'_> {
     fn operation(&self, op: Op, operands: &[Operand]) -> String {
         let module = self.printer.module;
         let mut parts = self.operands(operands, &self.printer.hierarchy.shape(module, op));
-        let with = |word: &str, index: usize, name: &dyn Display, mut parts: Vec<String>| {
+        let word = op.word();
+        let with = |index: usize, name: &dyn Display, mut parts: Vec<String>| {
             parts.insert(index.min(parts.len()), name.to_string());
             plain(word, &parts)
         };
-        let slot =
-            |word, slot: SlotId, parts| with(word, 1, &Global(&module.slots[slot].name), parts);
-        let variable =
-            |word, id: VarId, parts| with(word, 0, &Global(&module.variables[id].name), parts);
-        let applied = |word: &str, name: &dyn Display, arguments: &[String]| {
+        let applied = |name: &dyn Display, arguments: &[String]| {
             format!("{word} {name}({})", arguments.join(", "))
         };
         match op {
             Op::Primitive(id) => plain(PrimitiveName(&module.primitives[id].name), &parts),
-            Op::Call { callee, trusted } => {
-                let word = if trusted { "call trusted" } else { "call" };
-                applied(word, &Global(&module.functions[callee].name), &parts)
-            }
+            Op::Call { callee, .. } => applied(&Global(&module.functions[callee].name), &parts),
             Op::Invoke | Op::Apply => {
                 if let (Op::Apply, Some(vector)) = (op, parts.last_mut()) {
                     vector.insert_str(0, "...");
@@ -137,33 +130,22 @@ impl Code<'_> {
                 match &parts[..] {
                     // Parentheses keep a callee's own apart from those of the arguments.
                     [callee, arguments @ ..] if callee.contains(['(', '[']) => {
-                        applied("invoke", &format!("({callee})"), arguments)
+                        applied(&format!("({callee})"), arguments)
                     }
-                    [callee, arguments @ ..] => applied("invoke", callee, arguments),
-                    [] => "invoke".into(),
+                    [callee, arguments @ ..] => applied(callee, arguments),
+                    [] => word.into(),
                 }
             }
-            Op::Catch => plain("catch", &parts),
-            Op::Wind => plain("wind", &parts),
-            Op::Bind(_) => plain("bind", &parts),
-            Op::Unwind => plain("unwind", &parts),
-            Op::New(class) => applied("new", &self.printer.class_name(class), &parts),
-            Op::NewFilled(class) => applied("new-filled", &self.printer.class_name(class), &parts),
-            Op::Load(id) => slot("load", id, parts),
-            Op::Store(id) => slot("store", id, parts),
-            Op::Length(id) => slot("length", id, parts),
-            Op::LoadElement(id) => slot("load-element", id, parts),
-            Op::StoreElement(id) => slot("store-element", id, parts),
-            Op::Read(id) => variable("read", id, parts),
-            Op::Write(id) => variable("write", id, parts),
-            Op::Is => plain("is", &parts),
-            Op::Check => plain("check", &parts),
-            Op::Assume => plain("assume", &parts),
-            Op::CheckBound(cause) => with("check-bound", 0, &cause.name(), parts),
-            Op::Pack => plain("pack", &parts),
-            Op::Nth(index) => with("nth", 1, &index, parts),
-            Op::Rest(index) => with("rest", 1, &index, parts),
-            Op::Spread => plain("spread", &parts),
+            Op::New(id) | Op::NewFilled(id) => applied(&self.printer.class_name(id), &parts),
+            Op::Load(id)
+            | Op::Store(id)
+            | Op::Length(id)
+            | Op::LoadElement(id)
+            | Op::StoreElement(id) => with(1, &Global(&module.slots[id].name), parts),
+            Op::Read(id) | Op::Write(id) => with(0, &Global(&module.variables[id].name), parts),
+            Op::CheckBound(cause) => with(0, &cause.name(), parts),
+            Op::Nth(index) | Op::Rest(index) => with(1, &index, parts),
+            _ => plain(word, &parts),
         }
     }
 

@@ -4,7 +4,7 @@ use super::Reader;
 use crate::{
     FuncId, Problem, Type,
     ir::{
-        Block, Body, Definition, Edge, Exit, Inst, Linkage, Local, Op, Operand, Operands,
+        Block, Body, Definition, Edge, Exit, Inst, Linkage, Local, Op, Operand, Operands, Shape,
         Terminator,
     },
     text::{
@@ -12,7 +12,6 @@ use crate::{
         spelling::{self, INSTRUCTIONS, LocalName},
         syntax::{self, End, Item, ItemKind, Name, Operation, Statement, Term, TermKind},
     },
-    verify::Shape,
 };
 use rustc_hash::FxHashMap;
 

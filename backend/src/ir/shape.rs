@@ -1,9 +1,9 @@
-//! The types that each operation takes and gives. The text form types its literals by them.
+//! The types that each operation takes and gives. The verifier checks code against them, and
+//! the text form types its literals by them.
 
-use crate::{
-    ClassId, FuncId, Module, Results, SlotId,
+use super::{
+    Block, Body, ClassId, Exit, FuncId, Hierarchy, Linkage, Module, Op, Results, SlotId,
     Type::{self, Object, Values, Word},
-    ir::{Block, Body, Exit, Hierarchy, Linkage, Op},
 };
 use milkwood_primitives::Kind;
 use smallvec::SmallVec;
