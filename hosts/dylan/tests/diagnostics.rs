@@ -22,6 +22,7 @@ const MISTAKES: &[(&str, &str)] = &[
     ("§direct-subclasses(<list>);", "`direct-subclasses` is not supported"),
     ("limited(§<list>, of: <integer>);", "this limited <list> is not supported"),
     ("method (t) limited(§<vector>, of: t) end;", "its options are constants"),
+    ("define constant t = limited(§<vector>, of: t);", "its options are constants"),
     ("dynamic-bind (p§.x = 1) end;", "anything but a variable is not supported"),
     ("f(§`x);", "unexpected character"),
     ("f(§\"open\n);", "the closing \" is missing"),

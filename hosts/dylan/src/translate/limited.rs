@@ -97,6 +97,10 @@ impl<'a> Translator<'a> {
     }
 
     fn integer(&mut self, m: &mut Module, value: &'a Expression, depth: u32) -> Option<i64> {
+        // No call gives a constant integer, and that of `limited` might lead back here.
+        if let Kind::Call(..) = value.kind {
+            return None;
+        }
         match self.constant(m, value).map(|constant| &m[constant]) {
             Some(&Constant::Integer(n)) => fitting(n),
             Some(_) => None,

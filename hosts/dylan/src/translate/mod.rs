@@ -123,7 +123,7 @@ impl<'a> Translator<'a> {
             constant_depth: 0,
             unevaluated: Vec::new(),
             startup: Vec::new(),
-            specialise: declare(m, "specialise", Signature::objects(2).returning_nothing()),
+            specialise: declare(m, "%note-specialisers", Signature::objects(2).returning_nothing()),
             needs_specialisers: false,
             entries: None,
             diagnostics: Vec::new(),
