@@ -1,6 +1,6 @@
 //! What follows from a module's classes: precedence, slots and subclasses.
 
-use super::{ClassId, ConstId, Constant, Module, SlotId};
+use super::{ClassId, ConstId, Constant, Id, Module, SlotId};
 use crate::{Diagnostic, Problem};
 use cranelift_entity::{EntityRef, SecondaryMap};
 use milkwood_runtime::model::{self, Builtin, Layout, Representation, TypeView, WordSize};
@@ -125,7 +125,7 @@ impl Module {
     /// The fixed slots of a class, inherited ones included, in storage order.
     pub fn slots_of(&self, class: ClassId) -> Vec<SlotId> {
         let mut owners = FxHashMap::<u32, Vec<u32>>::default();
-        // The verifier reports a cycle.
+        // The verifier reports a cycle, or any use of another module's class.
         for class in self.superclasses_first([class], |_| false).unwrap_or_default() {
             let data = &self.classes[class];
             let direct: Vec<u32> = data.superclasses.iter().map(|parent| parent.as_u32()).collect();
@@ -139,13 +139,14 @@ impl Module {
     /// The precedence list of a class, itself first, or why it has none.
     pub fn precedence_of(&self, class: ClassId) -> Result<Vec<ClassId>, Diagnostic> {
         // A class with one superclass only goes in front of that one's list.
-        let only_parent = |&class: &ClassId| match self.classes[class].superclasses[..] {
+        let parents = |class| self.classes.get(class).map(|data| &data.superclasses[..]);
+        let only_parent = |&class: &ClassId| match *parents(class)? {
             [only] => Some(only),
             _ => None,
         };
         let chain = std::iter::successors(Some(class), only_parent).take(MAX_ANCESTORS);
         let chain: Vec<_> = chain.collect();
-        if chain.last().is_some_and(|&last| self.classes[last].superclasses.is_empty()) {
+        if chain.last().is_some_and(|&last| parents(last) == Some(&[])) {
             return Ok(chain);
         }
         let mut hierarchy = Hierarchy::default();
@@ -170,7 +171,9 @@ impl Module {
         let mut pending: Vec<_> = roots.into_iter().map(|class| (class, false)).collect();
         pending.reverse();
         while let Some((class, leaving)) = pending.pop() {
-            let data = &self.classes[class];
+            let Some(data) = self.classes.get(class) else {
+                return Err(self.diagnostic(Problem::Undefined, self.here, ClassId::FOREIGN));
+            };
             match finished.get(&class) {
                 _ if leaving => {
                     finished.insert(class, true);

@@ -250,7 +250,7 @@ impl Module {
     }
 
     pub(crate) fn place_data(&self, place: Place) -> Option<PlaceData> {
-        self.places[place.index()]
+        *self.places.get_index(place.index())?
     }
 
     pub(crate) fn intern_place(&mut self, data: PlaceData) -> Place {

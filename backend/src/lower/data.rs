@@ -229,6 +229,9 @@ impl<'c> Unit<'c> {
         let ty = self.context.struct_type(&self.array_parts(array), false);
         let global = if data.linkage == ir::Linkage::Internal {
             self.add_internal(&internal_name(&data.name, ""), ty)
+        } else if let (ir::Linkage::Extern, Some(known)) = (data.linkage, self.external(&data.name))
+        {
+            known
         } else {
             self.free_name(&data.name);
             self.llvm.add_global(ty, None, &data.name)

@@ -1,7 +1,7 @@
 //! Classes and their slots. The hierarchy itself has refused cycles and conflicts.
 
-use super::{Check, Report, Verifier, require};
-use crate::{Builtin, ClassId, text::Global};
+use super::{Check, Report, Verifier, constants::can_be_object, require};
+use crate::{Builtin, ClassId, FuncId, text::Global};
 
 const MAX_SLOTS: usize = 65_536;
 
@@ -23,6 +23,12 @@ impl Verifier<'_> {
             !class.hidden || class.superclasses.len() == 1,
             Structure,
             "the hidden class `{name}` must have one superclass"
+        );
+        // Only an id of another module lets a host name such a class.
+        require!(
+            class.calls.is_none_or(|function| self.is_plain_closure_class(id, function)),
+            Structure,
+            "the class of the closures of `{name}` cannot be changed"
         );
         for &parent in &class.superclasses {
             let parent_name = self.class_name(parent);
@@ -68,6 +74,14 @@ impl Verifier<'_> {
         Ok(())
     }
 
+    fn is_plain_closure_class(&self, id: ClassId, function: FuncId) -> bool {
+        let class = &self.module.classes[id];
+        class.superclasses == [Builtin::Function.into()]
+            && (class.slots.is_empty() || self.module.functions[function].takes_self)
+            && class.repeated.is_none()
+            && !class.is_abstract
+    }
+
     /// Whether code or data can make a direct instance by listing its contents.
     pub(super) fn instantiable(&self, class: ClassId) -> Check {
         let name = self.class_name(class);
@@ -77,7 +91,8 @@ impl Verifier<'_> {
             Type,
             "only primitives make instances of the built-in class `{name}`"
         );
-        Ok(())
+        let calls = self.module.classes[class].calls;
+        calls.map_or(Ok(()), |function| can_be_object(&self.module.functions[function]))
     }
 }
 

@@ -3,7 +3,7 @@
 use super::{Check, Report, described, require};
 use crate::{
     ConstId, Constant, FuncId, Module, Place, Signature, Type,
-    ir::{Exit, Linkage, Op},
+    ir::{Exit, Function, Linkage, Op},
     text::{Global, MAX_NESTING},
 };
 use cranelift_entity::EntityRef;
@@ -114,6 +114,11 @@ pub(super) fn is_constant_function(module: &Module, function: FuncId) -> Check {
         Type,
         "`{name}` has captures, so it is no constant; `new` makes its closures"
     );
+    can_be_object(function)
+}
+
+pub(super) fn can_be_object(function: &Function) -> Check {
+    let name = Global(&function.name);
     let is_variadic = function.linkage == Linkage::Extern && function.signature.rest;
     require!(!is_variadic, Unsupported, "the variadic C function `{name}` cannot be an object");
     Ok(())

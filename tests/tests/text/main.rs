@@ -4,6 +4,7 @@ mod limits;
 mod mistakes;
 mod misuse;
 mod names;
+mod odd;
 mod printing;
 mod saved;
 

@@ -118,6 +118,7 @@ fn operands_and_results() {
         (Type, "»invoke %x(%w)", "operand 2 of `invoke` must be an object, not a word"),
         (Type, "»%a, %b: values = invoke %x()", "result 2 of `invoke` is an object, not multiple values"),
         (Type, "»invoke @adder()", "`@adder` has captures, so it is no constant; `new` makes its closures"),
+        (Unsupported, "»new @printf()", "the variadic C function `@printf` cannot be an object"),
         (Unsupported, "»invoke @printf()", "the variadic C function `@printf` cannot be an object"),
         (Type, "%all = pack\n»pack %all", "operand 1 of `pack` must be an object, not multiple values"),
         (Type, "»nth %x, 0", "operand 1 of `nth` must be multiple values, not an object"),

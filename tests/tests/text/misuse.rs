@@ -182,6 +182,30 @@ fn ids_of_another_module() {
     foreign("a constant", &|b, _| _ = b.constant(Constant::Singleton(constant)));
     foreign("a file", &|b, _| _ = b.place(file, 1, 1));
     foreign("a place", &|b, _| b.at(place));
+
+    let mut module = Module::new();
+    assert_eq!(module.slots_of(class), []);
+    assert_eq!(module.precedence_of(class).unwrap_err().problem, Undefined);
+    assert!(module.diagnostic(Type, place, "a host's message").place.is_none());
+    module.instance(class, &[]);
+    assert_eq!(module.to_string(), "; error: a class belongs to another module\n");
+}
+
+#[test]
+fn an_id_of_another_module_that_names_a_class_of_closures() {
+    let class = Module::new().class("<c>", &[]);
+    let changes: [&dyn Fn(&mut Module); 4] = [
+        &|module| module.set_superclasses(class, &[]),
+        &|module| module.make_abstract(class),
+        &|module| _ = module.slot(class, "s", Representation::Object),
+        &|module| _ = module.repeated_slot(class, "s", Representation::Object),
+    ];
+    for change in changes {
+        refused(Structure, "the class of the closures of `@g` cannot be changed", |module| {
+            define(module, "f", |b, _| _ = b.closure("g", Signature::objects(0), |_, _| ()));
+            change(module);
+        });
+    }
 }
 
 #[test]

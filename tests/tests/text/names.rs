@@ -157,3 +157,18 @@ fn no_export_replaces_what_a_primitive_calls() {
          module uses"
     );
 }
+
+#[test]
+fn an_external_array_may_have_the_name_of_what_a_primitive_calls() {
+    let [address, call] = ["call @use(@sin)", "%y = double-float-sin %x"];
+    for (first, second) in [(address, call), (call, address)] {
+        let text = format!(
+            "extern array @sin\nextern func @use(pointer)
+            export func @f(%x: f64) -> f64 {{ {first}\n{second}\nreturn %y }}"
+        );
+        let object = parse(&text).compile(&Options::default()).unwrap().emit(Emit::Object).unwrap();
+        let object = object::File::parse(&*object).unwrap();
+        let names = object.symbols().map(|symbol| symbol.name().unwrap());
+        assert_eq!(names.filter(|name| name.starts_with("sin")).collect::<Vec<_>>(), ["sin"]);
+    }
+}

@@ -120,7 +120,7 @@ impl<'c> Debug<'c> {
         let (mut scope, (own, chain)) = (variables.scope(), self.split(place));
         let (line, column) = own.map_or((0, 0), |it| (it.line, it.column));
         if let Some(other) = own.map(|it| self.file(Some(it.file))).filter(|&it| it != file) {
-            let block = self.builder.create_lexical_block(scope, other, line, column);
+            let block = self.builder.create_lexical_block(scope, other, line, 0);
             scope = block.as_debug_info_scope();
         }
         let mut location = self.builder.create_debug_location(context, line, column, scope, None);

@@ -19,7 +19,7 @@ use inkwell::{
     attributes::AttributeLoc,
     module::Linkage,
     types::{BasicTypeEnum, FunctionType},
-    values::{BasicValueEnum, CallSiteValue, FunctionValue},
+    values::{BasicValueEnum, CallSiteValue, FunctionValue, GlobalValue},
 };
 use milkwood_primitives::emitter::{Conversion, Emitter, Scalar, Service, Val, Vals};
 use milkwood_runtime::abi::{ENTER, wind};
@@ -41,10 +41,19 @@ impl<'c> Unit<'c> {
         }
     }
 
+    fn named(&self, name: &str) -> Option<GlobalValue<'c>> {
+        let function = self.llvm.get_function(name).map(FunctionValue::as_global_value);
+        function.or_else(|| self.llvm.get_global(name))
+    }
+
+    /// What C knows as `name`. The host may declare as an array what a primitive calls.
+    pub(super) fn external(&self, name: &str) -> Option<GlobalValue<'c>> {
+        self.named(name).filter(|it| it.get_linkage() == Linkage::External)
+    }
+
     /// Renames anything internal that has taken a C name.
     pub(super) fn free_name(&self, name: &str) {
-        let function = self.llvm.get_function(name).map(FunctionValue::as_global_value);
-        if let Some(rival) = function.or_else(|| self.llvm.get_global(name))
+        if let Some(rival) = self.named(name)
             && rival.get_linkage() != Linkage::External
         {
             rival.set_name(&format!("{name}.internal"));
@@ -185,8 +194,10 @@ impl<'c> Code<'_, 'c> {
         let types: Vec<_> = arguments.iter().map(|&it| self.llvm(it).get_type().into()).collect();
         let values: Vec<_> = arguments.iter().map(|&it| self.llvm(it).into()).collect();
         let prototype = self.unit.prototype(&types, result, false);
-        let callee = self.unit.c_symbol(symbol, prototype).as_global_value().as_pointer_value();
-        let call = self.call_pointer(prototype, callee, &values);
+        let callee = self.unit.external(symbol);
+        let callee =
+            callee.unwrap_or_else(|| self.unit.c_symbol(symbol, prototype).as_global_value());
+        let call = self.call_pointer(prototype, callee.as_pointer_value(), &values);
         let ints = (0..).zip(arguments).filter(|&(_, &it)| self.type_of(it) == Scalar::Int(32));
         if let Some(attribute) = self.unit.extension(Representation::I32) {
             ints.for_each(|(index, _)| call.add_attribute(AttributeLoc::Param(index), attribute));

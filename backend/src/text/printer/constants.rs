@@ -38,6 +38,9 @@ impl Printer<'_> {
     fn spell(&self, f: &mut Formatter, id: ConstId, wanted: Option<Type>) -> fmt::Result {
         let module = self.module;
         let constant = &module[id];
+        if wanted.is_none() && self.could_be_raw(constant) {
+            return write!(f, "object({})", from_fn(|f| self.spell(f, id, OBJECT)));
+        }
         let is_implied = wanted == Some(constant.ty());
         let mut number = |form: &str, implied: bool, value: &dyn Display| match implied {
             true => value.fmt(f),
@@ -82,6 +85,18 @@ impl Printer<'_> {
             Constant::Exactly(ref classes) => {
                 write!(f, "exactly({})", commas(classes.iter().map(|&id| self.class_name(id))))
             }
+        }
+    }
+
+    /// Whether it is an object whose spelling is also that of a word or a pointer.
+    fn could_be_raw(&self, constant: &Constant) -> bool {
+        match *constant {
+            Constant::ByteCharacter(_) | Constant::Character(_) | Constant::Function(_) => true,
+            Constant::Object(object) => {
+                let Object { name, class, .. } = &self.module.objects[object];
+                name.is_none() && class.builtin() == Some(Builtin::String)
+            }
+            _ => false,
         }
     }
 

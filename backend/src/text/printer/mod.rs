@@ -9,6 +9,7 @@ use crate::{
     Builtin, ClassId, ConstId, Constant, FuncId, GenericId, GlobalId, Module, Parameter, Place,
     Representation, Results, Signature, SlotId, Type, VarId,
     ir::{Block, Body, Class, Exit, Hierarchy, Linkage},
+    verify,
 };
 use std::fmt::{self, Display, Formatter, from_fn};
 use survey::Survey;
@@ -21,10 +22,15 @@ pub(crate) struct Printer<'m> {
     survey: Survey,
 }
 
-/// The text form, which [`Module::parse`] reads back.
+/// The text form, which [`Module::parse`] reads back. A module that has ids of another one cannot
+/// be written, so it gives only comments that say so.
 impl Display for Module {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
-        Printer::new(&self.with_all_bodies()).fmt(f)
+        let module = self.with_all_bodies();
+        match verify::owns_its_ids(&module) {
+            Ok(()) => Printer::new(&module).fmt(f),
+            Err(error) => error.to_string().lines().try_for_each(|line| writeln!(f, "; {line}")),
+        }
     }
 }
 

@@ -12,6 +12,7 @@ use crate::{
 };
 
 const FORMS: &[&str] = &[
+    "object",
     "word",
     "integer",
     "f32",
@@ -70,6 +71,9 @@ impl<'t> Reader<'_, 't> {
             (TermKind::String(_) | TermKind::Vector(_) | TermKind::Instance(..), _) => {
                 let (class, slots, elements) = self.object(term)?;
                 Constant::Object(self.module.add_object(None, class, slots, elements))
+            }
+            (TermKind::Form("object", arguments), _) if let [only] = &arguments[..] => {
+                return self.constant(only, Some(Type::Object));
             }
             (TermKind::Form(form, arguments), _) => self.form(form, arguments, term.at)?,
         };
