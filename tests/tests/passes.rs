@@ -16,7 +16,8 @@ fn each_pass_changes_its_module_as_recorded() {
     settings.set_prepend_module_to_snapshot(false);
     settings.set_omit_expression(true);
     let mut previous = None;
-    for pass in Level::O2.passes() {
+    // Only a huge function shows that one, as in files/huge.rs.
+    for pass in Level::O2.passes().filter(|&pass| pass != "outline") {
         let name = format!("files/passes/{pass}.mw");
         let text = fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join(&name));
         let module = Module::parse(&name, &text.expect(&name)).unwrap();

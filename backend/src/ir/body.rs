@@ -48,6 +48,26 @@ impl BindingData {
 }
 
 impl BlockData {
+    /// Its parameters, and the results of its instructions.
+    pub fn definitions(&self) -> impl Iterator<Item = Local> + Clone {
+        self.parameters.iter().chain(self.insts.iter().flat_map(|inst| &inst.results)).copied()
+    }
+
+    /// Every operand and edge argument.
+    pub fn uses(&self) -> impl Iterator<Item = Operand> {
+        let operands = self.insts.iter().flat_map(|inst| inst.operands.iter().copied());
+        operands.chain(self.terminator.uses())
+    }
+
+    pub fn uses_mut(&mut self) -> impl Iterator<Item = &mut Operand> {
+        let operands = self.insts.iter_mut().flat_map(|inst| &mut inst.operands);
+        operands.chain(self.terminator.uses_mut())
+    }
+
+    pub fn size(&self) -> usize {
+        self.insts.len() + 1
+    }
+
     pub fn operations(&self) -> impl Iterator<Item = (Op, &[Operand])> {
         let tail = match self.terminator.exit {
             Exit::TailCall(op) => Some((op, &self.terminator.operands[..])),
@@ -90,12 +110,8 @@ impl Body {
         self.blocks.values().flat_map(BlockData::operations)
     }
 
-    /// Every operand and edge argument.
     pub fn uses(&self) -> impl Iterator<Item = Operand> {
-        self.blocks.values().flat_map(|block| {
-            let operands = block.insts.iter().flat_map(|inst| inst.operands.iter().copied());
-            operands.chain(block.terminator.uses())
-        })
+        self.blocks.values().flat_map(BlockData::uses)
     }
 
     pub fn use_counts(&self) -> SecondaryMap<Local, u32> {
@@ -105,14 +121,11 @@ impl Body {
     }
 
     pub fn uses_mut(&mut self) -> impl Iterator<Item = &mut Operand> {
-        self.blocks.values_mut().flat_map(|block| {
-            let operands = block.insts.iter_mut().flat_map(|inst| &mut inst.operands);
-            operands.chain(block.terminator.uses_mut())
-        })
+        self.blocks.values_mut().flat_map(BlockData::uses_mut)
     }
 
     /// Instructions and blocks.
     pub fn size(&self) -> usize {
-        self.blocks.values().map(|block| block.insts.len() + 1).sum()
+        self.blocks.values().map(BlockData::size).sum()
     }
 }

@@ -6,6 +6,7 @@ mod declared_results;
 mod hoist;
 mod instructions;
 mod known_calls;
+mod outline;
 mod pack;
 mod pipeline;
 mod program;

@@ -2,6 +2,7 @@
 
 use super::{
     Prepared, Settings, annotate, bindings, declared_results, hoist, instructions, known_calls,
+    outline,
     program::{Program, Roles},
     prune, remarks, rosters, self_calls,
     simplify::{self, Goal},
@@ -55,6 +56,8 @@ const PASSES: &[Pass] = &[
     Pass::optional("unbox", unbox).after("dispatch", "only direct calls can pass raw floats"),
     Pass::optional("finish", finish).after("unbox", "boxes meet their unboxing"),
     Pass::optional("annotate", annotate).after("finish", "hints hold only for the final code"),
+    Pass::optional("outline", outline::run)
+        .after("annotate", "the parts keep the hints of the whole"),
 ];
 
 fn survey(program: &mut Program) {

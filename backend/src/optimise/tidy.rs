@@ -51,6 +51,8 @@ pub(super) fn renumber_locals(body: &mut Body) {
     body.locals = locals;
     let names = std::mem::take(&mut body.names).into_iter();
     body.names = names.filter_map(|(local, name)| Some((new_ids[local]?, name))).collect();
+    let integers = std::mem::take(&mut body.integers);
+    body.integers.extend(integers.iter().filter_map(|local| new_ids[local]));
     body.tracked.retain_mut(|Tracked { value, .. }| {
         value.local().is_none_or(|old| new_ids[old].map(|new| *value = new.into()).is_some())
     });

@@ -2,6 +2,7 @@
 
 mod arities;
 mod dispatch;
+mod huge;
 mod judging;
 mod pressure;
 mod rings;
@@ -28,9 +29,16 @@ fn main() -> ExitCode {
 
 fn generated() -> impl Iterator<Item = FileTest> {
     let seeds = env::var("MILKWOOD_DISPATCH_SEEDS").map_or(2, |n| n.parse().expect("a count"));
-    [arities::test(), arities::keywords(), pressure::test(), rings::test(), values::test()]
-        .into_iter()
-        .chain((0..seeds).map(dispatch::test))
+    [
+        arities::test(),
+        arities::keywords(),
+        huge::test(),
+        pressure::test(),
+        rings::test(),
+        values::test(),
+    ]
+    .into_iter()
+    .chain((0..seeds).map(dispatch::test))
 }
 
 fn trial(test: FileTest) -> Trial {
