@@ -2,11 +2,14 @@
 //!
 //! The C library walks the stack by its unwinding tables, so calls do nothing to prepare for this.
 
-use crate::abi::module::{CODE, CODE_COUNT, CODE_NAMES};
+use crate::abi::{frames, module};
 use crate::context::Module;
 use crate::{object::items, print::Printer, stack::Stack, sys};
 use alloc::{vec, vec::Vec};
-use core::ffi::{CStr, c_char};
+use core::{
+    ffi::{CStr, c_char},
+    iter,
+};
 
 const MOST_FRAMES: usize = 1000;
 const MOST_LINES: usize = 20;
@@ -15,10 +18,12 @@ const STACK_BYTES: usize = 20 << 10;
 
 /// A function's name, and where it is defined.
 type Frame<'a> = [&'a [u8]; 2];
+type Table = [usize; frames::WORDS as usize];
 
 /// Prints the frames of `modules`, but not the innermost if that is `shown` already.
 pub(crate) fn print(printer: &mut Printer, modules: &[Module], shown: &[u8], stack: &Stack) {
-    let routines: Vec<_> = modules.iter().flat_map(|&module| routines_of(module)).collect();
+    let routines: Vec<_> =
+        modules.iter().flat_map(|&it| tables_of(it)).flat_map(routines_in).collect();
     if routines.is_empty() || stack.room() < STACK_BYTES {
         return;
     }
@@ -44,11 +49,18 @@ pub(crate) fn print(printer: &mut Printer, modules: &[Module], shown: &[u8], sta
     }
 }
 
+fn tables_of<'a>(module: Module) -> impl Iterator<Item = &'a Table> {
+    // SAFETY: each of these words is zero or the address of a table.
+    let at = |address: usize| unsafe { (address as *const Table).as_ref() };
+    iter::successors(at(module.get(module::FRAMES)), move |it| at(it[frames::PREVIOUS as usize]))
+}
+
 /// Each with the address at which it starts.
-fn routines_of<'a>(module: Module) -> Vec<(usize, Frame<'a>)> {
-    // SAFETY: the record gives the table's address and length.
-    let starts: &[usize] = unsafe { items(module.get(CODE), module.get(CODE_COUNT)) };
-    let mut next = module.get(CODE_NAMES);
+fn routines_in<'a>(table: &Table) -> Vec<(usize, Frame<'a>)> {
+    let field = |index: u32| table[index as usize];
+    // SAFETY: the table gives their address and their number.
+    let starts: &[usize] = unsafe { items(field(frames::STARTS), field(frames::COUNT)) };
+    let mut next = field(frames::NAMES);
     let mut text = || {
         // SAFETY: there are two C strings for each routine.
         let text = unsafe { CStr::from_ptr(next as *const c_char) }.to_bytes();

@@ -1,17 +1,13 @@
-//! From a prepared module through LLVM. Each run has a context of its own, so threads share nothing.
+//! From a prepared module through LLVM. Each unit has a context of its own, so threads share nothing.
 
-use super::{
-    Level, Options, System, frames, machine, merge,
-    passes::{self, Stage},
-    processor::Processor,
-    units::{self, Unit},
-};
+use super::{Level, Options, System, machine, merge, passes, processor::Processor, units};
 use crate::{
     Error,
-    lower::{Lowered, lower},
+    lower::{Lowered, Lowering},
     optimise::Prepared,
 };
 use inkwell::{
+    GlobalVisibility,
     attributes::AttributeLoc,
     context::Context,
     llvm_sys::{
@@ -23,13 +19,11 @@ use inkwell::{
         prelude::LLVMDiagnosticInfoRef,
     },
     module::{Linkage, Module},
-    passes::PassBuilderOptions,
     targets::{FileType, TargetMachine},
 };
 use std::{
     cell::RefCell,
     ffi::{CStr, c_void},
-    rc::Rc,
 };
 use tracing::info_span;
 
@@ -55,7 +49,21 @@ pub(super) fn generate(
         _ => Processor::baseline(options.target),
     };
     let job = Job { options, product, processor: Processor::choose(options, default)? };
-    job.in_context(|context| job.generate(context, prepared))
+    // Only plain ELF objects can be merged.
+    let is_object = matches!(product, Product::Object | Product::JitObject);
+    let lowering =
+        Lowering::new(prepared, options, is_object && job.is_elf() && !options.debug_info);
+    let next = || job.next_unit(&lowering).transpose();
+    if !lowering.is_cut() {
+        return Ok(next().expect("a module has a first unit")?.bytes);
+    }
+    let mut units: Vec<_> =
+        units::drain(options.threads, next).into_iter().collect::<Result<_, _>>()?;
+    units.sort_by_key(|unit| unit.number);
+    let objects: Vec<_> = units.iter().map(|unit| &unit.bytes[..]).collect();
+    let internal = units.iter().flat_map(|unit| &unit.internal).map(String::as_bytes);
+    let merged = info_span!("merge").in_scope(|| merge::merge(&objects, internal));
+    merged.map_err(|error| Error::Internal(error.to_string()))
 }
 
 struct Job<'a> {
@@ -64,11 +72,15 @@ struct Job<'a> {
     processor: Processor,
 }
 
+/// What has become of a [`Lowered`].
+struct Compiled {
+    number: usize,
+    internal: Vec<String>,
+    bytes: Vec<u8>,
+}
+
 impl Job<'_> {
-    fn in_context(
-        &self,
-        work: impl FnOnce(&Context) -> Result<Vec<u8>, Error>,
-    ) -> Result<Vec<u8>, Error> {
+    fn next_unit(&self, lowering: &Lowering) -> Result<Option<Compiled>, Error> {
         let errors = RefCell::new(Vec::<String>::new());
         let context = Context::create();
         let keep_names =
@@ -79,79 +91,38 @@ impl Job<'_> {
             LLVMContextSetDiagnosticHandler(context.raw(), Some(keep_error), errors);
             LLVMContextSetDiscardValueNames(context.raw(), (!keep_names).into());
         }
-        let bytes = work(&context)?;
-        let errors = errors.take();
-        if errors.is_empty() { Ok(bytes) } else { Err(Error::Internal(errors.join("\n"))) }
+        let Some(mut unit) = lowering.next_unit(&context)? else { return Ok(None) };
+        let bytes = self.compile(&mut unit)?;
+        match &errors.take()[..] {
+            [] => Ok(Some(Compiled { number: unit.number, internal: unit.internal, bytes })),
+            errors => Err(Error::Internal(errors.join("\n"))),
+        }
     }
 
-    fn generate(&self, context: &Context, prepared: &Prepared) -> Result<Vec<u8>, Error> {
-        let Lowered { llvm: module, sources } =
-            info_span!("lower").in_scope(|| lower(context, prepared, self.options))?;
-        info_span!("llvm-verify").in_scope(|| module.verify()).map_err(internal)?;
+    fn compile(&self, unit: &mut Lowered) -> Result<Vec<u8>, Error> {
+        info_span!("llvm-verify").in_scope(|| unit.llvm.verify()).map_err(internal)?;
         if self.product == Product::LoweredText {
-            return Ok(module.print_to_string().to_bytes().to_vec());
+            unit.leave_frame_table_empty();
+            return Ok(unit.llvm.print_to_string().to_bytes().to_vec());
         }
-
-        // Only plain ELF objects can be merged.
-        let is_object = matches!(self.product, Product::Object | Product::JitObject);
-        let can_cut = is_object && self.is_elf() && !self.options.debug_info;
-        let count = if can_cut { units::count(&module) } else { 1 };
-        let machine = self.machine();
-        info_span!("llvm-passes").in_scope(|| {
-            if count == 1 {
-                return self.optimise(&module, &machine, Stage::Whole);
-            }
-            self.optimise(&module, &machine, Stage::Early)?;
-            let between = || self.optimise(&module, &machine, Stage::BetweenUnits);
-            units::with_data_unlinked(&module, between)
-        })?;
-
-        let _span = if count == 1 { info_span!("llvm-emit") } else { info_span!("llvm-units") };
-        let _span = _span.entered();
-        if self.options.target.system() == System::Linux {
-            frames::add_table(&module, &prepared.module, &sources);
+        let Options { target, level, .. } = *self.options;
+        let machine = machine::get(target, level, &self.processor);
+        if level == Level::O2 {
+            info_span!("llvm-passes")
+                .in_scope(|| passes::run(&unit.llvm, &machine))
+                .map_err(internal)?;
         }
+        let _span = info_span!("llvm-emit").entered();
+        unit.add_frame_table();
         let is_for_linker = matches!(self.product, Product::Object | Product::Assembly);
-        if is_for_linker && self.is_elf() && self.options.level == Level::O2 {
-            split_sections(&module);
+        if is_for_linker && self.is_elf() && level == Level::O2 {
+            split_sections(&unit.llvm);
         }
-        if count == 1 { self.emit(&module, &machine) } else { self.emit_in_units(module, count) }
-    }
-
-    fn emit_in_units(&self, module: Module, count: usize) -> Result<Vec<u8>, Error> {
-        let (internal, units) = (units::share_symbols(&module), units::cut(&module, count));
-        let bitcode = module.write_bitcode_to_memory().as_slice().to_vec();
-        drop(module);
-        let objects = units::compile_all(&units, self.options.threads, |unit| {
-            self.in_context(|context| {
-                let (module, machine) = (units::read(context, &bitcode, unit)?, self.machine());
-                run(&module, &machine, "elim-avail-extern")?;
-                if let Unit::Code(_) = unit {
-                    units::drop_data(&module);
-                    self.optimise(&module, &machine, Stage::Late)?;
-                }
-                self.emit(&module, &machine)
-            })
-        });
-        let objects: Vec<_> = objects.into_iter().collect::<Result<_, _>>()?;
-        merge::merge(&objects, &internal).map_err(|error| Error::Internal(error.to_string()))
+        self.emit(&unit.llvm, &machine)
     }
 
     fn is_elf(&self) -> bool {
         matches!(self.options.target.system(), System::Linux | System::FreeBsd)
-    }
-
-    fn machine(&self) -> Rc<TargetMachine> {
-        machine::get(self.options.target, self.options.level, &self.processor)
-    }
-
-    fn optimise(
-        &self,
-        module: &Module,
-        machine: &TargetMachine,
-        stage: Stage,
-    ) -> Result<(), Error> {
-        passes::pipeline(self.options.level, stage).map_or(Ok(()), |it| run(module, machine, &it))
     }
 
     fn emit(&self, module: &Module, machine: &TargetMachine) -> Result<Vec<u8>, Error> {
@@ -172,19 +143,6 @@ impl Job<'_> {
     }
 }
 
-fn run(module: &Module, machine: &TargetMachine, passes: &str) -> Result<(), Error> {
-    module.run_passes(passes, machine, tuning()).map_err(internal)
-}
-
-fn tuning() -> PassBuilderOptions {
-    let tuning = PassBuilderOptions::create();
-    tuning.set_loop_interleaving(true);
-    tuning.set_loop_vectorization(true);
-    tuning.set_loop_slp_vectorization(true);
-    tuning.set_loop_unrolling(true);
-    tuning
-}
-
 /// Whoever compiles the IR later would otherwise fall back to x87 or software floats.
 fn record_processor(module: &Module, processor: &Processor) {
     let context = module.get_context();
@@ -201,7 +159,10 @@ fn record_processor(module: &Module, processor: &Processor) {
 /// C API has no switch for this. Internal data stays together: there may be a great deal of it.
 fn split_sections(module: &Module) {
     let functions = module.get_functions().map(|function| (".text", function.as_global_value()));
-    let exported = module.get_globals().filter(|global| global.get_linkage() == Linkage::External);
+    let exported = module.get_globals().filter(|global| {
+        global.get_linkage() == Linkage::External
+            && global.get_visibility() == GlobalVisibility::Default
+    });
     let data = exported.filter(|global| !global.is_constant()).filter_map(|global| {
         let initial = global.get_initializer()?;
         let is_zero = initial == initial.get_type().const_zero();
@@ -220,7 +181,7 @@ fn internal(message: inkwell::support::LLVMString) -> Error {
 
 /// Without a handler LLVM prints its diagnostics, and ends the process at the first error.
 extern "C" fn keep_error(info: LLVMDiagnosticInfoRef, errors: *mut c_void) {
-    // SAFETY: LLVM passes a live diagnostic and the pointer that `generate` gave it.
+    // SAFETY: LLVM passes a live diagnostic and the pointer that `next_unit` gave it.
     unsafe {
         if LLVMGetDiagInfoSeverity(info) == LLVMDiagnosticSeverity::LLVMDSError {
             let description = LLVMGetDiagInfoDescription(info);

@@ -6,7 +6,7 @@ use object::{
     read::elf::{Crel, FileHeader, SectionHeader, Sym},
     write::elf as out,
 };
-use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use std::error::Error;
 
 type Outcome<T> = Result<T, Box<dyn Error>>;
@@ -40,24 +40,27 @@ struct Merged<'a> {
 }
 
 /// The `internal` symbols were global only so that the units could refer to each other.
-pub(super) fn merge(objects: &[Vec<u8>], internal: &FxHashSet<Vec<u8>>) -> Outcome<Vec<u8>> {
-    match object::FileKind::parse(&*objects[0])? {
+pub(super) fn merge<'a>(
+    objects: &[&'a [u8]],
+    internal: impl Iterator<Item = &'a [u8]>,
+) -> Outcome<Vec<u8>> {
+    match object::FileKind::parse(objects[0])? {
         object::FileKind::Elf32 => merge_as::<elf::FileHeader32<Endianness>>(objects, internal),
         _ => merge_as::<elf::FileHeader64<Endianness>>(objects, internal),
     }
 }
 
-fn merge_as<Elf: FileHeader<Endian = Endianness>>(
-    objects: &[Vec<u8>],
-    internal: &FxHashSet<Vec<u8>>,
+fn merge_as<'a, Elf: FileHeader<Endian = Endianness>>(
+    objects: &[&'a [u8]],
+    internal: impl Iterator<Item = &'a [u8]>,
 ) -> Outcome<Vec<u8>> {
     let mut merged = Merged::default();
     objects.iter().try_for_each(|object| merged.add::<Elf>(object))?;
-    for (_, &index) in merged.globals.iter().filter(|(name, _)| internal.contains(**name)) {
+    for &index in internal.filter_map(|name| merged.globals.get(name)) {
         let entry = &mut merged.symbols[index].entry;
         (entry.st_info, entry.st_other) = (entry.st_info & 0xf, entry.st_other & !3);
     }
-    merged.write(Elf::parse(&*objects[0])?)
+    merged.write(Elf::parse(objects[0])?)
 }
 
 impl<'a> Merged<'a> {

@@ -4,7 +4,6 @@ mod codegen;
 #[cfg(feature = "command")]
 pub mod command;
 mod compilation;
-mod frames;
 mod header;
 mod inputs;
 mod jit;

@@ -4,19 +4,15 @@
 //! argument promotion and function specialisation are left out, and so are the repeats that only
 //! clean up after them.
 
-use super::Level;
+use inkwell::{
+    module::Module, passes::PassBuilderOptions, support::LLVMString, targets::TargetMachine,
+};
 
-/// What needs the whole module, and is quick.
-const EARLY: &str = "
+/// As `opt -passes` takes them, but for the spaces.
+const PASSES: &str = "
     always-inline, globaldce, inferattrs,
     function<eager-inv>(lower-expect, simplifycfg, sroa, early-cse),
-    globalopt
-";
-
-/// What the units of a large module could not find out about each other.
-const BETWEEN_UNITS: &str = "deadargelim, cgscc(function-attrs)";
-
-const LATE: &str = "
+    globalopt,
     require<globals-aa>, function(invalidate<aa>),
     cgscc(
         function-attrs<skip-non-recursive-function-attrs>,
@@ -53,24 +49,11 @@ const LATE: &str = "
     constmerge
 ";
 
-/// A part of the work on a module.
-#[derive(Clone, Copy)]
-pub(super) enum Stage {
-    /// `Early`, then `Late`.
-    Whole,
-    Early,
-    BetweenUnits,
-    Late,
-}
-
-/// The passes as `opt -passes` takes them, if there are any.
-pub(super) fn pipeline(level: Level, stage: Stage) -> Option<String> {
-    let parts: &[&str] = match (level, stage) {
-        (Level::O0, _) => return None,
-        (Level::O2, Stage::Whole) => &[EARLY, LATE],
-        (Level::O2, Stage::Early) => &[EARLY],
-        (Level::O2, Stage::BetweenUnits) => &[BETWEEN_UNITS],
-        (Level::O2, Stage::Late) => &[LATE],
-    };
-    Some(parts.join(",").split_whitespace().collect())
+pub(super) fn run(module: &Module, machine: &TargetMachine) -> Result<(), LLVMString> {
+    let tuning = PassBuilderOptions::create();
+    tuning.set_loop_interleaving(true);
+    tuning.set_loop_vectorization(true);
+    tuning.set_loop_slp_vectorization(true);
+    tuning.set_loop_unrolling(true);
+    module.run_passes(&String::from_iter(PASSES.split_whitespace()), machine, tuning)
 }

@@ -85,6 +85,17 @@ impl Hierarchy {
         &self.classes[class].subclasses
     }
 
+    /// Every class, each followed by all that descend from it through first superclasses.
+    pub fn depth_first(&self, module: &Module) -> impl Iterator<Item = ClassId> {
+        let mut pending = vec![ClassId::from(Builtin::Object)];
+        std::iter::from_fn(move || {
+            let class = pending.pop()?;
+            let subclasses = self.direct_subclasses(class).iter().rev();
+            pending.extend(subclasses.filter(|&&it| module.classes[it].superclasses[0] == class));
+            Some(class)
+        })
+    }
+
     /// The class and all that inherit from it, in order of id.
     pub fn descendants(&self, class: ClassId) -> Vec<ClassId> {
         let mut found = indexmap::IndexSet::from([class]);

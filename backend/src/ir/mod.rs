@@ -1,5 +1,6 @@
 //! The intermediate representation: SSA with block parameters, independent of word size.
 
+mod bits;
 mod body;
 mod c_type;
 mod cfg;

@@ -4,10 +4,12 @@ use super::{
     Unit,
     classes::Shape,
     code::{Code, Odds, Origin, built},
+    fragments::Fragment,
     memory::{Address, Region},
     routines::Routine,
 };
 use crate::{Builtin, Cause, ClassId, Representation, SlotId, ir::Packing};
+use inkwell::values::{ArrayValue, BasicValue};
 use milkwood_primitives::emitter::{Emitter, Scalar, Service, Val, Vals};
 use milkwood_runtime::{
     abi::{MAX_INLINE_BYTES, context},
@@ -19,17 +21,19 @@ use milkwood_runtime::{
 
 /// A fill of at most this many elements is written out.
 const UNROLLED: u64 = 8;
+/// More constant elements than this are copied from a table.
+const MOST_STORED_CONSTANTS: usize = 32;
 
 /// A class, and for a vector how it is packed.
 type Kind = (ClassId, Option<Packing>);
 
 impl Unit<'_> {
-    fn element_of(&mut self, (class, packing): Kind) -> Option<Representation> {
+    fn element_of(&self, (class, packing): Kind) -> Option<Representation> {
         packing.map(Packing::representation).or(self.classes.shape(class).layout.repeated)
     }
 
     /// The size of what a `New` with this many operands makes.
-    pub(super) fn instance_bytes(&mut self, kind: Kind, operands: usize) -> u64 {
+    pub(super) fn instance_bytes(&self, kind: Kind, operands: usize) -> u64 {
         let shape = self.classes.shape(kind.0);
         let length = (operands - shape.fixed_slots.len()) as u64;
         let elements =
@@ -44,15 +48,39 @@ impl<'c> Code<'_, 'c> {
         let shape = self.unit.classes.shape(kind.0);
         let (slots, elements) = operands.split_at(shape.fixed_slots.len());
         let length = self.word(elements.len() as u64);
-        let (object, start) = self.begin_instance(kind, &shape, slots, length);
+        let (object, start) = self.begin_instance(kind, shape, slots, length);
         if let Some((slot, start)) = shape.repeated.zip(start) {
-            for (index, &element) in (0_u64..).zip(elements) {
-                let (stored, index) = (self.as_element(element, slot, kind.1), self.word(index));
-                let to = self.element(start, self.type_of(stored), index);
-                self.write(stored, to);
-            }
+            let stored: Vec<_> =
+                elements.iter().map(|&it| self.as_element(it, slot, kind.1)).collect();
+            self.write_elements(start, &stored);
         }
         object
+    }
+
+    fn write_elements(&mut self, start: Address<'c>, values: &[Val]) {
+        let is_constant = |code: &Self, value| code.llvm(value).is_const();
+        let copies =
+            values.iter().filter(|&&it| is_constant(self, it)).count() > MOST_STORED_CONSTANTS;
+        if copies {
+            let ty = self.type_of(values[0]);
+            let llvm_type = self.unit.llvm_type(ty);
+            let entry = |&it: &Val| {
+                if is_constant(self, it) { self.llvm(it) } else { llvm_type.const_zero() }
+            };
+            let entries: Vec<_> = values.iter().map(entry).collect();
+            // SAFETY: every entry has that type.
+            let entries = unsafe { ArrayValue::new_const_array(&llvm_type, &entries) };
+            let pointer = self.unit.add_table("elements", entries).as_pointer_value();
+            let bytes = self.word(values.len() as u64 * u64::from(ty.bits() / 8));
+            self.copy(start, Address { pointer, region: Region::Frozen }, bytes);
+        }
+        for (index, &value) in (0_u64..).zip(values) {
+            if !(copies && is_constant(self, value)) {
+                let index = self.word(index);
+                let to = self.element(start, self.type_of(value), index);
+                self.write(value, to);
+            }
+        }
     }
 
     fn as_element(&mut self, value: Val, slot: SlotId, packing: Option<Packing>) -> Val {
@@ -76,7 +104,7 @@ impl<'c> Code<'_, 'c> {
             let value = code.select(lost, nothing, tagged);
             code.signal(Cause::AllocationSize, value, nothing);
         });
-        let (object, start) = self.begin_instance(kind, &shape, slots, length);
+        let (object, start) = self.begin_instance(kind, shape, slots, length);
         let stored = self.as_element(fill, slot, kind.1);
         self.fill(start.expect("it has a repeated slot"), length, stored);
         object
@@ -112,7 +140,7 @@ impl<'c> Code<'_, 'c> {
         };
         let (calls, bytes) = (self.unit.module.classes[class].calls, self.words_to_bytes(words));
         let flags = if calls.is_some() { CALLABLE } else { 0 };
-        let classes = &self.unit.classes;
+        let classes = self.unit.classes;
         let id = if packing.is_some() { classes.vector_id(packing) } else { classes.id(class) };
         let object = self.begin_object(bytes, id, flags);
         if let Some(function) = calls {
@@ -182,6 +210,10 @@ impl<'c> Code<'_, 'c> {
     }
 
     fn bump(&mut self, bytes: Val) -> Val {
+        self.fragment(Fragment::Bump, &[bytes]).expect("it has a result")
+    }
+
+    pub fn expand_bump(&mut self, bytes: Val) -> Val {
         self.unit.require_heap();
         let [cursor, limit] = [context::CURSOR, context::LIMIT].map(|it| self.read_context(it));
         let end = self.add(cursor, bytes);

@@ -21,8 +21,7 @@ pub(super) fn lifetimes(module: &Module, body: &Body, cfg: &Cfg) -> Lifetimes {
     let mut accesses = IndexMap::<Local, Vec<(Block, usize)>>::new();
     for &block in &cfg.order {
         let data = &body.blocks[block];
-        let results = data.insts.iter().flat_map(|inst| &inst.results);
-        data.parameters.iter().chain(results).for_each(|&local| homes[local] = Some(block));
+        data.definitions().for_each(|local| homes[local] = Some(block));
         for (index, inst) in data.insts.iter().enumerate() {
             for base in indexed(module, body, inst) {
                 accesses.entry(base).or_default().push((block, index));

@@ -31,11 +31,9 @@ fn index(callee: Callee) -> usize {
     callee.map_or(0, |function| function.index() + 1)
 }
 
-fn callee_of(op: Op) -> Option<Callee> {
-    match op {
-        Op::Call { callee, .. } => Some(Some(callee)),
-        _ => op.is_call().then_some(None),
-    }
+/// What a call calls.
+pub(super) fn callee_of(call: Op) -> Callee {
+    if let Op::Call { callee, .. } = call { Some(callee) } else { None }
 }
 
 impl CallGraph {
@@ -52,8 +50,8 @@ impl CallGraph {
             let bytes_per_local = if level == Level::O0 { 24 } else { 2 };
             nodes[caller].stack_bytes =
                 128 + bytes_per_local * (body.locals.len() + body.bindings.len()) as u64;
-            for (op, operands) in body.operations() {
-                let Some(callee) = callee_of(op).map(index) else { continue };
+            for (op, operands) in body.operations().filter(|(op, _)| op.is_call()) {
+                let callee = index(callee_of(op));
                 calls.add_edge(caller.into(), callee.into(), ());
                 nodes[callee].direct_calls += 1;
                 let frame = &mut nodes[caller].stack_bytes;
@@ -67,8 +65,7 @@ impl CallGraph {
             }
             for block in body.blocks.values() {
                 if let Exit::TailCall(op) = block.terminator.exit {
-                    let callee = callee_of(op).expect("a tail call is a call");
-                    tail_calls.add_edge(caller.into(), index(callee).into(), ());
+                    tail_calls.add_edge(caller.into(), index(callee_of(op)).into(), ());
                 }
             }
             if data.class.is_some_and(|class| prepared.instantiated.contains(class)) {

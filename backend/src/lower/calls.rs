@@ -1,12 +1,12 @@
 //! Calls of known functions and of function objects, and returns.
 
 use super::{
-    call_graph::Callee,
+    call_graph::{Callee, callee_of},
+    class_sets::Subject,
     code::{Code, built},
     convention::UNIFORM_WORDS,
     memory::Region,
     routines::Routine,
-    type_tests::Subject,
     values::Returned,
 };
 use crate::{
@@ -24,12 +24,12 @@ use milkwood_runtime::{
 pub(super) type Uniform = [Val; UNIFORM_WORDS];
 
 impl<'c> Code<'_, 'c> {
-    /// A `Call`, `Invoke`, `Apply` or `Catch` by `caller`.
+    /// A `Call`, `Invoke`, `Apply` or `Catch` by `caller`, of what is checked to be a function.
     pub fn call(&mut self, caller: FuncId, op: Op, operands: &[Val], hints: Hints) -> Returned {
         self.test_stack_for(caller, callee_of(op), false);
         let returned = match op {
             Op::Call { callee, .. } => self.call_known(callee, operands),
-            Op::Catch => self.catch(operands[0], hints.subject),
+            Op::Catch => self.catch(operands[0]),
             _ => {
                 let uniform = self.prepare_unknown(op, operands, hints);
                 self.call_entry(&uniform)
@@ -101,6 +101,9 @@ impl<'c> Code<'_, 'c> {
     }
 
     pub fn return_from(&mut self, function: FuncId, returned: Returned) {
+        if self.unit.is_part_of_entry(function) {
+            return self.return_from_entry(function, returned);
+        }
         let values = match &self.unit.module.functions[function].signature.results {
             Results::Fixed(results) => self.take(returned, results.len()),
             Results::Any => self.counted(returned).into_iter().collect(),
@@ -111,7 +114,6 @@ impl<'c> Code<'_, 'c> {
 
     fn prepare_unknown(&mut self, op: Op, operands: &[Val], hints: Hints) -> Uniform {
         let (&function, arguments) = operands.split_first().expect("a call has a callee");
-        self.check_function(function, hints.subject);
         if op == Op::Invoke {
             let mut uniform = self.pass_uniformly(function, arguments);
             if hints.probes {
@@ -169,8 +171,4 @@ impl<'c> Code<'_, 'c> {
         let entry = self.pointer_of_word(entry);
         self.call_with_context(self.unit.uniform_prototype(), entry, uniform)
     }
-}
-
-fn callee_of(op: Op) -> Callee {
-    if let Op::Call { callee, .. } = op { Some(callee) } else { None }
 }

@@ -7,13 +7,13 @@ use crate::{
     ir::{Body, Hierarchy, Packing},
     optimise::Prepared,
 };
-use cranelift_entity::SecondaryMap;
+use cranelift_entity::{EntityRef, SecondaryMap};
 use milkwood_runtime::model::Layout;
 use rustc_hash::{FxHashMap, FxHashSet};
-use std::rc::Rc;
+use std::sync::{Arc, OnceLock};
 
 /// The ids of some classes that have direct instances, in order.
-pub(super) type Ids = Rc<[u32]>;
+pub(super) type Ids = Arc<[u32]>;
 
 pub(super) struct Classes<'c> {
     module: &'c Module,
@@ -25,12 +25,11 @@ pub(super) struct Classes<'c> {
     pub by_id: Vec<ClassId>,
     ids: SecondaryMap<ClassId, Option<u32>>,
     pub instantiated: Ids,
-    families: FxHashMap<ClassId, Family>,
-    shapes: FxHashMap<ClassId, Rc<Shape>>,
+    families: Vec<OnceLock<Family>>,
+    shapes: Vec<OnceLock<Box<Shape>>>,
 }
 
 /// A class with its subclasses.
-#[derive(Clone)]
 pub(super) struct Family {
     pub members: Ids,
     /// Whether the running program can add to them.
@@ -71,14 +70,9 @@ impl<'c> Classes<'c> {
         };
         let mut by_id: Vec<ClassId> = Builtin::ALL.iter().map(|&it| it.into()).collect();
         by_id.extend(Packing::ALL.map(|_| ClassId::from(Builtin::Vector)));
-        let mut pending = vec![ClassId::from(Builtin::Object)];
-        while let Some(class) = pending.pop() {
-            if class.builtin().is_none() && needs_id(class) {
-                by_id.push(class);
-            }
-            let subclasses = hierarchy.direct_subclasses(class).iter().rev();
-            pending.extend(subclasses.filter(|&&it| module.classes[it].superclasses[0] == class));
-        }
+        by_id.extend(
+            hierarchy.depth_first(module).filter(|&it| it.builtin().is_none() && needs_id(it)),
+        );
         let mut ids = SecondaryMap::<_, Option<u32>>::new();
         (0..).zip(&by_id).for_each(|(id, &class)| _ = ids[class].get_or_insert(id));
         let bodies = module.functions.values().filter_map(|function| function.body.as_ref());
@@ -89,7 +83,8 @@ impl<'c> Classes<'c> {
             None => has_instances(class),
         });
         let instantiated = instantiated.map(|(id, _)| id).collect();
-        let (families, shapes) = Default::default();
+        let families = module.classes.keys().map(|_| OnceLock::new()).collect();
+        let shapes = module.classes.keys().map(|_| OnceLock::new()).collect();
         let extensible = *extends_classes;
         Self { module, hierarchy, word, extensible, by_id, ids, instantiated, families, shapes }
     }
@@ -117,22 +112,21 @@ impl<'c> Classes<'c> {
         ids.into()
     }
 
-    pub fn family(&mut self, class: ClassId) -> Family {
-        if let Some(family) = self.families.get(&class) {
-            return family.clone();
-        }
+    pub fn family(&self, class: ClassId) -> &Family {
+        self.families[class.index()].get_or_init(|| self.find_family(class))
+    }
+
+    fn find_family(&self, class: ClassId) -> Family {
         let classes = self.hierarchy.descendants(class);
         let grows = |&class: &ClassId| {
             !self.module.classes[class].sealed
                 || (self.module.is_open() && class == Builtin::Function.into())
         };
         let is_open = self.extensible && classes.iter().any(grows);
-        let family = Family { members: self.ids_of(&classes), is_open };
-        self.families.insert(class, family.clone());
-        family
+        Family { members: self.ids_of(&classes), is_open }
     }
 
-    pub fn shape(&mut self, class: ClassId) -> Rc<Shape> {
+    pub fn shape(&self, class: ClassId) -> &Shape {
         let Self { module, hierarchy, word, .. } = *self;
         let describe = || {
             let layout = hierarchy.layout(module, class, word);
@@ -140,9 +134,9 @@ impl<'c> Classes<'c> {
             let repeated = hierarchy.repeated(class);
             let fixed = fixed_slots.iter().copied().zip(layout.slot_words.iter().copied());
             let words = fixed.chain(repeated.map(|slot| (slot, layout.fixed_words - 1))).collect();
-            Rc::new(Shape { layout, fixed_slots, repeated, words })
+            Box::new(Shape { layout, fixed_slots, repeated, words })
         };
-        self.shapes.entry(class).or_insert_with(describe).clone()
+        self.shapes[class.index()].get_or_init(describe)
     }
 
     /// The class that `object-class` answers with.

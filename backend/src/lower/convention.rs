@@ -35,6 +35,10 @@ impl Passing {
         self.homes.iter().any(|(_, home)| matches!(home, Home::Buffer(_)))
     }
 
+    pub fn result_words(unit: &Unit, count: usize) -> Self {
+        Self::natural(unit, vec![unit.scalar(Type::Word); count], RESULT_REGISTERS)
+    }
+
     /// The first `limit` values as themselves.
     fn natural(unit: &Unit, types: Vec<Scalar>, limit: usize) -> Self {
         let registers: Vec<_> = types.iter().copied().take(limit).collect();
@@ -73,16 +77,19 @@ impl<'c> Unit<'c> {
     }
 
     pub(super) fn body_prototype(&self, function: FuncId) -> FunctionType<'c> {
-        let types = |passing: Passing| passing.registers.into_iter().map(|ty| self.llvm_type(ty));
-        let parameters = types(self.parameter_passing(function)).map(Into::into);
+        let parameters = self.parameter_passing(function).registers;
+        let parameters = parameters.into_iter().map(|ty| self.llvm_type(ty).into());
         let parameters: Vec<_> =
             [self.pointer_type().into()].into_iter().chain(parameters).collect();
-        let results: Vec<BasicTypeEnum> = types(self.result_passing(function)).collect();
-        let result = match results[..] {
+        self.prototype(&parameters, self.result_type(self.result_passing(function)), false)
+    }
+
+    pub(super) fn result_type(&self, passing: Passing) -> Option<BasicTypeEnum<'c>> {
+        let results: Vec<_> = passing.registers.into_iter().map(|ty| self.llvm_type(ty)).collect();
+        match results[..] {
             [] | [_] => results.first().copied(),
             _ => Some(self.context.struct_type(&results, false).into()),
-        };
-        self.prototype(&parameters, result, false)
+        }
     }
 
     pub(super) fn parameter_passing(&self, function: FuncId) -> Passing {
@@ -173,6 +180,16 @@ impl Code<'_, '_> {
     pub fn count_in(&mut self, count_word: Val) -> Val {
         let low = self.and(count_word, (1_u32 << PLACE_SHIFT) - 1);
         self.unsigned_shift_right(low, 1)
+    }
+
+    pub fn has_wrong_count(&mut self, count_word: Val, required: usize, takes_more: bool) -> Val {
+        let (doubled, required) =
+            (self.and(count_word, (1_u32 << PLACE_SHIFT) - 2), required as u64);
+        match takes_more {
+            true if required == 0 => self.bit(false),
+            true => self.unsigned_less(doubled, 2 * required),
+            false => self.not_equal(doubled, 2 * required),
+        }
     }
 
     pub fn place_in(&mut self, count_word: Val) -> Val {

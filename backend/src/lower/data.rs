@@ -1,79 +1,70 @@
-//! Constants, variables and arrays.
+//! Names the constants, variables and arrays.
 //!
 //! A datum is declared when something names it and filled later, so cycles and long chains need
 //! no recursion.
 
 use super::{
     Unit,
-    code::built,
+    ledger::Symbol,
     routines::{Routine, internal_name},
 };
 use crate::{
-    ClassId, ConstId, Constant, Elements, FuncId, GenericId, GlobalId, ObjectId, Representation,
-    Type, VarId, WordSize, ir,
+    Cause, ClassId, ConstId, Constant, FuncId, GenericId, GlobalId, ObjectId, Type, VarId, WordSize,
 };
 use indexmap::IndexMap;
 use inkwell::{
-    llvm_sys::core::LLVMArrayType2,
     module::Linkage,
-    types::{AsTypeRef, BasicType, BasicTypeEnum},
-    values::{ArrayValue, BasicValueEnum, GlobalValue, InstructionOpcode, IntValue, PointerValue},
+    types::BasicType,
+    values::{ArrayValue, GlobalValue, IntValue, PointerValue},
 };
 use milkwood_primitives::emitter::Scalar;
-use milkwood_runtime::model::word;
+use milkwood_runtime::{abi::module, model::word};
 use rustc_hash::FxBuildHasher;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) enum Datum<'c> {
-    /// A boxed float, a C string, or a type other than a class.
+pub(super) enum Datum {
+    /// A symbol, a boxed float, a C string, or a type other than a class.
     Plain(ConstId),
     Object(ObjectId),
-    Symbol(&'c str),
+    /// The symbol for a cause, if it is no constant of the module.
+    Cause(Cause),
     Function(FuncId),
     Signature(FuncId),
     Generic(GenericId),
     Class(ClassId),
     Variable(VarId),
     Array(GlobalId),
+    /// What the module tells the runtime. The last unit defines it, and the next as well.
+    Record,
+    /// The class ids of an open module.
+    Ids,
 }
 
 #[derive(Default)]
-pub(super) struct Data<'c> {
-    pub declared: IndexMap<Datum<'c>, GlobalValue<'c>, FxBuildHasher>,
+pub(super) struct Data {
+    pub declared: IndexMap<Datum, Symbol, FxBuildHasher>,
     defined: usize,
 }
 
-/// What C compilers may assume of an array, and what vector instructions like.
-const ARRAY_ALIGNMENT: u32 = 16;
-
-/// Naming data.
 impl<'c> Unit<'c> {
     /// The word of a constant, or the bits of a raw float.
     pub(super) fn constant_bits(&mut self, constant: ConstId) -> IntValue<'c> {
-        let datum = match &self.module[constant] {
-            Constant::Word(number) => return self.word(*number as u64),
-            Constant::F32(bits) => return self.context.i32_type().const_int((*bits).into(), false),
-            Constant::F64(bits) => return self.context.i64_type().const_int(*bits, false),
-            Constant::Null => return self.word(0_u64),
+        let data = &self.module[constant];
+        if let Some(bits) = data.bits(self.word) {
+            let ty = self.llvm_type(Scalar::Int(self.scalar(data.ty()).bits()));
+            return ty.into_int_type().const_int(bits, false);
+        }
+        let datum = match data {
             Constant::Code(function) => {
                 let function = self.c_function(*function);
                 return self.address_of(function.as_global_value());
             }
-            Constant::Boolean(truth) => return self.boolean(*truth),
-            Constant::Unbound | Constant::Undefined => return self.word(word::UNBOUND),
-            Constant::Integer(number) => return self.integer(*number),
-            Constant::ByteCharacter(code) => {
-                return self.tagged((*code).into(), word::BYTE_CHARACTER_TAG);
-            }
-            Constant::Character(code) => {
-                return self.tagged((*code).into(), word::UNICODE_CHARACTER_TAG);
-            }
+            Constant::Undefined => return self.word(word::UNBOUND),
             Constant::Double(bits) => match self.tagged_double(*bits) {
                 Some(tagged) => return self.word(tagged),
                 None => Datum::Plain(constant),
             },
             Constant::Address(array) => Datum::Array(*array),
-            Constant::Symbol(name) => Datum::Symbol(name),
             Constant::Function(function) => Datum::Function(*function),
             Constant::Generic(generic) => Datum::Generic(*generic),
             Constant::Object(object) => Datum::Object(*object),
@@ -96,12 +87,8 @@ impl<'c> Unit<'c> {
         }
     }
 
-    fn tagged(&self, payload: u64, tag: u64) -> IntValue<'c> {
-        self.word(payload << word::TAG_BITS | tag)
-    }
-
     pub(super) fn integer(&self, number: i64) -> IntValue<'c> {
-        self.tagged(number as u64, word::INTEGER_TAG)
+        self.word((number as u64) << word::TAG_BITS | word::INTEGER_TAG)
     }
 
     pub(super) fn boolean(&self, truth: bool) -> IntValue<'c> {
@@ -112,7 +99,7 @@ impl<'c> Unit<'c> {
         global.as_pointer_value().const_to_int(self.word_type)
     }
 
-    pub(super) fn datum(&mut self, datum: Datum<'c>) -> IntValue<'c> {
+    pub(super) fn datum(&mut self, datum: Datum) -> IntValue<'c> {
         let global = self.global(datum);
         self.address_of(global)
     }
@@ -146,13 +133,23 @@ impl<'c> Unit<'c> {
         self.global(Datum::Array(array))
     }
 
-    fn global(&mut self, datum: Datum<'c>) -> GlobalValue<'c> {
-        if let Some(&global) = self.data.declared.get(&datum) {
+    pub(super) fn global(&mut self, datum: Datum) -> GlobalValue<'c> {
+        let known = self.ledger.data.declared.get(&datum).copied();
+        if let Some(global) = known.and_then(|symbol| self.declaration(symbol)) {
             return global;
         }
-        if let Some(global) = self.import_datum(datum) {
-            return *self.data.declared.entry(datum).or_insert(global);
+        let global = self.import_datum(datum).unwrap_or_else(|| self.declare_datum(datum));
+        if let Some(symbol) = known {
+            self.redeclare(symbol, global);
+        } else {
+            let symbol = self.new_symbol(global);
+            self.ledger.data.declared.insert(datum, symbol);
         }
+        global
+    }
+
+    fn declare_datum(&mut self, datum: Datum) -> GlobalValue<'c> {
+        let words = |name, count| self.add_internal(name, self.word_type.array_type(count));
         let global = match datum {
             Datum::Variable(variable) => {
                 let data = &self.module.variables[variable];
@@ -161,14 +158,16 @@ impl<'c> Unit<'c> {
             }
             Datum::Array(array) => self.declare_array(array),
             Datum::Plain(constant) if let Constant::CString(bytes) = &self.module[constant] => {
-                let text = self.add_table("text", self.context.const_string(bytes, true));
+                let ty = self.context.i8_type().array_type(bytes.len() as u32 + 1);
+                let text = self.add_constant("text", ty);
                 text.set_unnamed_addr(true);
                 text
             }
+            Datum::Record => words("mw..module", module::WORDS),
+            Datum::Ids => words("mw..ids", 2 * self.classes.count()),
             _ => self.declare_object(datum),
         };
         self.publish_datum(datum, global);
-        self.data.declared.insert(datum, global);
         global
     }
 
@@ -178,106 +177,45 @@ impl<'c> Unit<'c> {
         global
     }
 
-    /// Read-only data of the lowering's own.
+    /// Read-only data of the lowering's own, for this unit alone.
     pub(super) fn add_table(&self, name: &str, contents: ArrayValue<'c>) -> GlobalValue<'c> {
-        let global =
-            self.add_internal(&internal_name("", &format!(".{name}")), contents.get_type());
-        global.set_linkage(Linkage::Private);
+        let global = self.add_constant(name, contents.get_type());
         global.set_initializer(&contents);
+        global
+    }
+
+    fn add_constant(&self, name: &str, ty: impl BasicType<'c>) -> GlobalValue<'c> {
+        let global = self.add_internal(&internal_name("", &format!(".{name}")), ty);
+        global.set_linkage(Linkage::Private);
         global.set_constant(true);
         global
     }
 
     /// Returns whether there was one.
     pub(super) fn define_next_datum(&mut self) -> bool {
-        let Some((&datum, &global)) = self.data.declared.get_index(self.data.defined) else {
-            return false;
-        };
-        self.data.defined += 1;
+        let Data { declared, defined } = &mut self.ledger.data;
+        let Some((&datum, &symbol)) = declared.get_index(*defined) else { return false };
+        *defined += 1;
+        let global = self.global(datum);
         match datum {
             _ if self.imports(datum) => {}
             Datum::Variable(variable) => {
                 let data = &self.module.variables[variable];
                 global.set_initializer(&self.raw_constant(data.initial, data.ty.into()));
                 if data.ty == Type::Object {
-                    self.add_root(global);
+                    self.add_root(symbol);
                 }
             }
             Datum::Array(array) => self.define_array(array, global),
-            Datum::Plain(constant) if self.module[constant].ty() == Type::Pointer => {}
-            _ => self.define_object(datum, global),
+            Datum::Plain(constant) if let Constant::CString(bytes) = &self.module[constant] => {
+                global.set_initializer(&self.context.const_string(bytes, true));
+            }
+            Datum::Record | Datum::Ids => {}
+            _ => {
+                self.define_object(datum, global);
+                self.add_to_relocate(|_| symbol);
+            }
         }
         true
-    }
-}
-
-/// Raw data.
-impl<'c> Unit<'c> {
-    /// Its first elements, and zeros after them, which need not be spelt out.
-    fn array_parts(&self, array: GlobalId) -> [BasicTypeEnum<'c>; 2] {
-        let data = &self.module.globals[array];
-        let (element, given) =
-            (self.llvm_type(self.stored_type(data.element)), data.initial.len() as u64);
-        // SAFETY: the type is alive, and any length makes an array of it.
-        [given, data.length.saturating_sub(given)].map(|length| unsafe {
-            BasicTypeEnum::new(LLVMArrayType2(element.as_type_ref(), length))
-        })
-    }
-
-    fn declare_array(&mut self, array: GlobalId) -> GlobalValue<'c> {
-        let data = &self.module.globals[array];
-        let ty = self.context.struct_type(&self.array_parts(array), false);
-        let global = if data.linkage == ir::Linkage::Internal {
-            self.add_internal(&internal_name(&data.name, ""), ty)
-        } else if let (ir::Linkage::Extern, Some(known)) = (data.linkage, self.external(&data.name))
-        {
-            known
-        } else {
-            self.free_name(&data.name);
-            self.llvm.add_global(ty, None, &data.name)
-        };
-        if data.linkage != ir::Linkage::Extern {
-            global.set_constant(!data.mutable);
-            global.set_alignment(ARRAY_ALIGNMENT);
-        }
-        global
-    }
-
-    fn define_array(&mut self, array: GlobalId, global: GlobalValue<'c>) {
-        let data = &self.module.globals[array];
-        if data.linkage != ir::Linkage::Extern {
-            let zeros = self.array_parts(array)[1].const_zero();
-            let given = self.elements(&data.initial, data.element).into();
-            global.set_initializer(&self.context.const_struct(&[given, zeros], false));
-        }
-    }
-
-    pub(super) fn elements(
-        &mut self,
-        elements: &Elements,
-        element: Representation,
-    ) -> ArrayValue<'c> {
-        if let Elements::Bytes(bytes) = elements {
-            return self.context.const_string(bytes, false);
-        }
-        let values: Vec<_> =
-            elements.constants().iter().map(|&it| self.raw_constant(it, element)).collect();
-        // SAFETY: every value has that type.
-        unsafe { ArrayValue::new_const_array(&self.llvm_type(self.stored_type(element)), &values) }
-    }
-
-    /// A constant as memory holds it.
-    fn raw_constant(
-        &mut self,
-        constant: ConstId,
-        representation: Representation,
-    ) -> BasicValueEnum<'c> {
-        let (bits, stored) = (self.constant_bits(constant), self.stored_type(representation));
-        let opcode = match stored {
-            Scalar::Int(_) => InstructionOpcode::Trunc,
-            Scalar::F32 | Scalar::F64 => InstructionOpcode::BitCast,
-        };
-        // The builder folds a cast of a constant.
-        built(self.builder.build_cast(opcode, bits, self.llvm_type(stored), ""))
     }
 }

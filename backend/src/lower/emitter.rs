@@ -180,9 +180,7 @@ impl Emitter for Code<'_, '_> {
 
     fn signal_if(&mut self, condition: Val, cause: Cause, value: Val, detail: Val) {
         self.note_clear(condition);
-        if self.known_word(condition) != Some(0) {
-            self.when(condition, Odds::Unknown, |code| code.signal(cause, value, detail));
-        }
+        self.when(condition, Odds::Unknown, |code| code.signal(cause, value, detail));
     }
 
     fn load(&mut self, ty: Scalar, base: Val, offset: Val, memory: Memory) -> Val {
@@ -214,6 +212,7 @@ impl Emitter for Code<'_, '_> {
     fn write_barrier(&mut self, object: Val, offset: Val, count: Val) {
         self.when_watched(object, |code| {
             let start = code.address(object, offset, Region::Any);
+            let start = code.word_of_pointer(start.pointer);
             code.remember(object, start, count);
         });
     }

@@ -3,17 +3,16 @@
 use super::{
     calls::Uniform,
     code::{Code, Odds, Origin},
+    memory::Region,
+    routines::Routine,
     values::Returned,
 };
-use crate::{Builtin, Cause, FuncId, Keywords, Results, Signature, Type, ir::Linkage};
+use crate::{Builtin, Cause, FuncId, Results, Signature, Type, ir::Linkage};
 use milkwood_primitives::{
     Role,
-    emitter::{Emitter, Val, Vals},
+    emitter::{Emitter, Service, Val, Vals},
 };
-use milkwood_runtime::{
-    abi::{REGISTER_ARGUMENTS, TRUSTED},
-    model::word::{FALSE, LENIENT, UNBOUND},
-};
+use milkwood_runtime::{abi::TRUSTED, model::field};
 
 impl Code<'_, '_> {
     pub fn define_entry(&mut self, function: FuncId) {
@@ -24,21 +23,20 @@ impl Code<'_, '_> {
         // A variadic C function has no vector to take further objects in.
         let takes_more = signature.takes_more() && data.linkage != Linkage::Extern;
 
-        let (count, required) = (self.count_in(count_word), signature.required.len());
-        let wrong = match takes_more {
-            true => self.unsigned_less(count, required as u64),
-            false => self.not_equal(count, required as u64),
-        };
+        let wrong = self.has_wrong_count(count_word, signature.required.len(), takes_more);
         self.when(wrong, Odds::Unknown, |code| {
-            let count = code.box_integer(count);
-            code.signal(Cause::ArgumentCount, callee, count);
+            let own_place = code.shared_place(data.place);
+            code.leave_through(Routine::WrongCount, &[callee, count_word, own_place]);
         });
         let argument = |it| registers.get(it).copied().unwrap_or_else(|| self.read_buffer(it));
-        let objects: Vec<_> = (0..required).map(argument).collect();
+        let objects: Vec<_> = (0..signature.required.len()).map(argument).collect();
         if signature.required.iter().any(|parameter| parameter.declared.is_some()) {
             let trusted = self.and(count_word, TRUSTED);
             let untrusted = self.equal(trusted, 0);
-            self.when(untrusted, Odds::Unknown, |code| code.check_declared(signature, &objects));
+            self.when(untrusted, Odds::Unknown, |code| match code.unit.optimising() {
+                true => code.check_declared(signature, &objects),
+                false => code.check_declared_elsewhere(function, uniform),
+            });
         }
 
         let mut arguments = Vec::from_iter(data.takes_self.then_some(callee));
@@ -46,17 +44,15 @@ impl Code<'_, '_> {
             arguments.push(self.unbox(object, parameter.ty));
         }
         if takes_more {
-            let start = required.min(REGISTER_ARGUMENTS);
-            self.write_buffer(start, &registers[start..]);
-            let keywords = signature.keywords.as_ref();
-            let values = keywords.map(|it| self.find_keywords(it, callee, required, count));
-            arguments.extend(signature.rest.then(|| self.vector_from_buffer(required, count)));
-            arguments.extend(values.into_iter().flatten());
+            arguments.extend(self.optional_arguments(function, uniform));
         }
         self.enter_body(function, &arguments);
     }
 
     fn enter_body(&mut self, function: FuncId, arguments: &[Val]) {
+        if self.unit.is_part_of_entry(function) {
+            return self.lower_body(function, arguments);
+        }
         let margin = self.unit.graph.stack_margin(Some(function));
         if margin != 0 {
             self.test_stack(margin);
@@ -64,16 +60,25 @@ impl Code<'_, '_> {
         if self.unit.graph.share_tail_cycle(None, Some(function)) {
             return self.jump_to_body(function, arguments);
         }
-        let mut returned = self.call_known(function, arguments);
-        if let (Returned::Fixed(values), Results::Fixed(results)) =
-            (&mut returned, &self.unit.module.functions[function].signature.results)
-        {
-            for (value, result) in values.iter_mut().zip(results) {
-                *value = self.boxed(*value, result.ty);
-            }
+        let returned = self.call_known(function, arguments);
+        self.return_from_entry(function, returned);
+    }
+
+    pub fn return_from_entry(&mut self, function: FuncId, mut returned: Returned) {
+        if let Results::Fixed(results) = &self.unit.module.functions[function].signature.results {
+            let values = self.take(returned, results.len()).into_iter().zip(results);
+            returned = Returned::Fixed(values.map(|(it, to)| self.boxed(it, to.ty)).collect());
         }
         let pair = self.counted(returned);
         self.ret(&pair);
+    }
+
+    pub fn define_wrong_count(&mut self) {
+        let [callee, count_word, own_place] = self.parameter_array();
+        self.origin = Origin::Index(self.caller_place(count_word, own_place));
+        let count = self.count_in(count_word);
+        let count = self.box_integer(count);
+        self.signal(Cause::ArgumentCount, callee, count);
     }
 
     pub fn check_declared(&mut self, signature: &Signature, arguments: &[Val]) {
@@ -84,48 +89,35 @@ impl Code<'_, '_> {
         }
     }
 
-    /// The value of each keyword among buffer words `start..count`.
-    fn find_keywords(
-        &mut self,
-        keywords: &Keywords,
-        callee: Val,
-        start: usize,
-        count: Val,
-    ) -> Vals {
-        let further = self.subtract(count, start as u64);
-        let (odd, nothing) = (self.has_any(further, 1), self.word(FALSE));
-        self.signal_if(odd, Cause::OddKeywords, callee, nothing);
+    /// Slower, but much less code, and dispatch calls its methods without it.
+    fn check_declared_elsewhere(&mut self, function: FuncId, mut uniform: Uniform) {
+        let data = &self.unit.module.functions[function];
+        let types = self.unit.parameter_types(&data.signature);
+        uniform[0] = self.val(types);
+        let unused = self.unused_word();
+        uniform.iter_mut().skip(2 + data.signature.required.len()).for_each(|it| *it = unused);
+        let own_place = self.shared_place(data.place);
+        self.call_routine(Routine::CheckTypes, &[&uniform[..], &[own_place]].concat());
+    }
 
-        // From the right, so that the leftmost wins. No object is zero.
-        let mut state = vec![count, self.word(0)];
-        state.resize(2 + keywords.symbols.len(), self.word(UNBOUND));
-        let more = |code: &mut Self, state: &[Val]| code.not_equal(state[0], start as u64);
-        let state = self.while_loop(&state, more, |code, state| {
-            let mut next = Vals::from_slice(state);
-            next[0] = code.subtract(state[0], 2);
-            let [key, value] = [2, 1].map(|back| {
-                let index = code.subtract(state[0], back);
-                let from = code.buffer_at(index);
-                code.read_word(from)
-            });
-            next[1] = key;
-            for (index, &symbol) in (2..).zip(&keywords.symbols) {
-                let symbol = code.constant_value(symbol);
-                let found = code.equal(key, symbol);
-                next[1] = code.select(found, state[1], next[1]);
-                next[index] = code.select(found, value, state[index]);
-            }
-            next
+    pub fn define_check_types(&mut self) {
+        let &[types, count_word, ref registers @ .., own_place] = &self.parameters()[..] else {
+            unreachable!("the routine has these parameters")
+        };
+        self.origin = Origin::Index(self.caller_place(count_word, own_place));
+        self.write_buffer(0, registers);
+        let (first, count) = (self.word(0), self.length(types));
+        let remains = |code: &mut Self, index: &[Val]| code.not_equal(index[0], count);
+        self.while_loop(&[first], remains, |code, index| {
+            let (word, from) = (code.add(index[0], field::ELEMENTS), code.buffer_at(index[0]));
+            let ty = code.field_at(types, word, Region::Frozen);
+            let (argument, ty) = (code.read_word(from), code.read_word(ty));
+            let belongs = code.service(Service::IsInstance, &[argument, ty]);
+            let wrong = code.equal(belongs, 0);
+            code.signal_if(wrong, Cause::WrongType, argument, ty);
+            Vals::from_slice(&[code.add(index[0], 1)])
         });
-        if !keywords.allow_others {
-            let any_unknown = self.not_equal(state[1], 0);
-            self.when(any_unknown, Odds::Seldom, |code| {
-                let lenient = code.has_flag(callee, LENIENT);
-                let strict = code.not(lenient);
-                code.signal_if(strict, Cause::UnknownKeyword, callee, state[1]);
-            });
-        }
-        state[2..].into()
+        self.ret(&[]);
     }
 
     fn unbox(&mut self, object: Val, ty: Type) -> Val {

@@ -6,7 +6,6 @@ use super::{
     convention::UNIFORM_WORDS,
     memory::Region,
     routines::Routine,
-    type_tests::Subject,
     values::Returned,
 };
 use crate::{Builtin, Cause, Place};
@@ -22,8 +21,7 @@ const FUNCTION: u32 = wind::WORDS + 1;
 const COUNT_WORD: u32 = wind::WORDS + 2;
 
 impl Code<'_, '_> {
-    pub fn catch(&mut self, function: Val, subject: Subject) -> Returned {
-        self.check_function(function, subject);
+    pub fn catch(&mut self, function: Val) -> Returned {
         let [entry, body] = [Routine::Exit, Routine::BlockBody].map(|routine| {
             let address = self.unit.routine_address(routine);
             self.val(address)

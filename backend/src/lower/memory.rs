@@ -225,7 +225,11 @@ impl<'c> Code<'_, 'c> {
     /// Promises that a call returns, and does no more to memory than `access`.
     pub fn tame(&self, call: CallSiteValue<'c>, access: Access) {
         self.limit_access(call, access);
-        for name in ["nounwind", "willreturn"] {
+        self.add_attributes(call, &["nounwind", "willreturn"]);
+    }
+
+    pub fn add_attributes(&self, call: CallSiteValue<'c>, names: &[&str]) {
+        for name in names {
             call.add_attribute(AttributeLoc::Function, self.unit.attribute(name, 0));
         }
     }

@@ -9,31 +9,25 @@ use super::{
     classes::FIXED_IDS,
     code::{Code, Odds},
     data::Datum,
+    ledger::Symbol,
     memory::Region,
-    routines::{Routine, internal_name},
+    routines::internal_name,
 };
 use crate::{
-    ClassId, FuncId, GenericId, GlobalId, Module, ObjectId, Place, VarId,
+    ClassId, ConstId, FuncId, GenericId, GlobalId, Module, ObjectId, Place, VarId,
     ir::{self, InPart},
 };
 use cranelift_entity::SecondaryMap;
-use inkwell::{
-    GlobalVisibility,
-    module::Linkage,
-    values::{GlobalValue, IntValue},
-};
+use inkwell::values::{FunctionValue, GlobalValue, IntValue};
 use milkwood_primitives::emitter::{Emitter, Scalar, Service, Val, Vals};
 use milkwood_runtime::{abi::module, model::word::FALSE};
-use rustc_hash::FxHashMap;
 
 #[derive(Default)]
-pub(super) struct Sharing<'c> {
+pub(super) struct Sharing {
     /// The position of each shared class among the class records of its part.
     positions: SecondaryMap<ClassId, Option<u32>>,
-    id_table: Option<GlobalValue<'c>>,
     translates_ids: bool,
-    symbol_cells: FxHashMap<&'c str, GlobalValue<'c>>,
-    objects: Vec<IntValue<'c>>,
+    objects: Vec<Symbol>,
 }
 
 /// A name for the linker.
@@ -51,7 +45,7 @@ impl<'c> Unit<'c> {
         for part in 0..=last {
             let classes = module.shared_classes(part).filter(|class| class.builtin().is_none());
             for (position, class) in (if part == 0 { FIXED_IDS } else { 0 }..).zip(classes) {
-                self.sharing.positions[class] = Some(position);
+                self.ledger.records.sharing.positions[class] = Some(position);
             }
         }
         self.module_record();
@@ -90,7 +84,7 @@ impl<'c> Unit<'c> {
     }
 
     fn position_in_part(&self, class: ClassId) -> Option<u32> {
-        class.builtin().map(|builtin| builtin.id()).or(self.sharing.positions[class])
+        class.builtin().map(|builtin| builtin.id()).or(self.ledger.records.sharing.positions[class])
     }
 
     fn shared_datum(&self, datum: Datum) -> Option<Shared> {
@@ -108,6 +102,10 @@ impl<'c> Unit<'c> {
             Datum::Function(function) => {
                 self.shared_of(module.functions[function].class?, FuncId::KIND)
             }
+            Datum::Record => {
+                let symbol = Module::record_symbol(module.own_prefix()?);
+                Some(Shared { symbol, is_imported: false })
+            }
             _ => None,
         }
     }
@@ -122,45 +120,36 @@ impl<'c> Unit<'c> {
 
     /// Declares `datum`, if another part has it under a name of milkwood's own.
     pub(super) fn import_datum(&self, datum: Datum) -> Option<GlobalValue<'c>> {
-        self.shared_datum(datum).filter(|shared| shared.is_imported).map(|it| self.import(&it))
-    }
-
-    /// The type has no size, so LLVM assumes nothing about how far the data extends.
-    fn import(&self, shared: &Shared) -> GlobalValue<'c> {
-        let global = self.llvm.add_global(self.word_type.array_type(0), None, &shared.symbol);
-        global.set_alignment(self.word.bytes());
-        global
+        self.shared_datum(datum).filter(|it| it.is_imported).map(|it| self.import(&it.symbol))
     }
 
     /// Lets later parts use a datum that this one defines.
     pub(super) fn publish_datum(&self, datum: Datum, global: GlobalValue<'c>) {
-        self.shared_datum(datum).inspect(|shared| shared.publish(global));
+        self.shared_datum(datum).inspect(|shared| self.expose(global, &shared.symbol));
     }
 
-    /// The entry of the closures of `function`, if another module has it.
+    fn shared_entry(&self, function: FuncId) -> Option<Shared> {
+        self.shared_of(self.module.functions[function].class?, "entry")
+    }
+
+    /// The entry of the closures of `function`, if another part has it.
     pub(super) fn imported_entry(&mut self, function: FuncId) -> Option<IntValue<'c>> {
-        let shared = self.shared_of(self.module.functions[function].class?, "entry")?;
-        if !shared.is_imported {
-            shared.publish(self.routine(Routine::Entry(function)).as_global_value());
-            return None;
-        }
+        let shared = self.shared_entry(function).filter(|shared| shared.is_imported)?;
         let entry = self.c_symbol(&shared.symbol, self.uniform_prototype());
         Some(self.address_of(entry.as_global_value()))
     }
 
-    /// Notes an object that is emitted as data.
-    pub(super) fn add_to_relocate(&mut self, object: GlobalValue<'c>) {
-        if self.module.is_open() {
-            self.sharing.objects.push(self.address_of(object));
-        }
+    /// Lets later parts use an entry that this one defines.
+    pub(super) fn publish_entry(&self, function: FuncId, entry: FunctionValue<'c>) {
+        self.shared_entry(function).inspect(|it| self.expose(entry.as_global_value(), &it.symbol));
     }
 
-    /// Pairs of a module record and a position among its classes, for each own id.
-    fn id_table(&mut self) -> GlobalValue<'c> {
-        let ty = self.word_type.array_type(2 * self.classes.count());
-        let table = self.sharing.id_table;
-        let table = table.unwrap_or_else(|| self.add_internal(&internal_name("", ".ids"), ty));
-        *self.sharing.id_table.insert(table)
+    /// Notes an object that is emitted as data.
+    pub(super) fn add_to_relocate(&mut self, object: impl FnOnce(&mut Self) -> Symbol) {
+        if self.module.is_open() {
+            let object = object(self);
+            self.ledger.records.sharing.objects.push(object);
+        }
     }
 
     /// The own id of each class that the module has the record of, in the order of the records.
@@ -170,59 +159,44 @@ impl<'c> Unit<'c> {
         if module.is_open() {
             let class = |id: u32| self.classes.by_id[id as usize];
             ids.retain(|&id| !module.imports_class(class(id)));
-            let position = |id| self.sharing.positions[class(id)].unwrap_or(u32::MAX);
+            let position =
+                |id| self.ledger.records.sharing.positions[class(id)].unwrap_or(u32::MAX);
             ids.sort_by_key(|&id| if id < FIXED_IDS { id } else { position(id) });
         }
         ids
     }
 
     /// Fills the words of the module record that only an open module has.
-    pub(super) fn describe_part(&mut self, own: GlobalValue<'c>, record: &mut [IntValue<'c>]) {
+    pub(super) fn describe_part(&mut self, record: &mut [IntValue<'c>]) {
         let module = self.module;
         let Some(open) = &module.open else { return };
         let last = open.prefixes.len() - 1;
-        let record_of = |part: usize| {
-            let shared = Shared {
-                symbol: Module::record_symbol(&open.prefixes[part]),
-                is_imported: part < last,
-            };
-            if shared.is_imported {
-                return self.address_of(self.import(&shared));
-            }
-            shared.publish(own);
-            self.address_of(own)
-        };
-        let records: Vec<_> = (0..=last).map(record_of).collect();
+        let import = |prefix: &str| self.address_of(self.import(&Module::record_symbol(prefix)));
+        let mut records: Vec<_> = open.prefixes[..last].iter().map(|it| import(it)).collect();
+        records.push(self.module_record());
 
-        let pair = |(id, &class): (u32, &ClassId)| match self.sharing.positions[class] {
-            Some(position) => [records[module.part_of(class)], self.word(position)],
-            None => [self.word(0_u64), self.word(id)],
-        };
+        // For each own id, a module record and a position among its classes.
+        let pair =
+            |(id, &class): (u32, &ClassId)| match self.ledger.records.sharing.positions[class] {
+                Some(position) => [records[module.part_of(class)], self.word(position)],
+                None => [self.word(0_u64), self.word(id)],
+            };
         let mut pairs: Vec<_> = (0..).zip(&self.classes.by_id).map(pair).collect();
         for (position, id) in (0_u32..).zip(self.described_ids()) {
             pairs[id as usize] = [records[last], self.word(position)];
         }
-        let ids = self.id_table();
+        let ids = self.global(Datum::Ids);
         ids.set_initializer(&self.word_type.const_array(pairs.as_flattened()));
 
-        let objects = &self.sharing.objects;
+        let objects = std::mem::take(&mut self.ledger.records.sharing.objects);
         let mut set = |index: u32, word| record[index as usize] = word;
         set(module::IMPORTS, self.word_table("imports", &records[..last]));
         set(module::IMPORT_COUNT, self.word(last as u64));
         set(module::IDS, self.address_of(ids));
         set(module::ID_COUNT, self.word(self.classes.count()));
-        set(module::OBJECTS, self.word_table("objects", objects));
+        set(module::OBJECTS, self.symbol_table("objects", &objects));
         set(module::OBJECT_COUNT, self.word(objects.len() as u64));
-        set(module::LAST_OWN_ID, self.word(self.sharing.translates_ids));
-    }
-}
-
-impl Shared {
-    /// Gives the linker something that this module defines.
-    fn publish(&self, global: GlobalValue) {
-        global.set_name(&self.symbol);
-        global.set_linkage(Linkage::External);
-        global.set_visibility(GlobalVisibility::Hidden);
+        set(module::LAST_OWN_ID, self.word(self.ledger.records.sharing.translates_ids));
     }
 }
 
@@ -233,7 +207,7 @@ impl<'c> Code<'_, 'c> {
         if !self.unit.module.is_open() {
             return id;
         }
-        self.unit.sharing.translates_ids = true;
+        self.unit.ledger.records.sharing.translates_ids = true;
         let record = self.module_record();
         let [table, last] = [module::OWN_IDS, module::LAST_OWN_ID]
             .map(|index| self.read_field(record, index, Region::Frozen));
@@ -250,8 +224,8 @@ impl<'c> Code<'_, 'c> {
         if !self.unit.module.is_open() || own < FIXED_IDS {
             return self.word(own);
         }
-        let table = self.unit.id_table();
-        let table = self.val(self.unit.address_of(table));
+        let table = self.unit.datum(Datum::Ids);
+        let table = self.val(table);
         self.read_field(table, 2 * own + 1, Region::Frozen)
     }
 
@@ -266,14 +240,15 @@ impl<'c> Code<'_, 'c> {
         self.add(first, index)
     }
 
-    /// The program's symbol called `name`, which may be that of another module.
-    pub fn shared_symbol(&mut self, name: &'c str) -> Val {
+    /// The program's symbol of the same name, which may be that of another module.
+    pub fn shared_symbol(&mut self, symbol: ConstId, name: &str) -> Val {
         let unit = &mut *self.unit;
-        let cell = unit.sharing.symbol_cells.get(name).copied().unwrap_or_else(|| {
+        let cell = unit.tables.symbol_cells.get(&symbol).copied().unwrap_or_else(|| {
             let cell = unit.add_internal(&internal_name(name, ".cell"), unit.word_type);
-            cell.set_initializer(&unit.datum(Datum::Symbol(name)));
-            unit.add_root(cell);
-            *unit.sharing.symbol_cells.entry(name).or_insert(cell)
+            cell.set_initializer(&unit.constant_bits(symbol));
+            let root = unit.new_symbol(cell);
+            unit.add_root(root);
+            *unit.tables.symbol_cells.entry(symbol).or_insert(cell)
         });
         let cell = self.val(self.unit.address_of(cell));
         self.read_field(cell, 0, Region::Frozen)

@@ -1,8 +1,11 @@
 //! The tables that describe a module to the runtime, and those that its own code reads.
 
-use super::{Unit, classes::packing_of, data::Datum, routines::Routine, slots::Position};
+use super::{
+    Unit, classes::packing_of, data::Datum, ledger::Symbol, parts::Sharing, routines::Routine,
+    slots::Position,
+};
 use crate::{
-    Cause, ClassId, Place, Representation, SlotId,
+    Cause, ClassId, ConstId, Constant, Place, Representation, SlotId,
     ir::{Packing, Startup, display_name},
 };
 use indexmap::IndexSet;
@@ -13,57 +16,60 @@ use milkwood_runtime::{
 };
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-/// The symbol of what the module tells the runtime.
-pub(crate) const MODULE_RECORD: &str = "mw..module";
-
+/// What the units have found out that the last one must tell the runtime.
 #[derive(Default)]
-pub(super) struct Records<'c> {
-    module: Option<GlobalValue<'c>>,
+pub(super) struct Records {
     has_heap: bool,
     dispatches: bool,
-    roots: Vec<IntValue<'c>>,
+    roots: Vec<Symbol>,
     /// Each has the index after its position, since 0 is the unknown place.
     places: IndexSet<Place, FxBuildHasher>,
+    pub sharing: Sharing,
+}
+
+/// What a unit makes once, and keeps to itself.
+#[derive(Default)]
+pub(super) struct Tables<'c> {
     memberships: FxHashMap<Vec<u32>, PointerValue<'c>>,
     pub slot_positions: FxHashMap<SlotId, Position<'c>>,
     pub sequences: FxHashMap<ArrayValue<'c>, IntValue<'c>>,
+    pub symbol_cells: FxHashMap<ConstId, GlobalValue<'c>>,
 }
 
 impl<'c> Unit<'c> {
     pub(super) fn module_record(&mut self) -> IntValue<'c> {
-        let global = self.records.module.unwrap_or_else(|| {
-            self.add_internal(MODULE_RECORD, self.word_type.array_type(module::WORDS))
-        });
-        self.records.module = Some(global);
-        self.address_of(global)
+        self.datum(Datum::Record)
     }
 
     /// Notes that the module has objects, which the runtime must be able to describe.
     pub(super) fn require_heap(&mut self) {
-        self.records.has_heap = true;
+        self.ledger.records.has_heap = true;
     }
 
     pub(super) fn require_dispatch(&mut self) {
-        (self.records.has_heap, self.records.dispatches) = (true, true);
+        (self.ledger.records.has_heap, self.ledger.records.dispatches) = (true, true);
     }
 
-    pub(super) fn add_root(&mut self, variable: GlobalValue<'c>) {
+    pub(super) fn add_root(&mut self, variable: Symbol) {
         self.require_heap();
-        self.records.roots.push(self.address_of(variable));
+        self.ledger.records.roots.push(variable);
     }
 
     pub(super) fn place_index(&mut self, place: Place) -> u32 {
         if place == Place::UNKNOWN {
             0
         } else {
-            self.records.places.insert_full(place).0 as u32 + 1
+            self.ledger.records.places.insert_full(place).0 as u32 + 1
         }
     }
 
     /// The address of a symbol for each cause.
     pub(super) fn cause_symbols(&mut self) -> IntValue<'c> {
-        let symbols = Cause::ALL.iter().map(|cause| self.datum(Datum::Symbol(cause.name())));
-        let symbols: Vec<_> = symbols.collect();
+        let symbol = |&cause: &Cause| {
+            let known = self.module.find_constant(&Constant::Symbol(cause.name().into()));
+            self.datum(known.map_or(Datum::Cause(cause), Datum::Plain))
+        };
+        let symbols: Vec<_> = Cause::ALL.iter().map(symbol).collect();
         if !self.module.is_open() {
             return self.word_table("causes", &symbols);
         }
@@ -73,13 +79,13 @@ impl<'c> Unit<'c> {
 
     /// A byte for each id from the first of `ids` to the last, which is 1 if it is among them.
     pub(super) fn membership_table(&mut self, ids: &[u32]) -> PointerValue<'c> {
-        if let Some(&known) = self.records.memberships.get(ids) {
+        if let Some(&known) = self.tables.memberships.get(ids) {
             return known;
         }
         let mut bytes = vec![0; (ids[ids.len() - 1] - ids[0] + 1) as usize];
         ids.iter().for_each(|id| bytes[(id - ids[0]) as usize] = 1);
         let table = self.add_table("members", self.context.const_string(&bytes, false));
-        *self.records.memberships.entry(ids.into()).or_insert(table.as_pointer_value())
+        *self.tables.memberships.entry(ids.into()).or_insert(table.as_pointer_value())
     }
 
     pub(super) fn number_table(&self, name: &str, numbers: &[u32]) -> PointerValue<'c> {
@@ -92,9 +98,16 @@ impl<'c> Unit<'c> {
         self.address_of(self.add_table(name, self.word_type.const_array(words)))
     }
 
+    pub(super) fn symbol_table(&mut self, name: &str, symbols: &[Symbol]) -> IntValue<'c> {
+        let addresses: Vec<_> = symbols.iter().map(|&symbol| self.symbol_address(symbol)).collect();
+        self.word_table(name, &addresses)
+    }
+
     /// Code that needs no context has no use for them.
     pub(super) fn define_records(&mut self) {
-        let Some(global) = self.records.module else { return };
+        if !self.ledger.data.declared.contains_key(&Datum::Record) {
+            return;
+        }
         let mut record = [self.word(0_u64); module::WORDS as usize];
         let mut set = |index: u32, word| record[index as usize] = word;
         let Startup { extend, initialise } = self.module.startup;
@@ -102,15 +115,15 @@ impl<'c> Unit<'c> {
             function.inspect(|&function| set(index, self.constant_bits(function)));
         }
         let described = self.described_ids();
-        if self.records.has_heap {
+        if self.ledger.records.has_heap {
             set(module::EMPTY_VECTOR, self.empty_vector());
-            let instantiated = self.classes.instantiated.clone();
+            let instantiated = &self.classes.instantiated;
             for &id in described.iter().filter(|id| instantiated.binary_search(id).is_ok()) {
                 self.class_object(self.classes.visible(self.classes.by_id[id as usize]));
             }
             self.drain();
         }
-        if self.records.dispatches {
+        if self.ledger.records.dispatches {
             set(module::RESOLVE_ENTRY, self.routine_address(Routine::Resolve));
             for position in 0..REGISTER_ARGUMENTS {
                 let entry = self.routine_address(Routine::Probe(position));
@@ -118,35 +131,40 @@ impl<'c> Unit<'c> {
             }
             self.drain();
         }
-        if self.records.has_heap {
+        if self.ledger.records.has_heap {
             let records: Vec<_> = described.iter().flat_map(|&id| self.class_record(id)).collect();
             set(module::CLASSES, self.word_table("classes", &records));
             set(module::CLASS_COUNT, self.word(described.len() as u64));
-            set(module::ROOTS, self.word_table("roots", &self.records.roots));
-            set(module::ROOT_COUNT, self.word(self.records.roots.len() as u64));
+            let roots = std::mem::take(&mut self.ledger.records.roots);
+            set(module::ROOTS, self.symbol_table("roots", &roots));
+            set(module::ROOT_COUNT, self.word(roots.len() as u64));
             let symbols =
-                self.data.declared.iter().filter(|(it, _)| matches!(it, Datum::Symbol(_)));
-            let symbols: Vec<_> = symbols.map(|(_, &symbol)| self.address_of(symbol)).collect();
-            set(module::SYMBOLS, self.word_table("symbols", &symbols));
+                self.ledger.data.declared.iter().filter(|&(&it, _)| self.symbol_name(it).is_some());
+            let symbols: Vec<_> = symbols.map(|(_, &symbol)| symbol).collect();
+            set(module::SYMBOLS, self.symbol_table("symbols", &symbols));
             set(module::SYMBOL_COUNT, self.word(symbols.len() as u64));
         }
-        if !self.records.places.is_empty() {
+        if !self.ledger.records.places.is_empty() {
             let (places, names) = self.place_tables();
             set(module::PLACES, places.const_to_int(self.word_type));
-            set(module::PLACE_COUNT, self.word(self.records.places.len() as u64));
+            set(module::PLACE_COUNT, self.word(self.ledger.records.places.len() as u64));
             set(module::NAMES, self.address_of(names));
         }
-        self.describe_part(global, &mut record);
-        global.set_initializer(&self.word_type.const_array(&record));
+        set(module::FRAMES, self.frame_table());
+        self.describe_part(&mut record);
+        self.global(Datum::Record).set_initializer(&self.word_type.const_array(&record));
     }
 
     fn class_record(&mut self, id: u32) -> [IntValue<'c>; class_record::WORDS as usize] {
         let class = self.classes.by_id[id as usize];
         let mut record = [self.word(0_u64); _];
         let mut set = |index: u32, word| record[index as usize] = word;
-        let emitted =
-            |unit: &Self, datum| unit.data.declared.get(&datum).map(|&it| unit.address_of(it));
-        if let Some(object) = emitted(self, Datum::Class(self.classes.visible(class))) {
+        let emitted = |unit: &mut Self, datum| {
+            let symbol = *unit.ledger.data.declared.get(&datum)?;
+            Some(unit.symbol_address(symbol))
+        };
+        let visible = self.classes.visible(class);
+        if let Some(object) = emitted(self, Datum::Class(visible)) {
             set(class_record::CLASS, object);
         }
         let calls = self.module.classes[class].calls;
@@ -166,7 +184,7 @@ impl<'c> Unit<'c> {
     }
 
     /// The bitmap of the fixed words that hold objects, or its address if it is long.
-    fn references(&mut self, class: ClassId) -> IntValue<'c> {
+    fn references(&self, class: ClassId) -> IntValue<'c> {
         let (shape, bits) = (self.classes.shape(class), self.word.bits());
         let builtin = class.builtin().map_or(&[][..], |builtin| builtin.fields());
         let slots = shape.fixed_slots.iter().map(|&slot| self.module.slots[slot].representation);
@@ -193,7 +211,7 @@ impl<'c> Unit<'c> {
         };
         let mut rows = vec![[0; place::FIELDS as usize]];
         // The callers of inlined code join the list meanwhile.
-        while let Some(&next) = self.records.places.get_index(rows.len() - 1) {
+        while let Some(&next) = self.ledger.records.places.get_index(rows.len() - 1) {
             let data = module.place_data(next).expect("only the unknown place has no data");
             let function = data.function.map_or("", |it| display_name(&module.functions[it].name));
             let mut row = rows[0];

@@ -1,18 +1,24 @@
 //! The internal functions of the LLVM module: their names, prototypes and attributes.
 
-use super::{Unit, code::Code};
+use super::{
+    Unit,
+    code::Code,
+    convention::{Passing, UNIFORM_WORDS},
+    fragments::Fragment,
+    ledger::Symbol,
+    optionals::Optionals,
+};
 use crate::{Architecture, FuncId, ir};
-use indexmap::IndexMap;
 use inkwell::{
     AddressSpace,
     attributes::{Attribute, AttributeLoc},
     module::Linkage,
     types::{BasicMetadataTypeEnum, BasicType, BasicTypeEnum, FunctionType, PointerType},
-    values::FunctionValue,
+    values::{AnyValue, FunctionValue},
 };
 use milkwood_runtime::abi::context;
-use rustc_hash::{FxBuildHasher, FxHashMap};
-use std::ffi::CString;
+use rustc_hash::FxHashMap;
+use std::collections::VecDeque;
 
 /// LLVM's numbers for calling conventions.
 pub(super) const C_CONVENTION: u32 = 0;
@@ -31,6 +37,12 @@ pub(super) enum Routine {
     SignalPlain,
     /// `(site)`: signals what a service has left in the context.
     SignalFailure,
+    /// `(callee, count word, own place)`: signals that an entry got too few or too many arguments.
+    WrongCount,
+    /// `(types, count word, arguments..., own place)`: checks the arguments of an entry.
+    CheckTypes,
+    Optionals(Optionals),
+    Fragment(Fragment),
     /// `(bytes, place) -> object`.
     Allocate,
     /// `(object, address, count)`.
@@ -48,16 +60,48 @@ pub(super) enum Routine {
 }
 
 #[derive(Default)]
-pub(super) struct Routines<'c> {
-    declared: IndexMap<Routine, Declared<'c>, FxBuildHasher>,
-    defined: usize,
+pub(super) struct Routines {
+    declared: FxHashMap<Routine, Declared>,
+    pending: VecDeque<Routine>,
 }
 
-struct Declared<'c> {
-    function: FunctionValue<'c>,
+struct Declared {
+    symbol: Symbol,
+    /// Whether it, or a callee that is defined so far, does.
     uses_context: bool,
     /// Those that hand their context on to it.
     callers: Vec<Routine>,
+}
+
+impl Routines {
+    pub fn any_pending(&self) -> bool {
+        !self.pending.is_empty()
+    }
+
+    pub fn uses_context(&self, routine: Routine) -> bool {
+        self.declared[&routine].uses_context
+    }
+
+    fn note_calls(&mut self, caller: Routine, uses_context: bool, callees: &[Routine]) {
+        let is_user = uses_context || callees.iter().any(|&callee| self.uses_context(callee));
+        let mut users = Vec::from_iter(is_user.then_some(caller));
+        for callee in callees.iter().filter(|_| !is_user) {
+            self.declared.entry(*callee).and_modify(|it| it.callers.push(caller));
+        }
+        while let Some(user) = users.pop().and_then(|it| self.declared.get_mut(&it)) {
+            user.uses_context = true;
+            users.append(&mut user.callers);
+        }
+    }
+}
+
+/// Describes the frame at every instruction, as profilers need.
+pub(super) fn add_unwind_table(function: FunctionValue) {
+    const ASYNCHRONOUS: u64 = 2;
+    let (context, kind) = (function.get_type().get_context(), "uwtable");
+    let attribute =
+        context.create_enum_attribute(Attribute::get_named_enum_kind_id(kind), ASYNCHRONOUS);
+    function.add_attribute(AttributeLoc::Function, attribute);
 }
 
 /// A name that neither C nor LLVM reserves, and that every assembler can quote. LLVM numbers the
@@ -69,12 +113,19 @@ pub(super) fn internal_name(name: &str, suffix: &str) -> String {
 
 impl<'c> Unit<'c> {
     pub(super) fn routine(&mut self, routine: Routine) -> FunctionValue<'c> {
-        if let Some(declared) = self.routines.declared.get(&routine) {
-            return declared.function;
+        let known = self.ledger.routines.declared.get(&routine).map(|it| it.symbol);
+        if let Some(global) = known.and_then(|symbol| self.declaration(symbol)) {
+            return global.as_any_value_enum().into_function_value();
         }
         let function = self.declare(routine);
-        let declared = Declared { function, uses_context: false, callers: Vec::new() };
-        self.routines.declared.insert(routine, declared);
+        if let Some(symbol) = known {
+            self.redeclare(symbol, function.as_global_value());
+        } else {
+            let symbol = self.new_symbol(function.as_global_value());
+            let declared = Declared { symbol, uses_context: false, callers: Vec::new() };
+            self.ledger.routines.declared.insert(routine, declared);
+            self.ledger.routines.pending.push_back(routine);
+        }
         function
     }
 
@@ -92,6 +143,16 @@ impl<'c> Unit<'c> {
             Routine::Signal => helper("signal", 3, false),
             Routine::SignalPlain => helper("signal-plain", 1, false),
             Routine::SignalFailure => helper("signal-failure", 1, false),
+            Routine::WrongCount => helper("wrong-count", 3, false),
+            Routine::CheckTypes => helper("check-types", UNIFORM_WORDS + 1, false),
+            Routine::Optionals(shape) => {
+                let result = self.result_type(Passing::result_words(self, shape.results()));
+                (uniform("optionals").0, self.words_prototype(Optionals::PARAMETERS, result))
+            }
+            Routine::Fragment(fragment) => {
+                let (name, parameters, has_result) = fragment.shape();
+                helper(name, parameters + 1, has_result)
+            }
             Routine::Allocate => helper("allocate", 2, true),
             Routine::Remember => helper("remember", 3, false),
             Routine::Fill => helper("fill", 3, false),
@@ -106,31 +167,45 @@ impl<'c> Unit<'c> {
         function.set_call_conventions(self.convention_of(routine));
         self.add_common_attributes(function);
         let attributes: &[&str] = match routine {
-            Routine::Signal | Routine::SignalPlain | Routine::SignalFailure => {
-                &["cold", "noreturn"]
-            }
+            Routine::Signal
+            | Routine::SignalPlain
+            | Routine::SignalFailure
+            | Routine::WrongCount => &["cold", "noreturn"],
             Routine::Allocate => &["cold"],
-            Routine::Body(function) if self.has_one_wrapper(function) => &["alwaysinline"],
+            Routine::Body(function) if self.is_inlined(function) => &["alwaysinline"],
             _ => &[],
         };
         for name in attributes {
             function.add_attribute(AttributeLoc::Function, self.attribute(name, 0));
         }
+        if let Routine::Entry(of) = routine {
+            self.publish_entry(of, function);
+        }
         if routine != Routine::BlockBody {
-            function.get_params()[0].set_name("context");
+            function.get_first_param().inspect(|it| it.set_name("context"));
             self.context_attribute()
                 .inspect(|&it| function.add_attribute(AttributeLoc::Param(0), it));
         }
         function
     }
 
-    /// Whether only its entry or its export calls it.
+    /// Whether its entry has its code, as nothing else calls it. A debugger wants the two apart.
+    pub(super) fn is_part_of_entry(&self, function: FuncId) -> bool {
+        self.has_one_wrapper(function)
+            && self.module.functions[function].linkage == ir::Linkage::Internal
+            && !self.options.debug_info
+    }
+
+    /// Whether LLVM is to inline it into its entry or its export.
+    pub(super) fn is_inlined(&self, function: FuncId) -> bool {
+        self.has_one_wrapper(function) && self.optimising() && !self.is_cut
+    }
+
     fn has_one_wrapper(&self, function: FuncId) -> bool {
-        self.optimising()
-            && !self.graph.is_called_directly(function)
+        let data = &self.module.functions[function];
+        !self.graph.is_called_directly(function)
             && self.graph.stack_margin(Some(function)) == 0
-            && self.module.functions[function].class.is_some()
-                != (self.module.functions[function].linkage == ir::Linkage::Export)
+            && data.class.is_some() != (data.linkage == ir::Linkage::Export)
     }
 
     fn convention_of(&self, routine: Routine) -> u32 {
@@ -139,7 +214,9 @@ impl<'c> Unit<'c> {
         // wrong with AVX, where LLVM ends such a function with `vzeroupper`.
         match (routine, self.options.target.architecture()) {
             (Routine::Body(function), _) if !self.graph.is_in_tail_cycle(function) => FAST,
-            (Routine::Allocate | Routine::Remember, X86_64 | AArch64) => PRESERVE_MOST,
+            (Routine::Allocate | Routine::Remember, X86_64 | AArch64) if self.optimising() => {
+                PRESERVE_MOST
+            }
             _ => C_CONVENTION,
         }
     }
@@ -147,8 +224,7 @@ impl<'c> Unit<'c> {
     pub(super) fn add_common_attributes(&self, function: FunctionValue<'c>) {
         function.add_attribute(AttributeLoc::Function, self.attribute("nounwind", 0));
         if self.options.debug_info {
-            const ASYNCHRONOUS: u64 = 2;
-            function.add_attribute(AttributeLoc::Function, self.attribute("uwtable", ASYNCHRONOUS));
+            add_unwind_table(function);
         }
     }
 
@@ -197,12 +273,13 @@ impl<'c> Unit<'c> {
 
     /// Returns whether there was one.
     pub(super) fn define_next_routine(&mut self) -> bool {
-        let index = self.routines.defined;
-        let Some((&routine, declared)) = self.routines.declared.get_index(index) else {
+        // Going depth first keeps most callees in the units of their callers.
+        let pending = &mut self.ledger.routines.pending;
+        let Some(routine) = (if self.is_cut { pending.pop_back() } else { pending.pop_front() })
+        else {
             return false;
         };
-        let function = declared.function;
-        self.routines.defined += 1;
+        let function = self.routine(routine);
         self.describe_routine(routine, function);
         let mut code = Code::new(self, function);
         match routine {
@@ -211,6 +288,10 @@ impl<'c> Unit<'c> {
             Routine::Signal => code.define_signal(),
             Routine::SignalPlain => code.define_plain_signal(),
             Routine::SignalFailure => code.define_failure_signal(),
+            Routine::WrongCount => code.define_wrong_count(),
+            Routine::CheckTypes => code.define_check_types(),
+            Routine::Optionals(shape) => code.define_optionals(shape),
+            Routine::Fragment(fragment) => code.define_fragment(fragment),
             Routine::Allocate => code.define_allocate(),
             Routine::Remember => code.define_remember(),
             Routine::Fill => code.define_fill(),
@@ -219,57 +300,23 @@ impl<'c> Unit<'c> {
             Routine::Resolve => code.define_resolve(),
             Routine::Probe(position) => code.define_probe(position),
         }
-        let Code { uses_context, callees, .. } = code;
-        self.routines.declared[index].uses_context = uses_context;
-        for callee in callees {
-            self.routines.declared[&callee].callers.push(routine);
-        }
+        let (size, Code { uses_context, callees, .. }) = (code.size(), code);
+        self.ledger.routines.note_calls(routine, uses_context, &callees);
+        self.defined.push((routine, function));
+        self.size += size;
         true
     }
 
-    /// Extends the use of the context from each routine to its callers.
-    pub(super) fn settle_context_use(&mut self) {
-        let declared = &mut self.routines.declared;
-        let mut pending: Vec<_> = declared.keys().copied().collect();
-        pending.retain(|routine| declared[routine].uses_context);
-        while let Some(routine) = pending.pop() {
-            for caller in std::mem::take(&mut declared[&routine].callers) {
-                if !std::mem::replace(&mut declared[&caller].uses_context, true) {
-                    pending.push(caller);
-                }
-            }
-        }
+    pub(super) fn describe_contexts(&self) {
         let readable = u64::from(context::BUFFER * self.word.bytes());
         let facts = [("dereferenceable", readable), ("align", self.word.bytes().into())];
-        for (routine, declared) in &self.routines.declared {
-            if declared.uses_context && matches!(routine, Routine::Body(_)) {
-                for (name, value) in facts {
-                    declared
-                        .function
-                        .add_attribute(AttributeLoc::Param(0), self.attribute(name, value));
-                }
+        let facts = facts.map(|(name, value)| self.attribute(name, value));
+        for &(routine, function) in self.defined.iter().filter(|_| self.optimising()) {
+            if matches!(routine, Routine::Body(_) | Routine::Entry(_))
+                && self.ledger.routines.uses_context(routine)
+            {
+                facts.iter().for_each(|&it| function.add_attribute(AttributeLoc::Param(0), it));
             }
         }
-    }
-
-    /// A wrapper stands for the body that is to be inlined into it.
-    pub(super) fn sources(&self) -> FxHashMap<CString, FuncId> {
-        let mut sources = FxHashMap::default();
-        for (&routine, declared) in &self.routines.declared {
-            let (Routine::Body(function) | Routine::Entry(function)) = routine else { continue };
-            let (data, is_inlined) =
-                (&self.module.functions[function], self.has_one_wrapper(function));
-            if is_inlined || routine == Routine::Body(function) {
-                sources.insert(declared.function.get_name().into(), function);
-            }
-            if is_inlined && data.linkage == ir::Linkage::Export {
-                sources.extend(CString::new(&*data.name).map(|name| (name, function)));
-            }
-        }
-        sources
-    }
-
-    pub(super) fn needs_context(&self, function: FuncId) -> bool {
-        self.routines.declared[&Routine::Body(function)].uses_context
     }
 }

@@ -2,10 +2,11 @@
 
 use super::{
     Unit,
+    class_sets::Subject,
     code::{Code, Odds},
+    fragments::Fragment,
     memory::{Access, Address, Region},
     routines::Routine,
-    type_tests::Subject,
 };
 use crate::{Representation, SlotId, ir::Hints};
 use inkwell::values::PointerValue;
@@ -24,8 +25,8 @@ pub(super) enum Position<'c> {
 }
 
 impl<'c> Unit<'c> {
-    fn common_word(&mut self, slot: SlotId, ids: &[u32]) -> Option<u32> {
-        let classes = &mut self.classes;
+    fn common_word(&self, slot: SlotId, ids: &[u32]) -> Option<u32> {
+        let classes = self.classes;
         let mut words = ids.iter().filter_map(|&id| {
             let class = classes.by_id[id as usize];
             classes.shape(class).words.get(&slot).copied()
@@ -35,12 +36,12 @@ impl<'c> Unit<'c> {
     }
 
     fn position(&mut self, slot: SlotId) -> Position<'c> {
-        if let Some(&known) = self.records.slot_positions.get(&slot) {
+        if let Some(&known) = self.tables.slot_positions.get(&slot) {
             return known;
         }
         let owner = self.module.slots[slot].owner;
-        let ids = self.classes.family(owner).members;
-        let position = match (self.common_word(slot, &ids), ids.first(), ids.last()) {
+        let ids = &self.classes.family(owner).members;
+        let position = match (self.common_word(slot, ids), ids.first(), ids.last()) {
             (None, Some(&first), Some(&last)) => {
                 let mut words = vec![0; (last - first + 1) as usize];
                 for &id in ids.iter() {
@@ -51,7 +52,7 @@ impl<'c> Unit<'c> {
             }
             (word, ..) => Position::Fixed(word.unwrap_or(self.classes.shape(owner).words[&slot])),
         };
-        self.records.slot_positions.insert(slot, position);
+        self.tables.slot_positions.insert(slot, position);
         position
     }
 }
@@ -133,11 +134,16 @@ impl<'c> Code<'_, 'c> {
         let is_object = self.unit.module.slots[slot].representation == Representation::Object;
         // A constant is not on the heap.
         if is_object && !hints.no_barrier && !self.int(value).is_const() {
-            self.when_watched(object, |code| {
-                let (traced, one) = (code.is_on_heap(value), code.word(1));
-                code.when(traced, Odds::Unknown, |code| code.remember(object, to, one));
-            });
+            let address = self.word_of_pointer(to.pointer);
+            self.fragment(Fragment::Barrier, &[object, address, value]);
         }
+    }
+
+    pub fn expand_barrier(&mut self, object: Val, address: Val, value: Val) {
+        self.when_watched(object, |code| {
+            let (traced, one) = (code.is_on_heap(value), code.word(1));
+            code.when(traced, Odds::Unknown, |code| code.remember(object, address, one));
+        });
     }
 
     pub fn slot_length(&mut self, object: Val, slot: SlotId, subject: Subject) -> Val {
@@ -159,8 +165,7 @@ impl<'c> Code<'_, 'c> {
         self.when(watched, Odds::Seldom, body);
     }
 
-    pub fn remember(&mut self, object: Val, start: Address<'c>, count: Val) {
-        let address = self.word_of_pointer(start.pointer);
+    pub fn remember(&mut self, object: Val, address: Val, count: Val) {
         let call = self.call_routine(Routine::Remember, &[object, address, count]);
         // It clears the flag, but code that misses that only calls it again.
         self.tame(call, Access::READS_AND_PRIVATE);

@@ -22,13 +22,13 @@ use milkwood_runtime::{
 type Words<'c> = Vec<IntValue<'c>>;
 
 impl<'c> Unit<'c> {
-    pub(super) fn declare_object(&mut self, datum: Datum<'c>) -> GlobalValue<'c> {
+    pub(super) fn declare_object(&mut self, datum: Datum) -> GlobalValue<'c> {
         let module = self.module;
         let (name, role) = match datum {
             Datum::Object(object) => {
                 (module.objects[object].name.as_deref().unwrap_or(""), ".object")
             }
-            Datum::Symbol(name) => (name, ".symbol"),
+            _ if let Some(name) = self.symbol_name(datum) => (name, ".symbol"),
             Datum::Function(function) => (&*module.functions[function].name, ".closure"),
             Datum::Signature(function) => (&*module.functions[function].name, ".signature"),
             Datum::Generic(generic) => (&*module.generics[generic].name, ".generic"),
@@ -40,16 +40,27 @@ impl<'c> Unit<'c> {
         self.add_object(&internal_name(name, role), self.class_of(datum), length)
     }
 
+    /// The name of the symbol that `datum` is, if it is one.
+    pub(super) fn symbol_name(&self, datum: Datum) -> Option<&'c str> {
+        match datum {
+            Datum::Plain(constant) if let Constant::Symbol(name) = &self.module[constant] => {
+                Some(name)
+            }
+            Datum::Cause(cause) => Some(cause.name()),
+            _ => None,
+        }
+    }
+
     fn class_of(&self, datum: Datum) -> ClassId {
         let class = match datum {
             Datum::Plain(constant) => self.module.class_of(constant),
             Datum::Object(object) => Some(self.module.objects[object].class),
             Datum::Function(function) => self.module.functions[function].class,
-            Datum::Symbol(_) => Some(Builtin::Symbol.into()),
+            Datum::Cause(_) => Some(Builtin::Symbol.into()),
             Datum::Signature(_) => Some(Builtin::Signature.into()),
             Datum::Generic(_) => Some(Builtin::Generic.into()),
             Datum::Class(_) => Some(Builtin::Class.into()),
-            Datum::Variable(_) | Datum::Array(_) => None,
+            _ => None,
         };
         class.expect("the datum is an object")
     }
@@ -60,12 +71,11 @@ impl<'c> Unit<'c> {
         let global = self.add_internal(name, ty);
         global.set_linkage(Linkage::Private);
         global.set_alignment(self.word.bytes());
-        self.add_to_relocate(global);
         global
     }
 
     /// The fixed words, the elements, and the zeros that fill the last word.
-    fn object_type(&mut self, class: ClassId, length: usize) -> StructType<'c> {
+    fn object_type(&self, class: ClassId, length: usize) -> StructType<'c> {
         let Layout { fixed_words, repeated, .. } = self.classes.shape(class).layout;
         let mut parts = vec![self.word_type.array_type(fixed_words).into()];
         if let Some(element) = repeated {
@@ -100,7 +110,7 @@ impl<'c> Unit<'c> {
         global.set_initializer(&self.context.const_struct(&parts, true));
     }
 
-    pub(super) fn define_object(&mut self, datum: Datum<'c>, global: GlobalValue<'c>) {
+    pub(super) fn define_object(&mut self, datum: Datum, global: GlobalValue<'c>) {
         let (class, mut elements) = (self.class_of(datum), None);
         let fields = match datum {
             Datum::Object(object) => {
@@ -110,8 +120,8 @@ impl<'c> Unit<'c> {
                 let slots = data.slots.iter().flat_map(|&slot| self.slot_words(slot));
                 entry.into_iter().chain(slots).collect()
             }
+            _ if let Some(name) = self.symbol_name(datum) => vec![self.string(name.as_bytes())],
             Datum::Plain(constant) => self.plain_fields(constant),
-            Datum::Symbol(name) => vec![self.string(name.as_bytes())],
             Datum::Function(function) => {
                 let mut fields = vec![self.entry_of(function)];
                 let words = self.classes.shape(class).layout.fixed_words as usize;
@@ -128,7 +138,7 @@ impl<'c> Unit<'c> {
             }
             Datum::Generic(generic) => self.generic_fields(generic),
             Datum::Class(class) => self.class_fields(class),
-            Datum::Variable(_) | Datum::Array(_) => unreachable!("the datum is an object"),
+            _ => unreachable!("the datum is an object"),
         };
         self.fill_object(global, class, &fields, elements);
     }
@@ -193,7 +203,7 @@ impl<'c> Unit<'c> {
         ]
     }
 
-    fn parameter_types(&mut self, signature: &Signature) -> IntValue<'c> {
+    pub(super) fn parameter_types(&mut self, signature: &Signature) -> IntValue<'c> {
         let ty = |parameter: &crate::Parameter| match parameter.declared {
             Some(declared) => self.constant_bits(declared),
             None => self.class_object(Builtin::Object.into()),
@@ -217,6 +227,7 @@ impl<'c> Unit<'c> {
         let signature =
             self.add_object(&internal_name(&data.name, ".signature"), Builtin::Signature.into(), 0);
         self.fill_object(signature, Builtin::Signature.into(), &fields, None);
+        self.add_to_relocate(|unit| unit.new_symbol(signature));
         vec![
             self.routine_address(Routine::Resolve),
             self.word(0_u64),
@@ -253,7 +264,7 @@ impl<'c> Unit<'c> {
         self.sequence(Builtin::String, elements)
     }
 
-    fn vector_of(&mut self, constants: impl Iterator<Item = ConstId>) -> IntValue<'c> {
+    pub(super) fn vector_of(&mut self, constants: impl Iterator<Item = ConstId>) -> IntValue<'c> {
         let elements: Words = constants.map(|constant| self.constant_bits(constant)).collect();
         self.vector(&elements)
     }
@@ -267,14 +278,15 @@ impl<'c> Unit<'c> {
 
     /// Equal parts of the lowering's own objects are one, since nothing changes them.
     fn sequence(&mut self, class: Builtin, elements: ArrayValue<'c>) -> IntValue<'c> {
-        if let Some(&known) = self.records.sequences.get(&elements) {
+        if let Some(&known) = self.tables.sequences.get(&elements) {
             return known;
         }
         let length = elements.get_type().len() as usize;
         let global = self.add_object(&internal_name("", ".part"), class.into(), length);
         self.fill_object(global, class.into(), &[], Some(elements));
+        self.add_to_relocate(|unit| unit.new_symbol(global));
         let address = self.address_of(global);
-        self.records.sequences.insert(elements, address);
+        self.tables.sequences.insert(elements, address);
         address
     }
 }

@@ -2,6 +2,7 @@
 
 use super::{
     code::{Code, Odds},
+    fragments::Fragment,
     memory::Region,
 };
 use crate::{Builtin, Cause, SlotId};
@@ -109,8 +110,9 @@ impl Code<'_, '_> {
             code.write_buffer(1, &leading[1..]);
             let has_others = code.not_equal(others, FALSE);
             code.when(has_others, Odds::NearlyNever, |code| {
-                let length = code.subtract(count, HELD as u64);
-                code.copy_to_buffer(HELD, others, length);
+                let start = code.word(HELD as u64);
+                let length = code.subtract(count, start);
+                code.copy_to_buffer(start, others, length);
             });
         });
         Returned::Counted { first: leading[0], count }
@@ -155,17 +157,22 @@ impl Code<'_, '_> {
 
     /// Copies what is checked to be a vector to word `start` on, and returns the new count.
     pub fn append_to_buffer(&mut self, start: usize, vector: Val) -> Val {
+        let start = self.word(start as u64);
+        self.fragment(Fragment::Append, &[start, vector]).expect("it has a result")
+    }
+
+    pub fn expand_append(&mut self, start: Val, vector: Val) -> Val {
         self.check_instance(vector, Builtin::Vector);
         let length = self.length(vector);
-        let (count, most) = (self.add(length, start as u64), self.word(MAX_ARGUMENTS as u64));
+        let (count, most) = (self.add(length, start), self.word(MAX_ARGUMENTS as u64));
         let too_many = self.unsigned_less(most, count);
         self.signal_when(too_many, Cause::TooManyValues);
         self.copy_to_buffer(start, vector, length);
         count
     }
 
-    fn copy_to_buffer(&mut self, start: usize, vector: Val, length: Val) {
-        let (to, from) = (self.buffer(start), self.field(vector, field::ELEMENTS, Region::Any));
+    fn copy_to_buffer(&mut self, start: Val, vector: Val, length: Val) {
+        let (to, from) = (self.buffer_at(start), self.field(vector, field::ELEMENTS, Region::Any));
         let bytes = self.words_to_bytes(length);
         self.copy(to, from, bytes);
     }

@@ -1,14 +1,13 @@
 //! What the passes work on.
 
-use super::{Remark, Settings, prune::Usage, rosters::Roster, writer::Writer};
+use super::{Remark, Settings, prune::Usage, rosters::Rosters, writer::Writer};
 use crate::{
-    Builtin, Constant, FuncId, GenericId, Module, Place, Problem, Signature, Type,
+    Builtin, Constant, FuncId, Module, Place, Problem, Signature, Type,
     ir::{Body, Function, Hierarchy, Linkage, Op, Operand, display_name},
 };
 use cranelift_entity::SecondaryMap;
-use indexmap::IndexMap;
 use milkwood_primitives::{PrimitiveId, Role, Table};
-use rustc_hash::FxBuildHasher;
+use std::rc::Rc;
 
 pub(super) struct Program<'s> {
     pub module: Module,
@@ -17,8 +16,7 @@ pub(super) struct Program<'s> {
     /// What the last pruning found.
     pub usage: Usage,
     pub roles: Roles,
-    /// The open generic functions whose every possible method is known.
-    pub rosters: IndexMap<GenericId, Roster, FxBuildHasher>,
+    pub rosters: Rc<Rosters>,
     /// The size of each function when it was first simplified.
     pub first_sizes: SecondaryMap<FuncId, Option<usize>>,
     pub remarks: Vec<Remark>,

@@ -18,14 +18,16 @@ use milkwood_primitives::Role;
 use rustc_hash::FxBuildHasher;
 
 /// The methods of one generic function that are not always installed, each with its variable.
-pub(super) type Roster = IndexMap<FuncId, VarId, FxBuildHasher>;
+type Roster = IndexMap<FuncId, VarId, FxBuildHasher>;
+/// The open generic functions whose every possible method is known.
+pub(super) type Rosters = IndexMap<GenericId, Roster, FxBuildHasher>;
 
 /// A generic function with more such methods keeps the run-time cache.
 const MOST_PER_GENERIC: usize = 256;
 const MOST_IN_ALL: usize = 4096;
 
 pub(super) fn run(program: &mut Program, facts: &mut Facts) {
-    let mut total = 0;
+    let (mut rosters, mut total) = (Rosters::default(), 0);
     for generic in program.module.generics.keys() {
         let (module, hierarchy) = (&program.module, &program.hierarchy);
         let methods = Analysis { module, hierarchy, facts }.changing_methods(generic);
@@ -33,10 +35,10 @@ pub(super) fn run(program: &mut Program, facts: &mut Facts) {
         if let Some(methods) = methods.filter(|methods| fits(methods.len())) {
             total += methods.len();
             let roster = methods.into_iter().map(|it| (it, variable(program, generic, it)));
-            let roster = roster.collect();
-            program.rosters.insert(generic, roster);
+            rosters.insert(generic, roster.collect());
         }
     }
+    program.rosters = rosters.into();
     if total > 0 {
         let note = define_note(program);
         program.edit_bodies(|program, _, writer| note_changes(program, writer, note));
@@ -56,7 +58,7 @@ fn variable(program: &mut Program, generic: GenericId, method: FuncId) -> VarId 
 /// A function of a generic function, a method, and the new value for their variable.
 fn define_note(program: &mut Program) -> Op {
     let mut variables = IndexMap::<FuncId, Vec<(GenericId, VarId)>, FxBuildHasher>::default();
-    for (&generic, roster) in &program.rosters {
+    for (&generic, roster) in &*program.rosters {
         for (&method, &variable) in roster {
             variables.entry(method).or_default().push((generic, variable));
         }

@@ -41,7 +41,7 @@ fn mwdylan(folder: &TempDir, action: &str, options: &[&str]) -> (Vec<u8>, String
     command.current_dir(folder).args([action, "large.dylan", "--timings"]).args(options);
     let output = command.output().unwrap();
     let errors = String::from_utf8(output.stderr).unwrap();
-    assert!(errors.contains("llvm-units"), "it was not cut into units:\n{errors}");
+    assert!(errors.contains("  units\n"), "it was not cut into units:\n{errors}");
     (output.stdout, errors)
 }
 

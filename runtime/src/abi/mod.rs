@@ -5,7 +5,9 @@ mod records;
 mod service;
 
 pub use cause::Cause;
-pub use records::{class_flags, class_record, context, module, place, signature_flags, wind};
+pub use records::{
+    class_flags, class_record, context, frames, module, place, signature_flags, wind,
+};
 pub use service::{Effects, Service};
 
 macro_rules! enter_symbol {

@@ -67,49 +67,58 @@ pub mod module {
     pub const RESOLVE_ENTRY: u32 = 10;
     /// `REGISTER_ARGUMENTS` uniform entries that look the class of that argument up in a table.
     pub const DISPATCH_ENTRIES: u32 = 11;
-    /// The address of the addresses of the module's routines, which lie side by side. The last
-    /// only marks their end.
-    pub const CODE: u32 = 15;
-    /// How many such addresses there are. Without any, errors have no backtrace.
-    pub const CODE_COUNT: u32 = 16;
-    /// The address of two zero-terminated texts for each routine: the name of the host's function,
-    /// and where that is defined. Either may be empty.
-    pub const CODE_NAMES: u32 = 17;
+    /// The address of its last table of [`frames`](super::frames), or zero for no backtraces.
+    pub const FRAMES: u32 = 15;
     /// The function that runs its initialisers, or zero.
-    pub const INITIALISE: u32 = 18;
+    pub const INITIALISE: u32 = 16;
     /// Set by the runtime when an entry into this module is to run [`Service::NextToStart`]'s
     /// functions, and cleared by that entry.
     ///
     /// [`Service::NextToStart`]: crate::abi::Service::NextToStart
-    pub const IS_DUE: u32 = 19;
+    pub const IS_DUE: u32 = 17;
 
     /// The function that changes earlier modules, or zero. Only open modules use the rest.
-    pub const EXTEND: u32 = 20;
+    pub const EXTEND: u32 = 18;
     /// The address of the records of the modules that it was compiled after, in order.
-    pub const IMPORTS: u32 = 21;
+    pub const IMPORTS: u32 = 19;
     /// How many such modules there are.
-    pub const IMPORT_COUNT: u32 = 22;
+    pub const IMPORT_COUNT: u32 = 20;
     /// Set by the runtime to the id of its first class record. It has only those of its own classes.
-    pub const FIRST_ID: u32 = 23;
+    pub const FIRST_ID: u32 = 21;
     /// The address of a pair for each class that it knows, by its own id for the class: a module
     /// record or zero, and what to add to that module's first id. The runtime adds it in place.
-    pub const IDS: u32 = 24;
+    pub const IDS: u32 = 22;
     /// How many such pairs there are.
-    pub const ID_COUNT: u32 = 25;
+    pub const ID_COUNT: u32 = 23;
     /// Set by the runtime to the address of its own ids in 32 bits, indexed by the program's.
-    pub const OWN_IDS: u32 = 26;
+    pub const OWN_IDS: u32 = 24;
     /// The last index of those, which stands for all later ones. At first, zero if none are wanted.
-    pub const LAST_OWN_ID: u32 = 27;
+    pub const LAST_OWN_ID: u32 = 25;
     /// The address of the objects that were emitted as data, with own ids and own symbols.
-    pub const OBJECTS: u32 = 28;
+    pub const OBJECTS: u32 = 26;
     /// How many such objects there are.
-    pub const OBJECT_COUNT: u32 = 29;
+    pub const OBJECT_COUNT: u32 = 27;
     /// Set by the runtime to what its code adds to the index of a place, other than 0.
-    pub const FIRST_PLACE: u32 = 30;
+    pub const FIRST_PLACE: u32 = 28;
     /// The greatest such index.
-    pub const PLACE_COUNT: u32 = 31;
+    pub const PLACE_COUNT: u32 = 29;
     /// Words in the record.
-    pub const WORDS: u32 = 32;
+    pub const WORDS: u32 = 30;
+}
+
+/// Names some routines that lie side by side. Each ends where the next begins.
+pub mod frames {
+    /// The address of another such table, or zero.
+    pub const PREVIOUS: u32 = 0;
+    /// The address of the addresses of the routines. The last of them has no name.
+    pub const STARTS: u32 = 1;
+    /// How many such addresses there are.
+    pub const COUNT: u32 = 2;
+    /// The address of two zero-terminated texts for each routine: the name of the host's function,
+    /// and where that is defined. Either may be empty.
+    pub const NAMES: u32 = 3;
+    /// Words in the table.
+    pub const WORDS: u32 = 4;
 }
 
 /// What the collector and dispatch know about a class. An id that is not in use has zeros.

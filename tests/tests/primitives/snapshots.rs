@@ -8,7 +8,8 @@ use milkwood::{
 /// Words of the IR that belong to the calling convention.
 const CONVENTION: [&str; 3] = ["fastcc", "swiftself", "preserve_mostcc"];
 
-/// A function that only calls `primitive`. It gets two arguments for any number of them.
+/// A function that only calls `primitive`, with two arguments for any number of them. The result is
+/// a caller of that, which keeps it apart from the code of an entry.
 fn wrapper(module: &mut Module, primitive: &Descriptor) -> FuncId {
     let spread = |&(name, kind): &(_, Kind)| match kind {
         Kind::Rest => vec![("first", kind), ("second", kind)],
@@ -20,7 +21,7 @@ fn wrapper(module: &mut Module, primitive: &Descriptor) -> FuncId {
         [Kind::Rest] => signature,
         _ => signature.returning(primitive.results.iter().map(|&kind| Type::from(kind))),
     };
-    let function = module.function(&format!("primitive-{}", primitive.name), signature);
+    let function = module.function(&format!("primitive-{}", primitive.name), signature.clone());
     module.define(function, |b, arguments| {
         for (&argument, (name, _)) in arguments.iter().zip(&parameters) {
             b.name(argument, name);
@@ -28,7 +29,9 @@ fn wrapper(module: &mut Module, primitive: &Descriptor) -> FuncId {
         let results = b.op_results(&primitive.name, arguments);
         b.ret(&results);
     });
-    function
+    let caller = module.function(&format!("caller-{}", primitive.name), signature);
+    module.define(caller, |b, arguments| b.tail_call(function, arguments));
+    caller
 }
 
 /// A module that reaches the wrapper of each primitive.
@@ -101,8 +104,8 @@ fn a_test_for_booleans() {
       %answer = instance? %x, <boolean>
       return %answer
     }
-    export func @root() -> object {
-      return @is-boolean
+    export func @root(%x) -> object {
+      tail call @is-boolean(%x)
     }";
     let module = Module::parse("boolean.mw", text).unwrap();
     assert_snapshots("instance-boolean", &module, |text| body(text, "is-boolean"));

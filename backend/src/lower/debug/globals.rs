@@ -10,7 +10,7 @@ use inkwell::debug_info::{DIGlobalVariableExpression, DIType};
 
 impl<'c> Unit<'c> {
     pub(super) fn describe_globals(&mut self, debug: &mut Debug<'c>) {
-        for (&datum, global) in &self.data.declared {
+        for (&datum, &symbol) in &self.ledger.data.declared {
             let (name, ty, place) = match datum {
                 _ if self.imports(datum) => continue,
                 Datum::Variable(variable) => {
@@ -25,6 +25,8 @@ impl<'c> Unit<'c> {
             };
             let described = debug.global(display_name(name), ty, place);
             let kind = self.context.get_kind_id("dbg");
+            let global =
+                self.declaration(symbol).expect("a module with debug information is whole");
             global.set_metadata(described.as_metadata_value(self.context), kind);
         }
         // It has no storage: its type tells the pretty-printer about the classes.

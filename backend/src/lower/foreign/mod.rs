@@ -51,7 +51,7 @@ impl<'c> Unit<'c> {
         self.named(name).filter(|it| it.get_linkage() == Linkage::External)
     }
 
-    /// Renames anything internal that has taken a C name.
+    /// Renames anything internal that has taken a name which the linker is to see.
     pub(super) fn free_name(&self, name: &str) {
         if let Some(rival) = self.named(name)
             && rival.get_linkage() != Linkage::External
@@ -98,7 +98,10 @@ impl<'c> Unit<'c> {
         let uses_buffer = self.parameter_passing(function).uses_buffer()
             || self.result_passing(function).uses_buffer();
         let starts = self.module.is_open() || self.module.startup.initialise.is_some();
-        let needs_context = self.needs_context(function) || has_checks || uses_buffer || starts;
+        let needs_context = self.ledger.routines.uses_context(Routine::Body(function))
+            || has_checks
+            || uses_buffer
+            || starts;
 
         self.describe_wrapper(function, "export", wrapper);
         let mut code = Code::new(self, wrapper);

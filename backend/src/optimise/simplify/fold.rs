@@ -176,13 +176,13 @@ impl Rewriter<'_, '_, '_> {
         {
             return None;
         }
-        let bits = |&operand: &Operand| encode(module.as_constant(operand)?, word);
+        let bits = |&operand: &Operand| module.as_constant(operand)?.bits(word);
         let arguments: SmallVec<[_; 4]> = operands.iter().map(bits).collect();
         let Folded::Values(results) = fold(descriptor, word, &arguments) else { return None };
         let decoded = results
             .iter()
             .zip(&descriptor.results)
-            .map(|(&bits, &kind)| decode(bits, kind.into(), word));
+            .map(|(&bits, &kind)| Constant::from_bits(bits, kind.into(), word));
         let constants: SmallVec<[_; 3]> = decoded.collect::<Option<_>>()?;
         Some(constants.into_iter().map(|constant| self.intern(constant)).collect())
     }
@@ -211,9 +211,8 @@ impl Rewriter<'_, '_, '_> {
                 let Some(subject) = module.as_constant(terminator.operands[0]) else {
                     return false;
                 };
-                let index = keys
-                    .iter()
-                    .position(|&key| encode(&module[key], word) == encode(subject, word));
+                let index =
+                    keys.iter().position(|&key| module[key].bits(word) == subject.bits(word));
                 let edge = terminator.edges[index.unwrap_or(keys.len())].clone();
                 *terminator = Terminator::jump(edge, terminator.place);
                 true
@@ -221,48 +220,4 @@ impl Rewriter<'_, '_, '_> {
             _ => false,
         }
     }
-}
-
-/// The bits of a constant that is not an address.
-fn encode(constant: &Constant, size: WordSize) -> Option<u64> {
-    let bits = match *constant {
-        Constant::F64(bits) => return Some(bits),
-        Constant::F32(bits) => bits.into(),
-        Constant::Word(n) => n as u64,
-        Constant::Null => 0,
-        Constant::Integer(n) => (n as u64) << word::TAG_BITS | word::INTEGER_TAG,
-        Constant::ByteCharacter(code) => {
-            u64::from(code) << word::TAG_BITS | word::BYTE_CHARACTER_TAG
-        }
-        Constant::Character(code) => {
-            u64::from(code) << word::TAG_BITS | word::UNICODE_CHARACTER_TAG
-        }
-        Constant::Boolean(true) => word::TRUE,
-        Constant::Boolean(false) => word::FALSE,
-        Constant::Unbound => word::UNBOUND,
-        _ => return None,
-    };
-    Some(bits & u64::MAX >> (64 - size.bits()))
-}
-
-fn decode(bits: u64, ty: Type, size: WordSize) -> Option<Constant> {
-    let unused = 64 - size.bits();
-    let signed = (bits << unused) as i64 >> unused;
-    let code = bits >> word::TAG_BITS;
-    Some(match (ty, bits) {
-        (Type::Word, _) => Constant::Word(signed.into()),
-        (Type::F32, _) => Constant::F32(bits as u32),
-        (Type::F64, _) => Constant::F64(bits),
-        (Type::Pointer, 0) => Constant::Null,
-        (Type::Object, word::TRUE | word::FALSE) => Constant::Boolean(bits == word::TRUE),
-        (Type::Object, _) => match bits & word::TAG_MASK {
-            word::INTEGER_TAG => Constant::Integer(signed >> word::TAG_BITS),
-            word::BYTE_CHARACTER_TAG => Constant::ByteCharacter(code.try_into().ok()?),
-            word::UNICODE_CHARACTER_TAG => {
-                Constant::Character(char::from_u32(code.try_into().ok()?)?)
-            }
-            _ => return None,
-        },
-        _ => return None,
-    })
 }

@@ -7,6 +7,7 @@ mod calls;
 mod clones;
 mod decision;
 mod dispatch;
+mod dispatchers;
 mod exits;
 mod fold;
 mod inline;
@@ -67,7 +68,7 @@ struct Simplifier<'p, 's> {
     // A function that a round makes is right only for the calls that this round's facts cover,
     // so none is reused by a later round.
     clones: clones::Clones,
-    dispatch: dispatch::Made,
+    dispatch: dispatchers::Made,
     local_blocks: FxHashMap<FuncId, FuncId>,
 }
 
@@ -83,7 +84,7 @@ pub(super) fn run(program: &mut Program, facts: Facts, goal: Goal) {
         progress: SecondaryMap::new(),
         depth: 0,
         clones,
-        dispatch: dispatch::Made::default(),
+        dispatch: dispatchers::Made::default(),
         local_blocks: FxHashMap::default(),
     };
     while let Some(function) = search.next(simplifier.program) {

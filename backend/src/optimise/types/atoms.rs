@@ -165,13 +165,8 @@ impl Universe {
             integer: 0,
             tests: RefCell::default(),
         };
-        let mut pending = vec![ClassId::from(Builtin::Object)];
-        while let Some(class) = pending.pop() {
+        for class in program.hierarchy.depth_first(&program.module) {
             universe.add_class(program, &census, class);
-            let subclasses = program.hierarchy.direct_subclasses(class).iter().rev();
-            pending.extend(
-                subclasses.filter(|&&c| program.module.classes[c].superclasses[0] == class),
-            );
         }
         use Builtin::*;
         let of = |classes: &[Builtin]| universe.of_classes(classes.iter().map(|&c| c.into()));

@@ -4,11 +4,10 @@ use super::{Many, Ty, Universe, calls::Applicable, candidates::Index};
 use crate::{
     ClassId, ConstId, FuncId, GenericId, Module, SlotId, VarId,
     ir::{Cfg, Linkage},
-    optimise::{program::Program, rosters::Roster},
+    optimise::{program::Program, rosters::Rosters},
 };
 use cranelift_entity::{EntityRef, EntitySet};
-use indexmap::IndexMap;
-use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 use std::{cell::RefCell, collections::BTreeSet, rc::Rc};
 
@@ -72,7 +71,7 @@ pub(crate) struct Facts {
     pub(super) applicable: FxHashSet<(GenericId, FuncId)>,
     pub(super) selections: FxHashMap<Selection, Applicable>,
     pub(super) indices: RefCell<FxHashMap<GenericId, Index>>,
-    pub rosters: IndexMap<GenericId, Roster, FxBuildHasher>,
+    pub rosters: Rc<Rosters>,
     pub(super) generics_of: FxHashMap<FuncId, Vec<GenericId>>,
     pub(super) seeded: EntitySet<ConstId>,
     pub(super) work: Work,

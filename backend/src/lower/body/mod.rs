@@ -1,0 +1,232 @@
+//! Walks the blocks of one function, and keeps track of its locals.
+
+mod instructions;
+mod terminators;
+
+use super::{
+    bases,
+    code::{Code, Label},
+    forms, indices,
+    values::{Held, Returned},
+};
+use crate::{
+    Constant, FuncId, Type,
+    ir::{Block, Body, Cfg, Exit, Inst, Local, Op, Operand},
+};
+use cranelift_entity::{EntitySet, SecondaryMap};
+use inkwell::values::BasicValue;
+use milkwood_primitives::emitter::{Emitter, Scalar, Val, Vals};
+use milkwood_runtime::model::word::{FALSE, TRUE};
+
+/// The limits of a run of allocations that test for room only once.
+const MERGED_INSTRUCTIONS: usize = 24;
+const MERGED_BYTES: u64 = 256;
+
+struct Walk<'a, 'u, 'c> {
+    code: &'a mut Code<'u, 'c>,
+    function: FuncId,
+    body: &'c Body,
+    labels: SecondaryMap<Block, Option<Label<'c>>>,
+    /// One word each, or those of a [`Held`].
+    locals: SecondaryMap<Local, Vals>,
+    /// The booleans that are known as bits, and the doubles that are known raw.
+    raw: SecondaryMap<Local, Option<Val>>,
+    /// Those of them that must be objects as well.
+    needed: EntitySet<Local>,
+    index_sources: EntitySet<Local>,
+}
+
+impl<'c> Code<'_, 'c> {
+    pub fn define_body(&mut self, function: FuncId) {
+        let registers = self.parameters();
+        let arguments = self.receive(&self.unit.parameter_passing(function), &registers);
+        self.lower_body(function, &arguments);
+    }
+
+    /// Continues the current block with the function's code.
+    pub fn lower_body(&mut self, function: FuncId, arguments: &[Val]) {
+        let module = self.unit.module;
+        let body = module.functions[function].body.as_ref().expect("what can run has a body");
+        let cfg = Cfg::new(body);
+        self.track_variables(body);
+        // Without optimisation, LLVM derives no addresses of its own.
+        let lifetimes = match self.unit.optimising() {
+            true => bases::lifetimes(module, body, &cfg),
+            false => Default::default(),
+        };
+        let (labels, locals, raw) = Default::default();
+        let needed = forms::needed_as_objects(module, body);
+        let index_sources =
+            if self.unit.optimising() { indices::sources(module, body) } else { EntitySet::new() };
+        let mut walk =
+            Walk { index_sources, code: self, function, body, labels, locals, raw, needed };
+        let mut stack_tested = SecondaryMap::<Block, bool>::new();
+        for &block in &cfg.order {
+            let from = &cfg.predecessors[block];
+            // A loop's own edges come later, and start from whatever holds here.
+            let mut earlier = from.iter().filter(|&&from| !cfg.dominates(block, from));
+            walk.code.stack_tested = !from.is_empty() && earlier.all(|&from| stack_tested[from]);
+            walk.code.inherit_scope(block, cfg.dominator(block));
+            let words = if block == Block::ENTRY { arguments.into() } else { walk.enter(block) };
+            walk.block(block, words, &lifetimes[block]);
+            stack_tested[block] = walk.code.stack_tested;
+            if from.iter().filter(|&&from| cfg.is_retreating(from, block)).count() > 1 {
+                walk.join_back_edges(block);
+            }
+        }
+    }
+}
+
+impl<'c> Walk<'_, '_, 'c> {
+    /// Continues in `block`, and returns the words of its parameters.
+    fn enter(&mut self, block: Block) -> Vals {
+        let label = self.label(block);
+        self.code.enter(&label)
+    }
+
+    fn block(&mut self, block: Block, words: Vals, lifetimes: &[(Local, usize)]) {
+        let data = &self.body.blocks[block];
+        let mut words = words.into_iter();
+        for &local in &data.parameters {
+            let mut words: Vals = words.by_ref().take(self.width(local)).collect();
+            if self.is_untagged(local) {
+                words[0] = self.code.tagged_index(words[0]);
+            }
+            self.define(local, words);
+        }
+        for (index, inst) in data.insts.iter().enumerate() {
+            let live = lifetimes.iter().filter(|&&(_, until)| until >= index);
+            self.code.bases.clear();
+            self.code.bases.extend(live.filter_map(|&(base, _)| self.locals[base].first()));
+            self.code.move_to(inst.place);
+            if self.code.reserved.is_none() && self.code.unit.optimising() {
+                self.code.to_reserve = self.bytes_to_follow(&data.insts[index..]);
+            }
+            self.code.indices.wanted =
+                inst.results.iter().any(|&it| self.index_sources.contains(it));
+            let returned = self.inst(inst);
+            let results: Vec<_> = inst.results.iter().map(|&result| result.into()).collect();
+            // Values that are returned at once can stay in the buffer.
+            if index + 1 == data.insts.len()
+                && data.terminator.exit == Exit::Return
+                && self.held(&results).is_some()
+                && *data.terminator.operands == results
+            {
+                return self.code.return_from(self.function, returned);
+            }
+            self.bind(&inst.results, returned);
+        }
+        self.code.bases.clear();
+        self.code.move_to(data.terminator.place);
+        self.terminator(&data.terminator);
+    }
+
+    /// If the first instruction allocates, what those that follow it can take in the same step.
+    fn bytes_to_follow(&mut self, insts: &[Inst]) -> u64 {
+        let mut sizes = insts.iter().take(MERGED_INSTRUCTIONS).map_while(|inst| match inst.op {
+            Op::New(class) => {
+                let kind = (class, inst.hints.packings.iter().next());
+                Some(self.code.unit.instance_bytes(kind, inst.operands.len()))
+            }
+            // Nothing in between may collect or signal.
+            Op::Load(_) | Op::Read(_) | Op::Length(_) | Op::Assume => Some(0),
+            _ => None,
+        });
+        let Some(first @ 1..) = sizes.next() else { return 0 };
+        let totals = sizes.scan(first, |total, size| {
+            *total += size;
+            (*total <= MERGED_BYTES).then_some(*total)
+        });
+        totals.last().map_or(0, |total| total - first)
+    }
+
+    /// Whether a block's parameter travels without its tag.
+    fn is_untagged(&self, parameter: Local) -> bool {
+        self.body.integers.contains(parameter) && self.index_sources.contains(parameter)
+    }
+
+    fn width(&self, local: Local) -> usize {
+        if self.body.locals[local] == Type::Values { Held::WORDS } else { 1 }
+    }
+
+    fn label(&mut self, block: Block) -> Label<'c> {
+        if let Some(label) = &self.labels[block] {
+            return label.clone();
+        }
+        let scalars = |&local: &Local| {
+            std::iter::repeat_n(self.code.unit.scalar(self.body.locals[local]), self.width(local))
+        };
+        let types: Vec<_> = self.body.blocks[block].parameters.iter().flat_map(scalars).collect();
+        self.labels[block].insert(self.code.label(&block.to_string(), types)).clone()
+    }
+
+    fn define(&mut self, local: Local, words: Vals) {
+        if let Some(name) = self.body.names.get(&local).filter(|name| !name.contains('\0')) {
+            let value = self.code.llvm(words[0]);
+            if value.as_instruction_value().is_some() || self.body.parameters().contains(&local) {
+                value.set_name(name);
+            }
+        }
+        self.code.describe_local(self.body, local, words[0]);
+        self.locals[local] = words;
+    }
+
+    fn bind(&mut self, results: &[Local], returned: Returned) {
+        if let &[only] = results
+            && self.body.locals[only] == Type::Values
+        {
+            let held = self.code.hold(returned);
+            return self.define(only, held.words().collect());
+        }
+        for (&local, mut value) in results.iter().zip(self.code.take(returned, results.len())) {
+            let form = self.code.type_of(value);
+            if form != self.code.unit.scalar(self.body.locals[local]) {
+                self.raw[local] = Some(value);
+                value = match form {
+                    _ if !self.needed.contains(local) => continue,
+                    Scalar::F64 => self.code.box_double(value),
+                    _ => {
+                        let [yes, no] = [TRUE, FALSE].map(|object| self.code.word(object));
+                        self.code.select(value, yes, no)
+                    }
+                };
+            }
+            self.define(local, Vals::from_slice(&[value]));
+        }
+    }
+
+    /// The words of some operands, one after another.
+    fn words(&mut self, operands: &[Operand]) -> Vals {
+        let mut words = Vals::new();
+        for &operand in operands {
+            match operand {
+                Operand::Local(local) => words.extend_from_slice(&self.locals[local]),
+                Operand::Const(constant) => words.push(self.code.constant_value(constant)),
+            }
+        }
+        words
+    }
+
+    /// Like [`Self::words`] for one object that is a double, but raw if that is at hand.
+    fn double(&mut self, operand: Operand) -> Val {
+        match (operand, self.code.unit.module.as_constant(operand)) {
+            (Operand::Local(local), _) if let Some(raw) = self.raw_form(local, Scalar::F64) => raw,
+            (_, Some(&Constant::Double(bits))) => self.code.constant(Scalar::F64, bits.into()),
+            // Only code that never runs has anything else.
+            (Operand::Local(local), _) if self.locals[local].is_empty() => {
+                self.code.constant(Scalar::F64, 0)
+            }
+            _ => self.words(&[operand])[0],
+        }
+    }
+
+    fn raw_form(&self, local: Local, form: Scalar) -> Option<Val> {
+        self.raw[local].filter(|&raw| self.code.type_of(raw) == form)
+    }
+
+    /// The one local of type `Values` that `operands` are, if they are.
+    fn held(&self, operands: &[Operand]) -> Option<Local> {
+        let &[Operand::Local(only)] = operands else { return None };
+        (self.body.locals[only] == Type::Values).then_some(only)
+    }
+}

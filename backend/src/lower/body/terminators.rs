@@ -1,0 +1,100 @@
+//! The ends of blocks, and the edges between them.
+
+use super::Walk;
+use crate::{
+    ir::{Block, Edge, Exit, Terminator},
+    lower::{
+        code::{Odds, built},
+        values::{Held, Returned},
+    },
+};
+use inkwell::basic_block::BasicBlock;
+use milkwood_primitives::emitter::{Scalar, Vals};
+use rustc_hash::FxHashSet;
+
+impl<'c> Walk<'_, '_, 'c> {
+    pub fn terminator(&mut self, terminator: &Terminator) {
+        let Terminator { exit, operands, edges, hints, .. } = terminator;
+        let odds = if hints.likely { Odds::Usually } else { Odds::Unknown };
+        let condition = operands.first().and_then(|it| it.local()).filter(|_| *exit == Exit::If);
+        let bit = condition.and_then(|local| match self.raw[local] {
+            // A double is not `#f`.
+            Some(_) => self.raw_form(local, Scalar::Int(1)).or_else(|| Some(self.code.bit(true))),
+            None => None,
+        });
+        let given = if bit.is_some() { Vals::new() } else { self.words(operands) };
+        let targets: Vec<_> = match exit {
+            Exit::Jump => return self.follow(&edges[0]),
+            _ => edges.iter().map(|edge| self.block_for(edge)).collect(),
+        };
+        let otherwise = targets.last().copied();
+        match exit {
+            Exit::If => {
+                let condition = bit.unwrap_or_else(|| self.code.is_true(given[0]));
+                self.code.fork(condition, odds, targets[0], targets[1]);
+            }
+            Exit::Switch(words) => {
+                let words = words.iter().map(|&word| self.code.unit.constant_bits(word));
+                // Two numbers may be one word on this target.
+                let mut seen = FxHashSet::default();
+                let cases: Vec<_> =
+                    words.zip(targets).filter(|&(word, _)| seen.insert(word)).collect();
+                let (word, otherwise) =
+                    (self.code.int(given[0]), otherwise.expect("it has a last edge"));
+                built(self.code.unit.builder.build_switch(word, otherwise, &cases));
+            }
+            Exit::Match(types) => {
+                let cases: Vec<_> = types.iter().copied().zip(targets).collect();
+                let otherwise = otherwise.expect("it has a last edge");
+                self.code.match_classes(given[0], &cases, otherwise, hints.subject, odds);
+            }
+            Exit::Return => {
+                let returned = match self.held(operands) {
+                    Some(_) => self.code.release(Held::from_words(&given)),
+                    None => Returned::Fixed(given),
+                };
+                self.code.return_from(self.function, returned);
+            }
+            Exit::TailCall(op) => {
+                self.check_callee(*op, operands, &given, *hints);
+                self.code.tail_call(self.function, *op, &given, *hints);
+            }
+            Exit::Signal(cause) => self.code.signal(*cause, given[0], given[1]),
+            Exit::Jump | Exit::Unreachable | Exit::Missing => self.code.unreachable(),
+        }
+    }
+
+    /// Sends the edges still to come through one block. Given several ways back, LLVM makes nested
+    /// loops of a choice that one loop would make without a branch.
+    pub fn join_back_edges(&mut self, header: Block) {
+        let Some(first) = self.labels[header].take() else { return };
+        let arguments = self.enter(header);
+        self.code.goto(&first, &arguments);
+    }
+
+    fn follow(&mut self, edge: &Edge) {
+        let (label, mut arguments) = (self.label(edge.target), Vals::new());
+        for (&parameter, &argument) in
+            self.body.blocks[edge.target].parameters.iter().zip(&edge.arguments)
+        {
+            let mut words = self.words(&[argument]);
+            if self.is_untagged(parameter) {
+                words[0] = self.code.number_in(words[0]);
+            }
+            arguments.extend(words);
+        }
+        self.code.goto(&label, &arguments);
+    }
+
+    /// A block that any number of branches can go to in order to take `edge`.
+    fn block_for(&mut self, edge: &Edge) -> BasicBlock<'c> {
+        if edge.arguments.is_empty() {
+            return self.label(edge.target).block;
+        }
+        let (here, block) = (self.code.current_block(), self.code.block("edge"));
+        self.code.start(block);
+        self.follow(edge);
+        self.code.unit.builder.position_at_end(here);
+        block
+    }
+}
