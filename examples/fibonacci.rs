@@ -2,7 +2,7 @@
 
 use milkwood::{Error, Jit, Module, Options, Signature, Type::Word, Value};
 
-fn fibonacci() -> Module {
+pub fn fibonacci() -> Module {
     let mut module = Module::new();
     let fib = module.export("fib", Signature::new([Word], [Word]));
     module.define(fib, |b, parameters| {

@@ -20,11 +20,11 @@ def fibonacci() -> ir.Module:
     return module
 
 
-def milliseconds(level: int) -> float:
+def milliseconds(level: int, machine_level: int) -> float:
     start = time.perf_counter()
     module = binding.parse_assembly(str(fibonacci()))
     module.verify()
-    machine = binding.Target.from_default_triple().create_target_machine(opt=level)
+    machine = binding.Target.from_default_triple().create_target_machine(opt=machine_level)
     if level:
         passes = binding.create_pass_builder(machine, binding.create_pipeline_tuning_options(level))
         passes.getModulePassManager().run(module, passes)
@@ -38,5 +38,6 @@ def milliseconds(level: int) -> float:
 
 binding.initialize_native_target()
 binding.initialize_native_asmprinter()
-for level in (0, 2):
-    print(statistics.median(milliseconds(level) for _ in range(ROUNDS)))
+# Left to its defaults, llvmlite runs no passes on the IR but optimises the machine code.
+for levels in ((0, 0), (0, 2), (2, 2)):
+    print(statistics.median(milliseconds(*levels) for _ in range(ROUNDS)))

@@ -110,6 +110,12 @@ def constant(size: int) -> Lines:
     yield 'format-out("%= %d\\n", $table[*seed*], $table.size);'
 
 
+def ring(size: int) -> str:
+    """A cyclic constant, which needs the text form: each vector holds its number and the next."""
+    links = "".join(f"const @n{i} = #[{i}, @n{(i + 1) % size}]\n" for i in range(size))
+    return links + "export func @first() -> object {\n  return @n0\n}\n"
+
+
 SHAPES: dict[str, Callable[[int], Lines]] = {
     shape.__name__: shape for shape in (mixed, functions, huge, hierarchy, methods, constant)
 }

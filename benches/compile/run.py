@@ -18,11 +18,12 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parent
 sys.path.insert(0, str(HERE.parent))
 
-from programs import program  # noqa: E402
+from programs import program, ring  # noqa: E402
 from timing import CLANG, ROOT, Command, output  # noqa: E402
 
 # The larger of each shape's two sizes. A class has at most 1,000 ancestors.
 SIZES = {"functions": 3000, "huge": 3000, "hierarchy": 990, "methods": 3000, "constant": 100_000}
+RING_LINKS = 100_000
 # How often the generated program's loops go round when its code is timed.
 BUSY_SEED = 30_000
 
@@ -118,6 +119,15 @@ class Benchmarks:
             verdicts.append(judge("memory", large.megabytes / small.megabytes, 12))
         return all(verdicts)
 
+    def ring(self) -> bool:
+        builds: dict[str, list[Command]] = {}
+        for times in (1, 2, 4):
+            Path(f"{times}.mw").write_text(ring(times * RING_LINKS))
+            command = ["build", f"{times}.mw", "--emit=obj", "-o", "ring.o"]
+            builds[f"{times * RING_LINKS:,}"] = [[self.mwdylan.with_name("milkwood"), *command]]
+        once, twice, four_times = (it.cpu_seconds for it in best(3, **builds))
+        return all([judge("twice", twice / once, 2.4), judge("four times", four_times / once, 4.8)])
+
     def hello(self) -> bool:
         Path("hello.dylan").write_text('format-out("Hello, world!\\n");\n')
         Path("hello.c").write_text('#include <stdio.h>\nint main(void) { puts("Hello, world!"); }\n')
@@ -130,16 +140,17 @@ class Benchmarks:
 
     def fibonacci(self) -> bool:
         commands: list[Command] = [[self.time_fibonacci], [self.arguments.python, HERE / "fibonacci.py"]]
-        ours, theirs = ([float(it) for it in output(command).split()] for command in commands)
+        (quick, ours), theirs = ([float(it) for it in output(command).split()] for command in commands)
+        rows = [("-O0", quick, "opt=0"), ("-O0", quick, "its defaults"), ("-O2", ours, "level 2")]
         verdicts = []
-        for level, our_time, their_time in zip(("-O0", "-O2"), ours, theirs):
-            print(f"  {level}: milkwood {our_time:.2f} ms, llvmlite {their_time:.2f} ms")
+        for (level, our_time, setting), their_time in zip(rows, theirs):
+            print(f"  milkwood {level} {our_time:.2f} ms, llvmlite with {setting} {their_time:.2f} ms")
             verdicts.append(judge("milkwood over llvmlite", our_time / their_time, 1 / 2))
         return all(verdicts)
 
 
 def main() -> int:
-    names = ["pipeline", "scaling", "hello", "fibonacci"]
+    names = ["pipeline", "scaling", "ring", "hello", "fibonacci"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=names, action="append", help="run just this benchmark")
     parser.add_argument("--shape", choices=SIZES, action="append", help="scale just this shape")

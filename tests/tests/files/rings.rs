@@ -5,7 +5,7 @@ use milkwood_tests::FileTest;
 
 const WIDEST: usize = 20;
 
-/// One ring in which the arity grows and shrinks, and whose calls are in turn direct, through a
+/// Ten million calls round one ring in which the arity grows and shrinks, and whose calls are in turn direct, through a
 /// variable and through dispatch. Each parameter after the first must hold its own position.
 pub fn test() -> FileTest {
     let arity = |step: usize| step * 7 % WIDEST + 1;
@@ -37,7 +37,7 @@ pub fn test() -> FileTest {
 
 const START: &str = "\
 ; stack: 256K
-; run: @step-60(20000) => \"done\"
+; run: @step-60(166667) => \"done\"
 func @step-60(%n) -> values {
 entry:
   %raw = unbox-integer %n

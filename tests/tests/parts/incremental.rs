@@ -307,6 +307,24 @@ fn any_order_of_dropping_is_safe() {
 }
 
 #[test]
+fn a_closure_outlives_the_definition_that_made_it_and_the_jit() {
+    let first = "part @closures
+func @constantly[@value](%self) -> object {\n  %value = load %self, @value\n  return %value\n}
+open func @maker(%x) -> object {\n  %closure = new @constantly(%x)\n  return %closure\n}
+export func @make(%x) -> object {\n  tail call @maker(%x)\n}
+export func @run(%f) -> object {\n  collect-garbage\n  %value = invoke %f()\n  return %value\n}\n";
+    let mut session = Session::new(Level::O2);
+    session.add(first).unwrap();
+    let closure = session.call("make", &Handle::TRUE).unwrap();
+    session.add("part @later\nredefine func @maker(%x) -> object {\n  return #f\n}\n").unwrap();
+    assert_eq!(session.get("make"), Handle::FALSE);
+    let run = session.jit.function::<fn(Handle) -> Handle>("run").unwrap();
+    drop(session);
+    // SAFETY: `run` checks that it gets a function.
+    assert_eq!(unsafe { run.call(closure) }.unwrap(), Handle::TRUE);
+}
+
+#[test]
 fn eight_threads_each_grow_a_program_and_emit_the_same_bytes() {
     let grow = || {
         let mut session = Session::new(Level::O2);
