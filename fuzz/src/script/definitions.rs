@@ -117,7 +117,7 @@ impl Script<'_> {
     }
 
     fn declare_methods(&mut self, m: &mut Module) -> Vec<Declared> {
-        let is_new = self.generics.is_empty() || self.one_in(3);
+        let is_new = !self.generics.last().is_some_and(|last| last.is_open) || self.one_in(3);
         if is_new {
             let required = vec![Type::Object.into(); self.one_of(&[1, 2, 1, 2, 0, 5])];
             let outline = Signature { required, ..self.signature() };
@@ -125,7 +125,7 @@ impl Script<'_> {
             let id = m.generic(&name, outline.clone());
             let object = m.constant(Constant::Generic(id));
             self.objects.push(object);
-            self.generics.push(Generic { id, object, outline });
+            self.generics.push(Generic { id, object, outline, is_open: true });
         }
         let Some(Generic { id, outline, .. }) = self.generics.last().cloned() else {
             return vec![];
@@ -144,12 +144,15 @@ impl Script<'_> {
                 methods.push((method, signature, true));
             }
         }
-        if is_new && self.one_in(8) {
-            m.seal_generic(id);
-        }
-        if let ([(only, _, is_method)], true) = (&mut methods[..], is_new) {
-            m.seal_method(*only);
-            *is_method = false;
+        if is_new && self.one_in(3) {
+            self.generics.iter_mut().for_each(|generic| generic.is_open = false);
+            match &mut methods[..] {
+                [(only, _, is_method)] => {
+                    m.seal_method(*only);
+                    *is_method = false;
+                }
+                _ => m.seal_generic(id),
+            }
         }
         methods
     }

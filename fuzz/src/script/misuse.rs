@@ -11,7 +11,8 @@ const NAMES: &[&str] = &["", "f", "main", "slot0", "<base>", "sin", "a\"\\\n", "
 
 impl Script<'_> {
     pub(super) fn misuse_module_sometimes(&mut self, m: &mut Module) {
-        if self.is_careless && self.one_in(6) {
+        if self.misuses > 0 && self.one_in(8) {
+            self.misuses -= 1;
             self.misuse_module(m);
         }
     }
@@ -32,8 +33,8 @@ impl Script<'_> {
             4 => _ = m.slot(class, name, storage),
             5 => _ = m.repeated_slot(class, name, storage),
             6 => self.classes.push(m.class(name, &[class, parent])),
-            7 => m.add_method(GenericId::from_u32(small), function),
-            8 => m.seal_generic(GenericId::from_u32(small)),
+            7 => m.add_method(GenericId::from_u32(small / 3), function),
+            8 => m.seal_generic(GenericId::from_u32(small / 3)),
             9 => m.seal_method(function),
             10 => m.set_error_function(function),
             11 => m.add_initialiser(function),
@@ -65,9 +66,10 @@ impl Script<'_> {
     }
 
     pub(super) fn misuse_builder(&mut self, b: &mut Builder) -> Option<Value> {
+        self.misuses -= 1;
         let (value, other) = (self.any_value(b), self.any_value(b));
-        let (slot, class) = (SlotId::from_u32(self.below(12) as u32), self.any_class());
-        let (global, count) = (VarId::from_u32(self.below(8) as u32), self.below(3));
+        let (slot, class) = (SlotId::from_u32(self.below(8) as u32), self.any_class());
+        let (global, count) = (VarId::from_u32(self.below(4) as u32), self.below(3));
         let values = &[value, other][..count];
         let labels = [&self.scope.labels[..], &self.stale.labels, &[b.label()]].concat();
         let label = self.one_of(&labels);
@@ -118,7 +120,7 @@ impl Script<'_> {
     }
 
     fn any_constant(&mut self, m: &mut Module) -> ConstId {
-        let id = ConstId::from_u32(self.below(80) as u32);
+        let id = ConstId::from_u32(self.below(48) as u32);
         let constant = match self.below(14) {
             0 => Constant::Function(self.any_function()),
             1 => Constant::Code(self.any_function()),
@@ -135,12 +137,13 @@ impl Script<'_> {
     }
 
     fn any_function(&mut self) -> FuncId {
-        FuncId::from_u32(self.below(16) as u32)
+        let last = self.functions.iter().map(|(id, _)| id.as_u32() as usize).max();
+        FuncId::from_u32(self.below(last.unwrap_or(0) + 4) as u32)
     }
 
     /// Mostly one of the host's, or that of some closures.
     fn any_class(&mut self) -> ClassId {
         let first = if self.one_in(4) { 0 } else { Builtin::ALL.len() };
-        ClassId::from_u32((first + self.below(24)) as u32)
+        ClassId::from_u32((first + self.below(11)) as u32)
     }
 }

@@ -22,8 +22,8 @@ const BODY_BYTES: usize = 256;
 struct Script<'b> {
     bytes: &'b [u8],
     depth: usize,
-    /// Whether it makes mistakes.
-    is_careless: bool,
+    /// How many more times it may misuse the API. The first mistake tends to hide the others.
+    misuses: usize,
     file: Option<FileId>,
     types: Vec<ConstId>,
     objects: Vec<ConstId>,
@@ -54,6 +54,8 @@ struct Generic {
     id: GenericId,
     object: ConstId,
     outline: Signature,
+    /// Whether later parts can give it any method.
+    is_open: bool,
 }
 
 /// What the code at the current position may use.
@@ -73,7 +75,7 @@ struct Scope {
 pub fn build(bytes: &[u8]) -> Module {
     let mut module = Module::new();
     let mut script = Script { bytes, ..Script::default() };
-    script.is_careless = script.one_in(3);
+    script.misuses = script.one_of(&[0, 0, 0, 1, 1, 2, 3, 8]);
     for part in 0..script.one_of(&[1, 1, 2, 3]) {
         module.begin_part(&format!("part{part}"));
         script.part(&mut module, part == 0);
@@ -132,7 +134,7 @@ impl Script<'_> {
     fn statements(&mut self, b: &mut Builder) {
         self.depth += 1;
         while self.depth < MAX_DEPTH
-            && (b.is_reachable() || self.is_careless)
+            && (b.is_reachable() || self.misuses > 0)
             && self.below(16 / self.depth.pow(2) + 2) != 0
         {
             let made = self.statement(b);

@@ -21,7 +21,7 @@ impl Script<'_> {
             6..8 => self.access(b),
             8..10 => self.assignment(b),
             10 => self.function(b),
-            11 if self.is_careless && self.one_in(2) => self.misuse_builder(b),
+            11 if self.misuses > 0 && self.one_in(3) => self.misuse_builder(b),
             11 | 12 => self.observation(b),
             _ => self.control(b),
         }
