@@ -3,6 +3,10 @@
 
 use libfuzzer_sys::fuzzer_mutate;
 use rand::{Rng, SeedableRng, rngs::SmallRng, seq::IndexedRandom};
+use std::{
+    panic,
+    sync::{Mutex, Once},
+};
 
 /// A libFuzzer mutator for the text of a program.
 pub struct Mutator<'a> {
@@ -28,7 +32,7 @@ impl Mutator<'_> {
                 true => change_line(&text, &mut rng),
                 false => self.change_word(&text, &mut rng),
             };
-            let is_kept = |new: &String| *new != text && new.len() <= most && (self.keeps)(new);
+            let is_kept = |new: &String| *new != text && new.len() <= most && self.judge(new);
             text = changed.filter(is_kept).unwrap_or(text);
         }
         if original == Some(&text) {
@@ -36,6 +40,23 @@ impl Mutator<'_> {
         }
         data[..text.len()].copy_from_slice(text.as_bytes());
         text.len()
+    }
+
+    /// libFuzzer saves no input when the mutator panics, so the panic prints it.
+    fn judge(&self, text: &str) -> bool {
+        static ON_TRIAL: Mutex<String> = Mutex::new(String::new());
+        static HOOK: Once = Once::new();
+        HOOK.call_once(|| {
+            let abort = panic::take_hook();
+            panic::set_hook(Box::new(move |info| {
+                eprintln!("{}", ON_TRIAL.lock().unwrap());
+                abort(info);
+            }));
+        });
+        ON_TRIAL.lock().unwrap().push_str(text);
+        let is_kept = (self.keeps)(text);
+        ON_TRIAL.lock().unwrap().clear();
+        is_kept
     }
 
     fn change_word(&self, text: &str, rng: &mut SmallRng) -> Option<String> {

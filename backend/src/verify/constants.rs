@@ -1,6 +1,6 @@
 //! Constants. They have no place of their own, so a flaw is reported wherever one is used.
 
-use super::{Check, Report, described, require};
+use super::{Check, Report, data::fits, described, require};
 use crate::{
     ConstId, Constant, FuncId, Module, Place, Signature, Type,
     ir::{Exit, Function, Linkage, Op},
@@ -66,6 +66,7 @@ fn parts(constant: &Constant) -> &[ConstId] {
 
 fn well_formed(module: &Module, constant: &Constant) -> Check {
     match constant {
+        &Constant::Word(n) => require!(fits(n, 64), Limit, "{n} does not fit a word on any target"),
         &Constant::Function(function) => is_constant_function(module, function)?,
         &Constant::Code(function) => {
             let function = &module.functions[function];

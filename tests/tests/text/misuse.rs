@@ -138,6 +138,10 @@ fn wrong_types_and_names() {
         let all = b.call_values(x, &[]);
         b.closure("inner", Signature::objects(0), |_, _| all);
     });
+    refused(Limit, "18446744073709551616 does not fit a word on any target", |module| {
+        let word = module.constant(Constant::Word(1 << 64));
+        module.variable("v", word);
+    });
     refused_code(Undefined, "there is no primitive `id`", |b, x| _ = b.op("id", &[x, x]));
     refused_code(Duplicate, "`<box>` gets two values for `@contents`", |b, x| {
         let class = b.class("<box>", &[]);
