@@ -10,6 +10,7 @@ use rustc_hash::FxHashMap;
 /// An allocation that may yet turn out to be needless.
 struct Candidate {
     slots: Vec<SlotId>,
+    repeated: Option<SlotId>,
     /// The type of each slot and then of each element.
     types: Vec<Type>,
     /// The first of its variables, once they are declared.
@@ -74,21 +75,22 @@ pub(super) fn run(program: &Program, body: &mut Body) -> bool {
 fn candidate(program: &Program, inst: &Inst) -> Option<Candidate> {
     let Op::New(class) = inst.op else { return None };
     let slots: Vec<_> = program.hierarchy.slots(&program.module, class).collect();
-    let elements = std::iter::repeat(program.hierarchy.repeated(class)).map_while(|slot| slot);
+    let repeated = program.hierarchy.repeated(class);
+    let elements = std::iter::repeat(repeated).map_while(|slot| slot);
     // A narrow slot cuts what is stored in it, which a variable would not.
     let whole = |slot: SlotId| {
         let representation = program.module.slots[slot].representation;
         Some(Type::from(representation)).filter(|&ty| Representation::from(ty) == representation)
     };
     let types = slots.iter().copied().chain(elements).take(inst.operands.len()).map(whole);
-    Some(Candidate { types: types.collect::<Option<_>>()?, slots, variables: 0 })
+    Some(Candidate { types: types.collect::<Option<_>>()?, slots, repeated, variables: 0 })
 }
 
 /// The slot or element of `holder` that `inst` reads or writes, if it is known.
 fn field(program: &Program, holder: &Candidate, inst: &Inst) -> Option<usize> {
     match inst.op {
         Op::Load(slot) | Op::Store(slot) => holder.slots.iter().position(|&other| other == slot),
-        Op::LoadElement(_) | Op::StoreElement(_) => {
+        Op::LoadElement(slot) | Op::StoreElement(slot) if holder.repeated == Some(slot) => {
             match *program.module.as_constant(inst.operands[1])? {
                 Constant::Word(index) => {
                     let index = holder.slots.len().checked_add(usize::try_from(index).ok()?)?;

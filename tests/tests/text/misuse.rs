@@ -210,6 +210,10 @@ fn an_id_of_another_module_that_names_a_class_of_closures() {
             change(module);
         });
     }
+    refused_code(Structure, "a class of closures cannot be renamed", |b, _| {
+        b.closure("g", Signature::objects(0), |_, _| ());
+        b.rename_class(class, "<d>");
+    });
 }
 
 #[test]

@@ -25,7 +25,13 @@ impl Module {
 
     /// Gives a class, usually a built-in one, another name.
     pub fn rename_class(&mut self, class: ClassId, name: &str) {
-        if self.owns(class) {
+        if !self.owns(class) {
+            return;
+        }
+        if self.classes[class].calls.is_some() {
+            // It shares the name of its function.
+            self.mistake(Problem::Structure, "a class of closures cannot be renamed");
+        } else {
             self.names.shift_remove(&self.classes[class].name);
             self.classes[class].name = self.claim(name, Definition::Class(class));
         }

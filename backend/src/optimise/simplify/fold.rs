@@ -36,7 +36,7 @@ impl Rewriter<'_, '_, '_> {
             }
             Op::Load(slot) => self.fold_load(subject?, slot)?,
             Op::Length(_) => self.fold_length(subject?)?,
-            Op::LoadElement(_) => {
+            Op::LoadElement(SlotId::VECTOR_ELEMENT) => {
                 let &Constant::Word(index) = self.module().as_constant(inst.operands[1])? else {
                     return None;
                 };
@@ -74,7 +74,9 @@ impl Rewriter<'_, '_, '_> {
         let position =
             |class| program.hierarchy.slots(module, class).position(|other| other == slot);
         match (module.as_constant(object), self.definition(object)) {
-            (Some(Constant::Function(_)), _) => Some(Operand::FALSE),
+            (Some(&Constant::Function(function)), _) => {
+                position(module.functions[function].class?).map(|_next_method| Operand::FALSE)
+            }
             (Some(&Constant::Object(object)), _) => {
                 let object = &module.objects[object];
                 self.as_stored(slot, object.slots[position(object.class)?].into())
