@@ -68,3 +68,8 @@ pub use milkwood_runtime::{
     model::{Builtin, Representation, WordSize},
 };
 pub use optimise::Remark;
+
+/// A size from which code is treated as large. A fuzzer's inputs are small, and must reach it too.
+const fn threshold(size: usize) -> usize {
+    if cfg!(fuzzing) { size / 64 } else { size }
+}

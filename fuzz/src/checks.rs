@@ -1,6 +1,8 @@
 //! What must hold for any module.
 
 use milkwood::{Emit, Error, Level, Module, Options, Target};
+use object::{Object, ObjectSymbol};
+use std::num::NonZeroUsize;
 
 /// The result, unless the input was refused with diagnostics. Any other error is a fault.
 pub fn accepted<T>(outcome: Result<T, Error>) -> Option<T> {
@@ -31,6 +33,7 @@ pub fn options_for(length: usize) -> Options {
         separate: length.is_multiple_of(5),
         debug_info: length.is_multiple_of(7),
         remarks: true,
+        threads: Some(NonZeroUsize::MIN),
         verify_each: true,
         ..Options::new(targets[length % targets.len()], level)
     }
@@ -42,16 +45,28 @@ pub fn check_compiling(module: &Module, options: &Options) {
     let job = format!("{target}, {level:?}, separate: {separate}, debug_info: {debug_info}");
     trace(&job);
     let outcome = module.compile(options).and_then(|compilation| {
-        [Emit::Ir, Emit::Header, Emit::Object]
-            .map(|form| compilation.emit(form))
-            .into_iter()
-            .collect()
+        compilation.emit(Emit::Ir)?;
+        compilation.emit(Emit::Header)?;
+        compilation.emit(Emit::Object)
     });
     match &outcome {
         Ok(_) => trace("compiled"),
         Err(error) => trace(&format!("refused: {error}")),
     }
-    accepted::<Vec<_>>(outcome);
+    if let Some(object) = accepted(outcome) {
+        check_symbols(&object);
+    }
+}
+
+/// An ELF object leaves none of the compiler's own names to the linker.
+fn check_symbols(bytes: &[u8]) {
+    if bytes.starts_with(&object::elf::ELFMAG) {
+        let file = object::File::parse(bytes).unwrap();
+        for symbol in file.symbols().filter(|symbol| symbol.is_undefined()) {
+            let name = String::from_utf8_lossy(symbol.name_bytes().unwrap());
+            assert!(!name.starts_with("mw."), "nothing defines {name}");
+        }
+    }
 }
 
 fn trace(event: &str) {

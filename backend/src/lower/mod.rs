@@ -56,11 +56,11 @@ use routines::Routine;
 use std::sync::{Mutex, PoisonError};
 
 /// A module is cut into units if it has this many instructions and blocks.
-const SIZE_TO_CUT: usize = 10_000;
+const SIZE_TO_CUT: usize = crate::threshold(10_000);
 /// What a function costs LLVM over and above its body, in the same measure.
 const FUNCTION_SIZE: usize = 6;
 /// A unit takes no further routine once it has made this many LLVM values.
-const UNIT_VALUES: usize = 12_000;
+const UNIT_VALUES: usize = crate::threshold(12_000);
 
 /// A module whose units are being made.
 pub(crate) struct Lowering<'m> {

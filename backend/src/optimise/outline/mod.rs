@@ -15,7 +15,7 @@ use indexmap::IndexMap;
 use rustc_hash::FxHashMap;
 
 /// The size from which a function is huge.
-const HUGE: usize = 3000;
+const HUGE: usize = crate::threshold(3000);
 
 pub(super) fn run(program: &mut Program) {
     program.edit_bodies(|program, function, writer| {

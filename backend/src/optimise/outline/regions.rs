@@ -8,9 +8,9 @@ use cranelift_entity::SecondaryMap;
 use indexmap::IndexSet;
 
 /// A region stops growing at this size.
-pub(super) const REGION: usize = 600;
+pub(super) const REGION: usize = crate::threshold(600);
 /// A loop of up to this size is never cut, so its rounds pay for no call.
-const WHOLE_LOOP: usize = 2000;
+const WHOLE_LOOP: usize = crate::threshold(2000);
 /// With this many loops, even small regions are worth a call if they take one away.
 const MANY_LOOPS: usize = 32;
 /// A choice among more edges stays where it is, as the caller would have to make it again.
