@@ -21,6 +21,7 @@ use milkwood_runtime::model::word::{FALSE, TRUE};
 /// The limits of a run of allocations that test for room only once.
 const MERGED_INSTRUCTIONS: usize = 24;
 const MERGED_BYTES: u64 = 256;
+const CACHE_LINE_BYTES: u32 = 64;
 
 struct Walk<'a, 'u, 'c> {
     code: &'a mut Code<'u, 'c>,
@@ -48,6 +49,13 @@ impl<'c> Code<'_, 'c> {
         let module = self.unit.module;
         let body = module.functions[function].body.as_ref().expect("what can run has a body");
         let cfg = Cfg::new(body);
+        let calls_itself = |(op, _)| matches!(op, Op::Call { callee, .. } if callee == function);
+        let repeats = cfg.order.iter().any(|&block| cfg.is_loop_header(block))
+            || body.operations().any(calls_itself);
+        if repeats && self.unit.optimising() {
+            // Its speed would otherwise change by a tenth with the size of whatever precedes it.
+            self.function.as_global_value().set_alignment(CACHE_LINE_BYTES);
+        }
         self.track_variables(body);
         // Without optimisation, LLVM derives no addresses of its own.
         let lifetimes = match self.unit.optimising() {
