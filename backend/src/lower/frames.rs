@@ -72,10 +72,10 @@ impl<'c> Lowered<'c> {
     }
 
     pub fn add_frame_table(&mut self) {
-        let (llvm, word, Lowering { module, options, is_cut, .. }) =
+        let (llvm, word, Lowering { module, options, .. }) =
             (&self.llvm, self.word_type, self.whole);
         // If no code can signal, nothing refers to the table.
-        let is_used = *is_cut || llvm.get_global(&table_name(0)).is_some();
+        let is_used = self.whole.is_cut() || llvm.get_global(&table_name(0)).is_some();
         if !is_used || options.target.system() != System::Linux {
             return;
         }
@@ -118,7 +118,7 @@ impl<'c> Lowered<'c> {
         }
         let table = table(llvm, word, self.number);
         table.set_initializer(&word.const_array(&fields));
-        if *is_cut {
+        if self.whole.is_cut() {
             self.internal.push(table_name(self.number));
         } else {
             table.set_linkage(Linkage::Private);

@@ -56,11 +56,12 @@ use routines::Routine;
 use std::sync::{Mutex, PoisonError};
 
 /// A module is cut into units if it has this many instructions and blocks.
-const SIZE_TO_CUT: usize = crate::threshold(10_000);
+const SIZE_TO_CUT: usize = crate::threshold(1500);
 /// What a function costs LLVM over and above its body, in the same measure.
 const FUNCTION_SIZE: usize = 6;
-/// A unit takes no further routine once it has made this many LLVM values.
-const UNIT_VALUES: usize = crate::threshold(12_000);
+/// A unit takes no further routine once it has made as many LLVM values as the module's size, or
+/// this many. Each instruction makes several.
+const MOST_UNIT_VALUES: usize = crate::threshold(12_000);
 
 /// A module whose units are being made.
 pub(crate) struct Lowering<'m> {
@@ -68,7 +69,8 @@ pub(crate) struct Lowering<'m> {
     options: &'m Options,
     classes: Classes<'m>,
     graph: CallGraph,
-    is_cut: bool,
+    /// How many LLVM values fill a unit, if the module is cut.
+    unit_values: Option<usize>,
     /// Absent once the last unit has been made.
     ledger: Mutex<Option<Ledger>>,
 }
@@ -123,14 +125,14 @@ impl<'m> Lowering<'m> {
             options,
             classes: Classes::new(prepared, options.target.word_size()),
             graph: CallGraph::new(prepared, options.level),
-            is_cut: may_cut && size >= SIZE_TO_CUT,
+            unit_values: (may_cut && size >= SIZE_TO_CUT).then_some(size.min(MOST_UNIT_VALUES)),
             ledger: Mutex::new(Some(Ledger::default())),
         }
     }
 
     /// Whether there may be more than one unit.
     pub fn is_cut(&self) -> bool {
-        self.is_cut
+        self.unit_values.is_some()
     }
 
     /// Threads take turns here, and what each unit holds does not depend on which one makes it.
@@ -144,7 +146,7 @@ impl<'m> Lowering<'m> {
         let _span = tracing::info_span!("lower").entered();
         let mut unit = Unit::new(self, context, ledger);
         unit.begin_debug_info();
-        let is_last = unit.fill();
+        let is_last = unit.fill(self.unit_values.unwrap_or(usize::MAX));
         unit.end_debug_info();
         let (sources, Unit { llvm, word_type, mut ledger, globals, refusal, .. }) =
             (unit.sources(), unit);
@@ -179,7 +181,7 @@ impl<'c> Unit<'c> {
             },
             classes: &lowering.classes,
             graph: &lowering.graph,
-            is_cut: lowering.is_cut,
+            is_cut: lowering.is_cut(),
             ledger,
             globals: Default::default(),
             size: 0,
@@ -194,11 +196,10 @@ impl<'c> Unit<'c> {
     }
 
     /// Returns whether nothing is left for a further unit.
-    fn fill(&mut self) -> bool {
+    fn fill(&mut self, limit: usize) -> bool {
         if self.ledger.units == 0 {
             self.declare_roots();
         }
-        let limit = if self.is_cut { UNIT_VALUES } else { usize::MAX };
         // A datum is defined in the first unit that names it.
         while (self.size < limit && self.define_next_routine()) || self.define_next_datum() {}
         let is_last = !self.ledger.routines.any_pending();
