@@ -56,7 +56,8 @@ impl Script<'_> {
     }
 
     fn declare_constants(&mut self, m: &mut Module) {
-        self.file = Some(m.file("script", Some("one\ntwo é\n")));
+        self.file =
+            Some(m.file(self.one_of(&["script", "script", "", "é\0\"\n"]), Some("one\ntwo é\n")));
         let common = [Builtin::Integer, Builtin::DoubleFloat, Builtin::Object, Builtin::Vector];
         let any = self.one_of(Builtin::ALL);
         let classes = common.into_iter().chain([any]).map(ClassId::from);

@@ -95,11 +95,8 @@ impl Script<'_> {
             18 => return Some(b.next_method()),
             19 => b.name(value, self.one_of(NAMES)),
             20 => {
-                return Some(b.closure(
-                    "odd",
-                    Signature::new([Type::Values], [Type::Values]),
-                    |_, x| x[0],
-                ));
+                let signature = Signature::new([Type::Values], [Type::Values]);
+                return Some(b.closure("odd", signature, |_, given| given[0]));
             }
             21 => return Some(value),
             _ => self.misuse_module(b),

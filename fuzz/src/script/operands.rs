@@ -15,8 +15,8 @@ impl Script<'_> {
         let fits = |value: &Value| b.type_of(*value) == ty;
         let locals: Vec<_> = self.scope.values.iter().rev().copied().filter(fits).collect();
         if choice % 4 != 3 && !locals.is_empty() {
-            return locals
-                [choice / 4 % locals.len().min(if choice.is_multiple_of(4) { 64 } else { 3 })];
+            let most_recent = if choice.is_multiple_of(4) { 64 } else { 3 };
+            return locals[choice / 4 % locals.len().min(most_recent)];
         }
         match ty {
             Type::Word => Value::word(self.one_of(&WORDS)),

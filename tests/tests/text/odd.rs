@@ -23,6 +23,11 @@ fn a_place_with_a_column_but_no_line() {
     );
 }
 
+#[test]
+fn a_source_file_without_a_name() {
+    compiles(r#"export func @f() at "":1:1 { return at "":2:1 }"#);
+}
+
 /// Such code may stand behind a test that the optimiser cannot see through.
 #[test]
 fn any_access_to_any_object() {

@@ -50,7 +50,7 @@ impl<'c> Unit<'c> {
         }
         let folder = std::env::current_dir().unwrap_or_default().display().to_string();
         // Hosts add their own libraries first. Debuggers parse expressions as the language's.
-        let name = self.module.files.last().map_or(NO_SOURCE, |(_, file)| &file.name);
+        let name = file_name(self.module, self.module.files.keys().next_back());
         let (builder, unit) = self.llvm.create_debug_info_builder(
             true,
             DWARFSourceLanguage::C99,
@@ -93,10 +93,8 @@ impl<'c> Unit<'c> {
 
 impl<'c> Debug<'c> {
     fn file(&mut self, file: Option<FileId>) -> DIFile<'c> {
-        *self.files.entry(file).or_insert_with(|| {
-            let name = file.map_or(NO_SOURCE, |file| &self.module.files[file].name);
-            self.builder.create_file(name, &self.folder)
-        })
+        let create = || self.builder.create_file(file_name(self.module, file), &self.folder);
+        *self.files.entry(file).or_insert_with(create)
     }
 
     fn file_and_line(&mut self, place: Place) -> (DIFile<'c>, u32) {
@@ -107,4 +105,9 @@ impl<'c> Debug<'c> {
     fn ty(&self, representation: Representation) -> DIType<'c> {
         self.types[representation as usize]
     }
+}
+
+/// LLVM refuses an empty one.
+fn file_name(module: &Module, file: Option<FileId>) -> &str {
+    file.map(|file| &*module.files[file].name).filter(|name| !name.is_empty()).unwrap_or(NO_SOURCE)
 }
