@@ -9,7 +9,7 @@ use super::{
     routines::Routine,
 };
 use crate::{Builtin, Cause, ClassId, Representation, SlotId, ir::Packing};
-use inkwell::values::{ArrayValue, BasicValue};
+use inkwell::values::ArrayValue;
 use milkwood_primitives::emitter::{Emitter, Scalar, Service, Val, Vals};
 use milkwood_runtime::{
     abi::{MAX_INLINE_BYTES, context},
@@ -58,7 +58,7 @@ impl<'c> Code<'_, 'c> {
     }
 
     fn write_elements(&mut self, start: Address<'c>, values: &[Val]) {
-        let is_constant = |code: &Self, value| code.llvm(value).is_const();
+        let is_constant = |code: &Self, value| code.unit.fits_table(code.llvm(value));
         let copies =
             values.iter().filter(|&&it| is_constant(self, it)).count() > MOST_STORED_CONSTANTS;
         if copies {

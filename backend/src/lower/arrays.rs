@@ -3,9 +3,15 @@
 use super::{Unit, code::built, routines::internal_name};
 use crate::{ConstId, Elements, GlobalId, Representation, ir};
 use inkwell::{
-    llvm_sys::core::LLVMArrayType2,
+    llvm_sys::{
+        LLVMOpcode,
+        core::{
+            LLVMArrayType2, LLVMGetConstOpcode, LLVMGetOperand, LLVMIsAConstantExpr,
+            LLVMIsAGlobalValue,
+        },
+    },
     types::{AsTypeRef, BasicTypeEnum},
-    values::{ArrayValue, BasicValueEnum, GlobalValue, InstructionOpcode},
+    values::{ArrayValue, AsValueRef, BasicValue, BasicValueEnum, GlobalValue, InstructionOpcode},
 };
 use milkwood_primitives::emitter::Scalar;
 
@@ -64,6 +70,22 @@ impl<'c> Unit<'c> {
             elements.constants().iter().map(|&it| self.raw_constant(it, element)).collect();
         // SAFETY: every value has that type.
         unsafe { ArrayValue::new_const_array(&self.llvm_type(self.stored_type(element)), &values) }
+    }
+
+    /// Whether it is a number or a whole address. LLVM also takes arithmetic on addresses for
+    /// constant, but no linker can put that into data.
+    pub(super) fn fits_table(&self, value: BasicValueEnum<'c>) -> bool {
+        let raw = value.as_value_ref();
+        // SAFETY: the value is alive, only an expression is asked for its opcode, and a cast has
+        // an operand.
+        unsafe {
+            if LLVMIsAConstantExpr(raw).is_null() {
+                return value.is_const();
+            }
+            LLVMGetConstOpcode(raw) == LLVMOpcode::LLVMPtrToInt
+                && value.get_type() == self.word_type.into()
+                && !LLVMIsAGlobalValue(LLVMGetOperand(raw, 0)).is_null()
+        }
     }
 
     /// A constant as memory holds it.
