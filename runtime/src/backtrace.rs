@@ -20,7 +20,7 @@ const STACK_BYTES: usize = 20 << 10;
 type Frame<'a> = [&'a [u8]; 2];
 type Table = [usize; frames::WORDS as usize];
 
-/// Prints the frames of `modules`, but not the innermost if that is `shown` already.
+/// Prints the frames of `modules`, from the caller of the function that is `shown` already.
 pub(crate) fn print(printer: &mut Printer, modules: &[Module], shown: &[u8], stack: &Stack) {
     let routines: Vec<_> =
         modules.iter().flat_map(|&it| tables_of(it)).flat_map(routines_in).collect();
@@ -30,7 +30,8 @@ pub(crate) fn print(printer: &mut Printer, modules: &[Module], shown: &[u8], sta
     let mut addresses = vec![0; MOST_FRAMES];
     let depth = sys::return_addresses(&mut addresses);
     let frames = name_frames(&routines, &addresses[..depth]);
-    let skipped = usize::from(frames.first().is_some_and(|&[name, _]| name == shown));
+    // A function that refuses its arguments has a frame, but the error's place is the call.
+    let skipped = frames.iter().take(2).position(|&[name, _]| name == shown).map_or(0, |it| it + 1);
     let mut runs = frames[skipped..].chunk_by(|a, b| a == b);
     for run in runs.by_ref().take(MOST_LINES) {
         let [name, place] = run[0];

@@ -274,3 +274,59 @@ fn eight_threads_compile_and_run_at_once() {
         thread::scope(|scope| [(); 8].map(|()| scope.spawn(work)).map(|t| t.join().unwrap()));
     assert!(objects.iter().all(|object| *object == objects[0]));
 }
+
+/// The callers in the backtrace of `@probe(0)`, without their places.
+fn callers(text: &str, level: Level) -> Vec<String> {
+    let jit = loaded(&Module::parse("frames.mw", text).unwrap(), level);
+    let message = call(&jit, "probe", 0).unwrap_err().to_string();
+    let callers = message.lines().filter_map(|line| line.strip_prefix("  called from "));
+    callers.map(|caller| caller.replace(", defined at frames.mw", "")).collect()
+}
+
+#[test]
+fn a_function_that_refuses_its_arguments_is_no_caller() {
+    for arguments in ["#t", "1, 2"] {
+        let text = format!(
+            "export func @probe(%n: word) -> word {{
+               %inner = call @caller(%n)
+               %sum = machine-word-add %inner, %n
+               return %sum
+             }}
+             noinline func @caller(%n: word) -> word {{
+               %callee = vector-element #[@callee, #f], %n
+               invoke %callee({arguments})
+               return %n
+             }}
+             noinline func @callee(%x: <integer>) {{
+               return
+             }}"
+        );
+        for level in LEVELS {
+            assert_eq!(callers(&text, level), ["probe:1"], "{arguments} {level:?}");
+        }
+    }
+}
+
+#[test]
+fn a_function_with_outlined_parts_has_one_frame() {
+    let padding = "write @v, %n\ncall @divide(1)\n".repeat(800);
+    for (failing, expected) in
+        [("call @divide(%n)", &["probe:1"][..]), ("machine-word-divide-quotient 7, %n", &[])]
+    {
+        let text = format!(
+            "export func @probe(%n: word) -> word {{
+               {padding}%quotient = {failing}
+               {padding}return %quotient
+             }}
+             var @v: word
+             noinline func @divide(%n: word) -> word {{
+               %quotient = machine-word-divide-quotient 7, %n
+               return %quotient
+             }}"
+        );
+        let module = Module::parse("frames.mw", &text).unwrap();
+        let compiled = module.compile(&Options::new(Target::host(), Level::O2)).unwrap();
+        assert!(compiled.text(Emit::Ir).unwrap().contains("func @probe#"), "nothing was outlined");
+        assert_eq!(callers(&text, Level::O2), expected);
+    }
+}

@@ -71,8 +71,9 @@ impl<'c> Code<'_, 'c> {
             return self.call_extern(callee, arguments);
         }
         let call = self.call_body(callee, arguments);
-        // As a jump, endless recursion would hang instead of exhausting the stack.
-        if self.stack_tested {
+        // As a jump, endless recursion would hang instead of exhausting the stack. An outlined
+        // part needs its caller's frame to be named.
+        if self.stack_tested || data.is_outlined {
             call.set_tail_call_kind(LLVMTailCallKind::LLVMTailCallKindNoTail);
         }
         let registers = self.results_of(call);

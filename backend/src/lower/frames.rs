@@ -38,6 +38,9 @@ impl<'c> Unit<'c> {
         for &(routine, llvm) in &self.defined {
             let (Routine::Body(function) | Routine::Entry(function)) = routine else { continue };
             let (data, is_inlined) = (&self.module.functions[function], self.is_inlined(function));
+            if data.is_outlined {
+                continue;
+            }
             if routine == Routine::Body(function) || is_inlined || self.is_part_of_entry(function) {
                 sources.insert(llvm.get_name().into(), function);
             }

@@ -95,6 +95,7 @@ impl Module {
             takes_self: false,
             uses_next: false,
             never_inline: false,
+            is_outlined: false,
             is_sealed: false,
             is_opaque: false,
             body: None,

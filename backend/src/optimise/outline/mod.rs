@@ -170,7 +170,8 @@ impl Callee {
         let original = &program.module.functions[function];
         let (name, place) = (original.name.clone(), original.place);
         let callee = program.add_function(&name, signature, Some(body));
-        program.module.functions[callee].place = place;
+        let data = &mut program.module.functions[callee];
+        (data.place, data.is_outlined) = (place, true);
 
         let (insts, terminator) = caller.reopen(first);
         caller.place = insts.first().map_or(terminator.place, |inst| inst.place);
