@@ -56,3 +56,28 @@ fn a_ring_of_small_functions_grows_in_proportion() {
     let lines = compilation.unwrap().text(Emit::Ir).unwrap().lines().count();
     assert!(lines < 12 * text.lines().count(), "it has grown to {lines} lines");
 }
+
+#[test]
+fn an_outlined_part_has_no_more_results_than_a_function_may() {
+    let values = |call| Vec::from_iter((0..115).map(|it| format!("%v{call}-{it}"))).join(", ");
+    let made: String = (0..600).map(|it| format!("{} = call @many(#[])\n", values(it))).collect();
+    let used: String = (0..600).map(|it| format!("invoke @many({})\n", values(it))).collect();
+    let padding = "call @unknown()\n".repeat(1200);
+    let text = format!(
+        "extern func @unknown() -> object
+         noinline func @many(...%all) -> values {{
+           keep-alive %all
+           %vector = call @unknown()
+           %values: values = spread %vector
+           return %values
+         }}
+         export func @huge() {{
+           {padding}{made}{padding}{used}return
+         }}"
+    );
+    let options = Options { verify_each: false, ..Default::default() };
+    let module = Module::parse("many.mw", &text).unwrap();
+    let text = module.compile(&options).unwrap().text(Emit::Ir).unwrap();
+    assert!(text.contains("func @huge#"), "nothing was outlined");
+    Module::parse("optimised.mw", &text).unwrap().verify().unwrap();
+}

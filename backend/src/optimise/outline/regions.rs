@@ -2,10 +2,11 @@
 
 use crate::{
     Type,
-    ir::{Block, BlockData, Body, Cfg, Exit, Op},
+    ir::{Block, BlockData, Body, Cfg, Exit, Local, Op},
 };
 use cranelift_entity::SecondaryMap;
 use indexmap::IndexSet;
+use milkwood_runtime::abi::MAX_ARGUMENTS;
 
 /// A region stops growing at this size.
 pub(super) const REGION: usize = crate::threshold(600);
@@ -15,6 +16,8 @@ const WHOLE_LOOP: usize = crate::threshold(2000);
 const MANY_LOOPS: usize = 32;
 /// A choice among more edges stays where it is, as the caller would have to make it again.
 const MOST_EDGES: usize = 8;
+/// Any local may become a result, and those must fit the buffer, where a float may take two words.
+const MOST_LOCALS: usize = MAX_ARGUMENTS / 2;
 
 /// Blocks that are entered only through the first.
 pub(super) type Region = Vec<Block>;
@@ -57,6 +60,9 @@ pub(super) fn choose(body: &Body, cfg: &Cfg) -> Vec<Region> {
     }
     let has_many_loops = candidates.iter().map(|it| it.loops).sum::<usize>() >= MANY_LOOPS;
     candidates.retain(|it| it.size >= REGION / 2 || (it.loops > 0 && has_many_loops));
+    candidates.retain(|it| {
+        it.blocks.iter().flat_map(|&block| locals(&body.blocks[block])).count() < MOST_LOCALS
+    });
     candidates.into_iter().map(|candidate| candidate.blocks).collect()
 }
 
@@ -79,9 +85,12 @@ fn group_at(body: &Body, cfg: &Cfg, first: Block) -> Option<IndexSet<Block>> {
 
 /// A wind's record belongs to its frame, and multiple values cannot be arguments.
 fn can_move(body: &Body, block: &BlockData) -> bool {
-    let mut locals = block.definitions().chain(block.uses().filter_map(|operand| operand.local()));
     !matches!(block.terminator.exit, Exit::Return | Exit::TailCall(_))
         && block.terminator.edges.len() <= MOST_EDGES
         && !block.insts.iter().any(|inst| matches!(inst.op, Op::Wind | Op::Unwind))
-        && locals.all(|local| body.locals[local] != Type::Values)
+        && locals(block).all(|local| body.locals[local] != Type::Values)
+}
+
+fn locals(block: &BlockData) -> impl Iterator<Item = Local> {
+    block.definitions().chain(block.uses().filter_map(|operand| operand.local()))
 }
