@@ -2,7 +2,7 @@
 
 use crate::{
     FuncId, Level,
-    ir::{Exit, Op},
+    ir::{Body, Exit, Op},
     optimise::Prepared,
 };
 use cranelift_entity::EntityRef;
@@ -36,6 +36,16 @@ pub(super) fn callee_of(call: Op) -> Callee {
     if let Op::Call { callee, .. } = call { Some(callee) } else { None }
 }
 
+fn frame_bytes(body: &Body, level: Level) -> u64 {
+    let locals = (body.locals.len() + body.bindings.len()) as u64;
+    128 + match level {
+        // Nearly every value has a slot of its own.
+        Level::O0 => 24 * locals,
+        // Few have, but all may, and the room past the limit covers only a small error.
+        Level::O2 => 2 * locals + 6 * locals.saturating_sub(1000),
+    }
+}
+
 impl CallGraph {
     pub fn new(prepared: &Prepared, level: Level) -> Self {
         let functions = &prepared.module.functions;
@@ -46,10 +56,7 @@ impl CallGraph {
         for (function, data) in functions {
             let Some(body) = &data.body else { continue };
             let caller = index(Some(function));
-            // Without optimisation, nearly every value has a slot of its own.
-            let bytes_per_local = if level == Level::O0 { 24 } else { 2 };
-            nodes[caller].stack_bytes =
-                128 + bytes_per_local * (body.locals.len() + body.bindings.len()) as u64;
+            nodes[caller].stack_bytes = frame_bytes(body, level);
             for (op, operands) in body.operations().filter(|(op, _)| op.is_call()) {
                 let callee = index(callee_of(op));
                 calls.add_edge(caller.into(), callee.into(), ());

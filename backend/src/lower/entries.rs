@@ -43,6 +43,10 @@ impl Code<'_, '_> {
         for (parameter, object) in signature.required.iter().zip(objects) {
             arguments.push(self.unbox(object, parameter.ty));
         }
+        let margin = self.unit.graph.stack_margin(Some(function));
+        if margin != 0 {
+            self.test_stack(margin);
+        }
         if takes_more {
             arguments.extend(self.optional_arguments(function, uniform));
         }
@@ -52,10 +56,6 @@ impl Code<'_, '_> {
     fn enter_body(&mut self, function: FuncId, arguments: &[Val]) {
         if self.unit.is_part_of_entry(function) {
             return self.lower_body(function, arguments);
-        }
-        let margin = self.unit.graph.stack_margin(Some(function));
-        if margin != 0 {
-            self.test_stack(margin);
         }
         if self.unit.graph.share_tail_cycle(None, Some(function)) {
             return self.jump_to_body(function, arguments);
