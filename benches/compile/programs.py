@@ -83,6 +83,19 @@ def hierarchy(size: int) -> Lines:
     yield from sum_over_instances("depth(x)", size)
 
 
+def ladder(size: int) -> Lines:
+    """Each class inherits from the two before it, and has an instance. Every tenth has a method."""
+    yield SEED
+    yield "define class <c0> (<object>) slot weight = 1; end;"
+    yield "define class <c1> (<c0>) end;"
+    yield "define method depth (x :: <c0>) x.weight end;"
+    for i in range(2, size):
+        yield f"define class <c{i}> (<c{i - 1}>, <c{i - 2}>) end;"
+        if i % 10 == 0:
+            yield f"define method depth (x :: <c{i}>) x.weight + {i} end;"
+    yield from sum_over_instances("depth(x)", size)
+
+
 def methods(size: int) -> Lines:
     """One generic function, with a method for each of that many classes."""
     yield SEED
@@ -117,7 +130,8 @@ def ring(size: int) -> str:
 
 
 SHAPES: dict[str, Callable[[int], Lines]] = {
-    shape.__name__: shape for shape in (mixed, functions, huge, hierarchy, methods, constant)
+    shape.__name__: shape
+    for shape in (mixed, functions, huge, hierarchy, ladder, methods, constant)
 }
 
 

@@ -5,6 +5,7 @@ use crate::{Diagnostic, Problem};
 use cranelift_entity::{EntityRef, SecondaryMap};
 use milkwood_runtime::model::{self, Builtin, Layout, Representation, TypeView, WordSize};
 use rustc_hash::FxHashMap;
+use std::sync::Arc;
 
 /// Each class lists its ancestors, so a chain of classes takes the square of its length.
 const MAX_ANCESTORS: usize = 1000;
@@ -18,7 +19,7 @@ pub(crate) struct Hierarchy {
 
 #[derive(Clone, Default)]
 struct Lineage {
-    precedence: Vec<u32>,
+    precedence: Arc<[u32]>,
     owners: Vec<u32>,
     repeated: Option<SlotId>,
     subclasses: Vec<ClassId>,
@@ -40,27 +41,19 @@ impl Hierarchy {
 
     fn add(&mut self, module: &Module, class: ClassId) -> Result<(), Diagnostic> {
         let data = &module.classes[class];
-        let refuse = |why: &str| {
-            let message = format!("the class `{}` {why}", data.name);
-            module.diagnostic(Problem::Structure, data.place, message)
-        };
-        let within_limit = |ancestors: usize| {
-            let too_many = || refuse(&format!("has more than {MAX_ANCESTORS} ancestors"));
-            let too_many = || Diagnostic { problem: Problem::Limit, ..too_many() };
-            (ancestors <= MAX_ANCESTORS).then_some(()).ok_or_else(too_many)
-        };
+        let precedence = module.linearise(class)?.clone();
         let direct: Vec<u32> = data.superclasses.iter().map(|parent| parent.as_u32()).collect();
-        within_limit(direct.len())?;
         let of = |id| &self.classes[ClassId::from_u32(id)];
-        let precedence = model::linearise(class.as_u32(), &direct, |id| &of(id).precedence)
-            .ok_or_else(|| refuse("has superclasses whose orders conflict"))?;
-        within_limit(precedence.len() - 1)?;
         let own = (!data.slots.is_empty()).then_some(class.as_u32());
         let owners = model::slot_owners(own, &direct, |id| &of(id).owners);
         let mut repeated = direct.iter().filter_map(|&id| of(id).repeated).chain(data.repeated);
         let first = repeated.next();
         if repeated.any(|other| Some(other) != first) {
-            return Err(refuse("would have two repeated slots"));
+            return Err(module.refuse_class(
+                class,
+                Problem::Structure,
+                "would have two repeated slots",
+            ));
         }
         self.classes[class] = Lineage { precedence, owners, repeated: first, subclasses: vec![] };
         for &parent in &data.superclasses {
@@ -135,43 +128,53 @@ impl Hierarchy {
 impl Module {
     /// The fixed slots of a class, inherited ones included, in storage order.
     pub fn slots_of(&self, class: ClassId) -> Vec<SlotId> {
-        let mut owners = FxHashMap::<u32, Vec<u32>>::default();
         // The verifier reports a cycle, or any use of another module's class.
-        for class in self.superclasses_first([class], |_| false).unwrap_or_default() {
-            let data = &self.classes[class];
-            let direct: Vec<u32> = data.superclasses.iter().map(|parent| parent.as_u32()).collect();
-            let own = (!data.slots.is_empty()).then_some(class.as_u32());
-            let list = model::slot_owners(own, &direct, |id| &owners[&id]);
-            owners.insert(class.as_u32(), list);
-        }
-        self.slots_of_owners(owners.get(&class.as_u32()).map_or(&[], Vec::as_slice)).collect()
+        let owners = self.superclasses_first([class], |_| false).unwrap_or_default();
+        owners.into_iter().flat_map(|owner| &self.classes[owner].slots).copied().collect()
     }
 
     /// The precedence list of a class, itself first, or why it has none.
     pub fn precedence_of(&self, class: ClassId) -> Result<Vec<ClassId>, Diagnostic> {
-        // A class with one superclass only goes in front of that one's list.
-        let parents = |class| self.classes.get(class).map(|data| &data.superclasses[..]);
-        let only_parent = |&class: &ClassId| match *parents(class)? {
-            [only] => Some(only),
-            _ => None,
+        let is_known = |class| self.classes[class].precedence.get().is_some();
+        for ancestor in self.superclasses_first([class], is_known)? {
+            self.linearise(ancestor)?;
+        }
+        Ok(self.linearise(class)?.iter().copied().map(ClassId::from_u32).collect())
+    }
+
+    /// Its superclasses must have had their turn.
+    fn linearise(&self, class: ClassId) -> Result<&Arc<[u32]>, Diagnostic> {
+        let data = &self.classes[class];
+        if let Some(known) = data.precedence.get() {
+            return Ok(known);
+        }
+        let within_limit = |ancestors: usize| {
+            let why = format!("has more than {MAX_ANCESTORS} ancestors");
+            let too_many = || self.refuse_class(class, Problem::Limit, &why);
+            (ancestors <= MAX_ANCESTORS).then_some(()).ok_or_else(too_many)
         };
-        let chain = std::iter::successors(Some(class), only_parent).take(MAX_ANCESTORS);
-        let chain: Vec<_> = chain.collect();
-        if chain.last().is_some_and(|&last| parents(last) == Some(&[])) {
-            return Ok(chain);
-        }
-        let mut hierarchy = Hierarchy::default();
-        for ancestor in self.superclasses_first([class], |_| false)? {
-            hierarchy.add(self, ancestor)?;
-        }
-        Ok(hierarchy.precedence(class).collect())
+        let direct: Vec<u32> = data.superclasses.iter().map(|parent| parent.as_u32()).collect();
+        within_limit(direct.len())?;
+        let of =
+            |id| &**self.classes[ClassId::from_u32(id)].precedence.get().expect("it came first");
+        let precedence = model::linearise(class.as_u32(), &direct, of).ok_or_else(|| {
+            self.refuse_class(class, Problem::Structure, "has superclasses whose orders conflict")
+        })?;
+        within_limit(precedence.len() - 1)?;
+        Ok(data.precedence.get_or_init(|| precedence.into()))
+    }
+
+    fn refuse_class(&self, class: ClassId, problem: Problem, why: &str) -> Diagnostic {
+        let data = &self.classes[class];
+        self.diagnostic(problem, data.place, format!("the class `{}` {why}", data.name))
     }
 
     fn slots_of_owners(&self, owners: &[u32]) -> impl Iterator<Item = SlotId> {
         owners.iter().flat_map(|&id| self.classes[ClassId::from_u32(id)].slots.iter().copied())
     }
 
-    /// `roots` and their ancestors that are not `done`, each after its superclasses.
+    /// `roots` and their ancestors that are not `done`, each after its superclasses, and those in
+    /// their order.
     fn superclasses_first(
         &self,
         roots: impl IntoIterator<Item = ClassId>,
@@ -197,7 +200,7 @@ impl Module {
                 None if !done(class) => {
                     finished.insert(class, false);
                     pending.push((class, true));
-                    pending.extend(data.superclasses.iter().map(|&parent| (parent, false)));
+                    pending.extend(data.superclasses.iter().rev().map(|&parent| (parent, false)));
                 }
                 _ => {}
             }
@@ -248,4 +251,31 @@ impl model::Types for ConstantTypes<'_> {
     fn equivalent(&self, a: ConstId, b: ConstId) -> bool {
         a == b
     }
+}
+
+#[test]
+fn a_module_answers_as_its_hierarchy_does_while_superclasses_change() {
+    let mut module = Module::new();
+    let classes: Vec<_> = (0..6).map(|n| module.class(&format!("<c{n}>"), &[])).collect();
+    for (n, &class) in classes.iter().enumerate() {
+        module.slot(class, &format!("s{n}"), Representation::Object);
+    }
+    let mut consistent = 0;
+    for choice in (0..500_u64).map(|n| n.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 20) {
+        for (n, &class) in classes.iter().enumerate() {
+            let parents = (0..n).rev().filter(|earlier| choice >> (6 * n + earlier) & 1 == 1);
+            module.set_superclasses(class, &Vec::from_iter(parents.map(|it| classes[it])));
+        }
+        let Ok(hierarchy) = Hierarchy::new(&module) else { continue };
+        consistent += 1;
+        for &class in &classes {
+            let mut precedence = module.precedence_of(class).unwrap();
+            let mut ancestors = module.superclasses_first([class], |_| false).unwrap();
+            precedence.sort_unstable();
+            ancestors.sort_unstable();
+            assert_eq!(precedence, ancestors);
+            assert_eq!(module.slots_of(class), Vec::from_iter(hierarchy.slots(&module, class)));
+        }
+    }
+    assert!(consistent > 100);
 }

@@ -11,7 +11,10 @@ use indexmap::{IndexMap, IndexSet};
 use milkwood_primitives::Table;
 use milkwood_runtime::model::{Builtin, Representation};
 use rustc_hash::{FxBuildHasher, FxHashMap};
-use std::{ops::Index, sync::Arc};
+use std::{
+    ops::Index,
+    sync::{Arc, OnceLock},
+};
 
 /// Functions, classes and data that are compiled together.
 ///
@@ -101,6 +104,8 @@ pub(crate) struct Function {
 pub(crate) struct Class {
     pub name: Arc<str>,
     pub superclasses: Vec<ClassId>,
+    /// Its precedence list, once that has been asked for. Those of its ancestors are then known too.
+    pub(super) precedence: OnceLock<Arc<[u32]>>,
     /// The fixed slots that it adds. Those of built-in classes are not listed.
     pub slots: Vec<SlotId>,
     /// The repeated slot that it adds.

@@ -20,6 +20,9 @@ impl Module {
     pub fn set_superclasses(&mut self, class: ClassId, superclasses: &[ClassId]) {
         if self.owns(class) && self.owns_all(superclasses) {
             self.classes[class].superclasses = or_object(superclasses);
+            if self.classes[class].precedence.get().is_some() {
+                self.classes.values_mut().for_each(|class| class.precedence = Default::default());
+            }
         }
     }
 
@@ -85,6 +88,7 @@ impl Class {
         Self {
             name,
             superclasses: or_object(superclasses),
+            precedence: Default::default(),
             slots: Vec::new(),
             repeated: None,
             is_abstract: false,
