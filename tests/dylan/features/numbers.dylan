@@ -35,6 +35,7 @@ begin
   let sum = primitive-machine-word-add(primitive-unbox-integer(40), 2);
   let (quotient, rest) = primitive-machine-word-floor/(-7, 2);
   show(sum, quotient, rest, primitive-double-float-sqrt(9d0), primitive-integer?('a')); // => 42 -4 1 3.0d0 #f
+  show(primitive-vector(2, sum, "two")); // => #[42, "two"]
   show(fails?(method () primitive-machine-word-add("one", 1) end)); // => #t
 end;
 

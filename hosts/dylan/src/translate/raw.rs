@@ -103,9 +103,11 @@ impl<'a> Translator<'a> {
                 let name = self.primitive_name(b, name)?;
                 let kinds = &b.primitives()[b.primitives().find(name)?].parameters;
                 let fixed = kinds.iter().filter(|(_, kind)| *kind != primitives::Kind::Rest);
-                let types: Vec<Type> = fixed.map(|&(_, kind)| kind.into()).collect();
-                let is_variadic = types.len() < kinds.len();
-                let arguments = self.raw_arguments(b, callee.at, arguments, types, is_variadic);
+                let mut types: Vec<Type> = fixed.map(|&(_, kind)| kind.into()).collect();
+                if types.len() < kinds.len() {
+                    types.resize(types.len().max(arguments.len()), Type::Object);
+                }
+                let arguments = self.raw_arguments(b, callee.at, arguments, types, false);
                 Some(arguments.map_or_else(Vec::new, |arguments| b.op_results(name, &arguments)))
             }
         }
