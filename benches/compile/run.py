@@ -22,7 +22,14 @@ from programs import program, ring  # noqa: E402
 from timing import CLANG, ROOT, Command, output  # noqa: E402
 
 # The larger of each shape's two sizes. A class has at most 1,000 ancestors.
-SIZES = {"functions": 3000, "huge": 3000, "hierarchy": 990, "methods": 3000, "constant": 100_000}
+SIZES = {
+    "functions": 3000,
+    "huge": 3000,
+    "hierarchy": 990,
+    "ladder": 990,
+    "methods": 3000,
+    "constant": 100_000,
+}
 RING_LINKS = 100_000
 # How often the generated program's loops go round when its code is timed.
 BUSY_SEED = 30_000
@@ -93,15 +100,18 @@ class Benchmarks:
             O2_clang=through_clang("usual", "-O2"),
         )
         Path("empty.mw").write_text("")
-        for name in ("ours", "usual"):
+        names = ("ours", "naive", "usual")
+        for name in names:
             output([self.mwdylan.with_name("milkwood"), "build", "empty.mw", f"{name}.o", "-o", name])
-        if output(["./ours"]) != output(["./usual"]):
-            sys.exit("the two programs disagree")
-        our_code, usual_code = best(7, our_code=[["./ours"]], clang_code=[["./usual"]])
+        if len({output([f"./{name}"]) for name in names}) != 1:
+            sys.exit("the programs disagree")
+        runs: dict[str, list[Command]] = {name: [[f"./{name}"]] for name in names}
+        our_code, naive_code, usual_code = (it.cpu_seconds for it in best(7, **runs))
         return all([
             judge("-O2 over clang on our -O0 IR", ours.seconds / naive.seconds, 1 / 2),
+            judge("our code over clang's", our_code / naive_code, 1),
             judge("-O2 over clang on our -O2 IR", ours.seconds / usual.seconds, 1 / 2),
-            judge("our code over the latter's", our_code.cpu_seconds / usual_code.cpu_seconds, 1),
+            judge("our code over clang's", our_code / usual_code, 1),
             judge("-O0 over -O2", quick.seconds / ours.seconds, 1 / 3),
         ])
 
