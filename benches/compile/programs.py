@@ -71,29 +71,22 @@ def huge(size: int) -> Lines:
     yield from call_all(["huge"])
 
 
-def hierarchy(size: int) -> Lines:
-    """One chain of classes. Each has an instance, and every tenth a method."""
+def hierarchy(size: int, parents: int = 1) -> Lines:
+    """Each class inherits from the last few, and has an instance. Every tenth has a method."""
     yield SEED
     yield "define class <c0> (<object>) slot weight = 1; end;"
     yield "define method depth (x :: <c0>) x.weight end;"
     for i in range(1, size):
-        yield f"define class <c{i}> (<c{i - 1}>) end;"
+        superclasses = ", ".join(f"<c{j}>" for j in range(i)[::-1][:parents])
+        yield f"define class <c{i}> ({superclasses}) end;"
         if i % 10 == 0:
             yield f"define method depth (x :: <c{i}>) x.weight + {i} end;"
     yield from sum_over_instances("depth(x)", size)
 
 
 def ladder(size: int) -> Lines:
-    """Each class inherits from the two before it, and has an instance. Every tenth has a method."""
-    yield SEED
-    yield "define class <c0> (<object>) slot weight = 1; end;"
-    yield "define class <c1> (<c0>) end;"
-    yield "define method depth (x :: <c0>) x.weight end;"
-    for i in range(2, size):
-        yield f"define class <c{i}> (<c{i - 1}>, <c{i - 2}>) end;"
-        if i % 10 == 0:
-            yield f"define method depth (x :: <c{i}>) x.weight + {i} end;"
-    yield from sum_over_instances("depth(x)", size)
+    """A hierarchy in which each class inherits from the two before it."""
+    return hierarchy(size, parents=2)
 
 
 def methods(size: int) -> Lines:

@@ -149,9 +149,11 @@ impl Module {
             return Ok(known);
         }
         let within_limit = |ancestors: usize| {
+            if ancestors <= MAX_ANCESTORS {
+                return Ok(());
+            }
             let why = format!("has more than {MAX_ANCESTORS} ancestors");
-            let too_many = || self.refuse_class(class, Problem::Limit, &why);
-            (ancestors <= MAX_ANCESTORS).then_some(()).ok_or_else(too_many)
+            Err(self.refuse_class(class, Problem::Limit, &why))
         };
         let direct: Vec<u32> = data.superclasses.iter().map(|parent| parent.as_u32()).collect();
         within_limit(direct.len())?;

@@ -189,6 +189,11 @@ impl Op {
     pub fn is_call(self) -> bool {
         matches!(self, Self::Call { .. } | Self::Invoke | Self::Apply | Self::Catch)
     }
+
+    /// Whether it is a direct call of `function`.
+    pub fn calls(self, function: FuncId) -> bool {
+        matches!(self, Self::Call { callee, .. } if callee == function)
+    }
 }
 
 impl Inst {

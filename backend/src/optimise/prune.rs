@@ -2,7 +2,7 @@
 
 use super::program::Program;
 use crate::{
-    Builtin, ClassId, ConstId, Constant, FuncId, GenericId, Results, SlotId,
+    Builtin, ClassId, ConstId, Constant, FuncId, GenericId, SlotId,
     ir::{Exit, Linkage, Op, Operand},
 };
 use cranelift_entity::{EntitySet, SecondaryMap};
@@ -115,12 +115,7 @@ impl Search {
     pub fn scan(&mut self, program: &Program, function: FuncId) {
         let module = &program.module;
         let data = &module.functions[function];
-        let results = match &data.signature.results {
-            Results::Fixed(results) => &results[..],
-            Results::Any => &[],
-        };
-        let declared = data.signature.required.iter().chain(results).filter_map(|p| p.declared);
-        self.usage.constants.extend(declared);
+        self.usage.constants.extend(data.signature.declared_types());
         self.usage.constants.extend(data.signature.keyword_symbols());
         let Some(body) = &data.body else { return };
         self.usage.constants.extend(body.uses().filter_map(Operand::constant));

@@ -49,10 +49,11 @@ impl<'c> Code<'_, 'c> {
         let module = self.unit.module;
         let body = module.functions[function].body.as_ref().expect("what can run has a body");
         let cfg = Cfg::new(body);
-        let calls_itself = |(op, _)| matches!(op, Op::Call { callee, .. } if callee == function);
-        let repeats = cfg.order.iter().any(|&block| cfg.is_loop_header(block))
-            || body.operations().any(calls_itself);
-        if repeats && self.unit.optimising() {
+        let repeats = || {
+            cfg.order.iter().any(|&block| cfg.is_loop_header(block))
+                || body.operations().any(|(op, _)| op.calls(function))
+        };
+        if self.unit.optimising() && repeats() {
             // Its speed would otherwise change by a tenth with the size of whatever precedes it.
             self.function.as_global_value().set_alignment(CACHE_LINE_BYTES);
         }

@@ -19,7 +19,7 @@ const BASE_CASE: usize = 10;
 const ALL_BASE_CASES: usize = 400;
 
 pub(super) fn run(module: &mut Module, function: FuncId, writer: &mut Writer) -> bool {
-    let own_calls = |body: &Body| body.insts().filter(|it| summary::calls(it.op, function)).count();
+    let own_calls = |body: &Body| body.insts().filter(|it| it.op.calls(function)).count();
     if module.functions[function].never_inline || own_calls(&writer.body) == 0 {
         return false;
     }
@@ -54,14 +54,14 @@ pub(super) fn run(module: &mut Module, function: FuncId, writer: &mut Writer) ->
 fn is_pure(module: &Module, function: FuncId, body: &Body) -> bool {
     body.operations().all(|(op, _)| match op {
         Op::Primitive(primitive) => module.primitives[primitive].attributes.stateless,
-        _ => summary::calls(op, function),
+        _ => op.calls(function),
     })
 }
 
 fn most_calls_on_a_path(function: FuncId, body: &Body) -> usize {
     let mut onward = SecondaryMap::<Block, usize>::new();
     for (block, data) in body.blocks.iter().rev() {
-        let own = data.insts.iter().filter(|inst| summary::calls(inst.op, function)).count();
+        let own = data.insts.iter().filter(|inst| inst.op.calls(function)).count();
         onward[block] =
             own + data.terminator.edges.iter().map(|it| onward[it.target]).max().unwrap_or(0);
     }
@@ -72,7 +72,7 @@ fn replace_own_calls(module: &mut Module, function: FuncId, writer: &mut Writer,
     for block in writer.body.blocks.keys() {
         let (insts, terminator) = writer.reopen(block);
         for inst in insts {
-            if !summary::calls(inst.op, function) {
+            if !inst.op.calls(function) {
                 writer.push(inst);
                 continue;
             }

@@ -55,7 +55,7 @@ pub(super) fn run(
     size_limit: usize,
 ) -> bool {
     let loops = summary::loop_blocks(&writer.body);
-    let recursive = writer.body.operations().any(|(op, _)| summary::calls(op, function));
+    let recursive = writer.body.operations().any(|(op, _)| op.calls(function));
     let hot = recursive || simplifier.dispatch.is_dispatcher(function);
     let mut rewriter = Rewriter {
         touched: touched_locals(&writer.body),

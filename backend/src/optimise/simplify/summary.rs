@@ -47,14 +47,10 @@ impl Summary {
             cost: cost(module, body),
             size: body.size(),
             returns,
-            recursive: body.operations().any(|(op, _)| calls(op, function)),
+            recursive: body.operations().any(|(op, _)| op.calls(function)),
             examined: body.parameters().iter().map(|&local| examined[local]).collect(),
         }
     }
-}
-
-pub(super) fn calls(op: Op, function: FuncId) -> bool {
-    matches!(op, Op::Call { callee, .. } if callee == function)
 }
 
 /// Whether the block leads straight to an error.
