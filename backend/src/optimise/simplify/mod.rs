@@ -12,6 +12,7 @@ mod exits;
 mod fold;
 mod inline;
 mod recursion;
+mod repeated_calls;
 mod rewrite;
 mod sealed;
 mod summary;
@@ -123,9 +124,7 @@ impl Simplifier<'_, '_> {
         self.progress[function] = Progress::Active;
         self.depth += 1;
         let mut returns = self.settle(function, &mut writer);
-        if self.goal == Goal::Unroll
-            && recursion::run(&mut self.program.module, function, &mut writer)
-        {
+        if self.goal == Goal::Unroll && recursion::run(self.program, function, &mut writer) {
             returns = self.settle(function, &mut writer);
         }
         self.depth -= 1;

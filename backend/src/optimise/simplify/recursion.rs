@@ -1,10 +1,11 @@
 //! Saves the calls of recursive functions, by inlining them, or their base cases, into themselves.
 
-use super::{inline::splice, summary};
+use super::{inline::splice, repeated_calls, summary};
 use crate::{
     FuncId, Module, Place,
     ir::{Block, BlockData, Body, Edge, Exit, Hints, Inst, Op, Terminator},
     optimise::{
+        program::Program,
         sweep, tidy,
         writer::{Want, Writer},
     },
@@ -18,15 +19,24 @@ const BASE_CASE: usize = 10;
 /// The greatest cost that the base cases may add to a function.
 const ALL_BASE_CASES: usize = 400;
 
-pub(super) fn run(module: &mut Module, function: FuncId, writer: &mut Writer) -> bool {
+pub(super) fn run(program: &mut Program, function: FuncId, writer: &mut Writer) -> bool {
+    let (module, word) = (&mut program.module, program.settings.word);
     let own_calls = |body: &Body| body.insts().filter(|it| it.op.calls(function)).count();
     if module.functions[function].never_inline || own_calls(&writer.body) == 0 {
         return false;
     }
     let original = writer.body.clone();
-    let mut changed = false;
-    // This also lets LLVM share equal calls.
-    let (cost, mut total) = (summary::cost(module, &original), 0);
+    let (cost, is_pure) = (summary::cost(module, &original), is_pure(module, function, &original));
+    let most_calls = most_calls_on_a_path(function, &original);
+    if is_pure && most_calls > 1 && 2 * cost <= UNROLLED {
+        let mut shared = repeated_calls::shared(module, word, function, &original);
+        if let Some(body) = shared.find(|body| most_calls_on_a_path(function, body) <= most_calls) {
+            writer.body = body;
+            return true;
+        }
+    }
+    // This also lets LLVM share the equal calls that lie further apart.
+    let (mut total, mut changed) = (0, false);
     for _ in 0..3 {
         total += own_calls(&writer.body) * cost;
         if cost + total > UNROLLED {
@@ -37,9 +47,9 @@ pub(super) fn run(module: &mut Module, function: FuncId, writer: &mut Writer) ->
     }
     let loops = summary::loop_blocks(&original).values().any(|&inside| inside);
     // Tests in front of equal calls would hide them from each other.
-    let shares_calls = changed && !loops && is_pure(module, function, &original);
+    let shares_calls = changed && !loops && is_pure;
     // In a tree of calls, most are leaves.
-    if (loops || most_calls_on_a_path(function, &original) > 1)
+    if (loops || most_calls > 1)
         && !shares_calls
         && let Some(front) = base_cases(module, function, original)
         && own_calls(&writer.body) * summary::cost(module, &front) <= ALL_BASE_CASES
