@@ -1,6 +1,7 @@
 //! Walks the blocks of one function, and keeps track of its locals.
 
 mod instructions;
+mod stack_tests;
 mod terminators;
 
 use super::{
@@ -10,7 +11,7 @@ use super::{
     values::{Held, Returned},
 };
 use crate::{
-    Constant, FuncId, Type,
+    Constant, FuncId, Place, Type,
     ir::{Block, Body, Cfg, Exit, Inst, Local, Op, Operand},
 };
 use cranelift_entity::{EntitySet, SecondaryMap};
@@ -35,6 +36,8 @@ struct Walk<'a, 'u, 'c> {
     /// Those of them that must be objects as well.
     needed: EntitySet<Local>,
     index_sources: EntitySet<Local>,
+    /// For a block from which every path tests the stack, the place of one call that does.
+    tests_ahead: SecondaryMap<Block, Option<Place>>,
 }
 
 impl<'c> Code<'_, 'c> {
@@ -67,8 +70,13 @@ impl<'c> Code<'_, 'c> {
         let needed = forms::needed_as_objects(module, body);
         let index_sources =
             if self.unit.optimising() { indices::sources(module, body) } else { EntitySet::new() };
+        let tests_ahead = match self.unit.optimising() {
+            true => stack_tests::ahead(self.unit.graph, function, body, &cfg),
+            false => SecondaryMap::new(),
+        };
+        let code = self;
         let mut walk =
-            Walk { index_sources, code: self, function, body, labels, locals, raw, needed };
+            Walk { index_sources, tests_ahead, code, function, body, labels, locals, raw, needed };
         let mut stack_tested = SecondaryMap::<Block, bool>::new();
         for &block in &cfg.order {
             let from = &cfg.predecessors[block];
@@ -126,6 +134,10 @@ impl<'c> Walk<'_, '_, 'c> {
             self.bind(&inst.results, returned);
         }
         self.code.bases.clear();
+        if let Some(place) = self.tests_ahead[block].filter(|_| data.terminator.edges.len() > 1) {
+            self.code.move_to(place);
+            self.code.test_stack(0);
+        }
         self.code.move_to(data.terminator.place);
         self.terminator(&data.terminator);
     }
