@@ -1,8 +1,10 @@
 //! Each thread's link to its mutator, and entry from C.
 
+use crate::abi::{CALLER_TESTS_STACK, Cause, UNHANDLED_STATUS, wind};
 use crate::context::{Context, Module};
+use crate::errors::{Fault, Site};
 use crate::mutator::Shared;
-use crate::{Failure, Settings, abi::UNHANDLED_STATUS, abi::wind, shims, stack::Stack, sys};
+use crate::{Failure, Settings, object::Object, shims, stack::Stack, sys};
 use alloc::{boxed::Box, format};
 use core::cell::{Cell, OnceCell};
 use core::ffi::{c_uint, c_void};
@@ -125,9 +127,14 @@ extern "C" fn end(thread: *mut c_void) {
     }
 }
 
-/// Begins an entry from C, and returns the context that `module` uses on this thread.
+/// Begins an entry from C, and returns the context that `module` uses on this thread. An exhausted
+/// stack is an unhandled error at `place`, unless that is [`CALLER_TESTS_STACK`].
 #[cfg_attr(milkwood_standalone, unsafe(export_name = crate::abi::enter_symbol!()))]
-pub(crate) unsafe extern "C" fn mw_enter(record: *mut usize, module: Module) -> *mut Context {
+pub(crate) unsafe extern "C" fn mw_enter(
+    record: *mut usize,
+    module: Module,
+    place: usize,
+) -> *mut Context {
     let thread = Thread::current();
     let mutator = thread.mutator();
     let context = match mutator.context_for(module) {
@@ -144,6 +151,10 @@ pub(crate) unsafe extern "C" fn mw_enter(record: *mut usize, module: Module) -> 
         record.add(wind::OBJECT as usize).write(wind::BARRIER as usize);
         record.add(wind::STACK as usize).write(0);
         context.wind = record as usize;
+        if (record as usize) < context.stack_limit && place != CALLER_TESTS_STACK as usize {
+            let fault = Fault::of(Cause::StackExhausted, Object::FALSE);
+            context.unhandled(fault, Site { module, place });
+        }
     }
     context.as_ptr()
 }

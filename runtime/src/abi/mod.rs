@@ -21,6 +21,8 @@ pub(crate) use enter_symbol;
 /// The symbol through which C enters generated code. Its number is the version of this ABI, so an
 /// object does not link with a runtime of another. A release that changes the ABI raises it.
 pub const ENTER: &str = enter_symbol!();
+/// In place of the index of a place, tells [`ENTER`] that its caller tests the stack.
+pub const CALLER_TESTS_STACK: u64 = u32::MAX as u64;
 /// Has the linker make a program end with [`check_output`](crate::check_output). A library goes
 /// without, since it does not own the process.
 pub const PROGRAM_LINKER_OPTION: &str = "--defsym=mw_at_exit=mw_check_output";

@@ -1,6 +1,8 @@
 //! A module made by hand, and the operations that the lowering would emit.
 
-use milkwood_runtime::abi::{Cause, Service, class_flags, class_record, context, module, wind};
+use milkwood_runtime::abi::{
+    CALLER_TESTS_STACK, Cause, Service, class_flags, class_record, context, module, wind,
+};
 use milkwood_runtime::model::{Builtin, Layout, Representation, WordSize, field, word};
 use milkwood_runtime::{Failure, Mutator, Settings, exports};
 use std::collections::HashMap;
@@ -207,7 +209,10 @@ pub fn enter<R>(
     let exported = || {
         let mut record = [0_usize; wind::ENTRY_WORDS as usize];
         let record = record.as_mut_ptr() as usize;
-        let context = call(EXPORTS[milkwood_runtime::abi::ENTER], [record, module, 0, 0, 0, 0]);
+        let context = call(
+            EXPORTS[milkwood_runtime::abi::ENTER],
+            [record, module, CALLER_TESTS_STACK as usize, 0, 0, 0],
+        );
         let world = World { context, module, mutator };
         let result = panic::catch_unwind(panic::AssertUnwindSafe(|| body(world)));
         world.raw(Service::Leave, &[record]);

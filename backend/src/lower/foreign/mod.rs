@@ -22,7 +22,7 @@ use inkwell::{
     values::{BasicValueEnum, CallSiteValue, FunctionValue, GlobalValue},
 };
 use milkwood_primitives::emitter::{Conversion, Emitter, Scalar, Service, Val, Vals};
-use milkwood_runtime::abi::{ENTER, wind};
+use milkwood_runtime::abi::{CALLER_TESTS_STACK, ENTER, wind};
 
 impl<'c> Unit<'c> {
     /// The function that the linker knows as `name`. If it has been declared with another
@@ -113,9 +113,7 @@ impl<'c> Unit<'c> {
         let mut arguments: Vec<_> =
             parameters.flat_map(|it| code.receive_from_c(it, &mut received)).collect();
         let record = needs_context.then(|| {
-            let record = code.enter_from_c();
-            // Recursion through C passes here.
-            code.test_stack(margin);
+            let record = code.enter_from_c(margin);
             if starts {
                 code.start_module();
             }
@@ -143,6 +141,17 @@ impl<'c> Unit<'c> {
         }
         let sent: Vals = sent.into_iter().map(|value| code.val(value)).collect();
         code.ret(&sent);
+
+        // LLVM can gain nothing on three calls in a row, and is twice as quick if it does not try.
+        // It then drops an unused call that only reads, though it may signal; hence the result.
+        let only_calls =
+            needs_context && !has_checks && !starts && wrapper.count_basic_blocks() == 1;
+        let uses_result = data.signature.c_result().is_some() && !values.is_empty();
+        if only_calls && uses_result && self.optimising() && !self.is_inlined(function) {
+            for name in ["optnone", "noinline"] {
+                wrapper.add_attribute(AttributeLoc::Function, self.attribute(name, 0));
+            }
+        }
     }
 
     pub(super) fn routine_address(&mut self, routine: Routine) -> inkwell::values::IntValue<'c> {
@@ -152,13 +161,17 @@ impl<'c> Unit<'c> {
 }
 
 impl<'c> Code<'_, 'c> {
-    /// Gets the context, and returns the record of the entry.
-    fn enter_from_c(&mut self) -> Val {
+    /// Gets the context, and returns the record of the entry. Recursion through C passes here, so
+    /// the stack is tested: by the runtime, which saves a branch, if no error function is to hear.
+    fn enter_from_c(&mut self, margin: u64) -> Val {
         let (record, module) = (self.stack_words(wind::ENTRY_WORDS), self.unit.module_record());
         let (module, pointer) = (self.val(module), self.unit.pointer_type().into());
-        let call = self.call_library(ENTER, &[record, module], Some(pointer));
+        self.stack_tested = margin == 0 && self.unit.module.error_function.is_none();
+        let place = if self.stack_tested { self.place() } else { self.word(CALLER_TESTS_STACK) };
+        let call = self.call_library(ENTER, &[record, module, place], Some(pointer));
         let context = self.results_of(call)[0];
         self.context = self.llvm(context).into_pointer_value();
+        self.test_stack(margin);
         record
     }
 
