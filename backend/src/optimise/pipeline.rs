@@ -15,19 +15,31 @@ use crate::{Error, Level, Module, Place, Problem, ir::Hierarchy, verify};
 struct Pass {
     name: &'static str,
     run: fn(&mut Program),
-    optional: bool,
+    when: When,
     /// An earlier pass that it depends on, and why.
     #[cfg_attr(not(test), expect(dead_code, reason = "only a test checks the order"))]
     after: Option<(&'static str, &'static str)>,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum When {
+    Always,
+    Optimising,
+    /// It has nothing to do in a program of raw values.
+    OptimisingObjects,
+}
+
 impl Pass {
     const fn required(name: &'static str, run: fn(&mut Program)) -> Self {
-        Self { name, run, optional: false, after: None }
+        Self { name, run, when: When::Always, after: None }
     }
 
     const fn optional(name: &'static str, run: fn(&mut Program)) -> Self {
-        Self { name, run, optional: true, after: None }
+        Self { name, run, when: When::Optimising, after: None }
+    }
+
+    const fn on_objects(name: &'static str, run: fn(&mut Program)) -> Self {
+        Self { name, run, when: When::OptimisingObjects, after: None }
     }
 
     const fn after(self, pass: &'static str, reason: &'static str) -> Self {
@@ -44,16 +56,16 @@ const PASSES: &[Pass] = &[
         .after("known-calls", "a direct tail call needs no count of values"),
     Pass::required("tidy", tidy_all).after("known-calls", "calls of oneself are direct"),
     Pass::required("prune", prune::run),
-    Pass::optional("survey", survey).after("prune", "the atoms come from what is reachable"),
+    Pass::on_objects("survey", survey).after("prune", "the atoms come from what is reachable"),
     Pass::optional("inline", inline).after("survey", "most of a library never runs"),
-    Pass::optional("rosters", rosters).after("inline", "each change then names its own generic"),
-    Pass::optional("specialise", specialise)
+    Pass::on_objects("rosters", rosters).after("inline", "each change then names its own generic"),
+    Pass::on_objects("specialise", specialise)
         .after("inline", "wrappers that many callers share would blur their types"),
-    Pass::optional("respecialise", specialise)
+    Pass::on_objects("respecialise", specialise)
         .after("specialise", "each clone now has types of its own"),
-    Pass::optional("dispatch", dispatch)
+    Pass::on_objects("dispatch", dispatch)
         .after("respecialise", "class tests would make functions too large to inline or clone"),
-    Pass::optional("unbox", unbox).after("dispatch", "only direct calls can pass raw floats"),
+    Pass::on_objects("unbox", unbox).after("dispatch", "only direct calls can pass raw floats"),
     Pass::optional("finish", finish).after("unbox", "boxes meet their unboxing"),
     Pass::optional("annotate", annotate).after("finish", "hints hold only for the final code"),
     Pass::optional("outline", outline::run)
@@ -129,7 +141,7 @@ fn tidy_all(program: &mut Program) {
 }
 
 fn passes(optimise: bool) -> impl Iterator<Item = &'static Pass> {
-    PASSES.iter().filter(move |pass| optimise || !pass.optional)
+    PASSES.iter().filter(move |pass| optimise || pass.when == When::Always)
 }
 
 impl Level {
@@ -159,7 +171,9 @@ pub(crate) fn prepare(module: Module, settings: &Settings) -> Result<Prepared, E
     };
     let mut dumps = Vec::new();
     for pass in passes(settings.optimise) {
-        tracing::info_span!("pass", name = pass.name).in_scope(|| (pass.run)(&mut program));
+        if pass.when != When::OptimisingObjects || program.has_objects() {
+            tracing::info_span!("pass", name = pass.name).in_scope(|| (pass.run)(&mut program));
+        }
         if settings.dump_after.as_deref() == Some(pass.name) {
             dumps.push(program.module.to_string());
         }

@@ -6,7 +6,7 @@ use crate::{
     ir::{Body, Function, Hierarchy, Linkage, Op, Operand, display_name},
 };
 use cranelift_entity::SecondaryMap;
-use milkwood_primitives::{PrimitiveId, Role, Table};
+use milkwood_primitives::{Descriptor, Kind, PrimitiveId, Role, Table};
 use std::rc::Rc;
 
 pub(super) struct Program<'s> {
@@ -51,6 +51,27 @@ impl Program<'_> {
     pub fn functions(&self) -> Vec<FuncId> {
         let live = self.module.functions.iter().filter(|(_, function)| function.body.is_some());
         live.map(|(id, _)| id).collect()
+    }
+
+    /// Whether any code has an object other than the booleans that its own primitives give.
+    pub fn has_objects(&self) -> bool {
+        let is_raw = |op| match op {
+            Op::Primitive(primitive) => {
+                let Descriptor { parameters, results, .. } = &self.module.primitives[primitive];
+                !parameters
+                    .iter()
+                    .map(|(_, kind)| kind)
+                    .chain(results)
+                    .any(|&it| it == Kind::Object)
+            }
+            _ => matches!(op, Op::Call { .. }),
+        };
+        let has_objects = |function: &Function| {
+            function.body.as_ref().is_some_and(|body| {
+                function.signature.passes_objects() || !body.operations().all(|(op, _)| is_raw(op))
+            })
+        };
+        self.module.functions.values().any(has_objects)
     }
 
     /// Lets `edit` change each body, which is out of the module meanwhile.

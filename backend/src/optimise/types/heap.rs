@@ -72,12 +72,14 @@ impl Analysis<'_> {
         let universe = self.facts.universe.clone();
         let mut found =
             universe.join(self.load_elements(object), universe.instances(Builtin::Integer));
+        let is_runtimes = |class: &ClassId| class.builtin().is_some_and(|it| it != Builtin::Vector);
+        let runtimes = universe.of_classes(universe.classes(object.set).filter(is_runtimes));
+        if runtimes != Set::EMPTY {
+            // The runtime's own objects lead to constants of every kind.
+            self.escape(universe.within(object, runtimes));
+            found = universe.join(found, self.facts.get(Key::Escaped));
+        }
         for class in universe.classes(object.set) {
-            if class.builtin().is_some_and(|builtin| builtin != Builtin::Vector) {
-                // The runtime's own objects lead to constants of every kind.
-                self.escape(universe.within(object, universe.of_class(class)));
-                found = universe.join(found, self.facts.get(Key::Escaped));
-            }
             for slot in self.pin(class) {
                 found = universe.join(found, self.facts.get(Key::Slot(slot)));
             }

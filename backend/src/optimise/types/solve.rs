@@ -20,7 +20,7 @@ pub(crate) fn infer(program: &mut Program) -> Facts {
     let _span = tracing::info_span!("infer").entered();
     let mut facts = Facts::blind(program);
     // Other modules can do anything with what an open one has.
-    if program.module.is_open() {
+    if program.module.is_open() || !program.has_objects() {
         return facts;
     }
     facts.mode = Mode::Learning;
