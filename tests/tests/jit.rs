@@ -152,6 +152,30 @@ fn errors_come_back_and_leave_the_jit_usable() {
 }
 
 #[test]
+fn an_export_without_a_result_still_signals() {
+    let text = "
+        export func @probe(%n: word) {
+          %quotient = call @divide(%n)
+          return
+        }
+        noinline func @divide(%n: word) -> word {
+          %quotient = machine-word-divide-quotient 7, %n
+          return %quotient
+        }
+        export func @twice(%n: word) -> word {
+          call @probe(%n)
+          return %n
+        }";
+    for level in LEVELS {
+        let jit = loaded(&Module::parse("probe.mw", text).unwrap(), level);
+        // SAFETY: the module checks what it does.
+        let outcome = unsafe { jit.function::<fn(isize)>("probe").unwrap().call(0) };
+        assert_eq!(cause(outcome.map(|()| 0)), Cause::DivisionByZero);
+        assert_eq!(cause(call(&jit, "twice", 0)), Cause::DivisionByZero);
+    }
+}
+
+#[test]
 fn handles_keep_objects_through_collections() {
     for level in LEVELS {
         let jit = loaded(&boxes(), level);
@@ -210,6 +234,20 @@ fn a_missing_symbol_is_named_and_changes_nothing() {
     let error = load(&jit, &successor("f", "no_such_function"), Level::O0).unwrap_err();
     assert_eq!(error.to_string(), "undefined symbol: `no_such_function`");
     assert_eq!(call(&jit, "f", -1).unwrap(), 2);
+}
+
+#[test]
+fn a_jit_has_nothing_of_one_that_was_dropped() {
+    drop(loaded(&successor("f", "labs"), Level::O0));
+    let jit = Jit::new();
+    let error = load(&jit, &successor("g", "f"), Level::O0).unwrap_err();
+    assert_eq!(error.to_string(), "undefined symbol: `f`");
+    load(&jit, &successor("f", "lrand48"), Level::O0).unwrap();
+    drop(jit);
+
+    let jit = loaded(&failing(), Level::O0);
+    load(&jit, &successor("f", "divide"), Level::O0).unwrap();
+    assert_eq!(call(&jit, "f", 6).unwrap(), 11);
 }
 
 #[test]

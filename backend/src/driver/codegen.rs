@@ -109,7 +109,7 @@ impl Job<'_> {
         let machine = machine::get(target, level, &self.processor);
         if level == Level::O2 {
             info_span!("llvm-passes")
-                .in_scope(|| passes::run(&unit.llvm, &machine))
+                .in_scope(|| passes::run(&unit.llvm, &machine, self.product == Product::JitObject))
                 .map_err(internal)?;
         }
         let _span = info_span!("llvm-emit").entered();

@@ -64,6 +64,12 @@ struct Loaded {
     unstarted: VecDeque<usize>,
 }
 
+impl Drop for Loaded {
+    fn drop(&mut self) {
+        self.linker.take().into_iter().for_each(orc::Linker::retire);
+    }
+}
+
 #[derive(Clone)]
 struct Definition {
     address: usize,
