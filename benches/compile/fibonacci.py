@@ -1,7 +1,8 @@
-"""What fibonacci.rs measures, with llvmlite."""
+"""What fibonacci.rs measures, with llvmlite: `fibonacci.py LEVEL MACHINE_LEVEL`."""
 
 import ctypes
 import statistics
+import sys
 import time
 
 from llvmlite import binding, ir
@@ -38,6 +39,5 @@ def milliseconds(level: int, machine_level: int) -> float:
 
 binding.initialize_native_target()
 binding.initialize_native_asmprinter()
-# Left to its defaults, llvmlite runs no passes on the IR but optimises the machine code.
-for levels in ((0, 0), (0, 2), (2, 2)):
-    print(statistics.median(milliseconds(*levels) for _ in range(ROUNDS)))
+level, machine_level = map(int, sys.argv[1:])
+print(statistics.median(milliseconds(level, machine_level) for _ in range(ROUNDS)))

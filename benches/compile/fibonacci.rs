@@ -1,4 +1,4 @@
-//! Prints the median milliseconds from an empty module to a callable Fibonacci, at both levels.
+//! Prints the median milliseconds from an empty module to a callable Fibonacci, at `-O0` or `-O2`.
 
 #[path = "../../examples/fibonacci.rs"]
 #[expect(dead_code, reason = "only its module is wanted")]
@@ -21,10 +21,9 @@ fn milliseconds(level: Level) -> Result<f64, Error> {
 }
 
 fn main() -> Result<(), Error> {
-    for level in [Level::O0, Level::O2] {
-        let mut times = (0..ROUNDS).map(|_| milliseconds(level)).collect::<Result<Vec<_>, _>>()?;
-        times.sort_by(f64::total_cmp);
-        println!("{}", times[ROUNDS / 2]);
-    }
+    let level = if std::env::args().any(|it| it == "-O0") { Level::O0 } else { Level::O2 };
+    let mut times = (0..ROUNDS).map(|_| milliseconds(level)).collect::<Result<Vec<_>, _>>()?;
+    times.sort_by(f64::total_cmp);
+    println!("{}", times[ROUNDS / 2]);
     Ok(())
 }

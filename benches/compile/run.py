@@ -31,6 +31,8 @@ SIZES = {
     "constant": 100_000,
 }
 RING_LINKS = 100_000
+# How often each side times Fibonacci. The least of its medians counts.
+TURNS = 25
 # How often the generated program's loops go round when its code is timed.
 BUSY_SEED = 30_000
 
@@ -149,13 +151,15 @@ class Benchmarks:
         return judge("mwdylan over clang", ours.seconds / usual.seconds, 1)
 
     def fibonacci(self) -> bool:
-        commands: list[Command] = [[self.time_fibonacci], [self.arguments.python, HERE / "fibonacci.py"]]
-        (quick, ours), theirs = ([float(it) for it in output(command).split()] for command in commands)
-        rows = [("-O0", quick, "opt=0"), ("-O0", quick, "its defaults"), ("-O2", ours, "level 2")]
+        # Left to its defaults, llvmlite runs no passes on the IR but optimises the machine code.
+        rows = [("-O0", "opt=0", "0", "0"), ("-O0", "its defaults", "0", "2"), ("-O2", "level 2", "2", "2")]
         verdicts = []
-        for (level, our_time, setting), their_time in zip(rows, theirs):
-            print(f"  milkwood {level} {our_time:.2f} ms, llvmlite with {setting} {their_time:.2f} ms")
-            verdicts.append(judge("milkwood over llvmlite", our_time / their_time, 1 / 2))
+        for level, setting, *levels in rows:
+            peer: Command = [self.arguments.python, HERE / "fibonacci.py", *levels]
+            turns = [(float(output([self.time_fibonacci, level])), float(output(peer))) for _ in range(TURNS)]
+            ours, theirs = map(min, zip(*turns))
+            print(f"  milkwood {level} {ours:.2f} ms, llvmlite with {setting} {theirs:.2f} ms")
+            verdicts.append(judge("milkwood over llvmlite", ours / theirs, 1 / 2))
         return all(verdicts)
 
 
