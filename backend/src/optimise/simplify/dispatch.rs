@@ -7,6 +7,7 @@ use super::{
     Goal, Simplifier,
     calls::{Call, Destination, accepts},
     decision::{Chain, Decision},
+    dispatchers::MOST_SMALL_LEAVES,
     rewrite::{Heat, Rewriter, Types},
     sealed,
 };
@@ -63,11 +64,13 @@ impl Rewriter<'_, '_, '_> {
         }
         let mut fallback = call.settled();
         let mut decision = decision.clone();
-        // A dispatcher holds its own decision, and those of its methods while there is room.
+        // A dispatcher holds its own decision, and the small ones of its methods while there is
+        // room. A method that delegates would else bring in the whole decision again and again.
         let blocks = &self.writer.body.blocks;
         let is_own = blocks.len() == 1 && blocks[Block::ENTRY].insts.is_empty();
         let size = LEAF_SIZE * leaves.len();
-        if self.simplifier.dispatch.is_dispatcher(self.function) && (is_own || size <= self.room) {
+        let fits = leaves.len() <= MOST_SMALL_LEAVES && size <= self.room;
+        if self.simplifier.dispatch.is_dispatcher(self.function) && (is_own || fits) {
             self.room = self.room.saturating_sub(size);
         } else if !resolved {
             let dispatcher = self.simplifier.dispatcher(generic, &call, leaves.len());

@@ -20,8 +20,8 @@ use std::rc::Rc;
 /// With more leaves than this, one dispatcher serves all calls of a generic function.
 const MOST_PRIVATE_LEAVES: usize = 24;
 /// The same once a generic function has this many dispatchers that are too large to inline.
-const MOST_LARGE_DISPATCHERS: usize = 6;
-const MOST_SMALL_LEAVES: usize = 8;
+const MOST_LARGE_DISPATCHERS: usize = 2;
+pub(super) const MOST_SMALL_LEAVES: usize = 8;
 
 /// What one round has worked out and made.
 #[derive(Default)]
