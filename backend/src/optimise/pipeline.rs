@@ -57,7 +57,7 @@ const PASSES: &[Pass] = &[
     Pass::required("tidy", tidy_all).after("known-calls", "calls of oneself are direct"),
     Pass::required("prune", prune::run),
     Pass::on_objects("survey", survey).after("prune", "the atoms come from what is reachable"),
-    Pass::optional("inline", inline).after("survey", "most of a library never runs"),
+    Pass::on_objects("inline", inline).after("survey", "most of a library never runs"),
     Pass::on_objects("rosters", rosters).after("inline", "each change then names its own generic"),
     Pass::on_objects("specialise", specialise)
         .after("inline", "wrappers that many callers share would blur their types"),
