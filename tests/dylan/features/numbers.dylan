@@ -45,3 +45,8 @@ show(c-abs(-3)); // => 3
 // The quotient need not fit an integer.
 show(modulo(1d20, 7), modulo(-1d20, 7), remainder(-1d20, 7), modulo(-4.0, 2)); // => 2.0d0 5.0d0 -2.0d0 0.0
 show(numerator(6), denominator(6)); // => 6 1
+
+// A Dylan function leaves its name to a C function.
+define function labs (n) n + 1 end;
+define c-function c-labs = "labs" (n :: <raw-word>) => (magnitude :: <raw-word>);
+show(labs(-4), c-labs(-4)); // => -3 4

@@ -118,7 +118,7 @@ impl Module {
         self.last_part().methods.push((generic, method));
     }
 
-    /// Frees a name for C, if an earlier part has given it to a function or variable of its own.
+    /// Frees a name for C, if an earlier part has given it to a definition of its own.
     /// That part could not know better, and C's names cannot take a suffix.
     pub(crate) fn reclaim_for_c(&mut self, name: &str) {
         let Some(&definition) = self.names.get(name) else { return };
@@ -128,6 +128,9 @@ impl Module {
                 if self.is_earlier(id) && self.functions[id].linkage == Linkage::Internal =>
             {
                 &mut self.functions[id].name
+            }
+            Definition::Class(id) if self.is_earlier(id) && id.builtin().is_none() => {
+                &mut self.classes[id].name
             }
             Definition::Generic(id) if self.is_earlier(id) => &mut self.generics[id].name,
             Definition::Variable(id) if self.is_earlier(id) => &mut self.variables[id].name,
