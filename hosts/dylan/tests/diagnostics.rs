@@ -45,6 +45,7 @@ const MISTAKES: &[(&str, &str)] = &[
     ("§1 := 2;", "can be assigned to"),
     ("begin let x = 1; dynamic-bind (x = §2) end end;", "not a module variable"),
     ("define variable v = 1; define variable §v = 2;", "defined twice"),
+    ("define c-function f = \"fflush\" §();", "other types at prelude/format.dylan:"),
     ("define function f () end; define method f §() end;", "not a generic function"),
     ("define generic g (a); define method g §(a, b) end;", "do not match"),
     ("define method g (a) end; define method g §(b) end;", "has a method for these types"),

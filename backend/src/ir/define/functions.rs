@@ -1,7 +1,7 @@
 //! Declaring functions, generic functions and methods.
 
 use crate::{
-    Builtin, ClassId, Constant, FuncId, GenericId, Module, Signature,
+    Builtin, ClassId, Constant, FuncId, GenericId, Module, Problem, Signature,
     ir::{Class, Definition, Function, Generic, Linkage},
 };
 
@@ -22,9 +22,16 @@ impl Module {
     pub fn c_function(&mut self, name: &str, signature: Signature) -> FuncId {
         if let Some(&Definition::Function(known)) = self.names.get(name)
             && self.functions[known].linkage == Linkage::Extern
-            && self.functions[known].signature == signature
         {
-            return known;
+            if self.functions[known].signature == signature {
+                return known;
+            }
+            let first = self.place_data(self.functions[known].place);
+            let at = first.map(|it| format!(" at {}:{}", self.files[it.file].name, it.line));
+            let at = at.unwrap_or_default();
+            self.mistake(Problem::Duplicate, format!("`{name}` is declared with other types{at}"));
+            let name = self.fresh_name(name);
+            return self.add_function(&name, Linkage::Extern, signature);
         }
         self.reclaim_for_c(name);
         self.add_function(name, Linkage::Extern, signature)
