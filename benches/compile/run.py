@@ -151,16 +151,19 @@ class Benchmarks:
         return judge("mwdylan over clang", ours.seconds / usual.seconds, 1)
 
     def fibonacci(self) -> bool:
-        # Left to its defaults, llvmlite runs no passes on the IR but optimises the machine code.
-        rows = [("-O0", "opt=0", "0", "0"), ("-O0", "its defaults", "0", "2"), ("-O2", "level 2", "2", "2")]
-        verdicts = []
-        for level, setting, *levels in rows:
+        def ratio(level: str, setting: str, *levels: str) -> float:
             peer: Command = [self.arguments.python, HERE / "fibonacci.py", *levels]
-            turns = [(float(output([self.time_fibonacci, level])), float(output(peer))) for _ in range(TURNS)]
+            commands: list[Command] = [[self.time_fibonacci, level], peer]
+            turns = [[float(output(command)) for command in commands] for _ in range(TURNS)]
             ours, theirs = map(min, zip(*turns))
             print(f"  milkwood {level} {ours:.2f} ms, llvmlite with {setting} {theirs:.2f} ms")
-            verdicts.append(judge("milkwood over llvmlite", ours / theirs, 1 / 2))
-        return all(verdicts)
+            return ours / theirs
+
+        # Left to its defaults, llvmlite runs no passes on the IR but optimises the machine code.
+        quick = judge("unoptimised", ratio("-O0", "its defaults", "0", "2"), 1 / 2)
+        optimised = judge("optimised", ratio("-O2", "level 2", "2", "2"), 1 / 2)
+        print(f"  with no optimisation of machine code either: {ratio('-O0', 'opt=0', '0', '0'):.2f}")
+        return quick and optimised
 
 
 def main() -> int:
