@@ -152,7 +152,7 @@ fn errors_come_back_and_leave_the_jit_usable() {
 }
 
 #[test]
-fn an_export_without_a_result_still_signals() {
+fn an_export_whose_call_gives_nothing_new_still_signals() {
     let text = "
         export func @probe(%n: word) {
           %quotient = call @divide(%n)
@@ -162,16 +162,22 @@ fn an_export_without_a_result_still_signals() {
           %quotient = machine-word-divide-quotient 7, %n
           return %quotient
         }
-        export func @twice(%n: word) -> word {
+        export noinline func @same(%n: word) -> word {
           call @probe(%n)
           return %n
+        }
+        export func @outer(%n: word) -> word {
+          %same = call @same(%n)
+          return %same
         }";
     for level in LEVELS {
         let jit = loaded(&Module::parse("probe.mw", text).unwrap(), level);
         // SAFETY: the module checks what it does.
         let outcome = unsafe { jit.function::<fn(isize)>("probe").unwrap().call(0) };
         assert_eq!(cause(outcome.map(|()| 0)), Cause::DivisionByZero);
-        assert_eq!(cause(call(&jit, "twice", 0)), Cause::DivisionByZero);
+        for name in ["same", "outer"] {
+            assert_eq!(cause(call(&jit, name, 0)), Cause::DivisionByZero);
+        }
     }
 }
 
