@@ -111,7 +111,7 @@ fn duplicate_names_and_bodies() {
         define(module, "f", |_, _| ());
         module.class("f", &[]);
     });
-    refused(Duplicate, "`f` is defined twice", |module| {
+    refused(Duplicate, "`f` is declared with other types", |module| {
         module.c_function("f", Signature::new([Word], [Word]));
         module.c_function("f", Signature::new([Word, Word], [Word]));
     });
