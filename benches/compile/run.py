@@ -111,9 +111,9 @@ class Benchmarks:
         our_code, naive_code, usual_code = (it.cpu_seconds for it in best(7, **runs))
         return all([
             judge("-O2 over clang on our -O0 IR", ours.seconds / naive.seconds, 1 / 2),
-            judge("our code over clang's", our_code / naive_code, 1),
+            judge("our code over clang's from our -O0 IR", our_code / naive_code, 1),
             judge("-O2 over clang on our -O2 IR", ours.seconds / usual.seconds, 1 / 2),
-            judge("our code over clang's", our_code / usual_code, 1),
+            judge("our code over clang's from our -O2 IR", our_code / usual_code, 1),
             judge("-O0 over -O2", quick.seconds / ours.seconds, 1 / 3),
         ])
 

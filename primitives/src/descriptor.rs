@@ -86,6 +86,11 @@ impl Attributes {
         self.side_effect_free && !self.can_signal
     }
 
+    /// Whether a call may run before code that would have come first.
+    pub fn may_reorder(self) -> bool {
+        self.stateless && !self.can_signal && !self.unchecked
+    }
+
     /// Whether a call may reuse the results of an equal call that always runs before it.
     pub fn may_share(self) -> bool {
         self.stateless

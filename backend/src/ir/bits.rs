@@ -1,7 +1,17 @@
 //! Constants as the bits that a machine holds.
 
-use super::{Constant, Type};
+use super::{Constant, Module, Operand, Type};
 use milkwood_runtime::model::{WordSize, word};
+use smallvec::SmallVec;
+
+type KnownBits = SmallVec<[Option<u64>; 4]>;
+
+impl Module {
+    /// The [bits](Constant::bits) of each operand that has any, as the folder takes them.
+    pub(crate) fn known_bits(&self, operands: &[Operand], size: WordSize) -> KnownBits {
+        operands.iter().map(|&operand| self.as_constant(operand)?.bits(size)).collect()
+    }
+}
 
 impl Constant {
     /// Its bits, if it is raw or immediate on every target, and no address.
@@ -23,7 +33,7 @@ impl Constant {
             Self::Unbound => word::UNBOUND,
             _ => return None,
         };
-        Some(bits & u64::MAX >> (64 - size.bits()))
+        Some(bits & size.mask())
     }
 
     /// The inverse of [`Self::bits`].

@@ -260,6 +260,11 @@ impl Module {
         *self.places.get_index(place.index())?
     }
 
+    /// `file:line`, if the place is known.
+    pub(crate) fn file_and_line(&self, place: Place) -> Option<String> {
+        self.place_data(place).map(|it| format!("{}:{}", self.files[it.file].name, it.line))
+    }
+
     pub(crate) fn intern_place(&mut self, data: PlaceData) -> Place {
         Place::new(self.places.insert_full(Some(data)).0)
     }

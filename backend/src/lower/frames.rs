@@ -104,8 +104,7 @@ impl<'c> Lowered<'c> {
             function.set_section(Some(".text"));
             starts.push(address(function.as_global_value()));
             let data = source(&function).map(|&it| &module.functions[it]);
-            let place = data.and_then(|it| module.place_data(it.place));
-            let place = place.map(|it| format!("{}:{}", module.files[it.file].name, it.line));
+            let place = data.and_then(|it| module.file_and_line(it.place));
             for text in [data.map(|it| display_name(&it.name)), place.as_deref()] {
                 names.extend(text.unwrap_or_default().bytes().filter(|&byte| byte != 0).chain([0]));
             }

@@ -237,6 +237,6 @@ impl<'c> Unit<'c> {
     }
 
     fn word(&self, bits: impl Into<u64>) -> IntValue<'c> {
-        self.word_type.const_int(bits.into() & (u64::MAX >> (64 - self.word.bits())), false)
+        self.word_type.const_int(bits.into() & self.word.mask(), false)
     }
 }

@@ -25,7 +25,7 @@ struct Pass {
 enum When {
     Always,
     Optimising,
-    /// It has nothing to do in a program of raw values.
+    /// A program of raw values has no types to infer, and `finish` does its inlining.
     OptimisingObjects,
 }
 

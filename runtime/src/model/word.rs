@@ -75,6 +75,11 @@ impl WordSize {
         self.bits() / 8
     }
 
+    /// The bits of a `u64` that a word has.
+    pub const fn mask(self) -> u64 {
+        u64::MAX >> (64 - self.bits())
+    }
+
     /// The bits that are all zero exactly in the address of an object.
     pub const fn pointer_mask(self) -> u64 {
         self.bytes() as u64 - 1

@@ -28,7 +28,7 @@ fn an_unknown_argument_matters_only_if_it_is_used() {
 fn an_offset_holds_for_every_value_of_the_unknown_argument() {
     let mut found = HashSet::new();
     for word in [WordSize::Bits32, WordSize::Bits64] {
-        let mask = u64::MAX >> (64 - word.bits());
+        let mask = word.mask();
         let edges = [0, 1, 2, 5, mask, mask - 3, mask / 2, mask / 2 + 1];
         for (_, primitive) in Table::standard().iter() {
             let count = primitive.parameters.len();

@@ -26,9 +26,8 @@ impl Module {
             if self.functions[known].signature == signature {
                 return known;
             }
-            let first = self.place_data(self.functions[known].place);
-            let at = first.map(|it| format!(" at {}:{}", self.files[it.file].name, it.line));
-            let at = at.unwrap_or_default();
+            let first = self.file_and_line(self.functions[known].place);
+            let at = first.map(|first| format!(" at {first}")).unwrap_or_default();
             self.mistake(Problem::Duplicate, format!("`{name}` is declared with other types{at}"));
             let name = self.fresh_name(name);
             return self.add_function(&name, Linkage::Extern, signature);

@@ -178,8 +178,7 @@ impl Rewriter<'_, '_, '_> {
         {
             return None;
         }
-        let bits = |&operand: &Operand| module.as_constant(operand)?.bits(word);
-        let arguments: SmallVec<[_; 4]> = operands.iter().map(bits).collect();
+        let arguments = module.known_bits(operands, word);
         let Folded::Values(results) = fold(descriptor, word, &arguments) else { return None };
         let decoded = results
             .iter()

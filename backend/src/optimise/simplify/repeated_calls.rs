@@ -14,7 +14,6 @@ use crate::{
 };
 use cranelift_entity::SecondaryMap;
 use milkwood_primitives::offset;
-use smallvec::SmallVec;
 
 /// A value whose bits are those of an operand plus a number.
 type Sum = (Operand, u64);
@@ -83,8 +82,7 @@ fn inline(module: &mut Module, function: FuncId, body: &Body, call: (Block, usiz
 fn cannot_fail(module: &Module, body: &Body) -> bool {
     let may_fail = |inst: &Inst| {
         let Op::Primitive(primitive) = inst.op else { return false };
-        let attributes = module.primitives[primitive].attributes;
-        attributes.can_signal || attributes.unchecked
+        !module.primitives[primitive].attributes.may_reorder()
     };
     !body.insts().any(may_fail) && !body.blocks.values().any(summary::is_cold)
 }
@@ -147,11 +145,10 @@ impl Sums<'_> {
 
     fn note(&mut self, inst: &Inst) -> Option<()> {
         let Op::Primitive(primitive) = inst.op else { return None };
-        let bits = |&operand: &Operand| self.module.as_constant(operand)?.bits(self.word);
-        let arguments: SmallVec<[_; 4]> = inst.operands.iter().map(bits).collect();
+        let arguments = self.module.known_bits(&inst.operands, self.word);
         let added = offset(&self.module.primitives[primitive], self.word, &arguments)?;
         let (base, so_far) = self.of(inst.operands[arguments.iter().position(Option::is_none)?]);
-        let total = so_far.wrapping_add(added) & (u64::MAX >> (64 - self.word.bits()));
+        let total = so_far.wrapping_add(added) & self.word.mask();
         self.known[*inst.results.first()?] = Some((base, total));
         Some(())
     }
