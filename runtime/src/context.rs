@@ -105,11 +105,11 @@ const _: () = {
 };
 
 /// A context in a mapping of its own, so that its buffer costs nothing until it is used.
-pub(crate) struct OwnedContext(sys::Mapping);
+pub(crate) struct OwnedContext(sys::memory::Mapping);
 
 impl OwnedContext {
     pub fn new(mutator: &Shared, module: Module, settings: Settings) -> Result<Self, Failure> {
-        let mapping = sys::Mapping::new(size_of::<Context>())
+        let mapping = sys::memory::Mapping::new(size_of::<Context>())
             .ok_or_else(|| Failure::plain("heap exhausted: no room for a context"))?;
         let context = mapping.start() as *mut Context;
         let records = module.get(module::CLASSES);

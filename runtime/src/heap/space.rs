@@ -2,7 +2,7 @@
 
 use super::bitmap::{BITS, Bitmap};
 use crate::object::{Object, WORD};
-use crate::sys::{self, Mapping};
+use crate::sys::memory::{self, Mapping};
 use alloc::vec::Vec;
 use core::ops::Range;
 
@@ -142,7 +142,7 @@ impl Space {
     #[cold]
     fn map(&mut self) -> Option<()> {
         // Some memory is left over, so that the program hears of exhaustion before the kernel acts.
-        let default = || (sys::physical_bytes() / 4 * 3).min(DEFAULT_MAX_BYTES);
+        let default = || (memory::physical_bytes() / 4 * 3).min(DEFAULT_MAX_BYTES);
         let max = self.max_bytes.unwrap_or_else(default);
         // Under a set limit, spare addresses keep gaps from standing in a large object's way.
         let wanted = if self.max_bytes.is_some() { max.saturating_mul(2) } else { max };

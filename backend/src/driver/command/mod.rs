@@ -22,7 +22,9 @@
 
 mod arguments;
 mod perform;
+mod source;
 mod timings;
 
 pub use arguments::{Action, Build, Common, Run};
-pub use perform::{Source, report_error, watch_standard_output};
+pub use perform::{report_error, watch_standard_output};
+pub use source::Source;

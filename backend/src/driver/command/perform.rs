@@ -1,6 +1,6 @@
 //! Carrying out an action, and reporting how it went.
 
-use super::{Action, Build, Common, Run, timings::Timings};
+use super::{Action, Build, Common, Run, Source, timings::Timings};
 use crate::{Compilation, Emit, Error, Jit, Module, Options, driver::header};
 use milkwood_runtime::abi::UNHANDLED_STATUS;
 use std::{
@@ -11,23 +11,6 @@ use std::{
     process::{ExitCode, ExitStatus},
 };
 use tracing::info_span;
-
-/// A source file that was named on the command line.
-#[derive(Clone, Debug)]
-pub struct Source {
-    /// Its path, as it was given.
-    pub name: String,
-    /// Its contents.
-    pub text: String,
-}
-
-impl Source {
-    /// Reads a file.
-    pub fn read(path: &Path) -> Result<Self, Error> {
-        let text = fs::read_to_string(path).map_err(Error::reading(path))?;
-        Ok(Self { name: path.display().to_string(), text })
-    }
-}
 
 impl Action {
     /// Reads the source files, has `translate` make a module of them, and does the rest. Errors

@@ -1,20 +1,16 @@
 //! The C library, as Linux has it on every target.
 
+pub(crate) mod memory;
+
 use crate::abi::UNHANDLED_STATUS;
 use alloc::{boxed::Box, vec::Vec};
 use core::ffi::{CStr, c_char, c_int, c_long, c_short, c_uint, c_ulong, c_void};
 use core::sync::atomic::{AtomicPtr, Ordering};
 use core::{ops::Range, ptr};
 
-const PROT_READ_WRITE: c_int = 3;
-const MAP_PRIVATE_ANONYMOUS_NORESERVE: c_int = 0x2 | 0x20 | 0x4000;
-const MADV_DONTNEED: c_int = 4;
-const MADV_HUGEPAGE: c_int = 14;
 const CLOCK_MONOTONIC: c_int = 1;
 const RLIMIT_STACK: c_int = 3;
 const AT_EXECFN: c_ulong = 31;
-const SC_PAGESIZE: c_int = 30;
-const SC_PHYS_PAGES: c_int = 85;
 const STDOUT_FILENO: c_int = 1;
 const POLLERR_POLLHUP: c_short = 0x8 | 0x10;
 
@@ -44,14 +40,9 @@ unsafe extern "C" {
     safe fn getauxval(kind: c_ulong) -> c_ulong;
     safe fn getpid() -> c_int;
     safe fn gettid() -> c_int;
-    safe fn sysconf(name: c_int) -> c_long;
     safe fn pthread_self() -> c_ulong;
     safe fn clock_gettime(clock: c_int, time: &mut [c_long; 2]) -> c_int;
     safe fn getrlimit(resource: c_int, limits: &mut [c_ulong; 2]) -> c_int;
-    fn mmap(at: usize, bytes: usize, access: c_int, flags: c_int, fd: c_int, from: c_long)
-    -> usize;
-    fn munmap(at: usize, bytes: usize) -> c_int;
-    fn madvise(at: usize, bytes: usize, advice: c_int) -> c_int;
     fn backtrace(addresses: *mut usize, room: c_int) -> c_int;
     fn getenv(name: *const c_char) -> *const c_char;
     fn fwrite(bytes: *const u8, size: usize, count: usize, file: *mut c_void) -> usize;
@@ -63,54 +54,6 @@ unsafe extern "C" {
     fn pthread_getattr_np(thread: c_ulong, attributes: &mut ThreadAttributes) -> c_int;
     fn pthread_attr_getstack(of: &ThreadAttributes, low: &mut usize, bytes: &mut usize) -> c_int;
     fn pthread_attr_destroy(attributes: &mut ThreadAttributes) -> c_int;
-}
-
-/// Zeroed address space, which takes memory only where it is touched.
-pub(crate) struct Mapping {
-    start: usize,
-    bytes: usize,
-}
-
-impl Mapping {
-    pub fn new(bytes: usize) -> Option<Self> {
-        // SAFETY: the kernel picks an address that nothing uses.
-        let start =
-            unsafe { mmap(0, bytes, PROT_READ_WRITE, MAP_PRIVATE_ANONYMOUS_NORESERVE, -1, 0) };
-        (start != usize::MAX).then(|| Self { start, bytes })
-    }
-
-    pub fn start(&self) -> usize {
-        self.start
-    }
-
-    pub fn prefer_huge_pages(&self, range: Range<usize>) {
-        // SAFETY: this advice changes no contents.
-        unsafe { madvise(range.start, range.len(), MADV_HUGEPAGE) };
-    }
-
-    /// Gives the whole pages in `range` back to the system, which forgets their contents.
-    pub fn release(&mut self, range: Range<usize>) {
-        assert!(self.start <= range.start && range.end <= self.start + self.bytes);
-        let page = page_bytes();
-        let pages = range.start.next_multiple_of(page)..range.end / page * page;
-        // SAFETY: the pages are this mapping's.
-        unsafe { madvise(pages.start, pages.len(), MADV_DONTNEED) };
-    }
-}
-
-impl Drop for Mapping {
-    fn drop(&mut self) {
-        // SAFETY: `new` mapped exactly this.
-        unsafe { munmap(self.start, self.bytes) };
-    }
-}
-
-fn page_bytes() -> usize {
-    sysconf(SC_PAGESIZE) as usize
-}
-
-pub(crate) fn physical_bytes() -> usize {
-    (sysconf(SC_PHYS_PAGES) as usize).saturating_mul(page_bytes())
 }
 
 pub(crate) fn nanoseconds() -> u64 {
@@ -162,7 +105,7 @@ pub(crate) fn main_stack() -> Option<Range<usize>> {
         return None;
     }
     // The kernel puts the program's name at the very top.
-    let top = name.checked_next_multiple_of(page_bytes())?;
+    let top = name.checked_next_multiple_of(memory::page_bytes())?;
     Some(top.checked_sub(limits[0] as usize)?..top)
 }
 
