@@ -122,6 +122,8 @@ pub enum Role {
     /// Unknown code gets the arguments: it may keep, call and change them and all they reach.
     #[default]
     Opaque,
+    /// Like `Opaque`, but it never reads which methods a generic function has.
+    Escapes,
     /// It changes no object slot of its arguments, and hands none of their contents on, except
     /// the string that names a symbol, class or function.
     Inspects,

@@ -167,6 +167,7 @@ pub(crate) fn prepare(module: Module, settings: &Settings) -> Result<Prepared, E
         usage: Default::default(),
         rosters: Default::default(),
         first_sizes: Default::default(),
+        trimmed: Default::default(),
         remarks: Vec::new(),
     };
     let mut dumps = Vec::new();

@@ -2,10 +2,10 @@
 
 use super::{Remark, Settings, prune::Usage, rosters::Rosters, writer::Writer};
 use crate::{
-    Builtin, Constant, FuncId, Module, Place, Problem, Signature, Type,
+    Builtin, ClassId, Constant, FuncId, Module, Place, Problem, Signature, Type,
     ir::{Body, Function, Hierarchy, Linkage, Op, Operand, display_name},
 };
-use cranelift_entity::SecondaryMap;
+use cranelift_entity::{EntitySet, SecondaryMap};
 use milkwood_primitives::{Descriptor, Kind, PrimitiveId, Role, Table};
 use std::rc::Rc;
 
@@ -19,6 +19,8 @@ pub(super) struct Program<'s> {
     pub rosters: Rc<Rosters>,
     /// The size of each function when it was first simplified.
     pub first_sizes: SecondaryMap<FuncId, Option<usize>>,
+    /// The classes of the closures that have lost captures.
+    pub trimmed: EntitySet<ClassId>,
     pub remarks: Vec<Remark>,
 }
 

@@ -2,12 +2,13 @@
 
 use super::program::Program;
 use crate::{
-    Builtin, ClassId, ConstId, Constant, FuncId, GenericId, SlotId,
+    Builtin, Cause, ClassId, ConstId, Constant, FuncId, GenericId, SlotId,
     ir::{Exit, Linkage, Op, Operand},
 };
 use cranelift_entity::{EntitySet, SecondaryMap};
 use indexmap::IndexSet;
-use milkwood_primitives::Role;
+use milkwood_primitives::{Kind, Role};
+use milkwood_runtime::abi::Payload;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 /// How the reachable code uses the module.
@@ -21,7 +22,8 @@ pub(super) struct Usage {
     /// The slots that an instruction writes.
     pub stored: EntitySet<SlotId>,
     pub constants: IndexSet<ConstId, FxBuildHasher>,
-    /// The classes of the methods that a primitive can take out of their generic functions.
+    /// The classes of the methods that a primitive or an error can take out of their generic
+    /// functions.
     pub listed_methods: Vec<ClassId>,
     pub extends_classes: bool,
     pub changes_methods: bool,
@@ -60,6 +62,9 @@ pub(super) struct Search {
     /// Generic functions that are used as values, which an opaque primitive could list.
     passed: EntitySet<GenericId>,
     reflects: bool,
+    /// Whether an error can hand the program any generic function that it calls, and any method.
+    meets_generics: bool,
+    meets_methods: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -82,7 +87,11 @@ impl Search {
         }
         let exported = module.globals.values().filter(|global| global.linkage == Linkage::Export);
         search.usage.constants.extend(exported.flat_map(|global| global.initial.constants()));
-        search.usage.constants.extend(module.error_function);
+        if let Some(function) = module.error_function {
+            search.usage.constants.insert(function);
+            let payloads = Cause::ALL.iter().flat_map(|cause| cause.payloads());
+            payloads.for_each(|(_, payload)| search.expect(payload));
+        }
         search.usage.constants.extend(module.startup.functions());
         if let Some(open) = &module.open {
             (search.usage.extends_classes, search.usage.changes_methods) = (true, true);
@@ -94,6 +103,17 @@ impl Search {
             }
         }
         search
+    }
+
+    /// Allows for something that the error function receives.
+    fn expect(&mut self, payload: Payload) {
+        match payload {
+            // These are in the code or its signatures, or of a built-in class.
+            Payload::Nothing | Payload::Operand | Payload::Count | Payload::Type => {}
+            Payload::Arguments => {}
+            Payload::Callee => (self.meets_generics, self.meets_methods) = (true, true),
+            Payload::Method => self.meets_methods = true,
+        }
     }
 
     /// The next function to scan.
@@ -142,7 +162,7 @@ impl Search {
         }
         let module = &program.module;
         for (generic, data) in &module.generics {
-            if self.keeps_all_methods(generic) {
+            if self.meets_methods || self.keeps_all_methods(generic) {
                 let classes = data.methods.iter().filter_map(|&it| module.functions[it].class);
                 self.usage.listed_methods.extend(classes);
             }
@@ -166,7 +186,11 @@ impl Search {
                 Role::AddsMethod | Role::RemovesMethod => {
                     (self.usage.changes_methods, self.reflects) = (true, true)
                 }
-                Role::Opaque => self.reflects = true,
+                Role::Opaque => {
+                    let parameters = &program.module.primitives[primitive].parameters;
+                    self.reflects |=
+                        parameters.iter().any(|(_, it)| matches!(it, Kind::Object | Kind::Rest));
+                }
                 _ => {}
             },
             _ => {}
@@ -273,7 +297,8 @@ impl Search {
     }
 
     fn keeps_all_methods(&self, generic: GenericId) -> bool {
-        self.usage.extends_classes || (self.reflects && self.passed.contains(generic))
+        let is_met = self.meets_generics || self.passed.contains(generic);
+        self.usage.extends_classes || (self.reflects && is_met)
     }
 
     /// Takes up the waiting methods that must be kept after all, and says whether there were any.

@@ -50,8 +50,10 @@ pub(super) fn run(program: &mut Program, facts: &Facts) {
         let stored = program.hierarchy.slots(module, class);
         kept_slots[class] = stored.map(|slot| !dropped.contains(slot)).collect();
     }
-    for data in module.classes.values_mut() {
-        data.slots.retain(|&slot| !dropped.contains(slot));
+    for (class, data) in &mut module.classes {
+        if data.slots.extract_if(.., |slot| dropped.contains(*slot)).count() > 0 {
+            program.trimmed.insert(class);
+        }
     }
     for object in module.objects.values_mut() {
         let mut kept = kept_slots[object.class].iter();

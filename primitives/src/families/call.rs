@@ -35,17 +35,20 @@ pub(super) fn primitives() -> Vec<Descriptor> {
         },
         primitive! {
             /// A new vector of the types of a function's required parameters.
-            "function-parameter-types"(function: Object) -> Object, [CanSignal], classes: [Vector],
+            "function-parameter-types"(function: Object) -> Object, [CanSignal],
+            role: Escapes, classes: [Vector],
             |e| signature_vector(e, function, "required")
         },
         primitive! {
             /// A new vector of the keywords that a function names.
-            "function-keywords"(function: Object) -> Object, [CanSignal], classes: [Vector],
+            "function-keywords"(function: Object) -> Object, [CanSignal],
+            role: Escapes, classes: [Vector],
             |e| signature_vector(e, function, "keywords")
         },
         primitive! {
             /// What a function takes after its required arguments, as the flags of `make-generic`.
             "function-flags"(function: Object) -> Word, [CanSignal],
+            role: Escapes,
             |e| {
                 let read = |e: &mut dyn Emitter, signature| {
                     let flags = field_of(e, signature, "flags");
@@ -59,7 +62,7 @@ pub(super) fn primitives() -> Vec<Descriptor> {
             /// A new open generic function with no methods. In `flags`, 1 allows further arguments,
             /// 2 keywords, and 4 with it any keyword.
             "make-generic"(name: Object, required: Word, flags: Word) -> Object, [CanSignal],
-            classes: [Generic],
+            role: Escapes, classes: [Generic],
             |e| e.call_service(Service::MakeGeneric, &[name, required, flags])
         },
         primitive! {

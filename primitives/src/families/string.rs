@@ -119,7 +119,8 @@ fn symbols() -> Vec<Descriptor> {
         primitive! {
             /// The interned symbol whose name is that of `symbol` but for ASCII case, or else
             /// `symbol`, now interned.
-            "resolve-symbol"(symbol: Object) -> Object, [Unchecked], classes: [Symbol],
+            "resolve-symbol"(symbol: Object) -> Object, [Unchecked],
+            role: Escapes, classes: [Symbol],
             |e| e.call_service(Service::ResolveSymbol, &[symbol])
         },
         primitive! {

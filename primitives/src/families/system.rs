@@ -87,6 +87,7 @@ fn thread_variables() -> Vec<Descriptor> {
         primitive! {
             /// The handle of a new variable that starts as `initial` in each thread.
             "allocate-thread-variable"(initial: Object) -> Pointer, [],
+            role: Escapes,
             |e| e.call_service(Service::MakeRoot, &[initial])
         },
         primitive! {
@@ -98,6 +99,7 @@ fn thread_variables() -> Vec<Descriptor> {
         primitive! {
             /// Sets the variable for this thread, and returns `value`.
             "write-thread-variable"(handle: Pointer, value: Object) -> Object, [Unchecked],
+            role: Escapes,
             |e| {
                 let offset = e.word(0);
                 e.store(value, handle, offset, Memory::Aligned);

@@ -44,12 +44,14 @@ fn constructors() -> Vec<Descriptor> {
     vec![
         primitive! {
             /// The type of the objects that are equivalent to `x`.
-            "make-singleton"(x: Object) -> Object, [SideEffectFree], classes: [Singleton],
+            "make-singleton"(x: Object) -> Object, [SideEffectFree],
+            role: Escapes, classes: [Singleton],
             |e| e.allocate(Builtin::Singleton, &[x])
         },
         primitive! {
             /// The type of the objects that belong to any type in the vector `members`.
-            "make-union"(members: Object) -> Object, [CanSignal], classes: [Union],
+            "make-union"(members: Object) -> Object, [CanSignal],
+            role: Escapes, classes: [Union],
             |e| e.call_service(Service::MakeUnion, &[members])
         },
         primitive! {
@@ -67,7 +69,8 @@ fn constructors() -> Vec<Descriptor> {
         },
         primitive! {
             /// The type that `class` and its subclasses belong to.
-            "make-subclass-type"(class: Object) -> Object, [CanSignal], classes: [Subclass],
+            "make-subclass-type"(class: Object) -> Object, [CanSignal],
+            role: Escapes, classes: [Subclass],
             |e| {
                 e.check_instance(class, Builtin::Class);
                 e.allocate(Builtin::Subclass, &[class])
@@ -93,7 +96,8 @@ fn classes() -> Vec<Descriptor> {
         },
         primitive! {
             /// A new vector of the direct superclasses of a class.
-            "class-superclasses"(class: Object) -> Object, [CanSignal], classes: [Vector],
+            "class-superclasses"(class: Object) -> Object, [CanSignal],
+            role: Escapes, classes: [Vector],
             |e| {
                 let superclasses = class_field(e, class, "superclasses");
                 copy(e, superclasses)
@@ -101,7 +105,8 @@ fn classes() -> Vec<Descriptor> {
         },
         primitive! {
             /// A new vector of a class and all its superclasses, the most specific first.
-            "class-precedence-list"(class: Object) -> Object, [CanSignal], classes: [Vector],
+            "class-precedence-list"(class: Object) -> Object, [CanSignal],
+            role: Escapes, classes: [Vector],
             |e| e.call_service(Service::Precedence, &[class])
         },
         primitive! {

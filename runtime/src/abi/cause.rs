@@ -1,7 +1,34 @@
 //! Why an operation signals.
 
+/// Where the value or the detail of an error comes from.
+///
+/// The optimiser reads this to learn what the error function can get hold of, and the runtime
+/// checks its own errors against it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Payload {
+    /// `#f`.
+    Nothing,
+    /// An object that the failing operation was given, or a part of one.
+    Operand,
+    /// An integer, or `#f` for a number that has none.
+    Count,
+    /// A declared type, or a built-in class.
+    Type,
+    /// The function that was called. For a generic function, that may be one of its methods.
+    Callee,
+    /// An operand, or a method of a generic function that is one.
+    Method,
+    /// A new vector of the arguments of a call.
+    Arguments,
+}
+
 macro_rules! causes {
-    ($($(#[$doc:meta])* $variant:ident $name:literal $message:literal;)*) => {
+    (@part) => { ("", Payload::Nothing) };
+    (@part $label:literal $payload:ident) => { ($label, Payload::$payload) };
+    ($(
+        $(#[$doc:meta])* $variant:ident $name:literal $message:literal
+        $(, value: $value_label:literal $value:ident)? $(, detail: $detail_label:literal $detail:ident)?;
+    )*) => {
         /// Why an operation signals. The host's error function receives the cause's name as a
         /// symbol, then a value and a detail, which are `#f` unless described here.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -21,6 +48,17 @@ macro_rules! causes {
             pub const fn message(self) -> &'static str {
                 match self { $(Self::$variant => $message),* }
             }
+
+            /// What an unhandled error calls its value and its detail, and what each is. A host's
+            /// own `signal` may pass any operands.
+            pub const fn payloads(self) -> [(&'static str, Payload); 2] {
+                match self {
+                    $(Self::$variant => [
+                        causes!(@part $($value_label $value)?),
+                        causes!(@part $($detail_label $detail)?),
+                    ]),*
+                }
+            }
         }
     };
 }
@@ -31,45 +69,62 @@ causes! {
     /// An integer divisor is zero.
     DivisionByZero "division-by-zero" "division by zero";
     /// The value does not belong to the type in the detail.
-    WrongType "wrong-type" "wrong type";
+    WrongType "wrong-type" "wrong type",
+        value: "value" Operand, detail: "expected" Type;
     /// The value has no element at the index in the detail.
-    OutOfBounds "out-of-bounds" "index out of bounds";
+    OutOfBounds "out-of-bounds" "index out of bounds",
+        value: "value" Operand, detail: "index" Count;
     /// A slot of the value is unbound; the detail is its name or index.
-    UnboundSlot "unbound-slot" "unbound slot";
+    UnboundSlot "unbound-slot" "unbound slot",
+        value: "value" Operand, detail: "slot" Operand;
     /// The variable that the detail names is unbound.
-    UnboundVariable "unbound-variable" "unbound variable";
-    /// A length is negative or too large.
-    AllocationSize "allocation-size" "invalid allocation size";
+    UnboundVariable "unbound-variable" "unbound variable",
+        detail: "name" Operand;
+    /// The length in the value is negative or too large.
+    AllocationSize "allocation-size" "invalid allocation size",
+        value: "length" Count;
     /// The heap cannot grow.
     HeapExhausted "heap-exhausted" "heap exhausted";
     /// Calls are nested too deeply.
     StackExhausted "stack-exhausted" "stack exhausted";
     /// The value was called and is no function.
-    NotAFunction "not-a-function" "call of an object that is not a function";
+    NotAFunction "not-a-function" "call of an object that is not a function",
+        value: "value" Operand;
     /// The function in the value does not take the number of arguments in the detail.
-    ArgumentCount "argument-count" "wrong number of arguments";
+    ArgumentCount "argument-count" "wrong number of arguments",
+        value: "function" Callee, detail: "count" Count;
     /// The function in the value does not take the keyword in the detail.
-    UnknownKeyword "unknown-keyword" "unknown keyword";
+    UnknownKeyword "unknown-keyword" "unknown keyword",
+        value: "function" Callee, detail: "keyword" Operand;
     /// The function in the value got a keyword without a value.
-    OddKeywords "odd-keywords" "keyword without a value";
+    OddKeywords "odd-keywords" "keyword without a value",
+        value: "function" Callee;
     /// A call or return has more than `MAX_ARGUMENTS` objects.
     TooManyValues "too-many-values" "too many arguments or values";
     /// No method of the generic function in the value fits the vector of arguments in the detail.
-    NoApplicableMethod "no-applicable-method" "no applicable method";
+    NoApplicableMethod "no-applicable-method" "no applicable method",
+        value: "function" Callee, detail: "arguments" Arguments;
     /// As above, but several fit and none is the most specific.
-    AmbiguousMethods "ambiguous-methods" "ambiguous methods";
+    AmbiguousMethods "ambiguous-methods" "ambiguous methods",
+        value: "function" Callee, detail: "arguments" Arguments;
     /// The generic function in the value cannot take the method in the detail.
-    IncongruentMethod "incongruent-method" "method does not fit its generic function";
-    /// The value is a sealed generic function or class, and cannot be extended.
-    Sealed "sealed" "sealed definition";
+    IncongruentMethod "incongruent-method" "method does not fit its generic function",
+        value: "function" Operand, detail: "method" Operand;
+    /// The value is a sealed generic function, method or class, and cannot be changed or extended.
+    Sealed "sealed" "sealed definition",
+        value: "definition" Method;
     /// The superclasses in the value cannot be combined, or the class there has no instances.
-    InvalidClass "invalid-class" "invalid class";
+    InvalidClass "invalid-class" "invalid class",
+        value: "classes" Operand;
     /// The value is the exit of a block that has ended.
-    StaleExit "stale-exit" "exit from a block that has ended";
+    StaleExit "stale-exit" "exit from a block that has ended",
+        value: "exit" Callee;
     /// The value is the exit of a block beyond C frames.
-    ExitAcrossC "exit-across-c" "exit across C frames";
+    ExitAcrossC "exit-across-c" "exit across C frames",
+        value: "exit" Callee;
     /// The host gave up, with the message in the value. It never reaches the error function.
-    Failure "failure" "error";
+    Failure "failure" "error",
+        value: "message" Operand;
 }
 
 impl Cause {

@@ -4,7 +4,7 @@ mod cause;
 mod records;
 mod service;
 
-pub use cause::Cause;
+pub use cause::{Cause, Payload};
 pub use records::{
     class_flags, class_record, context, frames, module, place, signature_flags, wind,
 };

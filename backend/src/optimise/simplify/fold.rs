@@ -42,7 +42,10 @@ impl Rewriter<'_, '_, '_> {
                 };
                 *self.elements(subject?)?.get(usize::try_from(index).ok()?)?
             }
-            Op::New(class) if inst.operands.is_empty() => {
+            // Closures that were written with captures stay distinct, however many are left.
+            Op::New(class)
+                if inst.operands.is_empty() && !self.simplifier.program.trimmed.contains(class) =>
+            {
                 let function = self.module().classes[class].calls?;
                 self.intern(Constant::Function(function))
             }

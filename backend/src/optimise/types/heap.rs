@@ -164,7 +164,9 @@ impl Analysis<'_> {
             Role::RemovesMethod => {
                 return self.change_methods(argument(0), argument(1), Key::Removed);
             }
-            Role::Opaque | Role::ExtendsClasses => arguments.iter().for_each(|&ty| self.escape(ty)),
+            Role::Opaque | Role::Escapes | Role::ExtendsClasses => {
+                arguments.iter().for_each(|&ty| self.escape(ty))
+            }
             Role::Inspects | Role::Unboxes(_) => {}
         }
         let classes = u.of_classes(descriptor.result_classes.iter().map(|&class| class.into()));
