@@ -124,6 +124,12 @@ impl Context {
         Ok(weak)
     }
 
+    pub fn ephemeron(&mut self, key: Object, value: Object) -> Outcome {
+        let ephemeron = self.record(Builtin::Ephemeron, &[key, value])?;
+        self.heap.add_ephemeron(ephemeron);
+        Ok(ephemeron)
+    }
+
     pub fn instance(&mut self, class: Object, length: usize) -> Outcome {
         let id = classes::id_of(self.expect(class, Builtin::Class)?);
         let record = *self.classes.record(id);

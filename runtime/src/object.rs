@@ -184,6 +184,12 @@ impl Object {
         unsafe { (self.address_of(field::FIRST as usize) as *const f64).read_unaligned() }
     }
 
+    /// Whether an object that is not immediate is a number. Its box is not its identity, so a
+    /// program may still have the number when nothing reaches the box.
+    pub fn is_boxed_number(self) -> bool {
+        self.identity().boxed != 0
+    }
+
     pub fn identity(self) -> Identity {
         let boxed = |words| Identity { boxed: self.header_class(), words };
         match self.is_pointer().then(|| self.builtin()).flatten() {

@@ -113,6 +113,9 @@ services! { context;
         context.mutator().roots.borrow_mut().add(object).as_ptr() as usize
     }
     MakeWeak mw_make_weak(object: Object) { context.build(|context| context.weak(object)) }
+    MakeEphemeron mw_make_ephemeron(key: Object, value: Object) {
+        context.build(|context| context.ephemeron(key, value))
+    }
     Finalise mw_finalise(object: Object) { context.heap.add_finalisable(object) }
     NextFinalisable mw_next_finalisable() { context.heap.next_finalisable().unwrap_or(Object::FALSE) }
 

@@ -2,9 +2,18 @@
 
 use crate::{
     Builtin, Descriptor,
-    emitter::{Memory, Service},
+    emitter::{Emitter, Memory, Service, Val},
     primitive,
 };
+use milkwood_runtime::model::{field, word};
+
+/// The key of a broken ephemeron.
+const BROKEN: u64 = 0;
+
+fn checked_key(e: &mut dyn Emitter, ephemeron: Val) -> Val {
+    e.check_instance(ephemeron, Builtin::Ephemeron);
+    e.load_field(ephemeron, Builtin::Ephemeron, "key", Memory::Aligned)
+}
 
 pub(super) fn primitives() -> Vec<Descriptor> {
     vec![
@@ -58,6 +67,48 @@ pub(super) fn primitives() -> Vec<Descriptor> {
             |e| {
                 e.check_instance(reference, Builtin::Weak);
                 e.load_field(reference, Builtin::Weak, "target", Memory::Aligned)
+            }
+        },
+        primitive! {
+            /// An ephemeron, which keeps `value` alive only while something else reaches `key`.
+            "make-ephemeron"(key: Object, value: Object) -> Object, [SideEffectFree],
+            classes: [Ephemeron],
+            |e| e.call_service(Service::MakeEphemeron, &[key, value])
+        },
+        primitive! {
+            /// The key of an ephemeron, or `#f` once that has been collected.
+            "ephemeron-key"(ephemeron: Object) -> Object, [CanSignal],
+            |e| {
+                let key = checked_key(e, ephemeron);
+                let (broken, none) = (e.equal(key, BROKEN), e.word(word::FALSE));
+                e.select(broken, none, key)
+            }
+        },
+        primitive! {
+            /// The value of an ephemeron, or `#f` once its key has been collected.
+            "ephemeron-value"(ephemeron: Object) -> Object, [CanSignal],
+            |e| {
+                e.check_instance(ephemeron, Builtin::Ephemeron);
+                e.load_field(ephemeron, Builtin::Ephemeron, "value", Memory::Aligned)
+            }
+        },
+        primitive! {
+            /// Replaces the value of an ephemeron, unless that is broken, and returns `value`.
+            "ephemeron-value-setter"(value: Object, ephemeron: Object) -> Object, [CanSignal],
+            |e| {
+                let key = checked_key(e, ephemeron);
+                let (whole, offset) = (e.not_equal(key, BROKEN), e.words_to_bytes(field::FIRST + 1));
+                e.if_else(whole, |e| e.store_object(value, ephemeron, offset), |_| ());
+                value
+            }
+        },
+        primitive! {
+            /// Whether the key of an ephemeron has been collected.
+            "ephemeron-broken?"(ephemeron: Object) -> Boolean, [CanSignal, DynamicExtent],
+            role: Inspects,
+            |e| {
+                let key = checked_key(e, ephemeron);
+                e.equal(key, BROKEN)
             }
         },
         primitive! {

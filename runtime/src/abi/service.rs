@@ -77,6 +77,8 @@ services! {
     MakeRoot mw_make_root(object) Writes;
     /// A weak reference, whose target becomes `#f` once nothing else reaches it.
     MakeWeak mw_make_weak(object) Collects;
+    /// An ephemeron, which keeps `value` alive until nothing else reaches `key`.
+    MakeEphemeron mw_make_ephemeron(key, value) Collects;
     /// Queues `object` for [`Service::NextFinalisable`] once nothing reaches it.
     Finalise mw_finalise(object) Writes;
     /// Takes an object from that queue, or returns `#f`.

@@ -2,7 +2,7 @@
 
 use super::policy::{Reason, Work};
 use super::space::{CARD_WORDS, Space};
-use super::{Heap, Window, end_of, mark::Marker};
+use super::{Heap, Window, end_of, ephemerons, mark::Marker};
 use crate::model::word::WATCHED;
 use crate::object::{Object, WORD};
 use crate::{classes::Record, sys};
@@ -75,6 +75,9 @@ impl Heap {
             let is_old = |block: &&Object| block.has_flag(WATCHED);
             for block in registry.traced.iter().filter(is_old) {
                 marker.visit_ambiguous(block.elements());
+            }
+            if registry.has_ephemerons() {
+                ephemerons::mark_new_values(&remembered.objects, &mut marker);
             }
         }
         for object in remembered.objects.drain(..) {

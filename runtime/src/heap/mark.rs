@@ -78,7 +78,7 @@ impl<'a> Marker<'a> {
     }
 
     #[inline]
-    fn mark(&mut self, object: Object) {
+    pub fn mark(&mut self, object: Object) {
         if self.extent.mark(object) {
             prefetch(object);
             self.stack.push(object);
@@ -95,6 +95,20 @@ impl<'a> Marker<'a> {
                 self.scan_elements(elements);
             }
         }
+    }
+
+    /// A marked object that the caller must [scan](Self::scan), until there is none.
+    pub fn next_unscanned(&mut self) -> Option<Object> {
+        while self.stack.is_empty() {
+            let elements = self.pieces.pop()?;
+            self.scan_elements(elements);
+        }
+        self.stack.pop()
+    }
+
+    pub fn scan(&mut self, object: Object) {
+        object.set_flag(WATCHED, true);
+        self.scan_other(object);
     }
 
     /// The collector's inner loop. It stops at the first object that is large or needs special

@@ -9,6 +9,7 @@ mod barrier;
 mod bitmap;
 mod collect;
 mod conservative;
+mod ephemerons;
 mod mark;
 mod policy;
 mod registry;

@@ -1,6 +1,7 @@
-//! Objects that the collector treats specially: pinned, immortal, weak, finalisable and traced.
+//! Objects that the collector treats specially: pinned, immortal, weak, finalisable and traced,
+//! and ephemerons.
 
-use super::{Heap, mark::Marker, space::Extent};
+use super::{Heap, ephemerons, mark::Marker, space::Extent};
 use crate::model::field;
 use crate::object::Object;
 use alloc::collections::{BTreeMap, VecDeque};
@@ -34,6 +35,8 @@ pub(super) struct Registry {
     pins: [BTreeMap<Object, usize>; 2],
     /// A target is never younger than its reference.
     weak: Aging,
+    /// Those that are not broken.
+    ephemerons: Aging,
     finalisable: Aging,
     unreachable: VecDeque<Object>,
     /// They have no barrier, so every collection reads them all.
@@ -47,6 +50,10 @@ impl Heap {
 
     pub fn add_weak(&mut self, weak: Object) {
         self.registry.weak.objects.push(weak);
+    }
+
+    pub fn add_ephemeron(&mut self, ephemeron: Object) {
+        self.registry.ephemerons.objects.push(ephemeron);
     }
 
     pub fn add_traced(&mut self, block: Object) {
@@ -82,6 +89,10 @@ impl Heap {
 }
 
 impl Registry {
+    pub fn has_ephemerons(&self) -> bool {
+        !self.ephemerons.objects.is_empty()
+    }
+
     pub fn mark_roots(&mut self, marker: &mut Marker, full: bool) {
         marker.visit_all(self.immortal.due(full));
         self.immortal.old = self.immortal.objects.len();
@@ -95,11 +106,18 @@ impl Registry {
         }
     }
 
-    /// Runs once all that is reachable is marked. Weak references are cleared first, so none
-    /// leads to an object that waits for finalisation.
+    /// Runs once all that the roots reach without ephemerons is marked. Ephemerons are broken and
+    /// weak references cleared first, so none leads to an object that waits for finalisation.
     pub fn finish_marking(&mut self, marker: &mut Marker, extent: Extent, full: bool) {
+        let due = self.ephemerons.due(full);
+        ephemerons::finish(due, marker, extent);
+        due.iter().for_each(|&ephemeron| ephemerons::break_if_dead(ephemeron, extent));
         for weak in self.weak.due(full).iter().filter(|weak| extent.is_unmarked(weak.first())) {
-            weak.put(field::FIRST as usize, Object::FALSE);
+            if weak.first().is_boxed_number() {
+                marker.mark(weak.first());
+            } else {
+                weak.put(field::FIRST as usize, Object::FALSE);
+            }
         }
         let waiting = self.unreachable.len();
         self.finalisable.retain(full, |object| {
@@ -108,7 +126,12 @@ impl Registry {
             !is_dead
         });
         self.unreachable.range(waiting..).for_each(|&object| marker.visit(object));
-        marker.finish();
+        if due.is_empty() {
+            marker.finish();
+        } else {
+            ephemerons::finish(&[], marker, extent);
+        }
+        self.ephemerons.retain(full, |it| !extent.is_unmarked(it) && !ephemerons::is_broken(it));
         self.weak.retain(full, |weak| !extent.is_unmarked(weak) && weak.first().is_pointer());
         self.traced.retain(|&block| !extent.is_unmarked(block));
     }

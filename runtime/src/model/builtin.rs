@@ -119,6 +119,9 @@ builtins! {
     };
     /// Refers to an object without keeping it alive.
     Weak "<weak-reference>": Object { "target": Word };
+    /// Keeps its value alive while something else reaches its key. Then it breaks: `key` becomes
+    /// zero and `value` `#f`.
+    Ephemeron "<ephemeron>": Object { "key": Word, "value": Word };
     /// Raw words that the collector scans conservatively.
     TracedBlock "<traced-block>": Object [Word];
     /// The root of the hierarchy.

@@ -3,6 +3,7 @@
 mod classes;
 mod collector;
 mod dispatch;
+mod ephemerons;
 mod errors;
 mod graph;
 mod header;

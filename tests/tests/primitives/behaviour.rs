@@ -7,7 +7,7 @@ use std::{collections::HashSet, fs, os::unix::process::ExitStatusExt, process::C
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 
 /// These are about when objects die, and `tests/files/collector` is where they belong.
-const COLLECTOR_FILES: [&str; 2] = ["keep-alive.mw", "weak-and-final.mw"];
+const COLLECTOR_FILES: [&str; 3] = ["ephemerons.mw", "keep-alive.mw", "weak-and-final.mw"];
 
 /// The first word of each instruction.
 fn operations(text: &str) -> impl Iterator<Item = &str> {

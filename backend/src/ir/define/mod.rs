@@ -6,6 +6,7 @@ mod functions;
 
 use super::{
     ClassId, Constant, Definition, Elements, FileId, Module, Place, PlaceData, SourceFile,
+    display_name,
 };
 use crate::Problem;
 use cranelift_entity::PrimaryMap;
@@ -108,7 +109,20 @@ impl Module {
         }
     }
 
+    /// Frees `name` if the built-in class of ephemerons has it. Programs that are older than that
+    /// class may have a definition of their own by its name.
+    pub(crate) fn make_way_for(&mut self, name: &str) {
+        let class = Builtin::Ephemeron;
+        if display_name(name) == class.name()
+            && self.names.get(name) == Some(&Definition::Class(class.into()))
+        {
+            let other = self.fresh_name(class.name());
+            self.rename_class(class.into(), &other);
+        }
+    }
+
     fn claim(&mut self, name: &str, definition: Definition) -> Arc<str> {
+        self.make_way_for(name);
         let name: Arc<str> = name.into();
         if self.names.contains_key(&name) {
             self.mistake(Problem::Duplicate, format!("`{name}` is defined twice"));

@@ -34,8 +34,9 @@ impl<'t> Reader<'_, 't> {
         Ok(())
     }
 
-    fn unclaimed<'n>(&self, name: &'n Name) -> Outcome<&'n str> {
+    fn unclaimed<'n>(&mut self, name: &'n Name) -> Outcome<&'n str> {
         let text = &*name.text;
+        self.module.make_way_for(text);
         if self.module.names.contains_key(text) || self.aliases.contains_key(text) {
             let message = format!("`{}` is defined twice", Global(text));
             return name.at.refuse(Problem::Duplicate, message);
