@@ -47,6 +47,7 @@ mod ir;
 mod lower;
 mod optimise;
 mod text;
+mod threads;
 mod verify;
 
 pub use builder::{Builder, Callee, Label, Merge, Value, Variable};
@@ -68,6 +69,7 @@ pub use milkwood_runtime::{
     model::{Builtin, Representation, WordSize},
 };
 pub use optimise::Remark;
+pub use threads::with_stack;
 
 /// A size from which code is treated as large. A fuzzer's inputs are small, and must reach it too.
 const fn threshold(size: usize) -> usize {

@@ -1,7 +1,7 @@
 //! The objects and libraries that make up a program.
 
 use super::{Compilation, Options, codegen::Product, toolchain::Clang};
-use crate::Error;
+use crate::{Error, threads::join};
 use std::{
     borrow::Cow,
     fs,
@@ -50,17 +50,13 @@ pub(super) fn gather(compilation: &Compilation, product: Product) -> Result<Vec<
     if options.link.inputs.is_empty() {
         return Ok(vec![own()?]);
     }
+    let others = || -> Result<Vec<_>, _> {
+        options.link.inputs.iter().map(|path| read(path, options)).collect()
+    };
     thread::scope(|scope| {
-        let others = scope.spawn(|| {
-            options
-                .link
-                .inputs
-                .iter()
-                .map(|path| read(path, options))
-                .collect::<Result<Vec<_>, _>>()
-        });
+        let helper = thread::Builder::new().spawn_scoped(scope, others);
         let mut inputs = vec![own()?];
-        inputs.extend(others.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?);
+        inputs.extend(helper.map_or_else(|_| others(), join)?);
         Ok(inputs)
     })
 }

@@ -24,16 +24,19 @@ const PRELUDE: &[(&str, &str)] = &prelude! {
     "vectors" "stretchy" "tables" "strings" "conditions" "format" "reflection"
 };
 
-/// Enough for the deepest nesting that the parser accepts.
+/// Enough for the deepest nesting that the parser accepts, in any build.
 const STACK_BYTES: usize = 256 << 20;
+/// Enough for that in an optimised build.
+const LEAST_STACK_BYTES: usize = 40 << 20;
 
 /// A module whose `main` runs the top-level forms of `sources`, in order.
 pub fn compile(sources: &[Source]) -> Result<Module, Error> {
-    std::thread::scope(|scope| {
-        let thread = std::thread::Builder::new().stack_size(STACK_BYTES);
-        let thread = thread.spawn_scoped(scope, || build(sources)).expect("a thread can start");
-        thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-    })
+    with_deep_stack(|| build(sources))
+}
+
+/// Calls `work` with the stack that parsing and translating need.
+fn with_deep_stack<T: Send>(work: impl FnOnce() -> Result<T, Error> + Send) -> Result<T, Error> {
+    milkwood::with_stack(LEAST_STACK_BYTES..=STACK_BYTES, work)?
 }
 
 fn build(sources: &[Source]) -> Result<Module, Error> {
