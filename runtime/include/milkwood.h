@@ -23,6 +23,12 @@ void mw_root_set(mw_root *root, mw_object object);
 /* Does nothing with a null pointer. */
 void mw_root_free(mw_root *root);
 
+/* Marks the calls of exports that are under way on this thread. Call it before `setjmp`. */
+uint64_t mw_mark(void);
+/* Forgets the calls that began after `mark`, once `longjmp` has left them all. Their blocks
+ * have then ended. Their cleanups never run, so their dynamic bindings are not undone. */
+void mw_reset(uint64_t mark);
+
 /* Integers have 2 bits fewer than a word, and need no root. */
 static inline mw_object mw_from_integer(intptr_t n) { return (uintptr_t)n << 2 | 1; }
 static inline int mw_is_integer(mw_object object) { return (object & 3) == 1; }

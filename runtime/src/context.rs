@@ -1,6 +1,7 @@
 //! The state that generated code passes around, and the module record that it starts from.
 
-use crate::abi::{Cause, MAX_ARGUMENTS, context, module, place, wind};
+use crate::abi::{Cause, MAX_ARGUMENTS, context, module, place};
+use crate::entries::Entry;
 use crate::errors::{Fault, Note, Outcome};
 use crate::heap::{Heap, Reason, Roots, Window};
 use crate::object::{Object, WORD, items};
@@ -83,6 +84,8 @@ pub(crate) struct Context {
     pub classes: Classes,
     pub symbols: Symbols,
     pub parts: Parts,
+    /// Outermost first.
+    pub entries: Vec<Entry>,
     /// The errors that are being handled, outermost first.
     pub notes: Vec<Note>,
     pub dispatch_misses: usize,
@@ -123,6 +126,7 @@ impl OwnedContext {
             (&raw mut (*context).classes).write(Classes::new(items(records, count)));
             (&raw mut (*context).symbols).write(Symbols::default());
             (&raw mut (*context).parts).write(Parts::default());
+            (&raw mut (*context).entries).write(Vec::new());
             (&raw mut (*context).notes).write(Vec::new());
         }
         Ok(Self(mapping))
@@ -152,18 +156,6 @@ impl Context {
     pub fn run_on(&mut self, stack: &Stack, frame: usize) {
         self.stack = if stack.contains(frame) { *stack } else { Stack::default() };
         self.stack_limit = self.stack.limit;
-    }
-
-    /// Pops the wind records up to and including `record`.
-    pub fn pop_wind(&mut self, record: usize) {
-        self.wind = Object(record).get(wind::PREVIOUS as usize).0;
-    }
-
-    pub fn abandon_frames_below(&mut self, stack: usize) {
-        while self.wind != 0 && self.wind < stack {
-            self.pop_wind(self.wind);
-        }
-        self.recover(stack);
     }
 
     /// Runs `make`, which may allocate. Collections come only before it, so it can keep objects

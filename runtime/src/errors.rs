@@ -2,7 +2,7 @@
 
 use crate::abi::{Cause, place};
 use crate::context::{Context, Module};
-use crate::{backtrace, object::Object, print::Printer, stack, thread::Thread};
+use crate::{backtrace, object::Object, print::Printer, thread::Thread};
 use alloc::{format, string::String};
 use core::fmt;
 
@@ -58,45 +58,88 @@ pub(crate) struct Site {
     pub place: usize,
 }
 
-/// An error whose error function is running.
+/// How much of the room that is kept for an exhausted stack or heap may be used.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Reserve {
+    Closed,
+    /// For the cleanups of an exit from the error function. They may have no other room, and if
+    /// they exhaust this, the error function needs some again.
+    Half,
+    /// For the error function.
+    Open,
+}
+
+/// An error whose error function is running, or is being left by an exit.
 pub(crate) struct Note {
     cause: Cause,
     site: Site,
-    /// An exit to a block above this address leaves the error behind.
-    stack: usize,
+    reserve: Reserve,
+    /// An exit that gets to a wind record at or above this address leaves the error behind.
+    wind: usize,
+    /// How many entries from C it is inside.
+    pub entries: usize,
 }
 
 impl Context {
     pub fn begin_error(&mut self, fault: Fault, site: Site) {
         let Fault { cause, .. } = fault;
         let has_reserve = matches!(cause, Cause::StackExhausted | Cause::HeapExhausted);
-        if has_reserve && self.is_handling(cause) {
+        if has_reserve && self.reserve_for(cause) == Reserve::Open {
             self.unhandled(fault, site);
         }
         if cause != Cause::Failure {
-            self.notes.push(Note { cause, site, stack: stack::pointer() });
+            let (wind, entries) = (self.wind, self.entries.len());
+            self.notes.push(Note { cause, site, reserve: Reserve::Open, wind, entries });
             self.in_error = 1;
-            self.set_reserve(cause, true);
+            self.set_reserve(cause);
         }
     }
 
-    fn is_handling(&self, cause: Cause) -> bool {
-        self.notes.iter().any(|note| note.cause == cause)
+    /// An exit is about to run the cleanup with this wind record, on the stack below `frame`.
+    pub fn begin_cleanup(&mut self, record: usize, frame: usize) {
+        let inner = self.notes.iter().rev().take_while(|note| note.wind <= record).count();
+        let (start, mut seen) = (self.notes.len() - inner, 0_u64);
+        // One of each cause will do, or a long run of failing cleanups would take quadratic time.
+        let is_repeat = |note: &mut Note| {
+            let bit = 1 << note.cause as u32;
+            let is_repeat = seen & bit != 0;
+            seen |= bit;
+            is_repeat
+        };
+        self.notes.extract_if(start.., is_repeat).for_each(drop);
+        for index in start..self.notes.len() {
+            let note = &mut self.notes[index];
+            (note.reserve, note.wind) = (Reserve::Half, frame);
+            self.set_reserve(self.notes[index].cause);
+        }
     }
 
-    /// Forgets the errors that were signalled below `stack`.
-    pub fn recover(&mut self, stack: usize) {
-        while let Some(note) = self.notes.pop_if(|note| note.stack < stack) {
-            self.set_reserve(note.cause, false);
+    /// Forgets the errors that an exit to the block with this wind record leaves behind.
+    pub fn recover(&mut self, record: usize) {
+        self.forget_errors(|note| note.wind <= record);
+    }
+
+    /// Forgets the innermost errors, for as long as they are over.
+    pub fn forget_errors(&mut self, is_over: impl Fn(&Note) -> bool) {
+        while let Some(note) = self.notes.pop_if(|note| is_over(note)) {
+            self.set_reserve(note.cause);
         }
         self.in_error = usize::from(!self.notes.is_empty());
     }
 
-    fn set_reserve(&mut self, cause: Cause, open: bool) {
+    fn reserve_for(&self, cause: Cause) -> Reserve {
+        let notes = self.notes.iter().filter(|note| note.cause == cause);
+        notes.map(|note| note.reserve).max().unwrap_or(Reserve::Closed)
+    }
+
+    fn set_reserve(&mut self, cause: Cause) {
         match cause {
-            Cause::StackExhausted if open => self.stack_limit = self.stack.reserve_limit,
-            Cause::StackExhausted => self.stack_limit = self.stack.limit,
-            Cause::HeapExhausted => self.heap.set_reserve(open),
+            Cause::StackExhausted => {
+                self.stack_limit = self.stack.limit_with(self.reserve_for(cause));
+            }
+            Cause::HeapExhausted => {
+                self.heap.set_reserve(self.reserve_for(cause) != Reserve::Closed);
+            }
             _ => {}
         }
     }

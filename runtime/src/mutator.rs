@@ -3,11 +3,12 @@
 use crate::abi::module;
 use crate::context::{Context, Module, OwnedContext};
 use crate::roots::{Root, RootTable};
-use crate::{Failure, Settings, Statistics, object::Object, sys, thread::Thread};
-use alloc::{boxed::Box, format, vec::Vec};
+use crate::sys::{self, stack::MappedStack};
+use crate::{Failure, Settings, Statistics, object::Object, stack, thread::Thread};
+use alloc::{boxed::Box, format, rc::Rc, vec::Vec};
 use core::cell::{Cell, RefCell};
 use core::ptr::{self, NonNull};
-use core::sync::atomic::{AtomicBool, Ordering};
+use core::sync::atomic::Ordering;
 
 /// Runs generated code in this process, and owns all the memory that the code allocates.
 ///
@@ -41,10 +42,28 @@ impl Mutator {
     pub unsafe fn run<R>(&self, call: impl FnOnce() -> R) -> Result<R, Failure> {
         let (mut call, mut result) = (Some(call), None);
         let mut body = || result = call.take().map(|call| call());
-        match Thread::current().catch(&self.0, &mut body) {
+        let (thread, mut failure) = (Thread::current(), None);
+        let mut catch = || failure = thread.catch(&self.0, &mut body);
+        let stack = self.0.stack.borrow().clone();
+        match stack.filter(|_| !thread.is_catching()) {
+            // SAFETY: no other call of `run` is under way on this thread, which alone has `self`.
+            Some(stack) => unsafe { thread.call_on(&stack, &mut catch) },
+            None => catch(),
+        }
+        match failure {
             Some(failure) => Err(failure),
             None => Ok(result.expect("the call returned")),
         }
+    }
+
+    /// Has later calls of [`Self::run`] use a stack of this size in place of the thread's, unless
+    /// they are inside another such call. It takes memory only as far as it has been used.
+    ///
+    /// # Errors
+    /// If the process has too few addresses left.
+    pub fn set_stack_size(&self, bytes: u64) -> Result<(), Failure> {
+        self.0.stack.replace(Some(stack::allocate(bytes)?.into()));
+        Ok(())
     }
 
     /// Sets the command line that programs see, the program's name first. Until then they see
@@ -89,23 +108,15 @@ pub(crate) struct Shared {
     /// Serves every module that has no objects.
     plain: Cell<Option<NonNull<Context>>>,
     arguments: RefCell<Option<Vec<Box<[u8]>>>>,
+    /// Shared with the call that runs on it.
+    stack: RefCell<Option<Rc<MappedStack>>>,
     pub roots: RefCell<RootTable>,
 }
 
 impl Shared {
     pub fn new(settings: Result<Settings, Failure>) -> Box<Self> {
-        static REPORTS_AT_EXIT: AtomicBool = AtomicBool::new(false);
-        extern "C" fn report() {
-            if let Some(mutator) = Thread::existing().and_then(Thread::installed) {
-                mutator.report_statistics();
-            }
-        }
-        let stats = settings.as_ref().is_ok_and(|settings| settings.stats);
-        if stats && !REPORTS_AT_EXIT.swap(true, Ordering::Relaxed) {
-            sys::atexit(report);
-        }
-        let (contexts, plain, arguments, roots) = Default::default();
-        Box::new(Self { settings, contexts, plain, arguments, roots })
+        let (contexts, plain, arguments, stack, roots) = Default::default();
+        Box::new(Self { settings, contexts, plain, arguments, stack, roots })
     }
 
     /// The context that `module` has been using, unless that is another mutator's.
@@ -144,6 +155,9 @@ impl Shared {
                 .map_err(|_| {
                     Failure::plain("entry into a module whose heap belongs to another thread")
                 })?;
+            // Another library's heap would stay behind in this runtime each time it was unloaded.
+            #[cfg(milkwood_standalone)]
+            sys::loader::keep_loaded(module.0 as usize);
             // SAFETY: nothing else uses the context yet.
             unsafe { context.as_mut() }.begin_with_own_module();
         } else {
@@ -165,8 +179,8 @@ impl Shared {
         }
     }
 
-    pub fn abandon_frames_below(&self, stack: usize) {
-        self.for_each_context(|context| context.abandon_frames_below(stack));
+    pub fn forget_entries_since(&self, mark: u64) {
+        self.for_each_context(|context| context.forget_entries_since(mark));
     }
 
     pub fn arguments(&self) -> Vec<Box<[u8]>> {

@@ -6,18 +6,20 @@ use crate::errors::{Fault, Outcome, Site};
 use crate::instances::invalid_size;
 use crate::model::{self, Builtin, Layout, Types};
 use crate::object::{NATIVE, Object, items};
-use crate::{heap::Reason, roots, shims, sys, thread};
+use crate::{entries, heap::Reason, marks, roots, shims, sys};
 
 /// The name and address of every function that generated code or `milkwood.h` refers to.
 pub fn exports() -> impl Iterator<Item = (&'static str, usize)> {
     let others: [(_, *const ()); _] = [
-        (crate::abi::ENTER, thread::mw_enter as _),
+        (crate::abi::ENTER, entries::mw_enter as _),
         ("mw_catch", shims::mw_catch as _),
         ("mw_throw", shims::mw_throw as _),
         ("mw_root_new", roots::mw_root_new as _),
         ("mw_root_get", roots::mw_root_get as _),
         ("mw_root_set", roots::mw_root_set as _),
         ("mw_root_free", roots::mw_root_free as _),
+        ("mw_mark", marks::mw_mark as _),
+        ("mw_reset", marks::mw_reset as _),
     ];
     let services = Service::ALL.iter().map(|&service| (service.symbol(), address(service)));
     services.chain(others).map(|(name, address)| (name, address as usize))
@@ -82,7 +84,9 @@ macro_rules! services {
 }
 
 services! { context;
-    Leave mw_leave(record: usize) { context.pop_wind(record) }
+    Leave mw_leave(record: usize) { context.leave(record) }
+    ForgetEntries mw_forget_entries(address: usize) { context.forget_entries_below(address) }
+    HasBlock mw_has_block(exit: Object) { usize::from(context.has_block(exit)) }
     NextToStart mw_next_to_start() { context.next_to_start() }
     BeginError mw_begin_error(cause: usize, value: Object, detail: Object, module: Module, place: usize) {
         context.begin_error(Fault::new(Cause::ALL[cause], value, detail), context.site(module, place))
@@ -91,6 +95,11 @@ services! { context;
         unhandled(context, Fault::new(Cause::ALL[cause], value, detail), context.site(module, place))
     }
     Recover mw_recover(record: usize) { context.recover(record) }
+    Unwind mw_unwind(record: usize, frame: usize, saved: usize, onward: Onward) {
+        context.begin_cleanup(record, frame);
+        // SAFETY: the caller is done with the frames below `frame`, and its block is still running.
+        unsafe { unwind(context, frame, saved, onward) }
+    }
 
     Allocate mw_allocate(bytes: usize) { context.build(move |context| context.allocate(bytes)) }
     Remember mw_remember(object: Object, address: usize, count: usize) {
@@ -180,6 +189,14 @@ services! { context;
 /// Has a result type, which a service needs.
 fn unhandled(context: &mut Context, fault: Fault, site: Site) {
     context.unhandled(fault, site)
+}
+
+type Onward = unsafe extern "C" fn(usize) -> !;
+
+/// Has a result type too.
+unsafe fn unwind(context: *mut Context, frame: usize, saved: usize, onward: Onward) {
+    // SAFETY: as the service's caller promises.
+    unsafe { shims::continue_on(context as usize, onward, frame, saved) }
 }
 
 /// A slice may not be formed from a length that no object can have.

@@ -1,13 +1,15 @@
-//! Saving and restoring the callee-saved registers, for exits and for the collector.
+//! Saving and restoring the callee-saved registers, and moving the stack pointer.
 
 use crate::abi::wind;
 use core::arch::naked_asm;
 
-/// Defines both shims from what differs between architectures. `save` pushes the registers and
+/// Defines the shims from what differs between architectures. `save` pushes the registers and
 /// calls the body, `restore` pops them, and `switch` moves to the saved stack with the results.
+/// `continue_on` describes the frame that `save` made as its own.
 macro_rules! shims {
     (save: [$($save:literal),*], switch: [$($switch:literal),*], restore: [$($restore:literal),*],
-     after_catch: [$($after_catch:literal),*], after_throw: [$($after_throw:literal),*]) => {
+     after_catch: [$($after_catch:literal),*], after_throw: [$($after_throw:literal),*],
+     continue_on: [$($continue_on:literal),*]) => {
         /// Calls `body`, whose two result registers it leaves alone.
         #[unsafe(naked)]
         #[cfg_attr(milkwood_standalone, unsafe(no_mangle))]
@@ -27,6 +29,19 @@ macro_rules! shims {
         pub(crate) unsafe extern "C" fn mw_throw(stack: usize, first: usize, count: usize) -> ! {
             naked_asm!($($switch,)* $($restore,)* $($after_throw,)*)
         }
+
+        /// Calls `body(argument)` with the stack pointer at `top`. It clears the callee-saved
+        /// registers, so that they keep no object alive. To an unwinder, the caller of `body` is
+        /// the call of `mw_catch` that saved `saved`.
+        #[unsafe(naked)]
+        pub(crate) unsafe extern "C" fn continue_on(
+            argument: usize,
+            body: unsafe extern "C" fn(usize) -> !,
+            top: usize,
+            saved: usize,
+        ) -> ! {
+            naked_asm!($($continue_on,)*)
+        }
     };
 }
 
@@ -45,7 +60,19 @@ shims! {
     switch: ["mov rsp, rdi", "mov rax, rsi"],
     restore: ["pop rcx; pop r15; pop r14; pop r13; pop r12; pop rbx; pop rbp"],
     after_catch: [".cfi_def_cfa_offset 8", "ret", ".cfi_endproc"],
-    after_throw: ["pop rcx", "jmp rcx"]
+    after_throw: ["pop rcx", "jmp rcx"],
+    continue_on: [
+        ".cfi_startproc",
+        "mov rbx, rcx",
+        ".cfi_def_cfa rbx, 64",
+        ".cfi_offset rbp, -16; .cfi_offset rbx, -24; .cfi_offset r12, -32",
+        ".cfi_offset r13, -40; .cfi_offset r14, -48; .cfi_offset r15, -56",
+        "and rdx, -16; mov rsp, rdx",
+        ".irp name, ebp, r12d, r13d, r14d, r15d", "xor \\name, \\name", ".endr",
+        "call rsi",
+        "ud2",
+        ".cfi_endproc"
+    ]
 }
 
 #[cfg(target_arch = "x86")]
@@ -62,7 +89,18 @@ shims! {
     switch: ["mov eax, [esp + 8]; mov edx, [esp + 12]; mov esp, [esp + 4]"],
     restore: ["add esp, 12; pop edi; pop esi; pop ebx; pop ebp"],
     after_catch: [".cfi_def_cfa_offset 4", "ret", ".cfi_endproc"],
-    after_throw: ["pop ecx", "jmp ecx"]
+    after_throw: ["pop ecx", "jmp ecx"],
+    continue_on: [
+        ".cfi_startproc",
+        "mov eax, [esp + 4]; mov ecx, [esp + 8]; mov edx, [esp + 12]; mov ebx, [esp + 16]",
+        ".cfi_def_cfa ebx, 32",
+        ".cfi_offset ebp, -8; .cfi_offset ebx, -12; .cfi_offset esi, -16; .cfi_offset edi, -20",
+        "and edx, -16; lea esp, [edx - 12]",
+        "xor ebp, ebp; xor esi, esi; xor edi, edi",
+        "push eax; call ecx",
+        "ud2",
+        ".cfi_endproc"
+    ]
 }
 
 #[cfg(target_arch = "aarch64")]
@@ -89,7 +127,17 @@ shims! {
         "ret"
     ],
     after_catch: [".cfi_endproc"],
-    after_throw: []
+    after_throw: [],
+    continue_on: [
+        ".cfi_startproc",
+        "mov x29, x3",
+        ".cfi_def_cfa x29, 160; .cfi_offset x29, -160; .cfi_offset x30, -152",
+        "and sp, x2, -16",
+        ".irp n, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28", "mov x\\n, xzr", ".endr",
+        "blr x1",
+        "brk 0",
+        ".cfi_endproc"
+    ]
 }
 
 // Under link-time optimisation the assembler is not told of the target's floating-point unit.
@@ -109,7 +157,21 @@ shims! {
     switch: [".fpu vfpv3-d16", "mov sp, r0", "mov r0, r1", "mov r1, r2"],
     restore: ["vpop {{d8-d15}}", "pop {{r3-r11, pc}}"],
     after_catch: [".fnend"],
-    after_throw: []
+    after_throw: [],
+    continue_on: [
+        ".fpu vfpv3-d16",
+        ".fnstart",
+        ".save {{r3-r11, lr}}",
+        ".vsave {{d8-d15}}",
+        "mov r4, r3",
+        ".movsp r4",
+        "bic r2, r2, #7",
+        "mov sp, r2",
+        ".irp n, 5, 6, 7, 8, 9, 10, 11", "mov r\\n, #0", ".endr",
+        "blx r1",
+        "udf #0",
+        ".fnend"
+    ]
 }
 
 #[cfg(target_arch = "riscv64")]
@@ -139,7 +201,17 @@ shims! {
         ".option pop"
     ],
     after_catch: [".cfi_endproc"],
-    after_throw: []
+    after_throw: [],
+    continue_on: [
+        ".cfi_startproc",
+        "mv s1, a3",
+        ".cfi_def_cfa s1, 208", ".cfi_offset ra, -8",
+        "andi sp, a2, -16",
+        ".irp n, 0, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11", "li s\\n, 0", ".endr",
+        "jalr a1",
+        "unimp",
+        ".cfi_endproc"
+    ]
 }
 
 /// Calls `body` with a stack pointer above which every callee-saved register has been stored.
@@ -160,4 +232,27 @@ pub(crate) fn with_saved_registers(body: &mut dyn FnMut(usize)) {
     let mut record = Record { wind: [0; _], body };
     // SAFETY: the record starts with a wind record, and `call` knows the rest.
     unsafe { mw_catch((&raw mut record).cast(), call) }
+}
+
+/// Calls `body` with the stack pointer at `top`.
+///
+/// # Safety
+/// The memory below `top` is free, and enough for `body`.
+pub(crate) unsafe fn call_on_stack(top: usize, body: &mut dyn FnMut()) {
+    type Call<'a> = (&'a mut dyn FnMut(), usize);
+
+    unsafe extern "C" fn run(call: usize) -> ! {
+        // SAFETY: it gets the pair below, whose `mw_catch` is still running.
+        unsafe {
+            let (body, saved) = &mut *(call as *mut Call);
+            body();
+            mw_throw(*saved, 0, 0)
+        }
+    }
+
+    with_saved_registers(&mut |saved| {
+        let mut call: Call = (body, saved);
+        // SAFETY: as the caller promises. The frames that `run` skips have nothing to drop.
+        unsafe { continue_on(&raw mut call as usize, run, top, saved) }
+    });
 }

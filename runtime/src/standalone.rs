@@ -1,9 +1,10 @@
 //! What `std` would supply, for the archive that is linked into programs.
 
-use crate::sys;
+use crate::{stack, sys, thread::Thread};
 use core::alloc::{GlobalAlloc, Layout};
-use core::ffi::c_void;
+use core::ffi::{c_int, c_void};
 use core::fmt::{self, Write};
+use core::mem::ManuallyDrop;
 
 unsafe extern "C" {
     fn realloc(block: *mut c_void, bytes: usize) -> *mut c_void;
@@ -54,6 +55,23 @@ impl Write for StandardError {
 fn panic(info: &core::panic::PanicInfo) -> ! {
     _ = writeln!(StandardError, "milkwood's runtime {info}");
     abort()
+}
+
+/// [`crate::abi::RUN_MAIN`].
+#[unsafe(no_mangle)]
+unsafe extern "C" fn mw_run_main(
+    bytes: u64,
+    main: unsafe extern "C" fn(c_int, *mut c_void, *mut c_void) -> c_int,
+    count: c_int,
+    arguments: *mut c_void,
+    environment: *mut c_void,
+) -> c_int {
+    let (thread, mut status) = (Thread::current(), 0);
+    // Other threads and exit handlers may still refer to it.
+    let stack = ManuallyDrop::new(stack::allocate(bytes).unwrap_or_else(|it| thread.fail(it)));
+    // SAFETY: the stack is new, and no generated code runs when `main` is called.
+    unsafe { thread.call_on(&stack, &mut || status = main(count, arguments, environment)) };
+    status
 }
 
 extern "C" fn do_nothing() {}

@@ -1,61 +1,38 @@
-//! Each thread's link to its mutator, and entry from C.
+//! Each thread's link to its mutator and its stack.
 
-use crate::abi::{CALLER_TESTS_STACK, Cause, UNHANDLED_STATUS, wind};
-use crate::context::{Context, Module};
-use crate::errors::{Fault, Site};
+use crate::abi::UNHANDLED_STATUS;
 use crate::mutator::Shared;
-use crate::{Failure, Settings, object::Object, shims, stack::Stack, sys};
+use crate::sys::{self, stack::MappedStack};
+use crate::{Failure, Settings, shims, stack::Stack};
 use alloc::{boxed::Box, format};
 use core::cell::{Cell, OnceCell};
-use core::ffi::{c_uint, c_void};
 use core::ptr::NonNull;
-use core::sync::atomic::{AtomicU32, Ordering};
-
-const NO_KEY: c_uint = c_uint::MAX;
-
-/// Finds the [`Thread`]; `core` has no stable thread-local storage.
-static KEY: AtomicU32 = AtomicU32::new(NO_KEY);
 
 pub(crate) struct Thread {
-    pub stack: Stack,
+    stack: Cell<Stack>,
     /// The mutator that entries use: that of the innermost `catch`, else `own`.
     installed: Cell<Option<NonNull<Shared>>>,
     own: OnceCell<Box<Shared>>,
     /// The stack pointer that the innermost `catch` saved, or zero.
     catcher: Cell<usize>,
     failure: Cell<Option<Failure>>,
+    latest_mark: Cell<u64>,
 }
 
 impl Thread {
-    /// The reference must stay on this thread.
-    #[inline]
-    pub fn current() -> &'static Self {
-        Self::existing().unwrap_or_else(Self::create)
-    }
-
-    #[inline]
-    pub fn existing() -> Option<&'static Self> {
-        let key = KEY.load(Ordering::Acquire);
-        // SAFETY: the key is ours, and its value is null or lives until the thread ends.
-        unsafe { (key != NO_KEY).then(|| sys::pthread_getspecific(key))?.cast::<Self>().as_ref() }
-    }
-
-    #[cold]
-    fn create() -> &'static Self {
-        let thread = Box::into_raw(Box::new(Self {
-            stack: Stack::current(),
+    pub fn new() -> Self {
+        Self {
+            stack: Cell::new(Stack::current()),
             installed: Cell::new(None),
             own: OnceCell::new(),
             catcher: Cell::new(0),
             failure: Cell::new(None),
-        }));
-        // SAFETY: `end` takes the box back when the thread ends.
-        unsafe {
-            if sys::pthread_setspecific(key(), thread.cast()) != 0 {
-                sys::fatal("no thread-local storage is left");
-            }
-            &*thread
+            latest_mark: Cell::new(0),
         }
+    }
+
+    pub fn stack(&self) -> Stack {
+        self.stack.get()
     }
 
     pub fn installed(&self) -> Option<&Shared> {
@@ -75,86 +52,58 @@ impl Thread {
         own
     }
 
+    pub fn own_with_objects(&self) -> Option<&Shared> {
+        self.own.get().map(Box::as_ref).filter(|own| own.has_objects())
+    }
+
+    /// A number that divides the entries so far from those to come.
+    pub fn mark(&self) -> u64 {
+        self.latest_mark.update(|mark| mark + 1);
+        self.latest_mark()
+    }
+
+    pub fn latest_mark(&self) -> u64 {
+        self.latest_mark.get()
+    }
+
+    /// Calls `body` on `stack`.
+    ///
+    /// # Safety
+    /// Nothing else runs on that stack. No module that `body` enters is running already, since
+    /// the collector reads only one stack.
+    pub unsafe fn call_on(&self, stack: &MappedStack, body: &mut dyn FnMut()) {
+        let outer = self.stack.replace(Stack::new(stack.bounds()));
+        // SAFETY: the stack is mapped, and free as the caller promises.
+        unsafe { shims::call_on_stack(stack.bounds().end, body) };
+        self.stack.set(outer);
+    }
+
+    pub fn is_catching(&self) -> bool {
+        self.catcher.get() != 0
+    }
+
     /// Calls `body` with `mutator` installed, and returns early if [`Self::fail`] is called.
     pub fn catch(&self, mutator: &Shared, body: &mut dyn FnMut()) -> Option<Failure> {
         let outer = (self.installed.replace(Some(mutator.into())), self.catcher.get());
+        let mark = self.mark();
         shims::with_saved_registers(&mut |stack| {
             self.catcher.set(stack);
             body();
         });
         self.installed.set(outer.0);
         self.catcher.set(outer.1);
-        self.failure.take()
+        self.failure.take().inspect(|_| mutator.forget_entries_since(mark))
     }
 
     /// Hands an unhandled error to the innermost `catch`, or else ends the program.
     #[cold]
     pub fn fail(&self, failure: Failure) -> ! {
-        let stack = self.catcher.get();
-        if stack == 0 {
+        if !self.is_catching() {
             sys::write_error(format!("{failure}\n").as_bytes());
             sys::exit(UNHANDLED_STATUS);
         }
         self.failure.set(Some(failure));
-        self.mutator().abandon_frames_below(stack);
         // SAFETY: `catch` is still running, and its caller has agreed to lose the frames.
-        unsafe { shims::mw_throw(stack, 0, 0) }
+        unsafe { shims::mw_throw(self.catcher.get(), 0, 0) }
     }
-}
-
-fn key() -> c_uint {
-    if KEY.load(Ordering::Acquire) == NO_KEY {
-        let mut new = 0;
-        // SAFETY: a key that loses the race has never been used.
-        unsafe {
-            if sys::pthread_key_create(&mut new, end) != 0 {
-                sys::fatal("no thread-local storage is left");
-            }
-            if KEY.compare_exchange(NO_KEY, new, Ordering::AcqRel, Ordering::Acquire).is_err() {
-                sys::pthread_key_delete(new);
-            }
-        }
-    }
-    KEY.load(Ordering::Acquire)
-}
-
-extern "C" fn end(thread: *mut c_void) {
-    // SAFETY: this is the box that `create` made, and its thread is done with it.
-    let thread = unsafe { Box::from_raw(thread.cast::<Thread>()) };
-    // Modules outlive the thread and still name their contexts, so those must stay.
-    if let Some(own) = thread.own.into_inner().filter(|own| own.has_objects()) {
-        Box::leak(own).report_statistics();
-    }
-}
-
-/// Begins an entry from C, and returns the context that `module` uses on this thread. An exhausted
-/// stack is an unhandled error at `place`, unless that is [`CALLER_TESTS_STACK`].
-#[cfg_attr(milkwood_standalone, unsafe(export_name = crate::abi::enter_symbol!()))]
-pub(crate) unsafe extern "C" fn mw_enter(
-    record: *mut usize,
-    module: Module,
-    place: usize,
-) -> *mut Context {
-    let thread = Thread::current();
-    let mutator = thread.mutator();
-    let context = match mutator.context_for(module) {
-        Some(context) => context,
-        None => mutator.adopt(module).unwrap_or_else(|failure| thread.fail(failure)),
-    };
-    // SAFETY: only this thread uses the context, and the caller supplies the record.
-    unsafe {
-        let context = &mut *context.as_ptr();
-        if context.wind == 0 {
-            context.run_on(&thread.stack, record as usize);
-        }
-        record.add(wind::PREVIOUS as usize).write(context.wind);
-        record.add(wind::OBJECT as usize).write(wind::BARRIER as usize);
-        record.add(wind::STACK as usize).write(0);
-        context.wind = record as usize;
-        if (record as usize) < context.stack_limit && place != CALLER_TESTS_STACK as usize {
-            let fault = Fault::of(Cause::StackExhausted, Object::FALSE);
-            context.unhandled(fault, Site { module, place });
-        }
-    }
-    context.as_ptr()
 }

@@ -80,6 +80,16 @@ impl Folder {
         self.finish(&mut self.command(line))
     }
 
+    pub fn script(&self, script: &str) -> Outcome {
+        self.finish(&mut self.shell(script))
+    }
+
+    /// Runs clang itself. `line` is for the shell.
+    #[track_caller]
+    pub fn clang(&self, line: &str) {
+        self.script(&format!("'{}' -fPIC {line}", installed_clang().display())).printed();
+    }
+
     pub fn finish(&self, command: &mut Command) -> Outcome {
         let output = command.output().unwrap();
         assert_eq!(fs::read_dir(&self.temporary).unwrap().count(), 0, "{command:?} left files");

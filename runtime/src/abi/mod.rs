@@ -12,7 +12,7 @@ pub use service::{Effects, Service};
 
 macro_rules! enter_symbol {
     () => {
-        "mw_enter_runtime_abi_1"
+        "mw_enter_runtime_abi_2"
     };
 }
 #[cfg(milkwood_standalone)]
@@ -26,6 +26,8 @@ pub const CALLER_TESTS_STACK: u64 = u32::MAX as u64;
 /// Has the linker make a program end with [`check_output`](crate::check_output). A library goes
 /// without, since it does not own the process.
 pub const PROGRAM_LINKER_OPTION: &str = "--defsym=mw_at_exit=mw_check_output";
+/// `int (uint64_t bytes, main, argc, argv, envp)`: calls `main` on a new stack of that size.
+pub const RUN_MAIN: &str = "mw_run_main";
 /// The most arguments in a call, and the most values in a return.
 pub const MAX_ARGUMENTS: usize = 65_536;
 /// How many arguments a uniform entry receives as parameters; the rest are in the buffer.

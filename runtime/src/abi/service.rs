@@ -16,7 +16,7 @@ pub enum Effects {
 macro_rules! services {
     ($($(#[$doc:meta])* $variant:ident $symbol:ident($($parameter:ident),*) $effects:ident;)*) => {
         /// A C function of the runtime. It takes the context and then words, and returns a word.
-        /// None calls generated code, so no exit crosses its frames.
+        /// None has generated code return to it, so no exit crosses its frames.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         pub enum Service { $($(#[$doc])* $variant),* }
 
@@ -45,6 +45,10 @@ macro_rules! services {
 services! {
     /// Ends the entry from C that [`ENTER`](super::ENTER) began.
     Leave mw_leave(record) Writes;
+    /// Forgets the entries from C that have records below `address`, since C has jumped over them.
+    ForgetEntries mw_forget_entries(address) Writes;
+    /// 1 if the block of `exit` has not ended, else 0.
+    HasBlock mw_has_block(exit) Reads;
     /// Takes the next function that starts a module which has just been entered, or returns `#f`.
     NextToStart mw_next_to_start() Writes;
     /// Notes an error and its place before the error function runs. For stack and heap
@@ -55,6 +59,9 @@ services! {
     /// Forgets the errors that an exit to the block with this wind record leaves behind, and
     /// closes their reserves.
     Recover mw_recover(record) Writes;
+    /// Calls the C function `onward` with the context, on the stack below `frame`, to run the
+    /// cleanup with this wind record. `saved` is what `mw_catch` saved for the exit's block.
+    Unwind mw_unwind(record, frame, saved, onward) Ends;
 
     /// Room for an object, whose header, length and object slots the caller writes before
     /// anything else can collect.

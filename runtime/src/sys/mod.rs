@@ -1,21 +1,21 @@
 //! The C library, as Linux has it on every target.
 
+pub(crate) mod loader;
 pub(crate) mod memory;
+pub(crate) mod stack;
 
 use crate::abi::UNHANDLED_STATUS;
 use alloc::{boxed::Box, vec::Vec};
 use core::ffi::{CStr, c_char, c_int, c_long, c_short, c_uint, c_ulong, c_void};
 use core::sync::atomic::{AtomicPtr, Ordering};
-use core::{ops::Range, ptr};
+use core::{cell::UnsafeCell, ptr};
 
 const CLOCK_MONOTONIC: c_int = 1;
-const RLIMIT_STACK: c_int = 3;
-const AT_EXECFN: c_ulong = 31;
+const LC_NUMERIC_MASK: c_int = 2;
 const STDOUT_FILENO: c_int = 1;
 const POLLERR_POLLHUP: c_short = 0x8 | 0x10;
 
-/// Room for a `pthread_attr_t`, which takes at most 64 bytes.
-type ThreadAttributes = [u64; 16];
+type Destructor = unsafe extern "C" fn(*mut c_void) -> c_int;
 
 #[repr(C)]
 struct PollFd {
@@ -30,17 +30,13 @@ unsafe extern "C" {
 
     pub(crate) safe fn malloc(bytes: usize) -> *mut c_void;
     pub(crate) safe fn exit(status: c_int) -> !;
-    pub(crate) safe fn atexit(handler: extern "C" fn()) -> c_int;
-    pub(crate) fn pthread_key_create(key: &mut c_uint, end: extern "C" fn(*mut c_void)) -> c_int;
+    pub(crate) fn pthread_key_create(key: &mut c_uint, end: Destructor) -> c_int;
     pub(crate) fn pthread_key_delete(key: c_uint) -> c_int;
     pub(crate) fn pthread_getspecific(key: c_uint) -> *mut c_void;
     pub(crate) fn pthread_setspecific(key: c_uint, value: *mut c_void) -> c_int;
+    pub(crate) fn sem_post(semaphore: *mut c_void) -> c_int;
 
     safe fn _exit(status: c_int) -> !;
-    safe fn getauxval(kind: c_ulong) -> c_ulong;
-    safe fn getpid() -> c_int;
-    safe fn gettid() -> c_int;
-    safe fn pthread_self() -> c_ulong;
     safe fn clock_gettime(clock: c_int, time: &mut [c_long; 2]) -> c_int;
     safe fn getrlimit(resource: c_int, limits: &mut [c_ulong; 2]) -> c_int;
     fn backtrace(addresses: *mut usize, room: c_int) -> c_int;
@@ -51,9 +47,34 @@ unsafe extern "C" {
     fn poll(files: &mut PollFd, count: c_ulong, milliseconds: c_int) -> c_int;
     fn snprintf(text: *mut u8, room: usize, format: *const c_char, ...) -> c_int;
     fn strtod(text: *const u8, end: *mut *mut c_char) -> f64;
-    fn pthread_getattr_np(thread: c_ulong, attributes: &mut ThreadAttributes) -> c_int;
-    fn pthread_attr_getstack(of: &ThreadAttributes, low: &mut usize, bytes: &mut usize) -> c_int;
-    fn pthread_attr_destroy(attributes: &mut ThreadAttributes) -> c_int;
+    fn newlocale(categories: c_int, name: *const c_char, base: *mut c_void) -> *mut c_void;
+    fn uselocale(locale: *mut c_void) -> *mut c_void;
+    fn freelocale(locale: *mut c_void);
+    fn sem_init(semaphore: *mut c_void, is_shared: c_int, value: c_uint) -> c_int;
+    fn sem_trywait(semaphore: *mut c_void) -> c_int;
+}
+
+/// A `sem_t`, which takes at most 32 bytes.
+#[derive(Default)]
+#[repr(C)]
+pub(crate) struct Semaphore(UnsafeCell<[u64; 4]>);
+
+impl Semaphore {
+    /// # Safety
+    /// Nothing uses it yet, and it stays where it is.
+    pub unsafe fn initialise(&self) {
+        // SAFETY: as the caller promises.
+        unsafe { sem_init(self.0.get().cast(), 0, 0) };
+    }
+
+    /// If it is, all that came before the post is visible.
+    ///
+    /// # Safety
+    /// It is initialised.
+    pub unsafe fn is_posted(&self) -> bool {
+        // SAFETY: as the caller promises.
+        unsafe { sem_trywait(self.0.get().cast()) == 0 && sem_post(self.0.get().cast()) == 0 }
+    }
 }
 
 pub(crate) fn nanoseconds() -> u64 {
@@ -94,32 +115,6 @@ pub(crate) fn arguments() -> Vec<Box<[u8]>> {
         }
     }
     arguments
-}
-
-/// The main thread's stack, if this is that thread and its stack has a limit. It is much quicker
-/// than [`thread_stack`], which reads `/proc` for that thread.
-pub(crate) fn main_stack() -> Option<Range<usize>> {
-    let mut limits = [0; 2];
-    let name = getauxval(AT_EXECFN) as usize;
-    if gettid() != getpid() || name == 0 || getrlimit(RLIMIT_STACK, &mut limits) != 0 {
-        return None;
-    }
-    // The kernel puts the program's name at the very top.
-    let top = name.checked_next_multiple_of(memory::page_bytes())?;
-    Some(top.checked_sub(limits[0] as usize)?..top)
-}
-
-pub(crate) fn thread_stack() -> Option<Range<usize>> {
-    let (mut attributes, mut low, mut bytes) = ([0; 16], 0, 0);
-    // SAFETY: the attributes are read and destroyed only once they are initialised.
-    unsafe {
-        if pthread_getattr_np(pthread_self(), &mut attributes) != 0 {
-            return None;
-        }
-        pthread_attr_getstack(&attributes, &mut low, &mut bytes);
-        pthread_attr_destroy(&mut attributes);
-    }
-    Some(low..low + bytes)
 }
 
 /// Fills in the return addresses on this stack, innermost first, and returns how many it found.
@@ -175,23 +170,27 @@ pub(crate) fn fatal(message: &str) -> ! {
     _exit(UNHANDLED_STATUS)
 }
 
-/// The fewest digits that `is_same` accepts when read back. Rust's own float printing would add
-/// a fifth to the size of a small program.
+/// The fewest digits that `is_same` accepts when read back, whatever the locale.
+/// Rust's own float printing would add a fifth to the size of a small program.
 pub(crate) fn float_digits(
     value: f64,
     is_same: impl Fn(f64) -> bool,
     text: &mut [u8; 32],
 ) -> &[u8] {
     let mut length = 0;
-    for digits in 6..=17 as c_int {
-        // SAFETY: the format matches its arguments, and leaves a C string that fits.
-        let read_back = unsafe {
+    // SAFETY: the locale is this thread's alone, and out of use when it is freed. The format
+    // matches its arguments, and leaves a C string that fits.
+    unsafe {
+        let plain = newlocale(LC_NUMERIC_MASK, c"C".as_ptr(), ptr::null_mut());
+        let own = uselocale(plain);
+        for digits in 6..=17 as c_int {
             length = snprintf(text.as_mut_ptr(), text.len(), c"%.*g".as_ptr(), digits, value);
-            strtod(text.as_ptr(), ptr::null_mut())
-        };
-        if is_same(read_back) {
-            break;
+            if is_same(strtod(text.as_ptr(), ptr::null_mut())) {
+                break;
+            }
         }
+        uselocale(own);
+        freelocale(plain);
     }
     &text[..length as usize]
 }

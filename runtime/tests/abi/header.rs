@@ -9,6 +9,7 @@ const HEADER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/include/milkwood.h");
 fn c_type(rust: &str) -> &'static str {
     match rust {
         "" => "void ",
+        "u64" => "uint64_t ",
         "Object" => "mw_object ",
         "&Slot" | "Option<&Slot>" | "NonNull<Slot>" => "mw_root *",
         _ => panic!("C has no name for `{rust}`"),
@@ -22,7 +23,8 @@ fn prototype(head: &str) -> Option<String> {
     let parameters = parameters.split(", ").filter_map(|parameter| parameter.split_once(": "));
     let constness = if name.ends_with("_get") { "const " } else { "" };
     let declare = |(name, ty)| format!("{constness}{}{name}", c_type(ty));
-    let parameters: Vec<_> = parameters.map(declare).collect();
+    let mut parameters: Vec<_> = parameters.map(declare).collect();
+    parameters.extend(parameters.is_empty().then(|| "void".into()));
     let result = c_type(result.trim_start_matches([' ', '-', '>']).trim_end_matches([' ', '{']));
     Some(format!("{result}{name}({});\n", parameters.join(", ")))
 }
@@ -34,11 +36,12 @@ fn declarations(source: &str) -> String {
         Some(comment) => Some(format!("/* {comment} */\n")),
         None => prototype(line.split_once("extern \"C\" fn ")?.1),
     });
-    lines.collect()
+    lines.collect::<String>().replace(" */\n/* ", "\n * ")
 }
 
 fn generated() -> String {
     let roots = declarations(include_str!("../../src/roots.rs"));
+    let marks = declarations(include_str!("../../src/marks.rs"));
     format!(
         r#"/* What C code may ask of milkwood's runtime. Exported functions need no set-up call.
  * Generated: UPDATE_DOCS=1 cargo test -p milkwood-runtime header */
@@ -60,6 +63,7 @@ typedef uintptr_t mw_object;
 typedef struct mw_root mw_root;
 
 {roots}
+{marks}
 /* Integers have {TAG_BITS} bits fewer than a word, and need no root. */
 static inline mw_object mw_from_integer(intptr_t n) {{ return (uintptr_t)n << {TAG_BITS} | {INTEGER_TAG}; }}
 static inline int mw_is_integer(mw_object object) {{ return (object & {TAG_MASK}) == {INTEGER_TAG}; }}
@@ -84,11 +88,11 @@ fn it_is_current() {
 }
 
 #[test]
-fn it_declares_the_root_functions_and_nothing_that_is_missing() {
+fn it_declares_the_functions_for_c_and_nothing_that_is_missing() {
     let prototypes =
         include_str!("../../include/milkwood.h").lines().filter(|line| line.ends_with(");"));
     let declared: Vec<_> =
         prototypes.filter_map(|line| line.split('(').next()?.rsplit([' ', '*']).next()).collect();
     let exported = milkwood_runtime::exports().map(|(name, _)| name);
-    assert_eq!(declared, exported.filter(|name| name.starts_with("mw_root_")).collect::<Vec<_>>());
+    assert_eq!(declared, exported.skip_while(|&name| name != "mw_root_new").collect::<Vec<_>>());
 }

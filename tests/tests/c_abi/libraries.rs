@@ -43,6 +43,7 @@ int main(void) {
     assert(mw_is_integer(mw_root_get(root)) && mw_to_integer(mw_root_get(root)) == -5);
     mw_root_free(root);
     mw_root_free(0);
+    mw_reset(mw_mark());
 
     struct mw_f64_f64 turned = turn((struct mw_u8_2_f64_f64){1, {2.5, 3.5}});
     assert(turned.f0 == 3.5 && turned.f1 == 2.5 && counts[1] == 4);
