@@ -2,6 +2,7 @@
 
 use super::{
     Architecture, Options, System, Target,
+    inputs::FileKind,
     toolchain::{find_program, missing_c_library, not_installed, operand},
 };
 use crate::Error;
@@ -43,7 +44,7 @@ impl Options {
             if let Some(name) = name {
                 std::os::unix::process::CommandExt::arg0(&mut command, name);
             }
-            if !self.link.library_folders.is_empty() {
+            if self.library_folders().next().is_some() {
                 let inherited = env::var_os("LD_LIBRARY_PATH");
                 let inherited = inherited.iter().flat_map(env::split_paths);
                 command.env("LD_LIBRARY_PATH", self.library_path(inherited)?);
@@ -84,8 +85,16 @@ impl Options {
         Ok(command)
     }
 
+    /// Those that were searched, and those of the shared libraries that were named as files.
+    fn library_folders(&self) -> impl Iterator<Item = PathBuf> {
+        let is_shared = |path: &&PathBuf| FileKind::of(path) == Some(FileKind::SharedLibrary);
+        let shared = self.link.inputs.iter().filter(is_shared);
+        let parents = shared.filter_map(|path| path.parent().map(operand));
+        self.link.library_folders.iter().cloned().chain(parents)
+    }
+
     fn library_path(&self, others: impl Iterator<Item = PathBuf>) -> Result<OsString, Error> {
-        let folders = self.link.library_folders.iter().cloned().chain(others);
+        let folders = self.library_folders().chain(others);
         env::join_paths(folders).map_err(|error| Error::Unsupported(error.to_string()))
     }
 }

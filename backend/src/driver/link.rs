@@ -13,8 +13,9 @@ use crate::Error;
 use ar_archive_writer::{
     ArchiveKind, DEFAULT_OBJECT_READER, NewArchiveMember, write_archive_to_stream,
 };
-use milkwood_runtime::abi::{ENTER, PROGRAM_LINKER_OPTION};
-use std::{borrow::Cow, io::Cursor, path::Path};
+use indexmap::IndexSet;
+use milkwood_runtime::abi::{ENTER, PROGRAM_LINKER_OPTION, RUN_MAIN};
+use std::{borrow::Cow, env, fs, io::Cursor, path::Path};
 use tracing::info_span;
 
 const RUNTIME: &str = "milkwood-runtime";
@@ -25,8 +26,7 @@ pub(super) enum Linked {
     SharedLibrary,
 }
 
-/// The bytes of a program or library. The linker makes no file, so it can neither leave one behind
-/// nor record its name.
+/// The bytes of a program or library.
 pub(super) fn link(compilation: &Compilation, kind: Linked) -> Result<Vec<u8>, Error> {
     let options = &compilation.options;
     let clang = Clang::find(options)?;
@@ -35,12 +35,17 @@ pub(super) fn link(compilation: &Compilation, kind: Linked) -> Result<Vec<u8>, E
 
     let _span = info_span!("link").entered();
     let mut command = clang.command();
-    command.args(["-fuse-ld=lld", "-Wl,--gc-sections", "-o", "-"]);
-    command.args(match kind {
-        Linked::Executable => &["-pie"][..],
-        // A thread's destructor lives in the runtime, so the library must never be unmapped.
-        Linked::SharedLibrary => &["-shared", "-Wl,-z,nodelete"],
-    });
+    command.args([
+        "-fuse-ld=lld",
+        "-Wl,--gc-sections",
+        if is_program { "-pie" } else { "-shared" },
+    ]);
+    // lld can write to a pipe, and then leaves nothing behind however we end. The host's arguments
+    // may choose a linker that cannot.
+    let folder = (!options.link.arguments.is_empty()).then(tempfile::tempdir).transpose();
+    let folder = folder.map_err(Error::writing(&env::temp_dir()))?;
+    let file = folder.as_ref().map(|folder| folder.path().join("output"));
+    command.arg("-o").arg(file.as_deref().unwrap_or("-".as_ref()));
     if is_program && runtime::object(compilation.target()).is_ok() {
         command.args(["-Xlinker", PROGRAM_LINKER_OPTION]);
     }
@@ -49,6 +54,11 @@ pub(super) fn link(compilation: &Compilation, kind: Linked) -> Result<Vec<u8>, E
     let versions = format!("{} {{ {}*; }};", ENTER.to_uppercase(), runtime::PREFIX);
     let versions = Unnamed::holding(versions.as_bytes())?;
     command.arg("-Xlinker").arg(joined("--version-script=", versions.path()));
+    let starter = options.stack_size.filter(|_| is_program).map(starter).transpose()?;
+    if let Some(source) = &starter {
+        runtime::object(compilation.target())?;
+        command.args(["-Wl,--wrap=main", "-fPIC", "-xc"]).arg(source.path()).arg("-xnone");
+    }
     let mut files = Vec::new();
     for input in &inputs {
         match input {
@@ -65,7 +75,7 @@ pub(super) fn link(compilation: &Compilation, kind: Linked) -> Result<Vec<u8>, E
     command.args(libraries.map(|name| format!("-l{name}")));
     command.args(&options.link.arguments).args(["-Wl,--as-needed", "-lm"]);
 
-    clang.run(&mut command, "link").map_err(|error| match error {
+    let piped = clang.run(&mut command, "link").map_err(|error| match error {
         Error::Tool { action, mut output } => {
             // The longest first, since one path may begin with another.
             files.sort_by_key(|(file, _)| std::cmp::Reverse(file.path().as_os_str().len()));
@@ -78,13 +88,32 @@ pub(super) fn link(compilation: &Compilation, kind: Linked) -> Result<Vec<u8>, E
             {
                 return runtime::other_version(library, "a copy of its own");
             }
-            let undefined =
-                |line: &str| Some(line.split_once("error: undefined symbol: ")?.1.into());
-            let names: Vec<String> = output.lines().filter_map(undefined).collect();
+            let names: IndexSet<_> = output.lines().filter_map(undefined_name).collect();
+            let names: Vec<_> = names.into_iter().map(String::from).collect();
             if names.is_empty() { Error::Tool { action, output } } else { Error::Undefined(names) }
         }
         other => other,
-    })
+    })?;
+    file.map_or(Ok(piped), |file| fs::read(&file).map_err(Error::reading(&file)))
+}
+
+/// C that stands in for `main`, and calls it on a stack of this size.
+fn starter(bytes: u64) -> Result<Unnamed, Error> {
+    let source = format!(
+        "typedef int Main(int, char **, char **);
+         Main __real_main;
+         int {RUN_MAIN}(unsigned long long, Main *, int, char **, char **);
+         int __wrap_main(int argc, char **argv, char **envp) {{
+           return {RUN_MAIN}({bytes}u, __real_main, argc, argv, envp);
+         }}"
+    );
+    Unnamed::holding(source.as_bytes())
+}
+
+/// The symbol that a line from lld, or from a GNU linker, says is missing.
+fn undefined_name(line: &str) -> Option<&str> {
+    let from_gnu = || line.split_once("undefined reference to ")?.1.get(1..)?.strip_suffix('\'');
+    line.split_once("error: undefined symbol: ").map(|(_, name)| name).or_else(from_gnu)
 }
 
 pub(super) fn archive(compilation: &Compilation) -> Result<Vec<u8>, Error> {

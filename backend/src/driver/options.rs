@@ -50,6 +50,10 @@ pub struct Options {
     /// The most threads that compile a large module; by default, one for each processor. The
     /// output does not depend on it.
     pub threads: Option<NonZeroUsize>,
+    /// The bytes of stack on which a program runs `main`, in place of what the system gives it.
+    /// [`Jit::set_stack_size`](crate::Jit::set_stack_size) chooses for the JIT. Objects and
+    /// libraries run on the stacks of their callers.
+    pub stack_size: Option<u64>,
     /// What is linked with the module.
     pub link: Link,
 }
@@ -84,6 +88,7 @@ impl Options {
             remarks: false,
             verify_each: cfg!(debug_assertions),
             threads: None,
+            stack_size: None,
             link: Link::default(),
         }
     }

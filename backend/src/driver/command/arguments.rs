@@ -76,6 +76,9 @@ pub struct Common {
     /// Processor features to add or remove, as in +avx2,-bmi
     #[arg(long, value_name = "LIST", allow_hyphen_values = true)]
     features: Option<String>,
+    /// The size of the program's stack, as in 64M [default: the system's]
+    #[arg(long, value_name = "SIZE", value_parser = size)]
+    stack_size: Option<u64>,
 
     /// Link with a library
     #[arg(short = 'l', value_name = "NAME", help_heading = "Linking")]
@@ -111,6 +114,15 @@ fn level() -> impl TypedValueParser<Value = Level> {
     PossibleValuesParser::new(["0", "2"]).map(|n| if n == "0" { Level::O0 } else { Level::O2 })
 }
 
+fn size(text: &str) -> Result<u64, &'static str> {
+    let text = text.to_ascii_uppercase();
+    let unit = |(letter, shift)| Some((text.strip_suffix(letter)?, shift));
+    let units = [("K", 10), ("M", 20), ("G", 30)];
+    let (digits, shift) = units.into_iter().find_map(unit).unwrap_or((&text, 0));
+    let bytes = digits.parse::<u64>().ok().and_then(|count| count.checked_mul(1 << shift));
+    bytes.filter(|&bytes| bytes != 0).ok_or("expected a size such as 512K, 64M or 2G")
+}
+
 impl Common {
     pub(super) fn sources(&self) -> impl Iterator<Item = &PathBuf> {
         self.files.iter().filter(|file| FileKind::of(file).is_none())
@@ -128,6 +140,7 @@ impl Common {
             dump_after: self.dump_after.clone(),
             remarks: self.remarks,
             threads: self.threads,
+            stack_size: self.stack_size,
             verify_each: self.verify_each || defaults.verify_each,
             link: Link {
                 inputs: inputs.cloned().collect(),

@@ -1,14 +1,13 @@
 //! Carrying out an action, and reporting how it went.
 
 use super::{Action, Build, Common, Run, Source, timings::Timings};
-use crate::{Compilation, Emit, Error, Jit, Module, Options, driver::header};
+use crate::{Compilation, Emit, Error, Module, Options, driver::header};
 use milkwood_runtime::abi::UNHANDLED_STATUS;
 use std::{
-    ffi::OsString,
     fs,
     io::{self, Write},
     path::Path,
-    process::{ExitCode, ExitStatus},
+    process::ExitCode,
 };
 use tracing::info_span;
 
@@ -34,12 +33,17 @@ impl Action {
         let (Self::Run(Run { common, .. })
         | Self::Build(Build { common, .. })
         | Self::Check(common)) = self;
-        let perf_map = matches!(self, Self::Run(Run { perf_map: true, .. }));
-        let options = Options { perf_map, ..common.options()? };
+        let options = match self {
+            Self::Run(run) => run.options()?,
+            _ => common.options()?,
+        };
         let timings = common.timings.then(Timings::record);
         let mut module = info_span!("translate").in_scope(|| translate(&read(common)?))?;
         match self {
-            Self::Run(run) => return run.perform(&compile(module, &options)?, timings),
+            Self::Run(run) => {
+                let show_timings = || timings.iter().for_each(|timings| report(timings));
+                return run.perform(&compile(module, &options)?, show_timings);
+            }
             Self::Build(build) => build.perform(&compile(module, &options)?)?,
             Self::Check(_) => Compilation::check(&mut module, &options)?,
         }
@@ -48,37 +52,12 @@ impl Action {
     }
 }
 
-impl Run {
-    fn perform(
-        &self,
-        compilation: &Compilation,
-        timings: Option<Timings>,
-    ) -> Result<ExitCode, Error> {
-        let name = self.common.sources().next().map(|path| path.as_os_str()).unwrap_or_default();
-        let show_timings = || timings.iter().for_each(|timings| report(timings));
-        let jit = Jit::new();
-        match jit.load(compilation) {
-            Err(Error::NeedsLinking(_)) => {}
-            Err(error) => return Err(error),
-            Ok(()) => {
-                show_timings();
-                let arguments = self.arguments.iter().map(OsString::as_os_str);
-                // SAFETY: the user asked for this program to run, and the process is its own now.
-                let status = unsafe { jit.run_main([name].into_iter().chain(arguments)) };
-                jit.leave_code();
-                return Ok(ExitCode::from(status? as u8));
-            }
-        }
-        let program = compilation.program()?;
-        show_timings();
-        let mut command = program.command_named(name)?;
-        let status = command.args(&self.arguments).status();
-        Ok(exit_code(status.map_err(Error::running(command.get_program().as_ref()))?))
-    }
-}
-
 impl Build {
     fn perform(&self, compilation: &Compilation) -> Result<(), Error> {
+        if compilation.options.stack_size.is_some() && self.emit != Emit::Executable {
+            let reason = "--stack-size is for programs; other code runs on its caller's stack";
+            return Err(Error::Unsupported(reason.into()));
+        }
         if self.output == Path::new("-") {
             let (bytes, mut stream) = (compilation.emit(self.emit)?, io::stdout());
             let written = stream.write_all(&bytes).and_then(|()| stream.flush());
@@ -139,15 +118,6 @@ pub fn report_error(error: &Error) {
 
 fn report(message: &dyn std::fmt::Display) {
     _ = writeln!(io::stderr(), "{}", message.to_string().trim_end());
-}
-
-/// A program that a signal ended is reported as a shell would.
-fn exit_code(status: ExitStatus) -> ExitCode {
-    #[cfg(unix)]
-    if let Some(signal) = std::os::unix::process::ExitStatusExt::signal(&status) {
-        return ExitCode::from(128 + signal as u8);
-    }
-    ExitCode::from(status.code().unwrap_or(1) as u8)
 }
 
 /// Has the process treat standard output as a linked program does: it ends without a word when

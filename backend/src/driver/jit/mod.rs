@@ -13,7 +13,7 @@ pub use types::{HostFunction, JitSignature, JitType};
 
 use crate::{Error, Signature};
 use libloading::Library;
-use milkwood_runtime::Mutator;
+use milkwood_runtime::{Failure, Mutator};
 use rustc_hash::FxHashMap;
 use std::{
     cell::RefCell,
@@ -91,6 +91,12 @@ impl Jit {
         let (address, signature) = function.parts();
         let definition = Definition { address, signature: Some(signature), module: u32::MAX };
         self.0.loaded.borrow_mut().names.insert(name.into(), definition);
+    }
+
+    /// Has later calls run on a stack of this size in place of the thread's. It takes memory only
+    /// as far as it has been used. A call from inside another stays on the stack that it is on.
+    pub fn set_stack_size(&self, bytes: u64) -> Result<(), Error> {
+        self.0.mutator.set_stack_size(bytes).map_err(unhandled)
     }
 
     /// Starts the [parts](crate::Module::begin_part) that have been loaded since the last call, in
@@ -178,10 +184,12 @@ impl Shared {
     /// As for [`Self::enter`].
     unsafe fn run<R>(&self, call: impl FnOnce() -> R) -> Result<R, Error> {
         // SAFETY: as the caller promises.
-        let outcome = unsafe { self.mutator.run(call) };
-        outcome
-            .map_err(|failure| Error::Unhandled { cause: failure.cause, message: failure.message })
+        unsafe { self.mutator.run(call) }.map_err(unhandled)
     }
+}
+
+fn unhandled(Failure { cause, message }: Failure) -> Error {
+    Error::Unhandled { cause, message }
 }
 
 unsafe extern "C" {
