@@ -1,6 +1,7 @@
 //! The harness of the end-to-end tests: it runs a module on every target and in the JIT, and
 //! judges the file tests that `docs/testing.md` describes.
 
+mod clang;
 mod file;
 mod process;
 mod runner;

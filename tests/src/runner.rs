@@ -1,7 +1,7 @@
-//! The ways to run a module: linked for a target, or in the JIT.
+//! The ways to run a module: in the JIT, linked for a target, or built by clang.
 
-use crate::{Outcome, Setup};
-use milkwood::{Error, Level, Module, Options, Program, Target};
+use crate::{Outcome, Setup, clang};
+use milkwood::{Emit, Error, Level, Module, Options, Program, Target};
 use std::{env, fmt, fs, path::PathBuf, process::Command};
 use tempfile::NamedTempFile;
 
@@ -12,6 +12,12 @@ pub enum Runner {
     Jit,
     /// As a program, under qemu if it has to.
     Linked(Target),
+    /// In the JIT as an open module, with the `main` that the harness gave it as another.
+    Parts,
+    /// As a program that clang builds from LLVM IR, at the other level than milkwood's.
+    Llvm,
+    /// As a program that clang builds from bitcode, at the same level as milkwood's.
+    Bitcode,
 }
 
 /// A module that exports `main`, in the text form.
@@ -29,7 +35,7 @@ pub struct Source {
 pub struct Runnable(Form);
 
 enum Form {
-    Jit { text: NamedTempFile, name: String, links: Vec<PathBuf>, level: Level },
+    Jit { text: NamedTempFile, name: String, links: Vec<PathBuf>, level: Level, runner: Runner },
     Linked(Box<Program>),
 }
 
@@ -48,35 +54,51 @@ impl Runner {
         all
     }
 
-    /// `jit`, or the target's name.
+    /// This, and the other ways to run a module in the same place.
+    pub fn with_variants(self) -> Vec<Self> {
+        match self {
+            Self::Jit => vec![self, Self::Parts],
+            Self::Linked(target) if target.is_host() => vec![self, Self::Llvm, Self::Bitcode],
+            _ => vec![self],
+        }
+    }
+
+    /// The target's name, if it is linked for one.
     pub fn name(self) -> &'static str {
         match self {
             Self::Jit => "jit",
             Self::Linked(target) => target.name(),
+            Self::Parts => "parts",
+            Self::Llvm => "llvm",
+            Self::Bitcode => "bc",
         }
     }
 
     /// The machine that it compiles for.
     pub fn target(self) -> Target {
         match self {
-            Self::Jit => Target::host(),
             Self::Linked(target) => target,
+            Self::Jit | Self::Parts | Self::Llvm | Self::Bitcode => Target::host(),
         }
     }
 
     /// Compiles and links. The JIT does both when it runs, and reports mistakes with status 1.
     pub fn prepare(self, source: &Source, level: Level) -> Result<Runnable, Error> {
         let Source { name, text, links } = source;
+        let options = Options::new(self.target(), level).linking(links);
+        let compile = || Module::parse(name, text)?.compile(&options);
+        let through_clang = |form, level| clang::program(&compile()?.emit(form)?, level, &options);
+        let other_level = if level == Level::O0 { Level::O2 } else { Level::O0 };
         Ok(Runnable(match self {
-            Self::Jit => {
+            Self::Jit | Self::Parts => {
                 let file = NamedTempFile::new().expect("a temporary file");
                 fs::write(&file, text).expect("room for a temporary file");
-                Form::Jit { text: file, name: name.clone(), links: links.clone(), level }
+                let (name, links) = (name.clone(), links.clone());
+                Form::Jit { text: file, name, links, level, runner: self }
             }
-            Self::Linked(target) => {
-                let options = Options::new(target, level).linking(links);
-                Form::Linked(Module::parse(name, text)?.compile(&options)?.program()?.into())
-            }
+            Self::Linked(_) => Form::Linked(compile()?.program()?.into()),
+            Self::Llvm => Form::Linked(through_clang(Emit::Llvm, other_level)?.into()),
+            Self::Bitcode => Form::Linked(through_clang(Emit::Bitcode, level)?.into()),
         }))
     }
 }
@@ -99,9 +121,9 @@ impl Runnable {
     pub fn run(&self, setup: &Setup) -> Result<Outcome, Error> {
         Ok(match &self.0 {
             Form::Linked(program) => setup.run(program.command()?),
-            Form::Jit { text, name, links, level } => {
+            Form::Jit { text, name, links, level, runner } => {
                 let mut command = Command::new(built_program("run-in-jit"));
-                command.arg(text.path()).arg(name).arg(format!("{level:?}"));
+                command.arg(runner.name()).arg(text.path()).arg(name).arg(format!("{level:?}"));
                 command.arg(setup.stack.unwrap_or(0).to_string()).args(links);
                 Setup { stack: None, ..setup.clone() }.run(command)
             }

@@ -1,17 +1,22 @@
-//! The harness's child process: `run-in-jit FILE NAME LEVEL STACK-BYTES [C-FILE…]`.
+//! The harness's child process: `run-in-jit RUNNER FILE NAME LEVEL STACK-BYTES [C-FILE…]`.
 
 use milkwood::{Error, Jit, Level, Module, Options, Target};
+use milkwood_tests::Runner;
 use std::{env, fs, process::ExitCode};
 
 fn main() -> ExitCode {
     let arguments: Vec<_> = env::args().skip(1).collect();
-    let [path, name, level, stack, links @ ..] = &arguments[..] else {
+    let [runner, path, name, level, stack, links @ ..] = &arguments[..] else {
         panic!("only the harness runs this program");
     };
     let level = if level == "O0" { Level::O0 } else { Level::O2 };
     let options = Options::new(Target::host(), level).linking(links);
     let text = fs::read_to_string(path).expect("the module's text");
-    match run(name, &text, &options, stack.parse().expect("a size")) {
+    let load = if runner == Runner::Parts.name() { load_in_parts } else { load_whole };
+    let jit = Jit::new();
+    match load(&jit, name, &text, &options)
+        .and_then(|()| run(&jit, name, stack.parse().expect("a size")))
+    {
         Ok(status) => ExitCode::from(status as u8),
         Err(error) => {
             eprintln!("error: {error}");
@@ -20,19 +25,17 @@ fn main() -> ExitCode {
     }
 }
 
-fn run(name: &str, text: &str, options: &Options, stack: u64) -> Result<i32, Error> {
-    let jit = Jit::new();
-    if env::var_os("MILKWOOD_TEST_PARTS").is_some() {
-        load_in_parts(&jit, name, text, options)?;
-    } else {
-        jit.load(&Module::parse(name, text)?.compile(options)?)?;
-    }
+fn run(jit: &Jit, name: &str, stack: u64) -> Result<i32, Error> {
     // Only now, since the compiler may need more.
     if stack != 0 {
         milkwood_tests::limit_stack(stack).expect("a stack size that the system allows");
     }
     // SAFETY: the process exists to run this module.
     unsafe { jit.run_main([name]) }
+}
+
+fn load_whole(jit: &Jit, name: &str, text: &str, options: &Options) -> Result<(), Error> {
+    jit.load(&Module::parse(name, text)?.compile(options)?)
 }
 
 /// Loads the text as an open module, and the `main` that the harness gave it as another.

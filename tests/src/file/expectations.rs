@@ -12,6 +12,8 @@ pub(super) struct Expectations<'t> {
     pub errors: Vec<&'t str>,
     pub checks: Vec<Check<'t>>,
     pub links: Vec<&'t str>,
+    /// Whether it cannot run as an open module.
+    pub is_closed: bool,
     /// That of the run under stress.
     pub setup: Setup,
 }
@@ -23,8 +25,19 @@ pub(super) struct Check<'t> {
     pub is_present: bool,
 }
 
-const KEYS: [&str; 10] =
-    ["run", "output", "status", "error", "check", "check-not", "stack", "stress", "env", "link"];
+const KEYS: [&str; 11] = [
+    "run",
+    "output",
+    "status",
+    "error",
+    "check",
+    "check-not",
+    "stack",
+    "stress",
+    "env",
+    "link",
+    "closed",
+];
 
 impl<'t> Expectations<'t> {
     pub fn read(text: &'t str, word: WordSize) -> Result<Self, String> {
@@ -58,6 +71,8 @@ impl<'t> Expectations<'t> {
             "status" => self.status = value.trim().parse().map_err(|_| malformed())?,
             "error" => self.errors.push(value.trim()),
             "link" => self.links.push(value.trim()),
+            "closed" if value.trim().is_empty() => return Err("`closed` takes a reason".into()),
+            "closed" => self.is_closed = true,
             "stack" => self.setup.stack = Some(size(value).ok_or_else(malformed)?),
             "stress" => self.setup.stress = Some(size(value).ok_or_else(malformed)?),
             "env" => {

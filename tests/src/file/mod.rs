@@ -37,8 +37,11 @@ impl FileTest {
             let word = target.word_size();
             let expectations = Expectations::read(&self.text, word)?;
             let source = self.source(&expectations)?;
-            let runners: Vec<_> =
-                runners.iter().filter(|r| r.target().word_size() == word).collect();
+            let suits = |runner: &&Runner| {
+                runner.target().word_size() == word
+                    && !(expectations.is_closed && **runner == Runner::Parts)
+            };
+            let runners: Vec<_> = runners.iter().filter(suits).collect();
             for (&runner, level) in runners.iter().flat_map(|&r| LEVELS.map(|level| (r, level))) {
                 let verdict = self.run_on(runner, level, &source, &expectations);
                 failures.extend(verdict.err().map(|e| (format!("{runner} -{level:?}"), e)));

@@ -43,7 +43,8 @@ fn generated() -> impl Iterator<Item = FileTest> {
 
 fn trial(test: FileTest) -> Trial {
     Trial::test(test.name.clone(), move || {
-        let Err(message) = test.run(&Runner::selected()) else { return Ok(()) };
+        let runners = Runner::selected().into_iter().flat_map(Runner::with_variants);
+        let Err(message) = test.run(&Vec::from_iter(runners)) else { return Ok(()) };
         let stem = test.name.trim_end_matches(".mw").replace('/', "-");
         let path = |bits| format!("{}/{stem}-{bits}.mw", env!("CARGO_TARGET_TMPDIR"));
         for word in [WordSize::Bits32, WordSize::Bits64] {
