@@ -103,3 +103,42 @@ fn the_size_can_be_chosen() {
     folder.run("run deep.mw --stack-size 1.5M").fails(2, "expected a size");
     folder.run("build deep.mw --stack-size 1M --emit lib -o a").fails(1, "is for programs");
 }
+
+#[test]
+fn a_backtrace_from_a_cleanup_goes_on_at_the_block() {
+    let folder = Folder::with(&[]);
+    let module = "
+        func @descend(%exit, %n: word) {
+        entry:
+          switch %n, 0: bottom, else: deeper
+        bottom:
+          invoke %exit()
+          return
+        deeper:
+          %less = machine-word-subtract %n, 1
+          call @descend(%exit, %less)
+          return
+        }
+        func @cleanup() { signal overflow, #f, #f }
+        func @body(%exit) {
+          wind @cleanup
+          call @descend(%exit, 1000)
+          unwind
+          return
+        }
+        func @has-block() {
+          catch @body
+          return
+        }
+        export func @main() {
+          call @has-block()
+          return
+        }";
+    folder.write("cleanup.mw", module);
+    for (target, stack) in Target::RUNNABLE.into_iter().zip(["--stack-size 1M", ""].iter().cycle())
+    {
+        let outcome = folder.run(&format!("run cleanup.mw -O0 --target {target} {stack}"));
+        assert!(!outcome.stderr.contains("descend"), "{outcome:#?}");
+        outcome.fails(70, "called from has-block");
+    }
+}

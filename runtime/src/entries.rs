@@ -61,10 +61,10 @@ impl Context {
     /// Ends the entry with this record.
     #[inline]
     pub fn leave(&mut self, record: usize) {
-        if self.entries.pop_if(|entry| entry.record == record).is_none() {
-            self.leave_after_jump(record);
+        match self.entries.pop_if(|entry| entry.record == record) {
+            Some(entry) => self.wind = entry.outer,
+            None => self.leave_after_jump(record),
         }
-        self.wind = Object(record).get(wind::PREVIOUS as usize).0;
     }
 
     #[cold]
