@@ -31,11 +31,16 @@ const LEAST_STACK_BYTES: usize = 40 << 20;
 
 /// A module whose `main` runs the top-level forms of `sources`, in order.
 pub fn compile(sources: &[Source]) -> Result<Module, Error> {
-    with_deep_stack(|| build(sources))
+    let length: usize = sources.iter().map(|source| source.text.len()).sum();
+    // A short text cannot nest deeply, and so needs less where addresses are short.
+    let least = LEAST_STACK_BYTES.min(length.saturating_mul(8 << 10).saturating_add(2 << 20));
+    milkwood::with_stack(least..=STACK_BYTES, || build(sources))?
 }
 
-/// Calls `work` with the stack that parsing and translating need.
-fn with_deep_stack<T: Send>(work: impl FnOnce() -> Result<T, Error> + Send) -> Result<T, Error> {
+/// Calls `work` with the stack that parsing and translating may need.
+pub fn with_deep_stack<T: Send>(
+    work: impl FnOnce() -> Result<T, Error> + Send,
+) -> Result<T, Error> {
     milkwood::with_stack(LEAST_STACK_BYTES..=STACK_BYTES, work)?
 }
 
