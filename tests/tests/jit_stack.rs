@@ -6,7 +6,7 @@ use std::{cell::OnceCell, thread};
 const MODULE: &str = "
 extern func @at_bottom() -> word
 
-export func @descend(%x, %n: word) -> object {
+export noinline func @descend(%x, %n: word) -> object {
 entry:
   switch %n, 0: bottom, else: deeper
 bottom:
@@ -46,6 +46,11 @@ extern "C" fn nothing() -> isize {
 
 #[test]
 fn the_size_decides_the_depth() {
+    let thread = thread::Builder::new().stack_size(1 << 20);
+    thread.spawn(try_sizes).unwrap().join().unwrap();
+}
+
+fn try_sizes() {
     let jit = Jit::new();
     let descend = load(&jit, nothing);
     assert!(fits(&descend, 10_000) && !fits(&descend, 200_000));
