@@ -10,26 +10,42 @@ use crate::{
     text::Global,
 };
 use milkwood_runtime::model::{always_precedes, is_subtype};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::iter;
 
 impl Verifier<'_> {
-    /// The rules of `add-method`, except that no method replaces another.
+    /// The rules of `add-method`, and no part has two methods whose types are written alike.
     pub(super) fn methods(&self, report: &mut Report) {
         let module = self.module;
         let any = module.find_constant(&Constant::Class(Builtin::Object.into()));
-        for generic in module.generics.values() {
+        let mut extenders = FxHashMap::<_, Vec<_>>::default();
+        for (index, part) in module.parts.iter().enumerate() {
+            part.methods.iter().for_each(|it| extenders.entry(it.0).or_default().push(index));
+        }
+        for (generic_id, generic) in &module.generics {
             let mut seen = FxHashMap::default();
             let sealed = generic.methods.iter().filter(|&&id| module.functions[id].is_sealed);
             let sealed: Vec<_> = sealed.copied().collect();
-            for &id in &generic.methods {
+            let mut rivals = FxHashSet::default();
+            if !sealed.is_empty() {
+                rivals.extend(module.methods_in_force(generic_id, &self.hierarchy));
+            }
+            // The methods of its own part come first.
+            let later = extenders.remove(&generic_id).unwrap_or_default();
+            let parts = iter::repeat_n(0, generic.methods.len() - later.len()).chain(later);
+            for (&id, part) in generic.methods.iter().zip(parts) {
                 let method = &module.functions[id];
                 report.note(method.place, || {
                     is_constant_function(module, id)?;
                     self.congruent(generic, method, any)?;
-                    sealed.iter().try_for_each(|&sealed| self.respects(id, sealed, any))?;
+                    if rivals.contains(&id) {
+                        sealed.iter().try_for_each(|&sealed| self.respects(id, sealed, any))?;
+                    }
                     let required = method.signature.required.iter();
                     let specialisers: Vec<_> = required.map(|each| each.declared.or(any)).collect();
-                    let Some(earlier) = seen.insert(specialisers, method) else { return Ok(()) };
+                    let earlier = seen.insert(specialisers, (part, method));
+                    let earlier = earlier.filter(|it| it.0 == part || it.1.is_sealed);
+                    let Some((_, earlier)) = earlier else { return Ok(()) };
                     let [a, b, generic] =
                         [&earlier.name, &method.name, &generic.name].map(|name| Global(name));
                     let message =

@@ -134,10 +134,8 @@ impl Context {
         }
 
         let mut methods = generic.methods().to_vec();
-        let is_same = |other: &Method| {
-            self.are_subtypes(types, other.specialisers())
-                && self.are_subtypes(other.specialisers(), types)
-        };
+        let is_same =
+            |other: &Method| model::same_specialisers(&self.classes, types, other.specialisers());
         let replaced = methods.iter().position(is_same).map(|index| methods.remove(index).function);
         let overrides =
             |other: &Method| !model::always_precedes(&self.classes, types, other.specialisers());

@@ -1,8 +1,10 @@
 //! Parts of a module that are compiled apart, then linked or loaded one after another.
 
+mod hashes;
 mod incremental;
 mod linked;
 mod mistakes;
+mod replaced;
 
 use milkwood::{Level, Options, Target};
 

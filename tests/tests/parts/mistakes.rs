@@ -1,7 +1,7 @@
 //! What one part may not do to another.
 
 use crate::separately;
-use milkwood::{Error, Level, Module, Representation, Target};
+use milkwood::{Builtin, ConstId, Elements, Error, Level, Module, Representation, Target};
 
 const FIRST: &str = "part @first
 sealed class <final>
@@ -63,6 +63,22 @@ fn a_part_that_has_ended_cannot_change() {
     module.slot(class, "x", Representation::Object);
     let error = module.compile(&separately(Target::host(), Level::O0)).err().unwrap();
     assert!(error.to_string().contains("the part `first` have changed since it ended"), "{error}");
+}
+
+#[test]
+fn a_later_part_cannot_change_the_objects_or_the_error_function_of_the_first() {
+    let mut module =
+        Module::parse("first.mw", "part @first\nfunc @e(%a, %b, %c) {\n  return\n}").unwrap();
+    let table = module.object("table", Builtin::Vector.into());
+    module.fill_object(table, &[], Elements::Constants([ConstId::TRUE].into()));
+    module.begin_part("second");
+    let mut changed = [module.clone(), module];
+    changed[0].fill_object(table, &[], Elements::Constants([ConstId::FALSE].into()));
+    changed[1].parse_more("second.mw", "on-error @e").unwrap();
+    for module in changed {
+        let error = module.compile(&separately(Target::host(), Level::O0)).err().unwrap();
+        assert!(error.to_string().contains("`first` have changed since it ended"), "{error}");
+    }
 }
 
 #[test]

@@ -57,7 +57,8 @@ impl Module {
     }
 
     /// Makes `function` a method, specialised on the declared types of its parameters. It
-    /// replaces a method for the same types that an earlier [part](Self::begin_part) added.
+    /// replaces an earlier method for the same types, however they are written. Within one
+    /// [part](Self::begin_part), two methods that write them alike are a mistake.
     pub fn add_method(&mut self, generic: GenericId, function: FuncId) {
         if self.owns(generic) && self.owns(function) {
             self.closure_class(function);

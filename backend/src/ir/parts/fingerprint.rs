@@ -1,30 +1,24 @@
-//! Hashes that tell whether two compilations saw the same part.
-//!
-//! They leave out ids and the suffixes of names, which depend on the other parts of a module.
+//! Hashes that tell whether a part is still what it was when it ended.
 
 use crate::ir::{
-    ClassId, FuncId, GenericId, GlobalId, Linkage, Module, ObjectId, Signature, VarId, display_name,
+    ClassId, Elements, FuncId, GenericId, GlobalId, Linkage, Module, ObjectId, Signature, VarId,
+    display_name,
 };
-use indexmap::IndexSet;
-use std::hash::{BuildHasher, DefaultHasher, Hash, Hasher};
+use std::hash::{BuildHasher, Hash, Hasher};
 
-/// Hashes of what other parts rely on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Fingerprint {
+    /// Of what a later part could change by mistake. It means something only in this module.
     pub definitions: u64,
-    pub sources: u64,
+    /// Of everything. It is the same in every module that has the part.
+    pub contents: u64,
 }
 
 impl Module {
     /// `None` if the part names something that the module does not have.
     pub(super) fn fingerprint(&self, part: usize) -> Option<Fingerprint> {
-        let places = (self.ids_in(part).map(|id: FuncId| self.functions[id].place))
-            .chain(self.ids_in(part).map(|id: ObjectId| self.objects[id].place))
-            .chain([self.parts[part].place]);
-        let files: IndexSet<_> = places.filter_map(|it| Some(self.place_data(it)?.file)).collect();
-        let mut hasher = DefaultHasher::new();
-        files.iter().for_each(|&file| self.files[file].text.hash(&mut hasher));
-        Some(Fingerprint { definitions: self.hash_definitions(part)?, sources: hasher.finish() })
+        let (definitions, contents) = (self.hash_definitions(part)?, self.hash_contents(part)?);
+        Some(Fingerprint { definitions, contents })
     }
 
     pub(super) fn hash_definitions(&self, part: usize) -> Option<u64> {
@@ -57,8 +51,12 @@ impl Module {
             (display_name(&array.name), array.element, array.length, array.mutable).hash(hasher);
         }
         for object in self.ids_in(part).map(|id: ObjectId| &self.objects[id]) {
-            (class_name(object.class)?, object.elements.len()).hash(hasher);
+            (class_name(object.class)?, &object.slots, object.elements.constants()).hash(hasher);
+            if let Elements::Bytes(bytes) = &object.elements {
+                bytes.hash(hasher);
+            }
         }
+        self.error_function.filter(|_| part == 0).hash(hasher);
         Some(hasher.finish())
     }
 }

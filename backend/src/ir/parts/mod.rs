@@ -1,6 +1,8 @@
 //! The parts of a module, which can be compiled apart, and which definitions belong to each.
 
+mod contents;
 mod fingerprint;
+mod methods;
 mod open;
 mod redefine;
 mod shelves;

@@ -79,8 +79,9 @@ impl Module {
         format!("{prefix}.start")
     }
 
-    /// Makes one function of the initialisers. The module must have been verified.
+    /// Makes one program of a verified module, with one function for all its initialisers.
     pub(crate) fn close(&mut self) {
+        self.drop_replaced_methods();
         self.gather_initialisers(0);
     }
 
@@ -96,6 +97,7 @@ impl Module {
         let roots = self.data_of(last);
         self.open = Some(Arc::new(Open { end, prefixes, roots }));
         self.here = Place::UNKNOWN;
+        self.drop_replaced_methods();
         self.reduce_earlier_parts();
 
         if !part.methods.is_empty() || !part.assignments.is_empty() {
@@ -123,9 +125,7 @@ impl Module {
             let is_last = index + 1 == self.parts.len();
             let then = if is_last { self.fingerprint(index) } else { part.fingerprint };
             match then.filter(|then| self.hash_definitions(index) == Some(then.definitions)) {
-                Some(it) => {
-                    Ok(format!("mw_part.{}.{:016x}", part.name, it.definitions ^ it.sources).into())
-                }
+                Some(it) => Ok(format!("mw_part.{}.{:016x}", part.name, it.contents).into()),
                 None => {
                     let message = format!(
                         "the definitions of the part `{}` have changed since it ended",

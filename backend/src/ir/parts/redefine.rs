@@ -2,8 +2,8 @@
 
 use super::Part;
 use crate::{
-    Builtin, Callee, ConstId, Constant, FuncId, GenericId, Module, Problem, Results, Type, VarId,
-    ir::{Definition, Function, Linkage},
+    Callee, ConstId, Constant, FuncId, GenericId, Module, Problem, Results, Type, VarId,
+    ir::{Definition, Function, Linkage, display_name},
     text::Global,
 };
 use std::sync::Arc;
@@ -37,7 +37,7 @@ impl Module {
     /// Moves the body of `function` to a function of its own, which a variable holds.
     fn call_through_cell(&mut self, function: FuncId) {
         let (name, cell_name) = {
-            let name = self.functions[function].name.clone();
+            let name = display_name(&self.functions[function].name).to_owned();
             (self.fresh_name(&name), self.fresh_name(&format!("{name}.definition")))
         };
         let data = &mut self.functions[function];
@@ -94,26 +94,12 @@ impl Module {
         }
     }
 
-    /// Notes that the last part gives `method` to a generic function of an earlier one, in place of
-    /// any method for the same types that it has from those.
+    /// Notes that the last part gives `method` to a generic function of an earlier one.
     pub(crate) fn extend_earlier_generic(&mut self, generic: GenericId, method: FuncId) {
         if self.generics[generic].sealed {
             let name = Global(&self.generics[generic].name);
             let message = format!("`{name}` is sealed, so only its own part can give it methods");
             return self.mistake(Problem::Unsupported, message);
-        }
-        let any = self.class_type(Builtin::Object);
-        let specialisers = |function: FuncId| {
-            self.functions[function].signature.required.iter().map(|it| it.declared.unwrap_or(any))
-        };
-        let own = &self.parts.last().expect("some part is earlier").methods;
-        let replaced = self.generics[generic].methods.iter().position(|&other| {
-            specialisers(other).eq(specialisers(method))
-                && !self.functions[other].is_sealed
-                && !own.contains(&(generic, other))
-        });
-        if let Some(index) = replaced {
-            self.generics[generic].methods.remove(index);
         }
         self.last_part().methods.push((generic, method));
     }

@@ -166,12 +166,13 @@ impl<'m> Printer<'m> {
     }
 
     fn generic(&self, f: &mut Formatter, generic: GenericId) -> fmt::Result {
+        let methods = self.module.methods_in_force(generic, &self.hierarchy);
         let generic = &self.module.generics[generic];
         write!(f, "{}generic {}", modifier(generic.sealed, "sealed"), Global(&generic.name))?;
         let parameters = self.parameters(&generic.signature, std::iter::empty());
         write!(f, "({}){}", parameters.join(", "), self.place(generic.place))?;
-        if !generic.methods.is_empty() {
-            let methods = generic.methods.iter().map(|&id| Global(&self.module.functions[id].name));
+        if !methods.is_empty() {
+            let methods = methods.iter().map(|&id| Global(&self.module.functions[id].name));
             write!(f, " {{ {} }}", commas(methods))?;
         }
         writeln!(f)
