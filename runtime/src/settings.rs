@@ -9,8 +9,8 @@ use core::ffi::CStr;
 pub struct Settings {
     /// Unless zero, collect after this many allocations and poison what is freed.
     pub stress: usize,
-    /// The most bytes that a heap may take. By default it is three quarters of the machine's
-    /// memory, and at most 1 GiB on a 32-bit target.
+    /// The most bytes that a heap may take. By default it is three quarters of what the machine,
+    /// the control group and the resource limits leave, and at most 1 GiB on a 32-bit target.
     pub max_heap: Option<usize>,
     /// Print [`Statistics`](crate::Statistics) to standard error at the end.
     pub stats: bool,

@@ -1,7 +1,7 @@
 //! Finding room for new objects.
 
-use super::space::{self, BLOCK_BYTES, BLOCK_WORDS, Block, Space};
-use super::{Heap, end_of};
+use super::space::{self, BLOCK_BYTES, BLOCK_WORDS, Space};
+use super::{Heap, end_of, tables::Block};
 use crate::classes::Record;
 use crate::object::{Object, WORD};
 use alloc::{collections::VecDeque, vec::Vec};
@@ -128,7 +128,7 @@ impl Allocator {
     fn allocate_large(&mut self, space: &mut Space, bytes: usize) -> Option<usize> {
         let count = bytes.div_ceil(BLOCK_BYTES);
         let block = space.take(count, Block::Large { blocks: u32::try_from(count).ok()? })?;
-        let start = space.extent.address(block * BLOCK_WORDS);
+        let start = block * BLOCK_BYTES;
         self.visited.push(block);
         self.add_run(start..start + bytes);
         Some(start)
@@ -155,7 +155,7 @@ impl Allocator {
             visits += usize::from(has_holes);
             let wants_free = visits >= MAX_VISITS || self.recyclable.is_empty();
             if wants_free && let Some(block) = space.take(1, Block::Small { holes: 1 }) {
-                let start = space.extent.address(block * BLOCK_WORDS);
+                let start = block * BLOCK_BYTES;
                 *lane = Lane { hole: start..start + BLOCK_BYTES, rest: 0..0 };
                 self.visited.push(block);
                 return Some(());
@@ -170,14 +170,14 @@ impl Allocator {
     /// Starts a new cycle after marking, and returns the block that must stay as it is.
     ///
     /// With `go_on`, allocation continues where it was, so that poison is not overwritten at once.
-    fn restart(&mut self, space: &Space, go_on: bool) -> Option<usize> {
+    fn restart(&mut self, go_on: bool) -> Option<usize> {
         self.runs.clear();
         self.usage = Usage::default();
         let [small, _] = mem::take(&mut self.lanes);
         if !go_on || small.hole.is_empty() {
             return None;
         }
-        let block = space.extent.index_of_byte(small.hole.start) / BLOCK_WORDS;
+        let block = small.hole.start / BLOCK_BYTES;
         self.lanes[0] = small;
         Some(block)
     }
@@ -185,7 +185,7 @@ impl Allocator {
     /// Sorts the blocks that a minor collection has looked at. With `room_to_spare`, those with
     /// many holes rest until the next full one.
     pub fn sweep_young(&mut self, space: &mut Space, go_on: bool, room_to_spare: bool) {
-        let current = self.restart(space, go_on);
+        let current = self.restart(go_on);
         for block in self.visited.drain(..).rev() {
             if Some(block) == current || space.free_if_unmarked(block) {
                 continue;
@@ -200,9 +200,9 @@ impl Allocator {
     }
 
     pub fn sweep_all(&mut self, space: &mut Space, go_on: bool) {
-        let current = self.restart(space, go_on);
+        let current = self.restart(go_on);
         self.recyclable.clear();
-        for block in (0..space.blocks.len()).filter(|&block| Some(block) != current) {
+        for block in space.numbers().filter(|&block| Some(block) != current) {
             if !space.free_if_unmarked(block) && matches!(space.blocks[block], Block::Small { .. })
             {
                 self.recyclable.push_front(block);
@@ -221,13 +221,13 @@ impl Lane {
         while let Some(gap) = extent.marks.first_gap(self.rest.clone()) {
             let block_start = end - BLOCK_WORDS;
             let start = match extent.marks.last(block_start, gap) {
-                Some(before) => end_of(records, Object(extent.address(before))),
-                None => extent.address(block_start),
+                Some(before) => end_of(records, Object(before * WORD)),
+                None => block_start * WORD,
             };
             // Under stress, a collection may have cleared marks among what this lane has passed.
-            let start = start.max(extent.address(self.rest.start));
+            let start = start.max(self.rest.start * WORD);
             self.rest.start = extent.marks.first(gap..end).unwrap_or(end);
-            self.hole = start..extent.address(self.rest.start);
+            self.hole = start..self.rest.start * WORD;
             if self.hole.len() >= MIN_HOLE_BYTES {
                 if let Block::Small { holes } = &mut space.blocks[block_start / BLOCK_WORDS] {
                     *holes += 1;

@@ -1,8 +1,8 @@
 //! The slow path of the write barrier.
 
-use super::Heap;
-use super::space::{BLOCK_WORDS, Block, CARD_WORDS};
-use crate::model::word::WATCHED;
+use super::space::{BLOCK_BYTES, CARD_WORDS};
+use super::{Heap, tables::Block};
+use crate::model::word::{STATIC, WATCHED};
 use crate::object::{Object, WORD};
 use alloc::vec::Vec;
 
@@ -25,19 +25,17 @@ impl Heap {
     #[inline]
     pub fn remember(&mut self, object: Object, address: usize, count: usize) {
         let extent = self.space.extent;
-        let is_large = |index: usize| {
-            index.is_multiple_of(BLOCK_WORDS)
-                && matches!(self.space.blocks[index / BLOCK_WORDS], Block::Large { .. })
-        };
-        if !extent.index(object).is_some_and(is_large) {
+        if !object.0.is_multiple_of(BLOCK_BYTES)
+            || !matches!(self.space.block_of(object), Block::Large { .. })
+        {
             return self.remember_whole(object);
         }
         let is_known = || {
-            self.space.cards.get(extent.index_of_byte(address) / CARD_WORDS)
+            self.space.blocks.cards().get(address / WORD / CARD_WORDS)
                 || !extent.is_unmarked(object.get((address - object.0) / WORD))
         };
         if count > 1 || (count == 1 && !is_known()) {
-            self.remember_cards(object, extent.index_of_byte(address), count);
+            self.remember_cards(object, address / WORD, count);
         }
     }
 
@@ -48,7 +46,7 @@ impl Heap {
         }
         object.set_flag(WATCHED, false);
         self.remembered.objects.push(object);
-        if self.space.extent.index(object).is_none() && !object.has_flag(ROOTED) {
+        if object.has_flag(STATIC) && !object.has_flag(ROOTED) {
             object.set_flag(ROOTED, true);
             self.remembered.constants.push(object);
         }
@@ -57,7 +55,7 @@ impl Heap {
     #[inline(never)]
     fn remember_cards(&mut self, object: Object, first: usize, count: usize) {
         for card in first / CARD_WORDS..(first + count).div_ceil(CARD_WORDS) {
-            if self.space.cards.insert(card) {
+            if self.space.blocks.cards().insert(card) {
                 self.remembered.cards.push((object, card));
             }
         }

@@ -1,27 +1,30 @@
 //! Side tables of bits.
 
+use crate::object::WORD;
 use core::{iter, ops::Range};
 
 pub(super) const BITS: usize = usize::BITS as usize;
 
-/// A view of zeroed memory that the space owns. Callers index it only with what lies in the space.
-/// Ranges end on a multiple of [`BITS`].
+/// A view of one of the space's tables. Callers index it only with what the tables cover.
+/// Ranges end on a multiple of [`BITS`]. Memory that was never written reads as `BLANK`.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Bitmap {
+pub(super) struct Bitmap<const BLANK: usize = 0> {
     pub address: usize,
 }
 
-impl Bitmap {
+pub(super) type Marks = Bitmap<{ usize::MAX }>;
+
+impl<const BLANK: usize> Bitmap<BLANK> {
     #[inline]
     fn word(self, index: usize) -> usize {
         // SAFETY: the table covers the whole space.
-        unsafe { *(self.address as *const usize).add(index) }
+        unsafe { *(self.address.wrapping_add(index * WORD) as *const usize) ^ BLANK }
     }
 
     #[inline]
     fn set_word(self, index: usize, bits: usize) {
         // SAFETY: as in `word`.
-        unsafe { *(self.address as *mut usize).add(index) = bits }
+        unsafe { *(self.address.wrapping_add(index * WORD) as *mut usize) = bits ^ BLANK }
     }
 
     #[inline]
@@ -46,6 +49,10 @@ impl Bitmap {
 
     pub fn clear(self, bits: Range<usize>) {
         (bits.start / BITS..bits.end / BITS).for_each(|index| self.set_word(index, 0));
+    }
+
+    pub fn fill(self, bits: Range<usize>) {
+        (bits.start / BITS..bits.end / BITS).for_each(|index| self.set_word(index, usize::MAX));
     }
 
     pub fn is_clear(self, bits: Range<usize>) -> bool {

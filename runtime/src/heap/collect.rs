@@ -46,6 +46,7 @@ impl Heap {
         if full {
             self.allocator.sweep_all(&mut self.space, stressed);
             self.space.release(self.policy.bytes_to_keep(reason, allocated));
+            self.space.shrink();
         } else {
             let room_to_spare = self.policy.has_room_to_spare(&self.space);
             self.allocator.sweep_young(&mut self.space, stressed, room_to_spare);
@@ -87,9 +88,9 @@ impl Heap {
             }
         }
         for (object, card) in remembered.cards.drain(..) {
-            space.cards.remove(card);
+            space.blocks.cards().remove(card);
             if !full {
-                let start = card * CARD_WORDS - extent.index_of_byte(object.0);
+                let start = card * CARD_WORDS - object.0 / WORD;
                 marker.visit_slots(object, start..start + CARD_WORDS);
             }
         }
@@ -123,5 +124,5 @@ impl Heap {
 
 fn old_objects(space: &Space) -> Vec<Object> {
     let indices = space.marked_ranges().flat_map(|words| space.extent.marks.ones(words));
-    indices.map(|index| Object(space.extent.address(index))).collect()
+    indices.map(|index| Object(index * WORD)).collect()
 }

@@ -7,14 +7,18 @@
 mod allocate;
 mod barrier;
 mod bitmap;
+mod cgroup;
 mod collect;
 mod conservative;
 mod ephemerons;
+mod limit;
 mod mark;
 mod policy;
 mod registry;
+mod segments;
 mod space;
 mod statistics;
+mod tables;
 mod worklist;
 
 pub(crate) use allocate::Window;

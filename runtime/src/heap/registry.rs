@@ -1,7 +1,7 @@
 //! Objects that the collector treats specially: pinned, immortal, weak, finalisable and traced,
 //! and ephemerons.
 
-use super::{Heap, ephemerons, mark::Marker, space::Extent};
+use super::{Heap, ephemerons, mark::Marker, space::Extent, tables::Block};
 use crate::model::field;
 use crate::object::Object;
 use alloc::collections::{BTreeMap, VecDeque};
@@ -61,7 +61,7 @@ impl Heap {
     }
 
     pub fn add_finalisable(&mut self, object: Object) {
-        if self.space.extent.index(object).is_some() {
+        if self.space.block_of(object) != Block::Foreign {
             self.registry.finalisable.objects.push(object);
         }
     }

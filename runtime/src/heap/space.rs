@@ -1,8 +1,10 @@
-//! One stretch of address space, cut into blocks.
+//! A heap's addresses, cut into blocks.
 
-use super::bitmap::{BITS, Bitmap};
+use super::bitmap::{BITS, Marks};
+use super::limit;
+use super::segments::{FIRST_BYTES, HUGE_PAGE_BYTES, Segments, blocks_of};
+use super::tables::{Block, Tables};
 use crate::object::{Object, WORD};
-use crate::sys::memory::{self, Mapping};
 use alloc::vec::Vec;
 use core::ops::Range;
 
@@ -11,61 +13,37 @@ pub(super) const BLOCK_WORDS: usize = BLOCK_BYTES / WORD;
 /// The words that one dirty bit of a large object stands for.
 pub(super) const CARD_WORDS: usize = 32;
 
-const HUGE_PAGE_BYTES: usize = 2 << 20;
-/// The start of the space has small pages, so that a short program does not clear a huge one.
-const SMALL_PAGE_BYTES: usize = 256 << 10;
 /// What the error function may allocate once the heap is exhausted.
 const RESERVE_BLOCKS: usize = (1 << 20) / BLOCK_BYTES;
-const DEFAULT_MAX_BYTES: usize = if WORD == 8 { MAX_SPACE_BYTES } else { 1 << 30 };
-const MAX_SPACE_BYTES: usize = if WORD == 8 { (1_u64 << 42) as usize } else { 7 << 28 };
+/// The default limit takes some files to find, so a heap asks for it only beyond this size.
+const SURE_BLOCKS: usize = (4 << 20) / BLOCK_BYTES;
+/// Fewer addresses are not worth giving up.
+const MIN_SURPLUS_BLOCKS: usize = (32 << 20) / BLOCK_BYTES;
+const MAX_BYTES: usize = if WORD == 8 { (1_u64 << 42) as usize } else { 7 << 28 };
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Block {
-    /// It may still take memory.
-    Free,
-    /// Free, and given back to the system.
-    Released,
-    /// It holds small objects, and the allocator found this many holes on its last visit.
-    Small { holes: u32 },
-    /// One object starts here and takes this many blocks.
-    Large { blocks: u32 },
-    /// Part of the large object that starts in block `head`.
-    Tail { head: u32 },
-}
-
-/// Maps addresses to word indices and marks. It is small enough to live in registers.
+/// The marks of a space. It is small enough to live in registers.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Extent {
-    base: usize,
-    /// Words in the blocks that have ever been used.
+    /// The index of the first word, negated.
+    offset: usize,
+    /// Words from the start of the first segment to the end of the last.
     words: usize,
-    /// A bit per word, set at the start of each old object.
-    pub marks: Bitmap,
+    /// A bit per word, set at the start of each old object, and everywhere between segments.
+    pub marks: Marks,
 }
 
 impl Extent {
-    /// The word index of an object in this space. Rotation sends tagged words out of range too.
+    /// The word index of an object in the extent. Rotation sends tagged words out of range too.
     #[inline]
     pub fn index(self, object: Object) -> Option<usize> {
-        let index = object.0.wrapping_sub(self.base).rotate_right(WORD.ilog2());
-        (index < self.words).then_some(index)
+        let index = object.0.rotate_right(WORD.ilog2());
+        (index.wrapping_add(self.offset) < self.words).then_some(index)
     }
 
-    #[inline]
-    pub fn address(self, index: usize) -> usize {
-        self.base + index * WORD
-    }
-
-    /// The index of the word that holds the byte at `address`, which is not below the space.
-    #[inline]
-    pub fn index_of_byte(self, address: usize) -> usize {
-        (address - self.base) / WORD
-    }
-
-    /// Whether `address` is in the space or just past it.
+    /// Whether `address` is in the extent or in the word just past it.
     #[inline]
     pub fn is_near(self, address: usize) -> bool {
-        address.wrapping_sub(self.base) <= self.words * WORD
+        (address / WORD).wrapping_add(self.offset) <= self.words
     }
 
     /// Marks an object, and returns whether it is in this space and was not marked.
@@ -81,19 +59,17 @@ impl Extent {
     }
 }
 
+#[derive(Default)]
 pub(super) struct Space {
-    mapping: Option<Mapping>,
+    segments: Segments,
     pub extent: Extent,
-    /// A bit per card, set while the card is remembered.
-    pub cards: Bitmap,
-    /// A bit per block, set if it is free.
-    free: Bitmap,
-    pub blocks: Vec<Block>,
-    capacity: usize,
-    max_bytes: Option<usize>,
-    /// How many blocks may be in use, besides the reserve.
-    limit: usize,
+    pub blocks: Tables,
+    /// How many blocks may be in use, besides the reserve, once that is known.
+    limit: Option<usize>,
     pub reserve_is_open: bool,
+    /// How many blocks the segments have, how many of those take memory, and how many are in use.
+    capacity: usize,
+    resident: usize,
     used: usize,
     peak: usize,
     /// No block below this is free.
@@ -107,23 +83,13 @@ pub(super) fn words_of(block: usize) -> Range<usize> {
     block * BLOCK_WORDS..(block + 1) * BLOCK_WORDS
 }
 
+fn limit_for(bytes: usize) -> usize {
+    bytes.min(MAX_BYTES).div_ceil(BLOCK_BYTES)
+}
+
 impl Space {
     pub fn new(max_bytes: Option<usize>) -> Self {
-        Self {
-            mapping: None,
-            extent: Extent::default(),
-            cards: Bitmap::default(),
-            free: Bitmap::default(),
-            blocks: Vec::new(),
-            capacity: 0,
-            max_bytes,
-            limit: 0,
-            reserve_is_open: false,
-            used: 0,
-            peak: 0,
-            lowest_free: 0,
-            searched: (0, 0),
-        }
+        Self { limit: max_bytes.map(limit_for), ..Self::default() }
     }
 
     pub fn used_bytes(&self) -> usize {
@@ -135,84 +101,118 @@ impl Space {
     }
 
     pub fn limit_bytes(&self) -> usize {
-        self.limit * BLOCK_BYTES
+        self.limit.map_or(MAX_BYTES, |limit| limit * BLOCK_BYTES)
     }
 
-    /// Settles for less address space if the system refuses.
-    #[cold]
-    fn map(&mut self) -> Option<()> {
-        // Some memory is left over, so that the program hears of exhaustion before the kernel acts.
-        let default = || (memory::physical_bytes() / 4 * 3).min(DEFAULT_MAX_BYTES);
-        let max = self.max_bytes.unwrap_or_else(default);
-        // Under a set limit, spare addresses keep gaps from standing in a large object's way.
-        let wanted = if self.max_bytes.is_some() { max.saturating_mul(2) } else { max };
-        let mut capacity = wanted.min(MAX_SPACE_BYTES).div_ceil(BLOCK_BYTES) + 2 * RESERVE_BLOCKS;
-        let table_bytes = |bits: usize| bits.div_ceil(BITS) * WORD;
-        let (mapping, [marks, cards, _]) = loop {
-            let words = capacity * BLOCK_WORDS;
-            let tables = [words, words / CARD_WORDS, capacity].map(table_bytes);
-            let bytes = tables.iter().sum::<usize>() + HUGE_PAGE_BYTES + words * WORD;
-            match Mapping::new(bytes) {
-                Some(mapping) => break (mapping, tables),
-                None if capacity > 4 * RESERVE_BLOCKS => capacity /= 2,
-                None => return None,
-            }
-        };
-        let huge = (mapping.start() + SMALL_PAGE_BYTES).next_multiple_of(HUGE_PAGE_BYTES);
-        let base = huge - SMALL_PAGE_BYTES;
-        let end = base + capacity * BLOCK_BYTES;
-        mapping.prefer_huge_pages(huge..end);
-        self.extent = Extent { base, words: 0, marks: Bitmap { address: end } };
-        self.cards = Bitmap { address: end + marks };
-        self.free = Bitmap { address: end + marks + cards };
-        self.limit = max.div_ceil(BLOCK_BYTES).min(capacity - RESERVE_BLOCKS);
-        (self.mapping, self.capacity) = (Some(mapping), capacity);
-        Some(())
+    /// The block that `object` starts in, which is foreign for an immediate or a constant.
+    #[inline]
+    pub fn block_of(&self, object: Object) -> Block {
+        self.extent.index(object).map_or(Block::Foreign, |index| self.blocks[index / BLOCK_WORDS])
+    }
+
+    /// Every block's number, in order.
+    pub fn numbers(&self) -> impl Iterator<Item = usize> + use<> {
+        self.segments.blocks().collect::<Vec<_>>().into_iter().flatten()
     }
 
     /// Takes the lowest `count` free blocks in a row, which keeps the heap compact and the
     /// nursery in the cache. The first becomes `kind`.
     pub fn take(&mut self, count: usize, kind: Block) -> Option<usize> {
-        if self.mapping.is_none() {
-            self.map()?;
+        let used = self.used + count;
+        if self.limit.is_none() && used > SURE_BLOCKS {
+            self.limit = Some(limit_for(limit::default_bytes()).max(SURE_BLOCKS));
         }
-        if self.used + count > self.limit + if self.reserve_is_open { RESERVE_BLOCKS } else { 0 } {
+        let most = self.limit.unwrap_or(SURE_BLOCKS) + RESERVE_BLOCKS;
+        let spare = if self.reserve_is_open { 0 } else { RESERVE_BLOCKS };
+        if used + spare > most {
             return None;
         }
-        let first = self.find_free(count);
-        if first + count > self.blocks.len() {
-            if first + count > self.capacity {
-                return None;
+        // The reserve gets its addresses in advance, in case the system has none left by then.
+        let has_room = used + spare <= self.capacity || used <= FIRST_BYTES / BLOCK_BYTES;
+        let first = match self.find_free(count) {
+            Some(first) if has_room => first,
+            _ => {
+                self.grow(count, if has_room { 0 } else { spare }, most)?;
+                self.find_free(count)?
             }
-            self.blocks.resize(first + count, Block::Released);
-            self.extent.words = self.blocks.len() * BLOCK_WORDS;
-        }
-        for block in first..first + count {
-            self.free.remove(block);
-            self.blocks[block] = Block::Tail { head: first as u32 };
+        };
+        for (back, block) in (0..).zip(first..first + count) {
+            self.blocks.free().remove(block);
+            self.resident += usize::from(self.blocks[block] == Block::Released);
+            self.blocks[block] = Block::Tail { back };
         }
         self.blocks[first] = kind;
-        self.used += count;
-        self.peak = self.peak.max(self.used);
+        (self.used, self.peak) = (used, self.peak.max(used));
+        // Gaps that are too small for a large object must not take the heap past its limit.
+        if self.resident > most {
+            self.release(0);
+        }
         Some(first)
     }
 
-    /// The run may reach past the blocks that have been used so far.
-    fn find_free(&mut self, count: usize) -> usize {
-        let (free, end) = (self.free, self.blocks.len());
-        let next_free = |from| free.first(from..end.next_multiple_of(BITS)).unwrap_or(end);
-        self.lowest_free = next_free(self.lowest_free);
+    fn find_free(&mut self, count: usize) -> Option<usize> {
+        let free = self.blocks.free();
+        let next_free = |from: usize| {
+            let mut segments = self.segments.blocks().filter(|blocks| blocks.end > from);
+            segments.find_map(|it| free.first(from.max(it.start)..it.end.next_multiple_of(BITS)))
+        };
+        self.lowest_free = next_free(self.lowest_free)?;
         if count == 1 {
-            return self.lowest_free;
+            return Some(self.lowest_free);
         }
         let mut first = next_free(
             if count >= self.searched.0 { self.searched.1 } else { 0 }.max(self.lowest_free),
-        );
-        while let Some(taken) = (first..end.min(first + count)).find(|&block| !free.get(block)) {
-            first = next_free(taken);
+        )?;
+        while let Some(taken) = (first..first + count).find(|&block| !free.get(block)) {
+            first = next_free(taken)?;
         }
         self.searched = (count, first);
-        first
+        Some(first)
+    }
+
+    /// Makes room for `count` blocks in a row and `spare` more. If it can, it grows by a quarter,
+    /// up to `most` blocks.
+    #[cold]
+    fn grow(&mut self, count: usize, spare: usize, most: usize) -> Option<()> {
+        let at_end = self.last_blocks(|block| self.blocks.free().get(block)).len();
+        let needed = [(count + spare).saturating_sub(at_end), count + spare];
+        let generous = (self.capacity / 4).min(most.saturating_sub(self.capacity));
+        let mapping = [generous, 0].into_iter().find_map(|least| {
+            let [in_place, apart] = needed.map(|blocks| blocks.max(least) * BLOCK_BYTES);
+            let mapping = self.segments.find_room(in_place, apart)?;
+            let new = blocks_of(&mapping);
+            let old = self.segments.span().unwrap_or(new.clone());
+            let span = old.start.min(new.start)..old.end.max(new.end);
+            self.blocks.cover(span, self.segments.blocks()).map(|()| mapping)
+        })?;
+        let new = blocks_of(&mapping);
+        self.segments.add(mapping);
+        self.capacity += new.len();
+        self.blocks.marks().clear(new.start * BLOCK_WORDS..new.end * BLOCK_WORDS);
+        self.set_free(new, Block::Released);
+        self.update_extent();
+        Some(())
+    }
+
+    /// The blocks at the end of the last segment that pass `test`.
+    fn last_blocks(&self, test: impl Fn(usize) -> bool) -> Range<usize> {
+        let last = self.segments.blocks().next_back().unwrap_or_default();
+        last.end - last.clone().rev().take_while(|&block| test(block)).count()..last.end
+    }
+
+    fn update_extent(&mut self) {
+        let span = self.segments.span().unwrap_or_default();
+        let (offset, words) = ((span.start * BLOCK_WORDS).wrapping_neg(), span.len() * BLOCK_WORDS);
+        self.extent = Extent { offset, words, marks: self.blocks.marks() };
+    }
+
+    fn set_free(&mut self, blocks: Range<usize>, kind: Block) {
+        self.lowest_free = self.lowest_free.min(blocks.start);
+        self.searched = (0, 0);
+        for block in blocks {
+            self.blocks[block] = kind;
+            self.blocks.free().insert(block);
+        }
     }
 
     /// Frees a small block or a large object's blocks if nothing there is marked.
@@ -224,19 +224,14 @@ impl Space {
             }
             _ => return false,
         };
-        for block in block..block + count {
-            self.blocks[block] = Block::Free;
-            self.free.insert(block);
-        }
+        self.set_free(block..block + count, Block::Free);
         self.used -= count;
-        self.lowest_free = self.lowest_free.min(block);
-        self.searched = (0, 0);
         true
     }
 
     /// The word indices at which old objects may start.
     pub fn marked_ranges(&self) -> impl Iterator<Item = Range<usize>> {
-        self.blocks.iter().enumerate().filter_map(|(block, kind)| match kind {
+        self.segments.blocks().flatten().filter_map(|block| match self.blocks[block] {
             Block::Small { .. } => Some(words_of(block)),
             Block::Large { .. } => Some(block * BLOCK_WORDS..block * BLOCK_WORDS + BITS),
             _ => None,
@@ -247,28 +242,52 @@ impl Space {
     pub fn old_object_before(&self, address: usize) -> Option<Object> {
         let index = self.extent.index(Object(address / WORD * WORD))?;
         let block = index / BLOCK_WORDS;
+        let head = |back: u32| (block - back as usize) * BLOCK_WORDS;
         let (start, last) = match self.blocks[block] {
-            Block::Small { .. } => (block * BLOCK_WORDS, index),
-            Block::Large { .. } => (block * BLOCK_WORDS, block * BLOCK_WORDS),
-            Block::Tail { head } => (head as usize * BLOCK_WORDS, head as usize * BLOCK_WORDS),
-            Block::Free | Block::Released => return None,
+            Block::Small { .. } => (head(0), index),
+            Block::Large { .. } => (head(0), head(0)),
+            Block::Tail { back } => (head(back), head(back)),
+            Block::Foreign | Block::Free | Block::Released => return None,
         };
-        Some(Object(self.extent.address(self.extent.marks.last(start, last)?)))
+        Some(Object(self.extent.marks.last(start, last)? * WORD))
     }
 
-    /// Gives free blocks back to the system, except for the first `keep_bytes` of them.
+    /// Gives the memory of free blocks back to the system, except for the first `keep_bytes`.
     pub fn release(&mut self, keep_bytes: usize) {
-        let Some(mapping) = &mut self.mapping else { return };
-        let is_free = |kind: &Block| matches!(kind, Block::Free | Block::Released);
-        let mut free = (0..self.blocks.len()).filter(|&block| is_free(&self.blocks[block]));
-        let Some(mut block) = free.nth(keep_bytes / BLOCK_BYTES) else { return };
-        for run in self.blocks[block..].chunk_by_mut(|a, b| is_free(a) == is_free(b)) {
-            if run.contains(&Block::Free) {
-                let start = self.extent.address(block * BLOCK_WORDS);
-                mapping.release(start..start + run.len() * BLOCK_BYTES);
-                run.fill(Block::Released);
+        let free = self.blocks.free();
+        let mut surplus = self
+            .numbers()
+            .filter(|&block| free.get(block))
+            .skip(keep_bytes / BLOCK_BYTES)
+            .peekable();
+        while let Some(start) = surplus.next() {
+            let mut run = start..start + 1;
+            while surplus.next_if_eq(&run.end).is_some() {
+                run.end += 1;
             }
-            block += run.len();
+            let resident = run.clone().filter(|&block| self.blocks[block] == Block::Free).count();
+            if resident > 0 {
+                self.resident -= resident;
+                run.clone().for_each(|block| self.blocks[block] = Block::Released);
+                self.segments.release(run);
+            }
+        }
+    }
+
+    /// Gives up the released addresses at the end, if they are most of the space.
+    pub fn shrink(&mut self) {
+        let idle = self.last_blocks(|block| self.blocks[block] == Block::Released);
+        let kept = (idle.start + RESERVE_BLOCKS).next_multiple_of(HUGE_PAGE_BYTES / BLOCK_BYTES);
+        let surplus = kept..idle.end;
+        if surplus.len() > MIN_SURPLUS_BLOCKS.max(self.capacity / 2) {
+            self.capacity -= surplus.len();
+            self.segments.truncate(kept);
+            self.update_extent();
+            self.extent.marks.fill(surplus.start * BLOCK_WORDS..surplus.end * BLOCK_WORDS);
+            for block in surplus {
+                self.blocks[block] = Block::Foreign;
+                self.blocks.free().remove(block);
+            }
         }
     }
 }

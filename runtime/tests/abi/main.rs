@@ -1,5 +1,6 @@
 //! Drives the runtime through its C interface, as generated code does.
 
+mod addresses;
 mod classes;
 mod collector;
 mod dispatch;

@@ -1,0 +1,22 @@
+//! How large a heap may get if nobody has said.
+
+use super::cgroup;
+use crate::object::WORD;
+use crate::sys::memory::{self, Resource};
+
+const MOST_BYTES: usize = if WORD == 8 { usize::MAX } else { 1 << 30 };
+
+/// Three quarters of the least that the machine, the control group and the resource limits leave
+/// to this process. With the rest left over, a program hears of exhaustion before the kernel acts.
+#[cold]
+pub(super) fn default_bytes() -> usize {
+    let usage = memory::read_file(b"/proc/self/statm").unwrap_or_default();
+    let mut pages = usage.split(|&byte| byte == b' ').map(cgroup::number);
+    let [mapped, resident, of_files, _, _, data] =
+        [(); 6].map(|()| pages.next().flatten().unwrap_or(0).saturating_mul(memory::page_bytes()));
+    let room = memory::physical_bytes()
+        .min(cgroup::memory_limit(b"").saturating_sub(resident.saturating_sub(of_files)))
+        .min(memory::limit_on(Resource::Addresses).saturating_sub(mapped))
+        .min(memory::limit_on(Resource::Data).saturating_sub(data));
+    (room / 4 * 3).min(MOST_BYTES)
+}
