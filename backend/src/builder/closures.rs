@@ -123,6 +123,7 @@ impl Builder<'_> {
         if !reachable {
             body.blocks[Block::ENTRY].terminator.exit = Exit::Unreachable;
         }
+        let first_finished = self.finished.len();
         self.frames.push(Frame {
             id: FrameId::fresh(),
             function,
@@ -131,15 +132,18 @@ impl Builder<'_> {
             labels: Vec::new(),
             cleanups: Vec::new(),
             environment: Environment { itself, ..Environment::default() },
+            tentative: Default::default(),
         });
         let outer_place = self.here;
         let parameters: Vec<_> = parameters.into_iter().map(|p| self.local_value(p)).collect();
         let result = build(self, &parameters);
         self.ret(result.values());
+        self.drop_unreached();
         self.check_labels();
         self.here = outer_place;
 
-        let Frame { mut body, environment, .. } = self.frames.pop().expect("it was pushed above");
+        let Frame { mut body, environment, tentative, .. } =
+            self.frames.pop().expect("it was pushed above");
         let Environment { closure, next_method, captures, bindings, .. } = environment;
         if let Some(closure) = closure {
             body.blocks[Block::ENTRY].parameters.insert(0, closure);
@@ -151,7 +155,8 @@ impl Builder<'_> {
             let data = &mut self.functions[function];
             (data.takes_self, data.uses_next) = (true, next_method.is_some());
         }
-        self.finished.push((function, body));
+        self.finished.push((function, body, tentative.blocks));
+        self.note_closures(first_finished);
         next_method.map(|_| Value::FALSE).into_iter().chain(captures.into_keys()).collect()
     }
 
@@ -159,11 +164,14 @@ impl Builder<'_> {
     pub(super) fn capture(&mut self, value: Value) -> Operand {
         let Source::Local(owner, local, ty) = value.0 else { return self.operand(value) };
         let Some(frame) = self.frames.iter().find(|frame| frame.id == owner) else {
-            self.misuse(Problem::Undefined, "a value belongs to another function");
+            self.misuse_if_reached(Problem::Undefined, "a value belongs to another function");
             return Operand::FALSE;
         };
         if ty == Type::Values {
-            self.misuse(Problem::Type, "a closure captures multiple values; take the first");
+            self.misuse_if_reached(
+                Problem::Type,
+                "a closure captures multiple values; take the first",
+            );
             return Operand::FALSE;
         }
         let name = frame.body.names.get(&local).cloned();

@@ -1,6 +1,6 @@
 //! Conditionals, loops, labels and returns.
 
-use super::{Builder, FrameId, Merge, Value};
+use super::{Builder, Frame, FrameId, Merge, Value};
 use crate::{
     Cause, ConstId, Constant, Place, Problem, Results, Type,
     ir::{Block, Edge, Exit, Inst, Op, Operand, Terminator},
@@ -16,13 +16,17 @@ pub struct Label {
 pub(super) struct LabelData {
     /// How many cleanups surround it.
     depth: usize,
+    /// Whether a jump to it may come after it is entered.
+    may_loop: bool,
+    /// Of its values, once they are declared or it is entered.
+    types: Option<Vec<Type>>,
     state: LabelState,
 }
 
 enum LabelState {
     /// The edges that wait for it, by block and index.
     Ahead(Vec<(Block, usize)>),
-    /// Entered; without a block if nothing led there.
+    /// Entered; without a block if nothing can lead there.
     Behind(Option<Block>),
 }
 
@@ -47,7 +51,7 @@ impl Builder<'_> {
         yes: impl FnOnce(&mut Self) -> R,
         no: impl FnOnce(&mut Self) -> R,
     ) -> R {
-        let [on_true, on_false, join] = [(); 3].map(|()| self.label());
+        let [on_true, on_false, join] = [(); 3].map(|()| self.new_label(false, None));
         self.branch(condition, on_true, on_false);
         self.enter::<()>(on_true);
         let result = yes(self);
@@ -146,9 +150,19 @@ impl Builder<'_> {
     /// # Ok::<(), milkwood::Error>(())
     /// ```
     pub fn label(&mut self) -> Label {
+        self.new_label(true, None)
+    }
+
+    /// A new label for values of these types. One that is entered before any jump to it needs them
+    /// if it takes multiple values, or raw ones that a closure uses.
+    pub fn label_taking(&mut self, types: &[Type]) -> Label {
+        self.new_label(true, Some(types.to_vec()))
+    }
+
+    fn new_label(&mut self, may_loop: bool, types: Option<Vec<Type>>) -> Label {
         let frame = self.frame();
-        let depth = frame.cleanups.len();
-        frame.labels.push(LabelData { depth, state: LabelState::Ahead(Vec::new()) });
+        let (depth, state) = (frame.cleanups.len(), LabelState::Ahead(Vec::new()));
+        frame.labels.push(LabelData { depth, may_loop, types, state });
         Label { owner: frame.id, index: frame.labels.len() - 1 }
     }
 
@@ -161,12 +175,9 @@ impl Builder<'_> {
     pub fn jump_with(&mut self, label: Label, values: &[Value]) {
         let Some(depth) = self.label_depth(label).filter(|_| self.is_reachable()) else { return };
         let mut values = values.to_vec();
-        if let LabelState::Behind(Some(block)) = self.frame().labels[label.index].state {
-            let parameters = self.frame().body.blocks[block].parameters.clone();
-            for (value, parameter) in values.iter_mut().zip(parameters) {
-                let many = self.frame().body.locals[parameter] == Type::Values;
-                *value = if many { self.as_values(*value) } else { self.first(*value) };
-            }
+        let types = self.frame().labels[label.index].types.clone().unwrap_or_default();
+        for (value, ty) in values.iter_mut().zip(types) {
+            *value = if ty == Type::Values { self.as_values(*value) } else { self.first(*value) };
         }
         let arguments = self.operands(&values);
         self.run_cleanups(depth);
@@ -189,7 +200,8 @@ impl Builder<'_> {
     }
 
     /// Continues at `label`, and returns the values that the jumps to it bring. The code before
-    /// must have ended. Later jumps to the label make a loop.
+    /// must have ended. Labels may be entered in any order, and jumps may come before or after.
+    /// Code that no path reaches by the end of the function is dropped.
     pub fn enter<R: Merge>(&mut self, label: Label) -> R {
         let values = self.enter_with(label, R::from_fn(|_| Value::NEVER).values().len());
         R::from_fn(|index| values[index])
@@ -201,21 +213,31 @@ impl Builder<'_> {
         if self.label_depth(label).is_none() {
             return never;
         }
-        if self.frame().current.take().is_some() {
+        if self.frame().current.is_some() {
             let message = "the code before a label does not end in a jump, a branch or a return";
-            self.misuse(Problem::Structure, message);
+            self.misuse_if_reached(Problem::Structure, message);
+            self.frame().current = None;
         }
         let state = &mut self.frame().labels[label.index].state;
-        let LabelState::Ahead(edges) = std::mem::replace(state, LabelState::Behind(None)) else {
+        let LabelState::Ahead(mut edges) = std::mem::replace(state, LabelState::Behind(None))
+        else {
             self.misuse(Problem::Duplicate, "a label is entered twice");
             return never;
         };
-        if edges.is_empty() {
+        let Frame { labels, tentative, .. } = self.frame();
+        if edges.is_empty() && !labels[label.index].may_loop {
             return never;
         }
-        let types: Vec<_> = (0..count).map(|position| self.unify(&edges, position)).collect();
+        // The jumps that are sure to run have the first say in the types.
+        edges.sort_by_key(|&(source, _)| tentative.blocks.contains(source));
+        let is_tentative = edges.first().is_none_or(|it| tentative.blocks.contains(it.0));
+        let mut types = labels[label.index].types.take().unwrap_or_default();
+        types.truncate(count);
+        types.extend((types.len()..count).map(|position| self.unify(&edges, position)));
         let frame = self.frame();
-        let block = frame.body.add_block(types);
+        let block = frame.body.add_block(types.iter().copied());
+        frame.labels[label.index].types = Some(types);
+        frame.tentative.blocks.extend(is_tentative.then_some(block));
         for (source, index) in edges {
             frame.body.blocks[source].terminator.edges[index].target = block;
         }
@@ -258,10 +280,12 @@ impl Builder<'_> {
 
     /// Reports the labels that were jumped to and never entered.
     pub(super) fn check_labels(&mut self) {
-        let is_open =
-            |label: &LabelData| matches!(&label.state, LabelState::Ahead(e) if !e.is_empty());
-        if self.frame().labels.iter().any(is_open) {
-            self.misuse(Problem::Structure, "a label is jumped to but never entered");
+        let Frame { labels, body, .. } = self.frame();
+        let remains =
+            |&(source, _): &(Block, _)| body.blocks[source].terminator.exit != Exit::Unreachable;
+        let is_open = |label: &LabelData| matches!(&label.state, LabelState::Ahead(e) if e.iter().any(remains));
+        if labels.iter().any(is_open) {
+            self.misuse_if_reached(Problem::Structure, "a label is jumped to but never entered");
         }
     }
 
@@ -286,7 +310,7 @@ impl Builder<'_> {
             if self.label_depth(label) == Some(self.frame().cleanups.len()) {
                 self.connect(source, index, label);
             } else {
-                let detour = self.label();
+                let detour = self.new_label(false, None);
                 self.connect(source, index, detour);
                 self.enter::<()>(detour);
                 self.jump(label, ());
@@ -301,9 +325,8 @@ impl Builder<'_> {
             LabelState::Behind(Some(block)) => {
                 frame.body.blocks[source].terminator.edges[index].target = *block;
             }
-            LabelState::Behind(None) => {
-                self.misuse(Problem::Structure, "a loop is jumped into before it is reached");
-            }
+            // It was entered twice, which has been reported.
+            LabelState::Behind(None) => {}
         }
     }
 
@@ -315,8 +338,9 @@ impl Builder<'_> {
             edge.arguments.get(position).map(|&value| (value, self.module.type_of(body, value)))
         };
         let types = || edges.iter().filter_map(|&edge| argument(body, edge)).map(|(_, ty)| ty);
-        if !types().any(|ty| ty == Type::Values) {
-            return types().next().unwrap_or(Type::Object);
+        let first = types().next().unwrap_or(Type::Object);
+        if !matches!(first, Type::Object | Type::Values) || !types().any(|ty| ty == Type::Values) {
+            return first;
         }
         for &(source, index) in edges {
             if let Some((value, Type::Object)) = argument(body, (source, index)) {

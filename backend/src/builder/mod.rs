@@ -6,6 +6,7 @@ mod control;
 mod exits;
 mod names;
 mod objects;
+mod tentative;
 mod value;
 mod variables;
 
@@ -15,11 +16,11 @@ pub use value::{Merge, Value};
 pub use variables::Variable;
 
 use crate::{
-    Constant, FuncId, Module, Place, Problem, Type,
+    Constant, Diagnostic, FuncId, Module, Place, Problem, Type,
     ir::{Block, Body, Inst, Linkage, Local, Op, Operand, Operands, PlaceData, Terminator},
     text::Global,
 };
-use cranelift_entity::EntityRef;
+use cranelift_entity::{EntityRef, EntitySet};
 use milkwood_primitives::Kind;
 use smallvec::SmallVec;
 use std::{
@@ -38,8 +39,9 @@ pub struct Builder<'m> {
     module: &'m mut Module,
     /// The function being written, after those that enclose it.
     frames: Vec<Frame>,
-    /// Finished functions, which wait to learn which variables need cells.
-    finished: Vec<(FuncId, Body)>,
+    /// Finished functions, which wait to learn which variables need cells, and their tentative
+    /// blocks.
+    finished: Vec<(FuncId, Body, EntitySet<Block>)>,
     variables: variables::Variables,
 }
 
@@ -64,6 +66,7 @@ struct Frame {
     /// The cleanups around the current position, innermost last.
     cleanups: Vec<Value>,
     environment: closures::Environment,
+    tentative: tentative::Tentative,
 }
 
 impl Module {
@@ -100,8 +103,9 @@ impl Module {
         let (frames, finished, variables) = Default::default();
         let mut builder = Builder { module: self, frames, finished, variables };
         builder.build_function(function, None, build);
-        for (function, mut body) in std::mem::take(&mut builder.finished) {
+        for (function, mut body, tentative) in std::mem::take(&mut builder.finished) {
             builder.variables.resolve(&mut body);
+            tentative::infer_parameters(builder.module, &mut body, &tentative);
             // `build` itself may have defined it.
             if builder.lacks_body(function) {
                 builder.functions[function].body = Some(body);
@@ -157,16 +161,22 @@ impl Builder<'_> {
         }
     }
 
-    /// Whether code that is built now can run.
+    /// Whether code that is built now can run. After [`Builder::enter`] it can, since a jump to
+    /// that label may still come.
     pub fn is_reachable(&self) -> bool {
         self.frames.last().is_some_and(|frame| frame.current.is_some())
     }
 
     /// Keeps a mistake in the current function.
     fn misuse(&mut self, problem: Problem, message: &str) {
+        let mistake = self.describe_misuse(problem, message);
+        self.mistakes.push(mistake);
+    }
+
+    fn describe_misuse(&mut self, problem: Problem, message: &str) -> Diagnostic {
         let function = self.frame().function;
         let message = format!("{message}\n  in {}", Global(&self.functions[function].name));
-        self.mistake(problem, message);
+        self.diagnostic(problem, self.here, message)
     }
 
     fn frame(&mut self) -> &mut Frame {
@@ -233,7 +243,10 @@ impl Builder<'_> {
             Source::F32(bits) => Constant::F32(bits),
             Source::F64(bits) => Constant::F64(bits),
             Source::Never(_) => {
-                self.misuse(Problem::Undefined, "a value comes from code that never runs");
+                self.misuse_if_reached(
+                    Problem::Undefined,
+                    "a value comes from code that never runs",
+                );
                 Constant::Unbound
             }
         };

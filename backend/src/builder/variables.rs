@@ -77,7 +77,8 @@ impl Builder<'_> {
     pub fn set(&mut self, variable: Variable, value: Value) {
         let Some(slot) = self.slot_of(variable) else { return };
         let value = self.first(value);
-        if self.is_reachable() && self.type_of(value) != variable.ty {
+        // The verifier checks tentative code, whose types are not known yet.
+        if self.is_reachable() && !self.is_tentative() && self.type_of(value) != variable.ty {
             let name = &self.variables.all[variable.index].name;
             let (wanted, given) = (described(variable.ty), described(self.type_of(value)));
             let message = format!("the variable `{name}` holds {wanted}, not {given}");

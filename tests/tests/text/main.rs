@@ -1,5 +1,6 @@
 //! The text form, the verifier and the builder.
 
+mod graphs;
 mod limits;
 mod mistakes;
 mod misuse;
