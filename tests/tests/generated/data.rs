@@ -205,7 +205,7 @@ fn declare(s: &Scope, b: &mut Builder, names: &mut Names) -> Option<()> {
     let sort = s.sort();
     let initial = s.value(b, sort);
     // In code that never runs, the builder gives a raw expression no raw type.
-    if b.is_reachable() {
+    if b.type_of(initial) == sort.ty() {
         names.variables.push((b.mutable("local", initial), sort));
     }
     Some(())

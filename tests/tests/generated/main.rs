@@ -3,10 +3,13 @@
 //! `MILKWOOD_SEEDS=1000..5000` chooses other programs, and `MILKWOOD_SEEDS=1234` one. A program
 //! that fails is shrunk and written to a file.
 
+mod addresses;
 mod calls;
 mod choices;
 mod control;
 mod data;
+mod handlers;
+mod identity;
 mod numbers;
 mod program;
 mod scope;
@@ -20,7 +23,7 @@ use milkwood::{Level, Target};
 use milkwood_tests::{Outcome, Runner, Setup, Source};
 use std::{env, fs, ops::Range, path::Path, process::ExitCode};
 
-const QUICK: Range<u64> = 0..12;
+const QUICK: Range<u64> = 0..16;
 
 fn main() -> ExitCode {
     let mut runners = Runner::selected();

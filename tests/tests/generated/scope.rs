@@ -1,9 +1,9 @@
 //! What the code at one point of a program may use, and the choice of what to write there.
 
 use crate::{
-    calls,
+    addresses, calls,
     choices::Choices,
-    control, data, numbers,
+    control, data, handlers, identity, numbers,
     world::{Shape, Sort, World},
 };
 use milkwood::{Builder, Label, Value, Variable};
@@ -57,9 +57,21 @@ impl Grammar {
         let sparseness = c.pick(&[2, 3, 6]);
         let vary =
             |weight: usize| if c.one_in(sparseness) { 0 } else { weight * c.pick(&[1, 1, 1, 4]) };
-        let expressions =
-            [calls::EXPRESSIONS, control::EXPRESSIONS, data::EXPRESSIONS, numbers::EXPRESSIONS];
-        let statements = [calls::STATEMENTS, control::STATEMENTS, data::STATEMENTS];
+        let expressions = [
+            calls::EXPRESSIONS,
+            control::EXPRESSIONS,
+            data::EXPRESSIONS,
+            identity::EXPRESSIONS,
+            numbers::EXPRESSIONS,
+        ];
+        let statements = [
+            addresses::STATEMENTS,
+            calls::STATEMENTS,
+            control::STATEMENTS,
+            data::STATEMENTS,
+            handlers::STATEMENTS,
+            identity::STATEMENTS,
+        ];
         let always: (usize, Expression) = (8, |s, b, sort| Some(s.leaf(b, sort)));
         let show: (usize, Statement) = (8, control::show);
         let (expressions, statements) =

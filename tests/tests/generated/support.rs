@@ -1,7 +1,7 @@
 //! The functions that every generated program has. None shows what optimisation may change: the
-//! identity of functions and boxed floats, or the payload of a NaN.
+//! identity of functions without captures and of boxed floats, or the payload of a NaN.
 
-use crate::{choices::Choices, world::World};
+use crate::{choices::Choices, handlers, world::World};
 use milkwood::{
     Builder, Builtin, Cause, ClassId, ConstId, Constant, FuncId, Module, Narrow, Representation,
     Signature, SlotId, Type, Value, VarId, WordSize,
@@ -159,7 +159,7 @@ impl Support {
         });
         self.define_operators(module);
         if !c.one_in(12) {
-            self.define_error_function(module, c);
+            self.define_error_function(module, world, c);
         }
     }
 
@@ -245,13 +245,15 @@ impl Support {
     }
 
     /// It may hand on the offending value, which then comes back into the program.
-    fn define_error_function(&self, module: &mut Module, c: &Choices) {
+    fn define_error_function(&self, module: &mut Module, world: &World, c: &Choices) {
+        let inspect = handlers::inspector(module, world, c);
         let function = module.function("on-error", Signature::objects(3));
         module.set_error_function(function);
         module.define(function, |b, p| {
             for &part in p {
                 b.call_results(self.show, &[part, Value::word(1)], 0);
             }
+            p[1..].iter().for_each(|&part| _ = b.call_results(inspect, &[part], 0));
             self.print(b, "signalled\n", &[]);
             let exit = b.read(self.handler);
             b.call(exit, &[c.pick(&[p[1], p[2], Value::integer(0), Value::integer(0)])])
