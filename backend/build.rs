@@ -83,10 +83,13 @@ fn compile(source: &Path, sysroot: &Path, triple: &str, object: &Path) {
     fs::remove_dir_all(folder).expect("OUT_DIR is writable");
 }
 
-/// Where scripts/rust-targets.sh puts the libraries that rustup cannot add.
+/// Where scripts/rust-targets.sh puts the libraries that rustup cannot add. rustc reads only those
+/// that have its whole version line, commit and vendor included.
 fn cached_sysroot() -> Option<PathBuf> {
     let version = ask_rustc("--version");
-    Some(env::home_dir()?.join(format!(".cache/milkwood/rust-{}", version.split(' ').nth(1)?)))
+    let words = version.split(|c: char| !c.is_ascii_alphanumeric() && c != '.');
+    let words: Vec<_> = words.filter(|word| !word.is_empty()).collect();
+    Some(env::home_dir()?.join(".cache/milkwood").join(words.join("-")))
 }
 
 fn ask_rustc(question: &str) -> String {

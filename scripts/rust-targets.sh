@@ -7,9 +7,12 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-version=$(rustc --version | cut -d' ' -f2)
-toolchain=$(rustc --print sysroot)
-sysroot=${MILKWOOD_RUST_SYSROOT:-$HOME/.cache/milkwood/rust-$version}
+rustc=${RUSTC:-rustc}
+version=$("$rustc" --version | cut -d' ' -f2)
+toolchain=$("$rustc" --print sysroot)
+# rustc reads only libraries that have its whole version line, commit and vendor included.
+compiler=$("$rustc" --version | grep -o '[A-Za-z0-9.]\+' | paste -sd-)
+sysroot=${MILKWOOD_RUST_SYSROOT:-$HOME/.cache/milkwood/$compiler}
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
