@@ -9,6 +9,7 @@ run:
 
 test:
 	@scripts/setup.sh all
+	scripts/check-python.sh
 	cargo fmt --all --check
 	cargo clippy --locked --workspace --all-targets -- -D warnings
 	RUSTDOCFLAGS=-Dwarnings cargo doc --locked --no-deps --lib -p milkwood -p milkwood-primitives -p milkwood-runtime --features milkwood/command

@@ -56,6 +56,11 @@ def describe_instance(instance: gdb.Value, class_id: int, depth: int) -> str:
     return f"{{{instance.type.name} {inside}".rstrip() + "}"
 
 
+def address(value: gdb.Value) -> gdb.Value:
+    assert value.address is not None, "an object is in memory"
+    return value.address
+
+
 def parts(instance: gdb.Value, depth: int) -> Iterator[str]:
     def show(part: gdb.Value) -> str:
         return describe(part, depth) if is_object(part) else str(part)
@@ -66,14 +71,14 @@ def parts(instance: gdb.Value, depth: int) -> Iterator[str]:
         yield f"{field.name}: {show(instance[field])}"
     if is_repeated:
         count, elements = int(instance[fields[-2]]) >> 2, instance[fields[-1]]
-        first = elements.address.cast(elements.type.target().pointer())
+        first = address(elements).cast(elements.type.target().pointer())
         yield from (show(first[index]) for index in range(min(count, MOST_ELEMENTS)))
         if count > MOST_ELEMENTS:
             yield f"... {count - MOST_ELEMENTS} more"
 
 
 def characters(string: gdb.Value) -> str:
-    count, start = int(string["size"]) >> 2, int(string["elements"].address)
+    count, start = int(string["size"]) >> 2, int(address(string["elements"]))
     data = gdb.selected_inferior().read_memory(start, min(count, MOST_BYTES)) if count else b""
     return bytes(data).decode(errors="replace") + ("..." if count > MOST_BYTES else "")
 

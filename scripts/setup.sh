@@ -56,14 +56,25 @@ install_components() {
   done
 }
 
+install_python_tools() {
+  local wanted=scripts/python-tools.txt folder=target/python-tools
+  # Its scripts name their interpreter by its full path, so they fail once the checkout has moved.
+  cmp -s $wanted $folder/installed.txt && $folder/bin/mypy --version &>/dev/null && return
+  echo "setup: installing with pip into $folder: $(xargs <$wanted)"
+  python3 -m venv --clear $folder
+  $folder/bin/pip install -q --disable-pip-version-check -r $wanted
+  cp $wanted $folder/installed.txt
+}
+
 command -v cargo >/dev/null || fail "cargo is not on the PATH; install Rust first"
 [[ ${1-} == host || ${1-} == all ]] || fail "usage: scripts/setup.sh host|all"
 
 install_packages gcc libc6-dev libzstd-dev zlib1g-dev \
   "llvm-$llvm-dev" "libpolly-$llvm-dev" "clang-$llvm" "lld-$llvm"
 if [[ $1 == all ]]; then
-  install_packages g++ gdb git python3
+  install_packages g++ gdb git python3 python3-venv
   install_cross_packages
   install_components
+  install_python_tools
   scripts/rust-targets.sh
 fi

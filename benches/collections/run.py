@@ -45,13 +45,17 @@ OPERATIONS: dict[str, tuple[str, str]] = {
     ),
     "add! stretchy": (
         "reduce(add!, make(<stretchy-vector>), v).size",
-        "(let ((a (make-array 0 :adjustable t :fill-pointer 0)))"
-        " (loop for x across v do (vector-push-extend x a)) (length a))",
+        (
+            "(let ((a (make-array 0 :adjustable t :fill-pointer 0)))"
+            " (loop for x across v do (vector-push-extend x a)) (length a))"
+        ),
     ),
     "fill table": (
         "begin let a = make(<table>); for (x in v) a[x] := x end; a.size end",
-        "(let ((a (make-hash-table)))"
-        " (loop for x across v do (setf (gethash x a) x)) (hash-table-count a))",
+        (
+            "(let ((a (make-hash-table)))"
+            " (loop for x across v do (setf (gethash x a) x)) (hash-table-count a))"
+        ),
     ),
     "read table": (
         "for (x in v, most = 0 then max(most, t[x])) finally most end",
@@ -59,8 +63,10 @@ OPERATIONS: dict[str, tuple[str, str]] = {
     ),
     "fill string table": (
         "begin let a = make(<string-table>); for (x in words) a[x] := 1 end; a.size end",
-        "(let ((a (make-hash-table :test 'equal)))"
-        " (loop for x across words do (setf (gethash x a) 1)) (hash-table-count a))",
+        (
+            "(let ((a (make-hash-table :test 'equal)))"
+            " (loop for x across words do (setf (gethash x a) 1)) (hash-table-count a))"
+        ),
     ),
     "format": (
         'for (x in v, most = 0 then max(most, format-to-string("(%d)", x).size)) finally most end',

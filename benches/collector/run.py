@@ -43,26 +43,29 @@ class Run:
 
 
 def run(command: Command, stdin: str = "") -> Run:
-    with tempfile.TemporaryFile("w+") as given, tempfile.TemporaryFile("w+") as out:
-        with tempfile.TemporaryFile("w+") as errors:
-            given.write(stdin)
-            given.seek(0)
-            environment = os.environ | {"MILKWOOD_STATS": "1"}
-            words = list(map(str, command))
-            child = subprocess.Popen(words, stdin=given, stdout=out, stderr=errors, env=environment)
-            _, status, usage = os.wait4(child.pid, 0)
-            out.seek(0)
-            errors.seek(0)
-            if status != 0:
-                sys.exit(f"{' '.join(words)} failed:\n{errors.read()}")
-            seconds = usage.ru_utime + usage.ru_stime
-            return Run(seconds, usage.ru_maxrss * 1024, out.read(), errors.read())
+    with (
+        tempfile.TemporaryFile("w+") as given,
+        tempfile.TemporaryFile("w+") as out,
+        tempfile.TemporaryFile("w+") as errors,
+    ):
+        given.write(stdin)
+        given.seek(0)
+        environment = os.environ | {"MILKWOOD_STATS": "1"}
+        words = list(map(str, command))
+        child = subprocess.Popen(words, stdin=given, stdout=out, stderr=errors, env=environment)
+        _, status, usage = os.wait4(child.pid, 0)
+        out.seek(0)
+        errors.seek(0)
+        if status != 0:
+            sys.exit(f"{' '.join(words)} failed:\n{errors.read()}")
+        seconds = usage.ru_utime + usage.ru_stime
+        return Run(seconds, usage.ru_maxrss * 1024, out.read(), errors.read())
 
 
 def fastest(commands: list[Command], rounds: int) -> list[Run]:
     """The commands take turns, and the run of each with the least CPU time counts."""
     runs = [[run(command) for command in commands] for _ in range(rounds)]
-    return [min(column, key=lambda one: one.seconds) for column in zip(*runs)]
+    return [min(column, key=lambda one: one.seconds) for column in zip(*runs, strict=True)]
 
 
 def show(what: str, ours: float, base: float, unit: str) -> None:
@@ -96,14 +99,27 @@ def minor(folder: Path, rounds: int) -> None:
         short, long = (one.minor_microseconds() for one in fastest(commands, rounds))
         return (long[1] - short[1]) / (long[0] - short[0])
 
-    show("minor collection, 4 MB over 40 KB of old objects", microseconds(10**5), microseconds(1000), "us")
+    show(
+        "minor collection, 4 MB over 40 KB of old objects",
+        microseconds(10**5),
+        microseconds(1000),
+        "us",
+    )
 
 
 def footprint(folder: Path, seconds: float) -> None:
     trial = 20_000_000
     pace = trial / run([folder / "churn", 200_000, trial, 20, 1]).steady_seconds()
-    sizes = [size / MIB for _, size in run([folder / "churn", 200_000, int(pace * seconds), 20, 1]).reports()]
-    show(f"footprint in {seconds:g} s of churn, second half over first", max(sizes[6:]), max(sizes[:6]), "MiB")
+    sizes = [
+        size / MIB
+        for _, size in run([folder / "churn", 200_000, int(pace * seconds), 20, 1]).reports()
+    ]
+    show(
+        f"footprint in {seconds:g} s of churn, second half over first",
+        max(sizes[6:]),
+        max(sizes[:6]),
+        "MiB",
+    )
 
 
 def start_up(folder: Path) -> None:
@@ -115,11 +131,11 @@ def start_up(folder: Path) -> None:
     def microseconds(program: Path) -> float:
         quiet = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
         began = time.perf_counter()
-        os.waitpid(os.posix_spawn(program, [program], {}, file_actions=quiet), 0)
+        os.waitpid(os.posix_spawn(program, (program,), {}, file_actions=quiet), 0)
         return (time.perf_counter() - began) * 1e6
 
     times = [[microseconds(folder / name) for name in ("hello", "hello-c")] for _ in range(500)]
-    ours, theirs = (sorted(column)[len(column) // 2] for column in zip(*times))
+    ours, theirs = (sorted(column)[len(column) // 2] for column in zip(*times, strict=True))
     show("start-up over C, median", ours, theirs, "us")
     show("stripped size over the limit", (folder / "hello").stat().st_size / 1000, 200, "KB")
 

@@ -64,8 +64,8 @@ def cost(*commands: Command) -> Cost:
 def best(rounds: int, **contestants: list[Command]) -> list[Cost]:
     """They take turns, and the quickest run of each counts."""
     runs = [[cost(*commands) for commands in contestants.values()] for _ in range(rounds)]
-    costs = [min(column, key=lambda it: it.seconds) for column in zip(*runs)]
-    for name, each in zip(contestants, costs):
+    costs = [min(column, key=lambda it: it.seconds) for column in zip(*runs, strict=True)]
+    for name, each in zip(contestants, costs, strict=True):
         print(f"  {name:12}{each}", flush=True)
     return costs
 
@@ -104,18 +104,22 @@ class Benchmarks:
         Path("empty.mw").write_text("")
         names = ("ours", "naive", "usual")
         for name in names:
-            output([self.mwdylan.with_name("milkwood"), "build", "empty.mw", f"{name}.o", "-o", name])
+            output(
+                [self.mwdylan.with_name("milkwood"), "build", "empty.mw", f"{name}.o", "-o", name]
+            )
         if len({output([f"./{name}"]) for name in names}) != 1:
             sys.exit("the programs disagree")
         runs: dict[str, list[Command]] = {name: [[f"./{name}"]] for name in names}
         our_code, naive_code, usual_code = (it.cpu_seconds for it in best(7, **runs))
-        return all([
-            judge("-O2 over clang on our -O0 IR", ours.seconds / naive.seconds, 1 / 2),
-            judge("our code over clang's from our -O0 IR", our_code / naive_code, 1),
-            judge("-O2 over clang on our -O2 IR", ours.seconds / usual.seconds, 1 / 2),
-            judge("our code over clang's from our -O2 IR", our_code / usual_code, 1),
-            judge("-O0 over -O2", quick.seconds / ours.seconds, 1 / 3),
-        ])
+        return all(
+            [
+                judge("-O2 over clang on our -O0 IR", ours.seconds / naive.seconds, 1 / 2),
+                judge("our code over clang's from our -O0 IR", our_code / naive_code, 1),
+                judge("-O2 over clang on our -O2 IR", ours.seconds / usual.seconds, 1 / 2),
+                judge("our code over clang's from our -O2 IR", our_code / usual_code, 1),
+                judge("-O0 over -O2", quick.seconds / ours.seconds, 1 / 3),
+            ]
+        )
 
     def scaling(self) -> bool:
         verdicts = []
@@ -142,7 +146,9 @@ class Benchmarks:
 
     def hello(self) -> bool:
         Path("hello.dylan").write_text('format-out("Hello, world!\\n");\n')
-        Path("hello.c").write_text('#include <stdio.h>\nint main(void) { puts("Hello, world!"); }\n')
+        Path("hello.c").write_text(
+            '#include <stdio.h>\nint main(void) { puts("Hello, world!"); }\n'
+        )
         ours, usual = best(
             20,
             mwdylan=[[self.mwdylan, "run", "hello.dylan"]],
@@ -155,14 +161,16 @@ class Benchmarks:
             peer: Command = [self.arguments.python, HERE / "fibonacci.py", *levels]
             commands: list[Command] = [[self.time_fibonacci, level], peer]
             turns = [[float(output(command)) for command in commands] for _ in range(TURNS)]
-            ours, theirs = map(min, zip(*turns))
+            ours, theirs = (min(turn[index] for turn in turns) for index in (0, 1))
             print(f"  milkwood {level} {ours:.2f} ms, llvmlite with {setting} {theirs:.2f} ms")
             return ours / theirs
 
         # Left to its defaults, llvmlite runs no passes on the IR but optimises the machine code.
         quick = judge("unoptimised", ratio("-O0", "its defaults", "0", "2"), 1 / 2)
         optimised = judge("optimised", ratio("-O2", "level 2", "2", "2"), 1 / 2)
-        print(f"  with no optimisation of machine code either: {ratio('-O0', 'opt=0', '0', '0'):.2f}")
+        print(
+            f"  with no optimisation of machine code either: {ratio('-O0', 'opt=0', '0', '0'):.2f}"
+        )
         return quick and optimised
 
 

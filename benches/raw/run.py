@@ -37,7 +37,10 @@ def build(kernel: str, milkwood: Path, folder: Path) -> dict[str, Command]:
     module.write_text((ROOT / "examples" / KERNELS[kernel]).read_text().replace("@main", "@unused"))
     inputs: Command = [module, harness, ROOT / "examples/bmp.c"]
     output([milkwood, "build", *inputs, "-o", folder / "linked"])
-    commands: dict[str, Command] = {"linked": [folder / "linked"], "JIT": [milkwood, "run", *inputs]}
+    commands: dict[str, Command] = {
+        "linked": [folder / "linked"],
+        "JIT": [milkwood, "run", *inputs],
+    }
 
     for name, compiler in PEERS.items():
         output([*compiler, "-ffp-contract=off", HERE / "kernels.c", harness, "-o", folder / name])

@@ -13,7 +13,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
-from timing import ROOT, Command  # noqa: E402
+from timing import ROOT, Command
 
 
 def definitions(count: int) -> str:
@@ -40,7 +40,8 @@ end;
 format-out("%d\\n", primes(20000000));
 """,
     "sort 300,000": """
-define constant numbers = map-as(<vector>, method (n) modulo(n * 7919, 10007) end, range(size: 300000));
+define constant numbers =
+  map-as(<vector>, method (n) modulo(n * 7919, 10007) end, range(size: 300000));
 format-out("%d\\n", sort(numbers)[1000]);
 """,
 }

@@ -150,9 +150,8 @@ def arithmetic(op: Callable[[Any, Any], Any], x: float, y: float) -> Real:
     """The exact result of + - * or /, with IEEE 754's special values."""
     if op is operator.truediv and y == 0:
         return x * math.copysign(math.inf, y)
-    if math.isfinite(x) and math.isfinite(y):
-        if exact := op(Fraction(x), Fraction(y)):
-            return exact
+    if math.isfinite(x) and math.isfinite(y) and (exact := op(Fraction(x), Fraction(y))):
+        return exact
     return op(x, y)
 
 
@@ -848,7 +847,7 @@ def vectors(w: Word, p: Primitive, seed: int, random_cases: int) -> Iterator[str
         for case in cases
     )
     for args in dict.fromkeys(wrapped):
-        shown = " ".join(show(w, k, v) for k, v in zip(p.params, args))
+        shown = " ".join(show(w, k, v) for k, v in zip(p.params, args, strict=True))
         yield f"{p.name}\t{shown}\t{evaluate(w, p, args)}"
 
 
