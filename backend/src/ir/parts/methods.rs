@@ -57,6 +57,9 @@ fn hash_type(world: &ConstantTypes, ty: ConstId) -> Option<u64> {
             ref other => other.clone(),
         })
     };
+    if matches!(module[ty], Constant::Class(_)) {
+        return Some(FxBuildHasher.hash_one(&[hash(ty)][..]) | 1);
+    }
     let mut all = IndexSet::<_, FxBuildHasher>::from_iter([ty]);
     let (mut next, mut singletons, mut others) = (0, Vec::new(), Vec::new());
     while let Some(&member) = all.get_index(next) {
@@ -76,5 +79,5 @@ fn hash_type(world: &ConstantTypes, ty: ConstId) -> Option<u64> {
     let mut hashes: Vec<_> = widest.map(hash).collect();
     hashes.sort_unstable();
     hashes.dedup();
-    Some(FxBuildHasher.hash_one(hashes) | 1)
+    Some(FxBuildHasher.hash_one(&hashes[..]) | 1)
 }

@@ -97,8 +97,8 @@ impl Module {
         let roots = self.data_of(last);
         self.open = Some(Arc::new(Open { end, prefixes, roots }));
         self.here = Place::UNKNOWN;
-        self.drop_replaced_methods();
         self.reduce_earlier_parts();
+        self.drop_replaced_methods();
 
         if !part.methods.is_empty() || !part.assignments.is_empty() {
             self.startup.extend = Some(self.add_step("extend", |b| {
