@@ -1,9 +1,8 @@
 Module: prelude
 Synopsis: Operations on any collection.
 
-define method size (c :: <collection>)
-  for (ignored in c, count from 0) finally count end
-end;
+define function %count (c) for (ignored in c, count from 0) finally count end end;
+define method size (c :: <collection>) %count(c) end;
 
 define generic size-setter (count, collection);
 define method empty? (c :: <collection>) let source = %source(c); ~%more?(source, %first-state(source)) end;
@@ -16,9 +15,9 @@ define method %admit (collection, element) element end;
 define method key-sequence (s :: <sequence>) range(size: s.size) end;
 
 define method key-sequence (c :: <explicit-key-collection>)
-  let count = c.size;
+  let (source, count) = values(%source(c), c.size);
   let keys = #[];
-  for (ignored keyed-by key in c, index from 0) keys := %put(keys, count, index, key) end;
+  for (ignored keyed-by key in source, index from 0) keys := %put(keys, count, index, key) end;
   keys
 end;
 

@@ -49,7 +49,8 @@ end;
 
 define function do-handlers (function)
   for (h = %handlers then h.%outer, while: h)
-    function(h.%type, h.%test | always(#t), h.%function, h.%init-arguments | #[])
+    // The REPL's own handler has no function.
+    if (h.%function) function(h.%type, h.%test | always(#t), h.%function, h.%init-arguments | #[]) end
   end
 end;
 
@@ -148,14 +149,19 @@ define method condition-format-string (e :: <%fault>)
     #"unknown-keyword" => "%= does not take the keyword %=";
     #"argument-count" => "%= does not take %= arguments";
     #"unbound-slot" => "%= has no value in its slot %s";
+    #"unbound-variable" => "`%s` has no value";
+    #"not-a-function" => "%= is not a function";
+    #"incongruent-method" => "%= cannot have the method %=, whose parameters or results do not fit";
     otherwise => map(method (c) if (c == '-') ' ' else c end end, primitive-symbol-name(e.%cause));
   end
 end;
 
-define method condition-format-arguments (e :: <%fault>) vector(e.%culprit, e.%detail) end;
+define method condition-format-arguments (e :: <%fault>)
+  vector(if (e.%cause == #"unbound-variable") e.%detail else e.%culprit end, e.%detail)
+end;
 
 define method condition-to-string (c :: <condition>) format-to-string("%=", c) end;
 
 define method condition-to-string (c :: type-union(<simple-condition>, <%fault>))
-  %text(%format(c.condition-format-string, %as-vector(c.condition-format-arguments)))
+  %text(%format(c.condition-format-string, %as-vector(c.condition-format-arguments), %glimpse))
 end;

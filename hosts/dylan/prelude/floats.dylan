@@ -1,5 +1,5 @@
 Module: prelude
-Synopsis: Single and double floats. Mixed arguments convert to the wider kind.
+Synopsis: Single and double floats. Mixed arithmetic converts to the wider kind.
 
 define abstract class <float> (<real>) end;
 define class <single-float> (<float>, <%narrow>) end;
@@ -23,10 +23,7 @@ define method as (class == <double-float>, x :: <%plain-real>) %double(x) end;
 define method as (class == <single-float>, x :: <%plain-real>) %single(x) end;
 define method as (class == <float>, x :: <integer>) %single(x) end;
 
-define method %one-like (x :: <single-float>) 1.0 end;
-define method %one-like (x :: <double-float>) 1.0d0 end;
-
-/// Arithmetic and comparison
+/// Arithmetic
 
 define method \+ (a :: <double-float>, b :: <double-float>) primitive-double-float-add(a, b) end;
 define method \+ (a :: <double-float>, b :: <%narrow>)
@@ -88,58 +85,72 @@ define method \/ (a :: <integer>, b :: <single-float>)
   primitive-single-float-divide(%single(a), b)
 end;
 
+define method negative (x :: <double-float>) primitive-double-float-negate(x) end;
+define method negative (x :: <single-float>) primitive-single-float-negate(x) end;
+// Adding zero turns a negative zero into a positive one.
+define method abs (x :: <float>) if (x < 0) negative(x) else x + 0 end end;
+
+/// Comparison, which is exact
+
+// A double that compares with `x` as `n` does. Below 2 ^ 53 that is `n` itself.
+define function %comparand (n, x)
+  let high = primitive-machine-word-shift-right(n, 53);
+  if (primitive-machine-word-unsigned-less-than?(primitive-machine-word-add(high, 1), 2))
+    primitive-integer-as-double-float(n)
+  else
+    %wide-comparand(n, %double(x))
+  end
+end;
+
+// Rounding `n` misleads only if it gives `x`. Doubles of this size are at most 512 apart.
+define not-inline function %wide-comparand (n, x)
+  let near = primitive-integer-as-double-float(n);
+  let excess = primitive-machine-word-subtract(n, primitive-double-float-as-integer(near));
+  if (primitive-double-float-equals?(near, x))
+    primitive-double-float-add(near, primitive-integer-as-double-float(primitive-machine-word-multiply-low(excess, 512)))
+  else
+    near
+  end
+end;
+
 define method \= (a :: <double-float>, b :: <double-float>)
   primitive-double-float-equals?(a, b)
 end;
-define method \= (a :: <double-float>, b :: <%narrow>)
-  primitive-double-float-equals?(a, %double(b))
+define method \= (a :: <float>, b :: <float>)
+  primitive-double-float-equals?(%double(a), %double(b))
 end;
-define method \= (a :: <%narrow>, b :: <double-float>)
-  primitive-double-float-equals?(%double(a), b)
+define method \= (a :: <float>, b :: <integer>)
+  primitive-double-float-equals?(%double(a), %comparand(b, a))
 end;
-define method \= (a :: <single-float>, b :: <%narrow>)
-  primitive-single-float-equals?(a, %single(b))
-end;
-define method \= (a :: <integer>, b :: <single-float>)
-  primitive-single-float-equals?(%single(a), b)
+define method \= (a :: <integer>, b :: <float>)
+  primitive-double-float-equals?(%comparand(a, b), %double(b))
 end;
 
 define method \< (a :: <double-float>, b :: <double-float>)
   primitive-double-float-less-than?(a, b)
 end;
-define method \< (a :: <double-float>, b :: <%narrow>)
-  primitive-double-float-less-than?(a, %double(b))
+define method \< (a :: <float>, b :: <float>)
+  primitive-double-float-less-than?(%double(a), %double(b))
 end;
-define method \< (a :: <%narrow>, b :: <double-float>)
-  primitive-double-float-less-than?(%double(a), b)
+define method \< (a :: <float>, b :: <integer>)
+  primitive-double-float-less-than?(%double(a), %comparand(b, a))
 end;
-define method \< (a :: <single-float>, b :: <%narrow>)
-  primitive-single-float-less-than?(a, %single(b))
-end;
-define method \< (a :: <integer>, b :: <single-float>)
-  primitive-single-float-less-than?(%single(a), b)
+define method \< (a :: <integer>, b :: <float>)
+  primitive-double-float-less-than?(%comparand(a, b), %double(b))
 end;
 
 define method \<= (a :: <double-float>, b :: <double-float>)
   primitive-double-float-not-greater-than?(a, b)
 end;
-define method \<= (a :: <double-float>, b :: <%narrow>)
-  primitive-double-float-not-greater-than?(a, %double(b))
+define method \<= (a :: <float>, b :: <float>)
+  primitive-double-float-not-greater-than?(%double(a), %double(b))
 end;
-define method \<= (a :: <%narrow>, b :: <double-float>)
-  primitive-double-float-not-greater-than?(%double(a), b)
+define method \<= (a :: <float>, b :: <integer>)
+  primitive-double-float-not-greater-than?(%double(a), %comparand(b, a))
 end;
-define method \<= (a :: <single-float>, b :: <%narrow>)
-  primitive-single-float-not-greater-than?(a, %single(b))
+define method \<= (a :: <integer>, b :: <float>)
+  primitive-double-float-not-greater-than?(%comparand(a, b), %double(b))
 end;
-define method \<= (a :: <integer>, b :: <single-float>)
-  primitive-single-float-not-greater-than?(%single(a), b)
-end;
-
-define method negative (x :: <double-float>) primitive-double-float-negate(x) end;
-define method negative (x :: <single-float>) primitive-single-float-negate(x) end;
-// Adding zero turns a negative zero into a positive one.
-define method abs (x :: <float>) if (x < 0) negative(x) else x + 0 end end;
 
 /// Rounding
 
@@ -173,10 +184,48 @@ end;
 
 define method integral? (x :: <float>) x - x = 0 & %c-floor(%double(x)) = x end;
 
-define function %divide (rounding, a, b)
+/// Division
+
+define method %divide (rounding, a, b)
   if (b = 0) %signal(#"division-by-zero", #f, #f) end;
   let quotient = rounding(a / b);
   values(quotient, a - quotient * b)
+end;
+
+// The remainder of floats is exact and `a / b` is not, so the quotient comes from the remainder.
+define method %divide (rounding, a :: <%plain-real>, b :: <%plain-real>)
+  let (part, divisor) = values(remainder(a, b), %beside(b, a));
+  let whole = %exact-quotient(%double(%beside(a, b)), %double(part), %double(divisor));
+  let negative? = (part < 0) ~== (divisor < 0);
+  let twice = abs(part + part);
+  let outwards? = select (rounding)
+                    floor => negative?;
+                    ceiling => ~negative?;
+                    round => twice > abs(divisor) | (twice = abs(divisor) & odd?(whole));
+                    otherwise => #f;
+                  end;
+  case
+    part = 0 | ~outwards? => values(whole, part);
+    negative? => values(whole - 1, part + divisor);
+    otherwise => values(whole + 1, part - divisor);
+  end
+end;
+
+// The integer (a - part) / b. One that is too long for a double is found in two pieces.
+define function %exact-quotient (a, part, b)
+  let estimate = (a - part) / b;
+  if (abs(estimate) < 1d15)
+    round(estimate)
+  else
+    let unit = #x10000000;
+    let low = %c-fmod(a, b * unit);
+    round((a - low) / (b * unit)) * unit + round((low - part) / b)
+  end
+end;
+
+// `x` as arithmetic with `other` converts it.
+define function %beside (x, other)
+  if (instance?(x, <double-float>) | instance?(other, <double-float>)) %double(x) else %single(x) end
 end;
 
 define method floor/ (a :: <real>, b :: <real>) %divide(floor, a, b) end;
@@ -187,7 +236,7 @@ define method truncate/ (a :: <real>, b :: <real>) %divide(truncate, a, b) end;
 // These do without the quotient, which may not fit an integer.
 define method remainder (a :: <real>, b :: <real>)
   if (b = 0) %signal(#"division-by-zero", #f, #f) end;
-  %narrow-like(%c-fmod(%double(a), %double(b)), a, b) + 0
+  %narrow-like(%c-fmod(%double(%beside(a, b)), %double(%beside(b, a))), a, b) + 0
 end;
 
 define method modulo (a :: <real>, b :: <real>)
@@ -232,7 +281,22 @@ define function %narrow-like (wide, a, b)
 end;
 
 define method \^ (base :: <%plain-real>, power :: <float>)
-  %narrow-like(primitive-double-float-expt(%double(base), %double(power)), base, power)
+  %narrow-like(primitive-double-float-expt(%double(%beside(base, power)), %double(power)), base, power)
+end;
+
+// Longer products gather errors, and may overflow on the way to a tiny result.
+define function %float-power (base, power)
+  let x = %double(base);
+  %narrow-like(select (power)
+                 1 => x;
+                 2 => x * x;
+                 3 => x * x * x;
+                 otherwise =>
+                   let result = primitive-double-float-expt(x, %double(power));
+                   // A huge power is even once it is a double.
+                   if (x < 0 & odd?(power)) negative(abs(result)) else result end;
+               end,
+               base, base)
 end;
 
 define method atan2 (y :: <%plain-real>, x :: <%plain-real>)

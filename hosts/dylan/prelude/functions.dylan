@@ -74,16 +74,32 @@ end;
 // The specialisers of the methods that were made with types that are not constants.
 define variable %specialisers = #f;
 
-define function %specialise (function, types)
-  %specialisers := %specialisers | make(<table>);
-  %specialisers[function] := types
+define function %specialise (function, types) %specialisers := %annotate(%specialisers, function, types) end;
+define function %added-specialisers (function) %annotation(%specialisers, function) end;
+
+// What a function declares: the type of its `#rest` results or #f, and then those of the others.
+// The compiler adds a method for each constant function, and notes closures as they are made.
+define variable %closure-results = #f;
+
+define function %declare-results (function, types)
+  %closure-results := %annotate(%closure-results, function, types)
 end;
 
-define function %added-specialisers (function)
-  %specialisers & element(%specialisers, function, default: #f)
+define method %result-types (function) %annotation(%closure-results, function) end;
+
+define function %results-misfit? (own, outer)
+  let (count, required) = values(own.size, outer.size);
+  count < required | (~outer[0] & (count > required | own[0]))
+    | for (index from if (own[0]) 0 else 1 end below count,
+           while: subtype?(own[index], outer[if (index < required) index else 0 end]))
+      finally index < count
+      end
 end;
 
 define function add-method (generic, function)
+  let outer = %result-types(generic);
+  let own = outer & %result-types(function);
+  if (own & %results-misfit?(own, outer)) %signal(#"incongruent-method", generic, function) end;
   values(function, primitive-add-method(generic, function, %added-specialisers(function)))
 end;
 

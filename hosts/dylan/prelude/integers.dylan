@@ -9,6 +9,7 @@ define abstract class <rational> (<real>) end;
 define abstract class <%narrow> (<real>) end;
 define class <integer> (<rational>, <%narrow>) end;
 define class <machine-word> (<object>) end;
+define class <c-pointer> (<object>) end;
 define constant <byte> = limited(<integer>, min: 0, max: 255);
 
 define method zero? (n :: <number>) n = 0 end;
@@ -20,19 +21,19 @@ define method abs (n :: <real>) if (n < 0) negative(n) else n end end;
 define function %beyond? (n, bound, step) if (step < 0) n < bound else bound < n end end;
 
 define method \^ (base :: <number>, power :: <integer>)
-  if (power < 0)
+  if (instance?(base, <float>))
+    %float-power(base, power)
+  elseif (power < 0)
     1 / base ^ negative(power)
   else
     for (left = power then ash(left, -1),
-         result = %one-like(base) then if (odd?(left)) result * square else result end,
+         result = 1 then if (odd?(left)) result * square else result end,
          square = base then if (left > 1) square * square else square end,
          while: left > 0)
     finally result
     end
   end
 end;
-
-define method %one-like (n) 1 end;
 
 /// Integers. An integer n is the word 4n + 1, so most operations need not take the tag off.
 

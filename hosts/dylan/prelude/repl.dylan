@@ -5,14 +5,7 @@ Synopsis: What only the REPL has.
 define variable %leave-entry = #f;
 
 define method default-handler (c :: <serious-condition>) %abandon(condition-to-string(c)) end;
-
-define method default-handler (e :: <%fault>)
-  %abandon(if (e.%cause == #"unbound-variable")
-             format-to-string("`%s` has no value", e.%detail)
-           else
-             condition-to-string(e)
-           end)
-end;
+define method default-handler (e :: <%fault>) %abandon(condition-to-string(e)) end;
 
 define not-inline function %abandon (message)
   force-out();
@@ -31,5 +24,10 @@ define not-inline function %run-entry (entry) => ()
 end;
 
 define not-inline function %show (results) => ()
-  for (result in results) format-out("%=\n", result) end
+  for (result in results) write(*standard-output*, %text(%format("%=\n", vector(result), %glimpse))) end
+end;
+
+// Older code assigns to what a later entry has made a constant.
+define not-inline function %refuse-assignment (name)
+  error("`%s` is a constant, so it cannot be assigned to", name)
 end;

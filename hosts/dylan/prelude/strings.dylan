@@ -69,8 +69,8 @@ end;
 define method element-type (s :: <byte-string>) <byte-character> end;
 
 define function %map-to-string (function, c)
-  let s = primitive-make-string(c.size, 0);
-  for (x in c, index from 0) s[index] := function(x) end;
+  let (source, s) = values(%source(c), primitive-make-string(c.size, 0));
+  for (x in source, index from 0) s[index] := function(x) end;
   s
 end;
 

@@ -11,19 +11,24 @@ define abstract class <table> (<mutable-explicit-key-collection>, <stretchy-coll
   slot %entries = 0;
   // The entries, and the places of removed ones.
   slot %used = 0;
+  // The entries of a weak table, which has no others.
+  slot %weak = #f;
 end;
 
 define abstract class <object-table> (<table>) end;
 define class <standard-object-table> (<object-table>, <%direct>) end;
 define class <string-table> (<table>, <%direct>) end;
 
-define function %new-table () %new(<standard-object-table>, #[], #[], 0, 0) end;
+define function %new-table () %new(<standard-object-table>, #[], #[], 0, 0, #f) end;
 
 define method make (class :: one-of(<table>, <object-table>), #rest options, #key)
   apply(make, <standard-object-table>, options)
 end;
 
-define method initialize (t :: <table>, #key size, weak) next-method() end;
+define method initialize (t :: <table>, #key size, weak)
+  next-method();
+  if (weak) t.%weak := %new-weak-entries(check-type(weak, one-of(#"key", #"value")) == #"key") end
+end;
 
 /// Hashing. The prelude's own tables do without `table-protocol`, and no hash has a state.
 
@@ -88,13 +93,14 @@ define function %vacant? (key) primitive-id?(key, %never-used) | primitive-id?(k
 
 /// Entries
 
-define method size (t :: <table>) t.%entries end;
-define method empty? (t :: <table>) t.%entries == 0 end;
+define method size (t :: <table>) if (t.%weak) %prune(t.%weak) else t.%entries end end;
+define method empty? (t :: <table>) t.size == 0 end;
 
 define method element (t :: <table>, key, #key default = %absent)
   let place = %find(t, key, %hash(t, key));
   case
-    place >= 0 => t.%values[place];
+    place >= 0 => %in-use(t.%values[place]);
+    t.%weak => %weak-element(t, key, default);
     instance?(default, <%absent>) => %signal(#"out-of-bounds", t, key);
     otherwise => default;
   end
@@ -104,7 +110,11 @@ define method element-setter (new, t :: <table>, key)
   let hash = %hash(t, key);
   let place = %find(t, key, hash);
   %admit(t, new);
-  if (place >= 0) t.%values[place] := new else %insert(t, key, hash, new) end
+  case
+    place >= 0 => t.%values[place] := new;
+    t.%weak => %weak-store(t.%weak, key, hash, %matcher(t), new);
+    otherwise => %insert(t, key, hash, new);
+  end
 end;
 
 define not-inline function %insert (t, key, hash, new)
@@ -116,12 +126,11 @@ define not-inline function %insert (t, key, hash, new)
   t.%values[place] := new
 end;
 
-// Vacant places hold `fill`, a real value, since a filler of another type would spoil inference.
-define not-inline function %rehash (t, fill)
+define not-inline function %rehash (t, new)
   let capacity = 8;
   while (capacity < t.%entries * 3) capacity := capacity * 2 end;
   let keys = primitive-make-vector(capacity, %never-used);
-  let contents = primitive-make-vector(capacity, fill);
+  let contents = primitive-make-vector(capacity, %filler(new));
   for (key in t.%keys, value in t.%values)
     unless (instance?(key, <%vacant>))
       let place = %vacancy(keys, %hash(t, key));
@@ -138,15 +147,18 @@ define method remove-key! (t :: <table>, key)
   let place = %find(t, key, %hash(t, key));
   if (place >= 0)
     t.%keys[place] := %removed;
-    t.%values[place] := t.%values[0];
+    t.%values[place] := %filler(t.%values[place]);
     t.%entries := t.%entries - 1;
     #t
+  elseif (t.%weak)
+    %weak-remove(t.%weak, key, %hash(t, key), %matcher(t))
   end
 end;
 
 define method remove-all-keys! (t :: <table>)
   t.%keys := t.%values := #[];
   t.%entries := t.%used := 0;
+  t.%weak := t.%weak & %new-weak-entries(t.%weak.%by-key?);
   t
 end;
 
@@ -157,10 +169,22 @@ define function %occupied-from (t, start)
   for (place from start below keys.size, while: %vacant?(keys[place])) finally place end
 end;
 
-define method forward-iteration-protocol (t :: <table>) %own-protocol(t) end;
+define method forward-iteration-protocol (t :: <table>)
+  if (t.%weak) %weak-protocol(t) else %own-protocol(t) end
+end;
+
+define method %source (t :: <table>)
+  if (instance?(t, <%direct>) & ~t.%weak) t else %walk(t, forward-iteration-protocol) end
+end;
+
 define method %first-state (t :: <table>) %occupied-from(t, 0) end;
 define method %more? (t :: <table>, place) place < t.%keys.size end;
-define method %current (t :: <table>, place) t.%values[place] end;
+
+define method %current (t :: <table>, place)
+  let value = t.%values[place];
+  if (instance?(value, <%spare>)) %signal(#"out-of-bounds", t, place) else value end
+end;
+
 define method %current-setter (new, t :: <table>, place) t.%values[place] := %admit(t, new) end;
 define method %next-state (t :: <table>, place) %occupied-from(t, place + 1) end;
 define method %current-key (t :: <table>, place, trips) %key-at(t, place) end;
@@ -168,4 +192,146 @@ define method %current-key (t :: <table>, place, trips) %key-at(t, place) end;
 define method %key-at (t :: <table>, place)
   let key = t.%keys[place];
   if (instance?(key, <%vacant>)) %signal(#"out-of-bounds", t, place) else key end
+end;
+
+/// Weak entries. Each is an ephemeron whose key is the weak half, in a chain of those that hash alike.
+
+define class <%weak-entries> (<object>)
+  slot %by-key?;
+  slot %chains;
+  // How many entries the chains have, dead ones included.
+  slot %links;
+end;
+
+define class <%link> (<object>)
+  slot %next-link;
+  slot %key-hash;
+  slot %ephemeron;
+  // The weak half if it is a float: an equal one can always be made, so it never dies.
+  slot %float;
+end;
+
+define function %new-weak-entries (by-key?) %new(<%weak-entries>, by-key?, primitive-make-vector(8, #f), 0) end;
+define function %chain (w, hash) %logand(hash, w.%chains.size - 1) end;
+
+// The key and the value of an entry, and whether it lives. Holding them keeps it so.
+define function %halves (w, link)
+  let e = link.%ephemeron;
+  let (weak, strong) = values(primitive-ephemeron-key(e), primitive-ephemeron-value(e));
+  let lives? = ~primitive-ephemeron-broken?(e);
+  if (w.%by-key?) values(weak, strong, lives?) else values(strong, weak, lives?) end
+end;
+
+// The link for `key` with its own key and its value, or #f.
+define function %weak-find (w, key, hash, same?)
+  local method search (link)
+          if (link)
+            let (found, value, lives?) = %halves(w, link);
+            if (lives? & link.%key-hash == hash & same?(found, key))
+              values(link, found, value)
+            else
+              search(link.%next-link)
+            end
+          end
+        end;
+  search(w.%chains[%chain(w, hash)])
+end;
+
+define not-inline function %weak-store (w, key, hash, same?, value)
+  let (link, found) = %weak-find(w, key, hash, same?);
+  unless (link)
+    if (w.%links >= w.%chains.size & %prune(w) * 2 > w.%chains.size) %resize(w) end;
+    let chain = %chain(w, hash);
+    link := w.%chains[chain] := %new(<%link>, w.%chains[chain], hash, #f, #f);
+    found := key;
+    w.%links := w.%links + 1
+  end;
+  let (weak, strong) = if (w.%by-key?) values(found, value) else values(value, found) end;
+  link.%ephemeron := primitive-make-ephemeron(weak, strong);
+  link.%float := instance?(weak, <float>) & weak;
+  value
+end;
+
+// Drops the entries of one chain that are dead, and `unwanted`.
+define function %unlink (w, chain, unwanted)
+  let previous = #f;
+  for (link = w.%chains[chain] then link.%next-link, while: link)
+    if (link == unwanted | primitive-ephemeron-broken?(link.%ephemeron))
+      if (previous) previous.%next-link := link.%next-link else w.%chains[chain] := link.%next-link end;
+      w.%links := w.%links - 1
+    else
+      previous := link
+    end
+  end
+end;
+
+define not-inline function %weak-remove (w, key, hash, same?)
+  let link = %weak-find(w, key, hash, same?);
+  %unlink(w, %chain(w, hash), link);
+  link & #t
+end;
+
+// Drops the dead entries, and counts the others.
+define not-inline function %prune (w)
+  for (chain from 0 below w.%chains.size) %unlink(w, chain, #f) end;
+  if (w.%chains.size > 8 * max(w.%links, 8)) %resize(w) end;
+  w.%links
+end;
+
+define not-inline function %resize (w)
+  let old = w.%chains;
+  w.%chains := primitive-make-vector(ash(8, integer-length(ash(w.%links, -2))), #f);
+  for (link in old)
+    while (link)
+      let (next, chain) = values(link.%next-link, %chain(w, link.%key-hash));
+      link.%next-link := w.%chains[chain];
+      w.%chains[chain] := link;
+      link := next
+    end
+  end
+end;
+
+// Notes about objects, which do not keep them alive. `notes` is #f until there is one.
+define function %annotate (notes, object, note)
+  let notes = notes | %new-weak-entries(#t);
+  %weak-store(notes, object, object-hash(object), \==, note);
+  notes
+end;
+
+define function %annotation (notes, object)
+  let (link, key, note) = notes & %weak-find(notes, object, object-hash(object), \==);
+  note
+end;
+
+/// Weak tables
+
+define function %matcher (t) method (found, key) %holds?(t, found, key) end end;
+
+define not-inline function %weak-element (t, key, default)
+  let (link, found, value) = %weak-find(t.%weak, key, %hash(t, key), %matcher(t));
+  if (link) value else %no-element(t, key, default) end
+end;
+
+// An iteration holds the entries that lived when it began. Its state is a chain of these.
+define class <%held> (<object>)
+  slot %next-held;
+  slot %held-key;
+  slot %held-value;
+end;
+
+define not-inline function %weak-protocol (t)
+  let (w, first) = values(t.%weak, #f);
+  for (chain in w.%chains)
+    for (link = chain then link.%next-link, while: link)
+      let (key, value, lives?) = %halves(w, link);
+      if (lives?) first := %new(<%held>, first, key, value) end
+    end
+  end;
+  values(first, #f,
+         method (t, held :: <%held>) held.%next-held end,
+         method (t, held, limit) ~held end,
+         method (t, held :: <%held>) held.%held-key end,
+         method (t, held :: <%held>) held.%held-value end,
+         method (new, t, held :: <%held>) held.%held-value := t[held.%held-key] := new end,
+         method (t, held) held end)
 end;

@@ -43,9 +43,10 @@ define function %put (elements, count, index, x)
   end
 end;
 
+// The source comes first, as a weak table keeps its size only while it is being walked.
 define function %map-to-vector (function, c)
-  let count = c.size;
-  for (x in c, index from 0, elements = #[] then %put(elements, count, index, function(x)))
+  let (source, count) = values(%source(c), c.size);
+  for (x in source, index from 0, elements = #[] then %put(elements, count, index, function(x)))
   finally elements
   end
 end;
@@ -146,7 +147,7 @@ define class <multidimensional-array> (<array>, <%direct>)
 end;
 
 define method make (class == <array>, #key dimensions, fill)
-  if (dimensions.size == 1)
+  if (dimensions & dimensions.size == 1)
     make(<vector>, size: dimensions[0], fill: fill)
   else
     make(<multidimensional-array>, dimensions: dimensions, fill: fill)
@@ -157,9 +158,11 @@ define method as (class == <array>, c :: <collection>) if (instance?(c, class)) 
 
 define method initialize (a :: <multidimensional-array>, #key dimensions, fill = %absent)
   next-method();
+  unless (dimensions) %missing-keyword(<array>, #"dimensions") end;
   %check-each(dimensions, limited(<integer>, min: 0));
   a.%extents := map-as(limited(<vector>, of: <integer>), identity, dimensions);
   let count = reduce(\*, 1, a.%extents);
+  %check-shape(a, a.%extents, count);
   let given? = ~instance?(fill, <%absent>);
   a.%contents
     := select (element-type(a))
@@ -172,6 +175,16 @@ define method initialize (a :: <multidimensional-array>, #key dimensions, fill =
        end
 end;
 
+// The compiler adds a method for each limited array type with `dimensions:` or `size:`.
+define method %check-shape (a, extents, count) #f end;
+
+define function %require-dimensions (extents, wanted)
+  unless (extents = wanted) %signal(#"wrong-type", extents, singleton(wanted)) end
+end;
+
+define method size (a :: <array>) reduce(\*, 1, dimensions(a)) end;
+// Its dimensions come from its size.
+define method size (v :: <vector>) %count(v) end;
 define method size (a :: <multidimensional-array>) a.%contents.size end;
 
 define method element (a :: <multidimensional-array>, index :: <integer>, #key default = %absent)

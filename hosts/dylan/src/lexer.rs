@@ -2,7 +2,8 @@
 
 use crate::syntax::{Literal, Mistake, Name, Position};
 use logos::{Lexer, Logos};
-use milkwood::{FileId, Problem};
+use milkwood::{FileId, Problem, command::Source};
+use rustc_hash::FxHashMap;
 
 #[derive(Logos, Clone, Debug, PartialEq)]
 #[logos(error = Unreadable)]
@@ -18,7 +19,7 @@ pub enum Token {
     Escaped(Name),
     /// A name and a colon.
     Keyword(Name),
-    #[regex(r"#(?&letter)(?&word)*", hash_word)]
+    #[regex(r"#(?&letter)[a-zA-Z0-9_]*", hash_word)]
     #[regex(r"\.?[0-9]", number)]
     #[regex(r#"(#[rR]?)?""#, string)]
     #[token("'", character)]
@@ -40,49 +41,96 @@ fn unreadable<T>(message: impl Into<String>) -> Read<T> {
     Err(Unreadable(Some((Problem::Syntax, message.into()))))
 }
 
-/// The tokens after the file's header, closed by [`Token::End`].
-pub fn tokens(file: FileId, text: &str) -> Result<Vec<(Token, Position)>, Mistake> {
+const NOT_UTF8: &str = "this is not UTF-8: save the file in that encoding";
+
+#[derive(Default)]
+pub struct Tokens {
+    /// Closed by [`Token::End`].
+    pub all: Vec<(Token, Position)>,
+    /// `=zero` is a name where one is expected, and two tokens elsewhere. These are such names,
+    /// by the index of their first token, each with the position after it.
+    pub blends: FxHashMap<usize, (Token, Position)>,
+    /// Why they end before the text does.
+    pub mistake: Option<Mistake>,
+}
+
+/// The tokens after the file's header.
+pub fn tokens(file: FileId, text: &str) -> Tokens {
     let mut lexer = Token::lexer(text);
     lexer.bump(header_length(text));
     let (mut at, mut passed) = (Position { file, line: 1, column: 1 }, 0);
-    let mut tokens = Vec::new();
-    loop {
-        let token = lexer.next();
-        let start = if token.is_some() { lexer.span().start } else { text.trim_end().len() };
-        for character in text[passed..start.max(passed)].chars() {
+    let mut advance = |to: usize| {
+        for character in text[passed..to.max(passed)].chars() {
             (at.line, at.column) =
                 if character == '\n' { (at.line + 1, 1) } else { (at.line, at.column + 1) };
         }
-        passed = start;
+        passed = to;
+        at
+    };
+    let mut tokens = Tokens::default();
+    let end = loop {
+        let Some(token) = lexer.next() else { break advance(text.trim_end().len()) };
+        let start = lexer.span().start;
+        let mut at = advance(start);
         let token = match token {
-            None => break,
-            Some(Ok(Token::Comment)) => continue,
-            // Digits that are no number may start a name, as in `2d-point`.
-            Some(Ok(Token::Literal(Literal::Symbol(name)))) if starts_with_digit(lexer.slice()) => {
+            Ok(Token::Comment) => continue,
+            _ if let Some(offset) = lexer.slice().find(Source::UNDECODABLE)
+                && !lexer.slice().starts_with("/*") =>
+            {
+                let at = advance(start + offset);
+                tokens.mistake = Some(Mistake::syntax(at, NOT_UTF8));
+                break at;
+            }
+            // Digits that are no number may start a name, as in `2d-point` and `x.2nd`.
+            Ok(Token::Literal(Literal::Symbol(name))) if !lexer.slice().starts_with('#') => {
+                if lexer.slice().starts_with('.') {
+                    tokens.all.push((Token::Mark(".".into()), at));
+                    at = advance(start + 1);
+                }
                 word_or_keyword(&mut lexer, name)
             }
-            Some(Ok(Token::Word(name))) => word_or_keyword(&mut lexer, name),
-            Some(Ok(token)) => token,
-            Some(Err(Unreadable(reason))) => {
+            Ok(Token::Word(name)) => word_or_keyword(&mut lexer, name),
+            Ok(token) => token,
+            Err(Unreadable(reason)) => {
                 let (problem, message) = reason.unwrap_or_else(|| {
                     let stray = text[start..].chars().next().unwrap_or_default();
                     (Problem::Syntax, format!("unexpected character {stray:?}"))
                 });
-                return Err(Mistake {
-                    problem,
-                    at,
-                    message,
-                    is_at_end: lexer.remainder().is_empty(),
-                });
+                let is_at_end = lexer.remainder().is_empty();
+                tokens.mistake = Some(Mistake { problem, at, message, is_at_end });
+                break at;
             }
         };
-        tokens.push((token, at));
-    }
-    tokens.push((Token::End, at));
-    Ok(tokens)
+        if lexer.slice().starts_with('=') {
+            tokens.blends.extend(blend(&text[start..], at).map(|name| (tokens.all.len(), name)));
+        }
+        tokens.all.push((token, at));
+    };
+    tokens.all.push((Token::End, end));
+    tokens
 }
 
-/// The bytes taken by the `Keyword: value` lines that open a file, and their continuations.
+/// The name or keyword with which `text` starts at `at`, and the position after it.
+fn blend(text: &str, at: Position) -> Option<(Token, Position)> {
+    let word = name_characters(text);
+    let mut lexer = Token::lexer(&text[word.len()..]);
+    let after = Position { column: at.column + word.len() as u32, ..at };
+    word.contains(|c: char| c.is_ascii_alphabetic())
+        .then(|| (word_or_keyword(&mut lexer, lower(word)), after))
+}
+
+/// The characters at the start of `text` that a name may have.
+fn name_characters(text: &str) -> &str {
+    let is_wanted = |c: char| c.is_ascii_alphanumeric() || "!&*<>|^$%@_=+~?/-".contains(c);
+    &text[..text.len() - text.trim_start_matches(is_wanted).len()]
+}
+
+/// Whether what starts with a digit is a name: it is if it has two letters in a row.
+fn is_numeric_name(text: &str) -> bool {
+    name_characters(text).as_bytes().windows(2).any(|two| two.iter().all(u8::is_ascii_alphabetic))
+}
+
+/// The bytes taken by the `#!` and `Keyword: value` lines that open a file.
 fn header_length(text: &str) -> usize {
     let is_field = |line: &str| {
         line.split_once(':').is_some_and(|(name, value)| {
@@ -91,7 +139,8 @@ fn header_length(text: &str) -> usize {
                 && !value.starts_with([':', '='])
         })
     };
-    let mut length = text.len() - text.trim_start().len();
+    let body = text.strip_prefix("#!").map_or(text, |rest| rest.trim_start_matches(|c| c != '\n'));
+    let mut length = text.len() - body.trim_start().len();
     let first = length;
     for line in text[first..].split_inclusive('\n') {
         let continues = length > first && line.starts_with([' ', '\t']) && !line.trim().is_empty();
@@ -104,7 +153,8 @@ fn header_length(text: &str) -> usize {
 }
 
 fn lower(text: &str) -> Name {
-    text.to_ascii_lowercase().into()
+    let has_capitals = text.bytes().any(|byte| byte.is_ascii_uppercase());
+    if has_capitals { text.to_ascii_lowercase().into() } else { text.into() }
 }
 
 fn starts_with_digit(text: &str) -> bool {
@@ -126,22 +176,27 @@ fn bump_while(lexer: &mut Lexer<Token>, wanted: impl Fn(char) -> bool) {
     lexer.bump(rest.len() - rest.trim_start_matches(wanted).len());
 }
 
+/// `//` hides the rest of its line, unless the comment would then have no end, as one that holds
+/// a URL may not.
 fn comment(lexer: &mut Lexer<Token>) -> Read<()> {
-    let rest = lexer.remainder().as_bytes();
+    let rest = lexer.remainder();
+    let length = comment_length(rest, true).or_else(|| comment_length(rest, false));
+    lexer.bump(length.unwrap_or(rest.len()));
+    length.map_or_else(|| unreadable("this comment has no end"), |_| Ok(()))
+}
+
+fn comment_length(rest: &str, has_line_comments: bool) -> Option<usize> {
     let (mut depth, mut index) = (1, 0);
     while depth > 0 {
-        match rest[index..] {
-            [] => {
-                lexer.bump(index);
-                return unreadable("this comment has no end");
-            }
+        match rest.as_bytes()[index..] {
+            [] => return None,
+            [b'/', b'/', ..] if has_line_comments => index += rest[index..].find('\n')?,
             [b'/', b'*', ..] => (depth, index) = (depth + 1, index + 2),
             [b'*', b'/', ..] => (depth, index) = (depth - 1, index + 2),
             _ => index += 1,
         }
     }
-    lexer.bump(index);
-    Ok(())
+    Some(index)
 }
 
 fn hash_word(lexer: &mut Lexer<Token>) -> Read<Literal> {
@@ -167,6 +222,10 @@ fn integer(digits: &str, radix: u32) -> Read<Literal> {
 /// A number, or as a symbol a name that starts with a digit.
 fn number(lexer: &mut Lexer<Token>) -> Read<Literal> {
     let is_digit = |c: char| c.is_ascii_digit() || c == '_';
+    if is_numeric_name(lexer.remainder()) {
+        lexer.bump(name_characters(lexer.remainder()).len());
+        return Ok(Literal::Symbol(lower(lexer.slice().trim_start_matches('.'))));
+    }
     bump_while(lexer, is_digit);
     if let Some(fraction) = lexer.remainder().strip_prefix('.')
         && !matches!(fraction.as_bytes(), [a, b, ..] if [a, b].iter().all(|c| c.is_ascii_alphabetic()))
@@ -174,15 +233,8 @@ fn number(lexer: &mut Lexer<Token>) -> Read<Literal> {
         lexer.bump(1);
         bump_while(lexer, is_digit);
     }
-    let mantissa = lexer.slice();
-    let rest = lexer.remainder();
-    let word = |c: char| c.is_ascii_alphanumeric() || "!&*<>|^$%@_=+~?/-".contains(c);
-    let suffix = &rest[..rest.len() - rest.trim_start_matches(word).len()];
-    if suffix.as_bytes().windows(2).any(|two| two.iter().all(u8::is_ascii_alphabetic)) {
-        lexer.bump(suffix.len());
-        return Ok(Literal::Symbol(lower(lexer.slice())));
-    }
-    if suffix.strip_prefix('/').is_some_and(starts_with_digit) {
+    let (mantissa, suffix) = (lexer.slice(), lexer.remainder());
+    if !mantissa.contains('.') && suffix.strip_prefix('/').is_some_and(starts_with_digit) {
         return Err(Unreadable(Some((Problem::Unsupported, "ratios are not supported".into()))));
     }
     let marker = suffix.chars().next().filter(|c| "esdxESDX".contains(*c));
@@ -227,11 +279,13 @@ fn string(lexer: &mut Lexer<Token>) -> Read<Literal> {
         quoted(lexer, "\"", raw)?.to_owned()
     };
     let bytes = if raw { text.into_bytes() } else { unescape(&text)? };
-    Ok(if is_symbol {
-        Literal::Symbol(lower(&String::from_utf8_lossy(&bytes)))
-    } else {
-        Literal::String(bytes)
-    })
+    if !is_symbol {
+        return Ok(Literal::String(bytes));
+    }
+    match String::from_utf8(bytes) {
+        Ok(name) => Ok(Literal::Symbol(lower(&name))),
+        Err(_) => unreadable("the name of a symbol must be UTF-8"),
+    }
 }
 
 /// Takes the text up to `quote`, and the quote.

@@ -1,8 +1,8 @@
 //! `mwdylan repl`: reads entries, with line editing at a terminal, and has a session run them.
 
 use crate::{
-    STACK_BYTES,
     session::{Session, is_unfinished},
+    with_deep_stack,
 };
 use milkwood::{
     Error, Level,
@@ -10,7 +10,7 @@ use milkwood::{
 };
 use rustyline::{DefaultEditor, error::ReadlineError};
 use std::{
-    io::{self, IsTerminal},
+    io::{self, BufRead, IsTerminal},
     path::PathBuf,
     process::ExitCode,
     sync::mpsc::{self, Receiver, Sender},
@@ -41,9 +41,8 @@ impl Repl {
         let ((send_typed, typed), (send_taken, taken)) = (mpsc::channel(), mpsc::channel());
         // The prelude is compiled while the user types the first entry.
         let repl = self.clone();
-        let worker = thread::Builder::new().stack_size(STACK_BYTES);
-        let worker = worker.spawn(move || repl.serve(&typed, &send_taken));
-        let worker = worker.expect("a thread can start");
+        let worker =
+            thread::spawn(move || with_deep_stack(move || repl.serve(&typed, &send_taken)));
         // What the files print comes before the first prompt.
         let is_ready = self.files.is_empty() || taken.recv().is_ok();
         let outcome = if is_ready { prompt(send_typed, &taken) } else { Ok(()) };
@@ -82,15 +81,24 @@ impl Repl {
 
 /// Reads lines until the input or the session ends.
 fn prompt(typed: Sender<Typed>, taken: &Receiver<bool>) -> rustyline::Result<()> {
-    let (mut editor, mut text) = (DefaultEditor::new()?, String::new());
-    let prompts = if io::stdin().is_terminal() { ["? ", "  "] } else { [""; 2] };
+    let mut editor = io::stdin().is_terminal().then(DefaultEditor::new).transpose()?;
+    let (mut piped, mut text) = (piped_lines(), String::new());
     loop {
-        let is_last = match editor.readline(prompts[usize::from(!text.is_empty())]) {
+        let line = match &mut editor {
+            Some(editor) => editor.readline(if text.is_empty() { "? " } else { "  " }),
+            None => piped.next().unwrap_or(Err(ReadlineError::Eof)),
+        };
+        let is_last = match line {
             Ok(line) => {
                 text.extend([&line, "\n"]);
                 false
             }
             Err(ReadlineError::Interrupted) => {
+                text.clear();
+                continue;
+            }
+            Err(ReadlineError::Io(error)) if error.kind() == io::ErrorKind::InvalidData => {
+                eprintln!("error: the terminal sent text that is not UTF-8");
                 text.clear();
                 continue;
             }
@@ -101,9 +109,21 @@ fn prompt(typed: Sender<Typed>, taken: &Receiver<bool>) -> rustyline::Result<()>
         match taken.recv() {
             Ok(false) => {}
             Ok(true) if !is_last => {
-                _ = editor.add_history_entry(std::mem::take(&mut text).trim_end())?
+                let entry = std::mem::take(&mut text);
+                editor.as_mut().map(|it| it.add_history_entry(entry.trim_end())).transpose()?;
             }
             _ => return Ok(()),
         }
     }
+}
+
+/// The lines of an input that is no terminal, read as those of a file are.
+fn piped_lines() -> impl Iterator<Item = rustyline::Result<String>> {
+    io::BufReader::new(io::stdin()).split(b'\n').flat_map(|bytes| match bytes {
+        Ok(bytes) => {
+            let text = milkwood::plain_text(&(Source::decode(&bytes) + "\n"));
+            text.lines().map(|line| Ok(line.to_owned())).collect()
+        }
+        Err(error) => vec![Err(error.into())],
+    })
 }

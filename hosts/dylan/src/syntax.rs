@@ -254,9 +254,13 @@ impl Position {
 }
 
 impl Mistake {
-    /// A syntax error that no further text can mend.
-    pub fn syntax(at: Position, message: &str) -> Self {
-        Self { problem: Problem::Syntax, at, message: message.into(), is_at_end: false }
+    /// One that no further text can mend.
+    pub fn new(problem: Problem, at: Position, message: impl Into<String>) -> Self {
+        Self { problem, at, message: message.into(), is_at_end: false }
+    }
+
+    pub fn syntax(at: Position, message: impl Into<String>) -> Self {
+        Self::new(Problem::Syntax, at, message)
     }
 }
 

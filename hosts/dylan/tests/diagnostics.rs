@@ -7,7 +7,7 @@ fn compile(text: &str) -> Result<(), Error> {
     mwdylan::compile(&[Source { name: "test.dylan".into(), text: text.into() }])?.verify()
 }
 
-fn run(text: &str) -> Output {
+fn run(text: impl AsRef<[u8]>) -> Output {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("test.dylan"), text).unwrap();
     let mut command = Command::new(env!("CARGO_BIN_EXE_mwdylan"));
@@ -17,6 +17,36 @@ fn run(text: &str) -> Output {
 /// Each program has `§` where its first diagnostic points.
 const MISTAKES: &[(&str, &str)] = &[
     ("Module: m\n\ndefine §macro swap! { } => { } end;", "`define macro` is not supported"),
+    ("define §macro m { m(?:expression) } => { ?expression } end;", "is not supported"),
+    ("define c-function f = \"f\" §(#key a);", "not supported in a C function"),
+    ("define abstract §concrete class <a> (<object>) end;", "cannot follow `abstract`"),
+    ("define §thread constant c = 1;", "a constant cannot be `thread`"),
+    ("define class <a> (<list>, §<list>) end;", "the superclass `<list>` is given twice"),
+    ("define class <a> (<object>) keyword k:; keyword §k:; end;", "`k` is given twice"),
+    ("define class <a> (<object>) virtual slot s; slot §s; end;", "`s` is given twice"),
+    ("define class <a> (<object>) slot s; end; define class <b> (<a>) slot §s; end;", "two slots"),
+    ("define class <a> (<object>) slot s = 1, init-keyword: k:; keyword §k: = 2; end;", "unused"),
+    ("define class <a> (<object>) slot s :: <a>, §type: <a>; end;", "has a type already"),
+    ("define class <a> (<object>) constant slot s, §setter: t; end;", "is constant"),
+    ("define class <a> (<object>) slot s, init-keyword: a:, §init-keyword: b:; end;", "already"),
+    ("define class <a> (<object>) slot §s = 1, required-init-keyword: s:; end;", "no default"),
+    ("define class <a> (<object>) class §virtual slot s; end;", "an allocation already"),
+    ("define class <a> (<object>) virtual slot §s = 1; end;", "has no default"),
+    ("define class <a> (<object>) inherited slot §s :: <a>; end;", "only a default"),
+    ("method (a, #rest §a) end;", "the parameter `a` is given twice"),
+    ("method (#key k: a, k: §b) end;", "the keyword `k` is given twice"),
+    ("begin let (a, §a) = 1; end;", "the variable `a` is given twice"),
+    ("for (i from 0, §i in #()) end;", "the variable `i` is given twice"),
+    ("begin local f () end, f §() end; end;", "`f` is given twice"),
+    ("block () exception (<error>, test: #f, §test: #f) end;", "`test` is given twice"),
+    ("limited(§<deque>, of: <integer>, size: 2);", "it is stretchy"),
+    ("limited(§<vector>, dimensions: #[2]);", "cannot have `dimensions:`"),
+    ("limited(§<array>, size: 2, dimensions: #[2]);", "cannot have both"),
+    ("define generic g () => (n :: <real>); define method g §() => (s :: <list>) end;", "not fit"),
+    ("define generic g () => (n); define method g §() => () end;", "do not fit"),
+    ("define generic g () => (n); define method g §() => (n, #rest r) end;", "do not fit"),
+    ("list(§primitive-string-as-raw(\"\"));", "a raw pointer is used as an object"),
+    ("§#\"\\<e9>\";", "must be UTF-8"),
     ("with-lock (x§) f() end;", "macros are not supported"),
     ("f(§1/2);", "ratios are not supported"),
     ("§direct-subclasses(<list>);", "`direct-subclasses` is not supported"),
@@ -128,8 +158,20 @@ fn files_read_alike_however_they_were_saved() {
     );
     assert_eq!(String::from_utf8_lossy(&output.stdout), "a\nb");
     assert_eq!(run("// note\rformat-out(\"a\")\r").stdout, b"a");
+    let script =
+        b"#!/usr/bin/env mwdylan\nAuthor: Ren\xe9\n\n// \xe9\n/* \xe9 */ format-out(\"a\")";
+    assert_eq!(run(script).stdout, b"a");
+    assert_eq!(run("format-out(\"\u{fffd}\")").stdout, "\u{fffd}".as_bytes());
     for empty in ["", "Module: m", "Module: m\n\n// nothing"] {
         compile(empty).unwrap();
+    }
+}
+
+#[test]
+fn bytes_that_are_not_utf8_are_refused_outside_comments() {
+    for text in [&b"\n\"caf\xe9\""[..], b"\n   '\xe9'", b"\n#\"ca\xe9\"", b"\n caf\xe9"] {
+        let errors = String::from_utf8(run(text).stderr).unwrap();
+        assert!(errors.starts_with("test.dylan:2:5: error: this is not UTF-8"), "{errors}");
     }
 }
 
@@ -144,8 +186,12 @@ fn unhandled_errors_end_the_program_with_status_70() {
         ),
         ("begin let x :: <string> = 1; end", "test.dylan:2:"),
         ("define constant f :: <integer> = method () end", "wrong type"),
+        (
+            "define generic g () => (n :: <byte>); define method g () => (n :: <integer>) 1 end",
+            "does not fit its generic function",
+        ),
     ] {
-        let output = run(&format!("format-out(\"before\");\n{code};"));
+        let output = run(format!("format-out(\"before\");\n{code};"));
         let errors = String::from_utf8_lossy(&output.stderr);
         assert!(errors.contains(message), "{code}: {errors}");
         assert_eq!((output.status.code(), &output.stdout[..]), (Some(70), &b"before"[..]));

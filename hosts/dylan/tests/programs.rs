@@ -145,9 +145,5 @@ fn repl() {
         command.arg("repl").args(&program.files).env("MILKWOOD_GC_STRESS", program.stress());
         program.fault(&mut command, "in the REPL")
     };
-    // It lists the handlers, of which the REPL has one more.
-    let fits = |program: &&Program| {
-        program.name().contains("/features/") && !program.name().ends_with("/conditions.dylan")
-    };
-    assert_none(&programs().iter().filter(fits).filter_map(run).collect::<Vec<_>>());
+    assert_none(&programs().iter().filter_map(run).collect::<Vec<_>>());
 }

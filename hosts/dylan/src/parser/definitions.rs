@@ -4,30 +4,41 @@ use super::{Parsed, Parser};
 use crate::{
     lexer::Token,
     syntax::{
-        Allocation, Class, Expression, Form, Function, Initial, Kind, Literal, Name, Slot,
-        Statement, Variables, setter_name,
+        Expression, Form, Function, Kind, Literal, Mistake, Name, Position, Statement, Variables,
     },
 };
 use milkwood::Problem;
 
-/// Only `abstract` and `not-inline` have an effect: the back end finds out the rest by itself.
-const ADJECTIVES: &[&str] = &[
-    "abstract",
-    "concrete",
-    "open",
-    "sealed",
-    "primary",
-    "free",
-    "sideways",
-    "dynamic",
-    "thread",
-    "locked",
-    "inline",
-    "inline-only",
-    "may-inline",
-    "not-inline",
-    "default-inline",
+/// The adjectives that exclude each other, and the definitions that take them. Only `abstract`
+/// and `not-inline` have an effect: the back end finds out the rest by itself.
+const ADJECTIVES: &[(&[&str], Option<&[&str]>)] = &[
+    (&["abstract", "concrete"], Some(&["class"])),
+    (&["primary", "free"], Some(&["class"])),
+    (&["thread", "locked"], Some(&["variable"])),
+    (&["open", "sealed", "dynamic"], None),
+    (&["sideways"], None),
+    (&["inline", "inline-only", "may-inline", "not-inline", "default-inline"], None),
 ];
+
+pub fn is_adjective(word: &str) -> bool {
+    ADJECTIVES.iter().any(|(group, _)| group.contains(&word))
+}
+
+/// Refuses adjectives that contradict each other, or do not apply to a definition of a `kind`.
+fn check_adjectives(adjectives: &[(Position, Name)], kind: &str) -> Parsed<()> {
+    for (group, kinds) in ADJECTIVES {
+        let mut given = adjectives.iter().filter(|(_, word)| group.contains(&&**word));
+        let Some((at, first)) = given.next() else { continue };
+        if let Some((at, second)) = given.next() {
+            let message = format!("`{second}` cannot follow `{first}`");
+            return Err(Mistake::new(Problem::Duplicate, *at, message));
+        }
+        if kinds.is_some_and(|kinds| !kinds.contains(&kind)) {
+            return Err(Mistake::syntax(*at, format!("a {kind} cannot be `{first}`")));
+        }
+    }
+    Ok(())
+}
 
 impl Parser {
     /// What a top-level form amounts to: usually one form, but some mean nothing here.
@@ -39,12 +50,18 @@ impl Parser {
             }
             return Ok(vec![Form::Code(vec![self.statement()?])]);
         }
-        let (mut is_abstract, mut never_inline) = (false, false);
-        while ADJECTIVES.contains(&self.text()) {
-            is_abstract |= self.text() == "abstract";
-            never_inline |= self.text() == "not-inline";
-            self.advance();
+        let mut adjectives = Vec::new();
+        while is_adjective(self.text()) {
+            adjectives.push((self.at(), self.name()?));
         }
+        let kind = self.text().to_owned();
+        let forms = self.definition(|adjective| adjectives.iter().any(|it| *it.1 == *adjective))?;
+        check_adjectives(&adjectives, &kind)?;
+        Ok(forms)
+    }
+
+    /// What follows the adjectives.
+    fn definition(&mut self, is: impl Fn(&str) -> bool) -> Parsed<Vec<Form>> {
         let word = self.text().to_owned();
         let form = match &*word {
             "constant" | "variable" => {
@@ -58,14 +75,14 @@ impl Parser {
                 self.advance();
                 let (name, function) = self.named_function(&word)?;
                 let form = if word == "method" { Form::Method } else { Form::Function };
-                form(name, Function { never_inline, ..function })
+                form(name, Function { never_inline: is("not-inline"), ..function })
             }
             "generic" => {
                 self.advance();
                 Form::Generic(self.name()?, self.function_head()?)
             }
             "c-function" => self.c_function()?,
-            "class" => Form::Class(self.class(is_abstract)?),
+            "class" => Form::Class(self.class(is("abstract"))?),
             "domain" => {
                 self.advance();
                 return self.operand().map(|_| Vec::new());
@@ -123,90 +140,16 @@ impl Parser {
         let Token::Literal(Literal::String(symbol)) = self.peek() else {
             return self.expected("the C function's name, as a string");
         };
-        let symbol = String::from_utf8_lossy(symbol).into_owned();
-        self.advance();
-        Ok(Form::CFunction(name, symbol, self.function_head()?))
-    }
-
-    fn class(&mut self, is_abstract: bool) -> Parsed<Class> {
-        self.advance();
-        let (at, name) = (self.at(), self.name()?);
-        self.expect("(")?;
-        let superclasses = self.list(")", Self::expression)?;
-        let mut slots = Vec::new();
-        while self.text() != "end" {
-            if !self.eat(";") {
-                slots.push(self.slot()?);
-                if self.text() != "end" {
-                    self.expect(";")?;
-                }
-            }
-        }
-        self.end(&["class", &name])?;
-        Ok(Class { at, name, is_abstract, superclasses, slots })
-    }
-
-    fn slot(&mut self) -> Parsed<Slot> {
-        let (mut allocation, mut constant, mut required) = (Allocation::Instance, false, false);
-        while allocation != Allocation::Keyword && !self.eat("slot") {
-            match self.text() {
-                "constant" => constant = true,
-                "required" => required = true,
-                "class" => allocation = Allocation::Class,
-                "each-subclass" => allocation = Allocation::EachSubclass,
-                "virtual" => allocation = Allocation::Virtual,
-                "repeated" => allocation = Allocation::Repeated,
-                "inherited" => allocation = Allocation::Inherited,
-                "keyword" => allocation = Allocation::Keyword,
-                word if word == "instance" || ADJECTIVES.contains(&word) => {}
-                _ => return self.expected("a slot or `end`"),
-            }
-            self.advance();
-        }
-        let at = self.at();
-        let keyword = (allocation == Allocation::Keyword).then(|| self.symbol()).transpose()?;
-        let name = keyword.clone().map_or_else(|| self.name(), Ok)?;
-        let ty = self.after("::", Self::operand)?;
-        let initial = self.after("=", Self::expression)?.map(Initial::Expression);
-        let setter = (!constant).then(|| setter_name(&name));
-        let mut slot = Slot { at, allocation, name, setter, ty, keyword, required, initial };
-        while self.eat(",") {
-            self.slot_option(&mut slot)?;
-        }
-        Ok(slot)
-    }
-
-    fn slot_option(&mut self, slot: &mut Slot) -> Parsed<()> {
-        let Some(option) = self.keyword() else { return self.expected("a slot option") };
-        match &*option {
-            "init-keyword" => slot.keyword = Some(self.symbol()?),
-            "required-init-keyword" => (slot.keyword, slot.required) = (Some(self.symbol()?), true),
-            "init-value" | "init-function" if slot.initial.is_some() => {
-                self.next -= 1;
-                return self.fail(Problem::Duplicate, "this slot has a default already");
-            }
-            "init-value" => slot.initial = Some(Initial::Value(self.expression()?)),
-            "init-function" => slot.initial = Some(Initial::Function(self.expression()?)),
-            "type" => slot.ty = Some(self.expression()?),
-            "setter" if *self.peek() == Token::Literal(Literal::Boolean(false)) => {
-                self.advance();
-                slot.setter = None;
-            }
-            "setter" => slot.setter = Some(self.name()?),
-            _ => {
-                self.next -= 1;
-                return self.expected("a slot option");
-            }
-        }
-        Ok(())
-    }
-
-    fn symbol(&mut self) -> Parsed<Name> {
-        let (Token::Keyword(name) | Token::Literal(Literal::Symbol(name))) = self.peek().clone()
-        else {
-            return self.expected("a keyword");
+        let Ok(symbol) = String::from_utf8(symbol.clone()) else {
+            return self.fail(Problem::Syntax, "the name of a C function must be UTF-8");
         };
         self.advance();
-        Ok(name)
+        let head = self.function_head()?;
+        let has_rest_result = head.results.as_ref().is_some_and(|it| it.rest.is_some());
+        if head.parameters.keys.is_some() || head.parameters.next.is_some() || has_rest_result {
+            let message = "`#key`, `#next` and `#rest` results are not supported in a C function";
+            return Err(Mistake::new(Problem::Unsupported, head.at, message));
+        }
+        Ok(Form::CFunction(name, symbol, head))
     }
 }

@@ -93,8 +93,13 @@ impl Parser {
     fn arguments(&mut self, close: &str) -> Parsed<Vec<Expression>> {
         let mut arguments = Vec::new();
         self.list(close, |p| {
+            p.blend();
             let next = p.text_ahead(1);
-            let alone = next == close || next == "," || (precedence(next).is_some() && next != "-");
+            let alone = next == close
+                || next == ","
+                || (precedence(next).is_some()
+                    && next != "-"
+                    && !p.blends.contains_key(&(p.next + 1)));
             if matches!(p.peek(), Token::Keyword(_)) && (!alone || next == "+") {
                 arguments.push(p.leaf()?);
             }
@@ -104,6 +109,7 @@ impl Parser {
     }
 
     fn leaf(&mut self) -> Parsed<Expression> {
+        self.blend();
         let at = self.at();
         let kind = if let Some(statement) = self.compound()? {
             statement
@@ -139,6 +145,7 @@ impl Parser {
     }
 
     pub(super) fn literal(&mut self, wanted: &str) -> Parsed<Literal> {
+        self.blend();
         let element = |p: &mut Self| p.nested(|p| p.literal("a literal"));
         if self.eat("#[") {
             return Ok(Literal::Vector(self.list("]", element)?));

@@ -1,6 +1,6 @@
 //! Variables, parameter lists and methods.
 
-use super::{Parsed, Parser};
+use super::{Parsed, Parser, distinct};
 use crate::syntax::{Expression, Function, Key, Name, Parameters, Variable, Variables};
 use std::{cell::Cell, rc::Rc};
 
@@ -20,6 +20,13 @@ impl Parser {
 
     /// One variable, or several in parentheses.
     pub(super) fn variables(&mut self) -> Parsed<Variables> {
+        let variables = self.declarations()?;
+        distinct("variable", variables.iter().map(|it| (it.at, &it.name)))?;
+        Ok(variables)
+    }
+
+    /// The same, with names that may repeat: those of results bind nothing.
+    fn declarations(&mut self) -> Parsed<Variables> {
         if !self.eat("(") {
             return Ok(Variables { fixed: vec![self.variable()?], rest: None });
         }
@@ -61,7 +68,12 @@ impl Parser {
         let mut parameters = Parameters::default();
         self.expect("(")?;
         self.list(")", |p| p.parameter(&mut parameters))?;
-        let results = self.after("=>", Self::variables)?;
+        let keys = parameters.keys().iter();
+        let all = parameters.required.iter().chain(&parameters.rest);
+        let all = all.chain(keys.clone().map(|key| &key.variable));
+        distinct("parameter", all.map(|it| (it.at, &it.name)))?;
+        distinct("keyword", keys.map(|key| (key.variable.at, &key.keyword)))?;
+        let results = self.after("=>", Self::declarations)?;
         Ok(Function { results, ..Function::new(at, parameters) })
     }
 

@@ -1,16 +1,17 @@
 //! A recursive-descent parser for infix Dylan.
 
+mod classes;
 mod definitions;
 mod expressions;
 mod functions;
 mod statements;
 
 use crate::{
-    lexer::{self, Token},
+    lexer::{self, Token, Tokens},
     syntax::{Form, Mistake, Name, Position},
 };
 use milkwood::{FileId, Problem};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::{cell::Cell, rc::Rc};
 
 /// How deeply constructs may nest.
@@ -22,6 +23,8 @@ struct Parser {
     tokens: Vec<(Token, Position)>,
     /// For the index of each token that opens a parenthesis, that of the one that closes it.
     closers: FxHashMap<usize, usize>,
+    /// See [`Tokens::blends`].
+    blends: FxHashMap<usize, (Token, Position)>,
     next: usize,
     depth: usize,
     /// The variables of the open scopes: name, index of the token, and `Variable::assigned`.
@@ -34,26 +37,34 @@ struct Parser {
 
 /// The top-level forms of a file.
 pub fn parse(file: FileId, text: &str) -> Parsed<Vec<Form>> {
-    let tokens = lexer::tokens(file, text)?;
+    let Tokens { all: tokens, blends, mistake } = lexer::tokens(file, text);
     let mut parser = Parser {
         closers: closers(&tokens),
         tokens,
+        blends,
         next: 0,
         depth: 0,
         variables: Vec::new(),
         last_assignment: FxHashMap::default(),
         last_next_method: 0,
     };
-    let mut forms = Vec::new();
-    while *parser.peek() != Token::End {
-        if !parser.eat(";") {
-            forms.extend(parser.scope(Parser::form)?);
-            if *parser.peek() != Token::End {
-                parser.separator()?;
-            }
-        }
+    // What is wrong before an unreadable token comes first, and may be the reason for it.
+    match (parser.forms(), mistake) {
+        (Err(earlier), _) if !earlier.is_at_end => Err(earlier),
+        (_, Some(unreadable)) => Err(unreadable),
+        (parsed, None) => parsed,
     }
-    Ok(forms)
+}
+
+/// Refuses the second of two things with one name. `_` is a name for what is ignored.
+fn distinct<'n>(what: &str, names: impl IntoIterator<Item = (Position, &'n Name)>) -> Parsed<()> {
+    let mut seen = FxHashSet::default();
+    match names.into_iter().find(|&(_, name)| !seen.insert(name) && &**name != "_") {
+        Some((at, name)) => {
+            Err(Mistake::new(Problem::Duplicate, at, format!("the {what} `{name}` is given twice")))
+        }
+        None => Ok(()),
+    }
 }
 
 fn closers(tokens: &[(Token, Position)]) -> FxHashMap<usize, usize> {
@@ -70,6 +81,30 @@ fn closers(tokens: &[(Token, Position)]) -> FxHashMap<usize, usize> {
 }
 
 impl Parser {
+    fn forms(&mut self) -> Parsed<Vec<Form>> {
+        let mut forms = Vec::new();
+        while *self.peek() != Token::End {
+            if !self.eat(";") {
+                forms.extend(self.scope(Self::form)?);
+                if *self.peek() != Token::End {
+                    self.separator()?;
+                }
+            }
+        }
+        Ok(forms)
+    }
+
+    /// Makes one token of a name that starts with `=`, where no operator could stand.
+    fn blend(&mut self) {
+        if self.text().starts_with('=')
+            && let Some((name, after)) = self.blends.remove(&self.next)
+        {
+            let (at, rest) = (self.at(), &self.tokens[self.next..self.tokens.len() - 1]);
+            self.next += rest.partition_point(|&(_, start)| start < after) - 1;
+            self.tokens[self.next] = (name, at);
+        }
+    }
+
     fn peek(&self) -> &Token {
         &self.tokens[self.next].0
     }
@@ -116,12 +151,14 @@ impl Parser {
     }
 
     fn keyword(&mut self) -> Option<Name> {
+        self.blend();
         let Token::Keyword(name) = self.peek().clone() else { return None };
         self.next += 1;
         Some(name)
     }
 
     fn name(&mut self) -> Parsed<Name> {
+        self.blend();
         match self.peek().clone() {
             Token::Word(name) if is_reserved(&name) => self.expected("a name"),
             Token::Word(name) | Token::Escaped(name) => {
@@ -164,6 +201,9 @@ impl Parser {
     fn end(&mut self, words: &[&str]) -> Parsed<()> {
         self.expect("end")?;
         for &word in words {
+            if word.starts_with('=') {
+                self.blend();
+            }
             if matches!(self.peek(), Token::Word(name) | Token::Escaped(name) if **name == *word) {
                 self.next += 1;
             }

@@ -1,6 +1,6 @@
 //! Bodies, and the constructs that finish with `end`.
 
-use super::{Parsed, Parser};
+use super::{Parsed, Parser, distinct};
 use crate::lexer::Token;
 use crate::syntax::{
     Block, Body, Bound, Catches, Clause, Exception, Expression, Function, Guard, Kind, Loop,
@@ -74,6 +74,7 @@ impl Parser {
             self.eat("method");
             methods.push(self.nested(|p| p.named_function("method"))?);
         }
+        distinct("local method", methods.iter().map(|(name, method)| (method.at, name)))?;
         Ok(Statement::Local(methods))
     }
 
@@ -95,13 +96,17 @@ impl Parser {
     /// A type, its options and the closing parenthesis.
     fn catches(&mut self) -> Parsed<Catches> {
         let mut catches = Catches { ty: self.expression()?, test: None, init_arguments: None };
+        let mut options = Vec::new();
         while self.eat(",") {
-            match self.keyword().as_deref() {
+            let (at, option) = (self.at(), self.keyword());
+            options.extend(option.clone().map(|option| (at, option)));
+            match option.as_deref() {
                 Some("test") => catches.test = Some(self.expression()?),
                 Some("init-arguments") => catches.init_arguments = Some(self.expression()?),
                 _ => return self.expected("`test:` or `init-arguments:`"),
             }
         }
+        distinct("option", options.iter().map(|(at, option)| (*at, option)))?;
         self.expect(")")?;
         Ok(catches)
     }
@@ -163,6 +168,7 @@ impl Parser {
             self.list(")", |p| Ok((p.variable()?, p.expect("=").and_then(|()| p.expression())?)))?;
         let (required, arguments) = bindings.into_iter().unzip();
         let parameters = Parameters { required, ..Parameters::default() };
+        distinct("variable", parameters.required.iter().map(|it| (it.at, &it.name)))?;
         let method = Function { body: self.body()?, ..Function::new(at, parameters) };
         let itself = Statement::Expression(Expression { at, kind: Kind::Name(name.clone()) });
         let callee = Kind::Begin(vec![Statement::Local(vec![(name, method)]), itself]);
@@ -237,6 +243,7 @@ impl Parser {
             }
             Ok(())
         })?;
+        distinct("variable", parsed.clauses.iter().map(|(it, _)| (it.at, &it.name)))?;
         // The step of one clause may assign to the variable of a later one.
         self.variables[outer..].iter_mut().for_each(|(_, declared, _)| *declared = start);
         parsed.body = self.body()?;

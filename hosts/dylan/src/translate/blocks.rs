@@ -1,7 +1,7 @@
 //! Exits, cleanups, handlers and dynamic bindings. The prelude keeps the active handlers in a
 //! chain, which these forms extend for as long as their bodies run.
 
-use super::{Translator, Want, check, globals::Global, go_to};
+use super::{Translator, Want, globals::Global, go_to};
 use crate::syntax::{Block, Body, Catches, Exception, Expression, Guard, Position};
 use milkwood::{Builder, Problem, Signature, Value, VarId};
 
@@ -38,13 +38,13 @@ impl<'a> Translator<'a> {
         let values = match outermost {
             Guard::Afterwards(afterwards) => {
                 let values = covered(self, b);
-                self.body(b, afterwards, Want::One);
+                self.body(b, afterwards, Want::Nothing);
                 values
             }
             Guard::Cleanup(cleanup) => {
                 let signature = Signature::objects(0).returning_nothing();
                 let cleanup =
-                    b.closure("cleanup", signature, |b, _| self.body(b, cleanup, Want::One));
+                    b.closure("cleanup", signature, |b, _| self.body(b, cleanup, Want::Nothing));
                 b.protect_with(cleanup, |b| covered(self, b))
             }
             Guard::Exceptions(clauses) => return self.exceptions(b, clauses, want, &mut covered),
@@ -156,14 +156,14 @@ impl<'a> Translator<'a> {
         body: &'a Body,
         want: Want,
     ) -> Value {
-        let global = self.scope.find(name).is_none().then(|| self.global(b, name)).flatten();
-        let Some(Global::Variable { id, ty, assignable: true, .. }) = global else {
+        let global = self.scope.find(name).is_none().then(|| self.assignable(b, name)).flatten();
+        let Some((id, ty)) = global else {
             let message = format!("`{name}` is not a module variable, which `dynamic-bind` needs");
             return self.report(b, Problem::Undefined, new.at, message);
         };
         let value = self.value(b, new);
         go_to(b, new.at);
-        let value = check(b, value, ty);
+        let value = self.check_assignment(b, name, value, ty);
         let values = b.bind(id, value, |b| self.body(b, body, want.held()));
         want.deliver(b, values)
     }

@@ -28,8 +28,11 @@ impl<'a> Translator<'a> {
             return want.deliver(b, constant.into());
         }
         if let Some(raw) = self.raw_results(b, whole) {
-            let objects: Vec<_> = raw.into_iter().map(|value| self.boxed(b, at, value)).collect();
+            let objects = self.boxed_results(b, at, raw, want);
             return deliver_all(b, &objects, want);
+        }
+        if let Some(result) = self.add_literal_method(b, callee, arguments, want) {
+            return result;
         }
         if let Some(result) = self.instruction(b, at, callee, arguments, want) {
             return result;
@@ -67,7 +70,7 @@ impl<'a> Translator<'a> {
         };
         go_to(b, at);
         let call = |b: &mut Builder, function: Value| emit(b, function.into(), arguments, want);
-        match self.latest_definition(name) {
+        match self.latest_definition(b, name) {
             Some(latest) => b.guess(function, latest, call),
             None => call(b, function),
         }
@@ -170,19 +173,19 @@ impl<'a> Translator<'a> {
     }
 }
 
-fn emit(b: &mut Builder, callee: Callee, arguments: &[Value], want: Want) -> Value {
+pub fn emit(b: &mut Builder, callee: Callee, arguments: &[Value], want: Want) -> Value {
     match want {
-        Want::One => b.call(callee, arguments),
+        Want::Nothing | Want::One => b.call(callee, arguments),
         Want::All => b.call_values(callee, arguments),
-        Want::Tail => b.tail_call(callee, arguments),
+        Want::Tail | Want::Return => b.tail_call(callee, arguments),
     }
 }
 
 fn deliver_all(b: &mut Builder, objects: &[Value], want: Want) -> Value {
     match (objects, want) {
         (&[only], _) => want.deliver(b, only),
-        (_, Want::One) => objects.first().copied().unwrap_or(Value::FALSE),
+        (_, Want::Nothing | Want::One) => objects.first().copied().unwrap_or(Value::FALSE),
         (_, Want::All) => b.values(objects),
-        (_, Want::Tail) => b.ret(objects),
+        (_, Want::Tail | Want::Return) => b.ret(objects),
     }
 }

@@ -21,12 +21,12 @@ pub struct Classes {
     pub descendants: FxHashMap<ClassId, Vec<ClassId>>,
     /// The class of each `define class`, by the index of its form.
     pub of_form: FxHashMap<usize, ClassId>,
-    /// The class of the objects that hold each shared slot.
-    pub holder_classes: FxHashMap<SlotId, ClassId>,
     pub element_types: FxHashMap<SlotId, Type>,
     pub init_keywords: InitKeywords,
     /// Limited collection classes, by superclass and options.
     pub limited: FxHashMap<(ClassId, Vec<(Name, ConstId)>), ClassId>,
+    /// One vector for each list of dimensions, so that equal options give one type.
+    pub dimensions: IndexMap<Vec<i64>, ConstId>,
 }
 
 #[derive(Clone)]

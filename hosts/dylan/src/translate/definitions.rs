@@ -12,26 +12,9 @@ use milkwood::{Builder, Builtin, Constant, FuncId, Module, Value};
 
 impl<'a> Translator<'a> {
     pub(super) fn define_forms(&mut self, m: &mut Module) {
-        for (index, form) in self.new_forms() {
-            self.form = index;
-            if let Some((name, function)) = named_function(form) {
-                self.global(m, name);
-                if let Some(id) = self.functions.remove(&index) {
-                    self.define_function(m, id, function, Role::Named);
-                }
-                if let Form::Constant(variables, _) = form {
-                    self.check_function_constant(m, &variables.fixed[0]);
-                }
-                continue;
-            }
-            match form {
-                Form::Constant(variables, value) | Form::Variable(variables, value) => {
-                    self.define_variables(m, variables, value);
-                }
-                Form::Method(name, function) => self.define_method(m, name, function),
-                Form::Class(class) => self.define_slots(m, class),
-                Form::Code(body) => self.define_code(m, body),
-                Form::Function(..) | Form::Generic(..) | Form::CFunction(..) => {}
+        for index in self.first_form..self.forms.len() {
+            if self.library_name(index).is_none() {
+                self.define_form(m, index);
             }
         }
         for (form, variable, value) in std::mem::take(&mut self.unevaluated) {
@@ -44,7 +27,38 @@ impl<'a> Translator<'a> {
         }
     }
 
-    fn define_function(&mut self, m: &mut Module, id: FuncId, function: &'a Function, role: Role) {
+    pub(super) fn define_form(&mut self, m: &mut Module, index: usize) {
+        self.form = index;
+        let form = self.forms[index];
+        if let Some((name, function)) = named_function(form) {
+            self.global(m, name);
+            if let Some(id) = self.functions.remove(&index) {
+                self.define_function(m, id, function, Role::Named);
+            }
+            if let Form::Constant(variables, _) = form {
+                self.check_function_constant(m, &variables.fixed[0]);
+            }
+            return;
+        }
+        match form {
+            Form::Constant(variables, value) | Form::Variable(variables, value) => {
+                self.define_variables(m, variables, value);
+            }
+            Form::Method(name, function) => self.define_method(m, name, function),
+            Form::Class(class) => self.define_slots(m, class),
+            Form::Code(body) => self.define_code(m, body),
+            Form::Generic(name, _) => _ = self.global(m, name),
+            Form::Function(..) | Form::CFunction(..) => {}
+        }
+    }
+
+    fn define_function(
+        &mut self,
+        m: &mut Module,
+        id: FuncId,
+        function: &'a Function,
+        role: Role<'a>,
+    ) {
         if function.never_inline {
             m.forbid_inlining(id);
         }
@@ -69,7 +83,9 @@ impl<'a> Translator<'a> {
     ) {
         let globals: Vec<_> = variables.iter().map(|each| self.global(m, &each.name)).collect();
         let is_known = variables.single().is_some() && self.constant(m, value).is_some();
-        if is_known && variables.iter().all(|variable| variable.ty.is_none()) {
+        let is_guarded =
+            self.is_interactive() && matches!(self.forms[self.form], Form::Variable(..));
+        if is_known && !is_guarded && variables.iter().all(|variable| variable.ty.is_none()) {
             return;
         }
         go_to(m, value.at);
@@ -86,6 +102,11 @@ impl<'a> Translator<'a> {
                 if let Some(Global::Variable { id, .. }) = global {
                     b.write(id, value);
                 }
+                if is_guarded {
+                    let object = b.class_type(Builtin::Object);
+                    let guard = t.guard(b, &variable.name, object);
+                    b.write(guard, ty.unwrap_or(object.into()));
+                }
             }
         });
     }
@@ -95,7 +116,8 @@ impl<'a> Translator<'a> {
         let Some(generic) = self.generic_for(m, at, name, Shape::of(&function.parameters)) else {
             return;
         };
-        let signature = self.signature(m, function, Role::Method);
+        let results = self.method_results(m, name, generic, function);
+        let signature = self.signature(m, function, Role::Method(results));
         self.note_init_keywords(m, generic, &signature);
         let types = required.iter().filter_map(|parameter| parameter.ty.as_ref());
         let is_static = types.into_iter().all(|ty| self.constant_type(m, ty).is_some());
@@ -105,7 +127,8 @@ impl<'a> Translator<'a> {
         if is_sealed {
             m.seal_method(method);
         }
-        self.define_function(m, method, function, Role::Method);
+        self.note_results(Constant::Function(method), results);
+        self.define_function(m, method, function, Role::Method(results));
         if !is_static {
             self.at_startup(m, Phase::Run, |t, b| {
                 let specialisers = t.specialisers(b, function);

@@ -1,16 +1,20 @@
 //! Translating for the REPL, where each entry is a part of the module and may redefine any name.
 //!
 //! Functions, variables and constants live in variables, so compiled code sees a new definition.
-//! Classes, other types and generic functions stay constants: to redefine one makes a new one.
+//! Beside each variable is a guard, with the type that an assignment must have now, or #f if the
+//! name has become a constant. Classes, other types and generic functions stay constants: to
+//! redefine one makes a new one.
 
 use super::{
-    Phase, Translator, Want, declare,
+    Once, Phase, Translator, Want, check, declare,
     globals::{Global, named_function},
     go_to,
 };
 use crate::syntax::{Body, Form, Function, Name, Statement};
 use indexmap::IndexSet;
-use milkwood::{Builtin, ConstId, Constant, Diagnostic, FuncId, Module, Signature, Value, VarId};
+use milkwood::{
+    Builder, Builtin, ConstId, Constant, Diagnostic, FuncId, Module, Signature, Value, VarId,
+};
 use rustc_hash::FxHashMap;
 use std::mem;
 
@@ -37,6 +41,7 @@ const SEALED: &[&str] = &[
 pub struct Entries {
     /// The variable through which compiled code reaches each name.
     cells: FxHashMap<Name, VarId>,
+    guards: FxHashMap<Name, VarId>,
     /// The functions that the current entry defines.
     functions: FxHashMap<Name, ConstId>,
     /// The names that the current entry defines, and those that it uses before their definition.
@@ -56,7 +61,6 @@ impl Environment {
         let mut translator = Translator::new(m, prelude.len());
         (translator.entries, translator.needs_specialisers) = (Some(Entries::default()), true);
         translator.add_forms(m, prelude)?;
-        translator.finish_prelude(m);
         let start = translator.gather_startup(m);
         m.add_initialiser(start);
         Ok(Self(translator))
@@ -115,18 +119,86 @@ impl<'a> Translator<'a> {
         self.cell(m, name, Some(function))
     }
 
-    /// The function that `name` is likely to stand for when the code runs, if this entry has it.
-    pub(super) fn latest_definition(&self, name: &str) -> Option<ConstId> {
+    /// The function that `name` is likely to stand for when the code runs.
+    pub(super) fn latest_definition(&self, m: &Module, name: &str) -> Option<ConstId> {
         let is_global = self.is_interactive() && self.scope.find(name).is_none();
-        self.entries.as_ref().filter(|_| is_global)?.functions.get(name).copied()
+        let function = self.entries.as_ref().filter(|_| is_global)?.functions.get(name).copied();
+        function.or_else(|| self.own_generic(m, name))
+    }
+
+    /// The generic function that the program calls `name`.
+    fn own_generic(&self, m: &Module, name: &str) -> Option<ConstId> {
+        let &Global::Constant(constant) = self.program.get(name)? else { return None };
+        matches!(m[constant], Constant::Generic(_)).then_some(constant)
+    }
+
+    /// The variable through which entries reach a generic function, in case its name comes to
+    /// mean something else.
+    pub(super) fn generic_cell(&mut self, m: &mut Module, name: &str) -> Option<VarId> {
+        self.own_generic(m, name).filter(|_| self.is_interactive())?;
+        Some(self.cell(m, name, None))
+    }
+
+    /// Leaves compiled code with the old generic function, which has the methods that it needs.
+    pub(super) fn retire_generic(&mut self, m: &Module, name: &str) {
+        if self.is_interactive() && self.own_generic(m, name).is_some() {
+            self.entries().cells.remove(name);
+        }
+    }
+
+    /// The guard of a variable that later entries may redefine.
+    pub(super) fn guard(&mut self, m: &mut Module, name: &str, first: ConstId) -> VarId {
+        *self.entries().guards.entry(name.into()).or_insert_with(|| {
+            let unique = m.fresh_name(name);
+            m.variable(&unique, first)
+        })
+    }
+
+    /// The variable that an assignment to `name` writes, and its type.
+    pub(super) fn assignable(
+        &mut self,
+        m: &mut Module,
+        name: &str,
+    ) -> Option<(VarId, Option<Once>)> {
+        match self.global(m, name) {
+            Some(Global::Variable { id, ty, assignable: true, .. }) => Some((id, ty)),
+            Some(_) => None,
+            None => {
+                let cell = self.awaited(m, name)?;
+                self.guard(m, name, ConstId::UNBOUND);
+                Some((cell, None))
+            }
+        }
+    }
+
+    /// Checks a new value for a module variable, which has the type `ty` unless it is redefined.
+    pub(super) fn check_assignment(
+        &mut self,
+        b: &mut Builder,
+        name: &str,
+        new: Value,
+        ty: Option<Once>,
+    ) -> Value {
+        let guards = self.entries.as_ref().filter(|_| self.is_interactive()).map(|it| &it.guards);
+        let Some(&guard) = guards.and_then(|it| it.get(name)) else { return check(b, new, ty) };
+        let likely = ty.and_then(Once::known).unwrap_or(b.class_type(Builtin::Object));
+        let (ty, name) = (b.read(guard), b.symbol(name));
+        let refuse = self.implied(b, "%refuse-assignment");
+        b.guess(ty, likely, |b, ty| {
+            b.if_else(ty, |b| b.check(new, ty), |b| b.call(refuse, &[name.into()]))
+        })
     }
 
     /// Whether `name` has a meaning that methods of the current entry should replace.
     pub(super) fn gives_way_to_methods(&self, m: &Module, name: &str) -> bool {
-        let is_generic = matches!(self.program.get(name),
-            Some(&Global::Constant(constant)) if matches!(m[constant], Constant::Generic(_)));
+        let is_generic = self.own_generic(m, name).is_some();
         let is_earlier = self.entries.as_ref().is_some_and(|it| !it.defined.contains(name));
         self.is_interactive() && is_earlier && !is_generic && self.program.contains_key(name)
+    }
+
+    /// Whether entries reach `name` through a variable already.
+    pub(super) fn has_cell(&self, name: &str) -> bool {
+        self.entries.as_ref().is_some_and(|it| it.cells.contains_key(name))
     }
 
     /// The variable for a definition of `name`. In the REPL, each name has only one.
@@ -155,14 +227,23 @@ impl<'a> Translator<'a> {
         })
     }
 
-    /// Shows the code that reads a name from its variable that the name is now a constant.
+    /// Shows compiled code which names are now constants, and no longer variables.
     pub(super) fn settle_names(&mut self, m: &mut Module) {
         let defined = self.entries.as_mut().map(|it| mem::take(&mut it.defined));
         for name in defined.into_iter().flatten() {
-            if let Some(Global::Constant(constant)) = self.global(m, &name)
-                && self.entries().cells.contains_key(&name)
-            {
-                self.cell(m, &name, Some(constant));
+            let value = match self.global(m, &name) {
+                Some(Global::Variable { assignable: true, .. }) => continue,
+                Some(Global::Constant(constant)) => Some(constant),
+                // It is no object, so older code cannot call it.
+                Some(Global::CFunction(..)) => Some(ConstId::UNBOUND),
+                _ => None,
+            };
+            let has_cell = self.own_generic(m, &name).is_some() || self.has_cell(&name);
+            if value.is_some() && has_cell {
+                self.cell(m, &name, value);
+            }
+            if let Some(&guard) = self.entries().guards.get(&name) {
+                m.redefine_variable(guard, ConstId::FALSE);
             }
         }
     }
@@ -173,7 +254,8 @@ impl<'a> Translator<'a> {
         }
         let shows_results = self.entries.as_ref().is_some_and(|it| it.shows_results);
         self.at_startup(m, Phase::Run, |t, b| {
-            let values: Value = t.body(b, body, if shows_results { Want::All } else { Want::One });
+            let values: Value =
+                t.body(b, body, if shows_results { Want::All } else { Want::Nothing });
             if shows_results {
                 let results = b.rest(values, 0);
                 t.call_implied(b, "%show", &[results]);

@@ -1,6 +1,6 @@
 //! Bodies, variables and conditionals.
 
-use super::{Translator, Want, check, globals::Global, go_to, scope::Local};
+use super::{Translator, Want, globals::Global, go_to, scope::Local};
 use crate::syntax::{
     Body, Expression, Kind, Name, Operation, Position, Select, Statement, Variables, setter_name,
 };
@@ -14,7 +14,7 @@ impl<'a> Translator<'a> {
                     Statement::Expression(last) if index + 1 == body.len() => {
                         return t.expression(b, last, want);
                     }
-                    Statement::Expression(other) => _ = t.raw(b, other),
+                    Statement::Expression(other) => _ = t.expression(b, other, Want::Nothing),
                     Statement::Local(methods) => t.local_methods(b, methods),
                     Statement::Let(variables, value) => {
                         let types: Vec<_> =
@@ -69,9 +69,10 @@ impl<'a> Translator<'a> {
         let value = match &expression.kind {
             Kind::Literal(literal) => self.literal(b, literal).into(),
             Kind::Implied(name) => self.implied(b, name).into(),
+            Kind::Name(name) if want.ignores() && self.scope.find(name).is_some() => Value::FALSE,
             Kind::Name(name) => self.variable(b, at, name),
             Kind::Assign(place, value) => self.assignment(b, place, value),
-            Kind::Method(function) => self.anonymous_method(b, function),
+            Kind::Method(function) => self.anonymous_method(b, function, function.results.as_ref()),
             Kind::Several(_) => {
                 let message = "only a label of `select` lists expressions in parentheses";
                 self.report(b, Problem::Syntax, at, message.into())
@@ -110,7 +111,9 @@ impl<'a> Translator<'a> {
             None => {}
         }
         let message = match self.global(b, name) {
-            Some(Global::Constant(constant)) => return constant.into(),
+            Some(Global::Constant(constant)) => {
+                return self.generic_cell(b, name).map_or(constant.into(), |cell| b.read(cell));
+            }
             Some(Global::Variable { id, .. }) => {
                 go_to(b, at);
                 return b.read(id);
@@ -162,18 +165,18 @@ impl<'a> Translator<'a> {
 
     fn assign_variable(&mut self, b: &mut Builder, at: Position, name: &Name, new: Value) {
         let local = self.scope.find(name).cloned();
-        let global = local.is_none().then(|| self.global(b, name)).flatten();
+        let global = local.is_none().then(|| self.assignable(b, name)).flatten();
         go_to(b, at);
         let message = match (local, global) {
             (Some(Local::Mutable(variable, ty)), _) => {
                 let new = ty.map_or(new, |ty| b.check(new, ty));
                 return b.set(variable, new);
             }
-            (_, Some(Global::Variable { id, ty, assignable: true, .. })) => {
-                let new = check(b, new, ty);
+            (_, Some((id, ty))) => {
+                let new = self.check_assignment(b, name, new, ty);
                 return b.write(id, new);
             }
-            (None, None) => format!("`{name}` is not defined"),
+            (None, None) if self.global(b, name).is_none() => format!("`{name}` is not defined"),
             _ => format!("`{name}` is a constant, so it cannot be assigned to"),
         };
         self.report(b, Problem::Undefined, at, message);

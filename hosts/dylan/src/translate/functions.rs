@@ -8,13 +8,23 @@ use crate::syntax::{Function, Name, Variable, Variables};
 use milkwood::{Builder, Builtin, Callee, ConstId, Module, Signature, Value};
 use std::rc::Rc;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Role {
+/// What defines a function. A method has results that may be those of its generic function.
+#[derive(Clone, Copy)]
+pub enum Role<'a> {
     /// From `define method`: dispatch has checked its required arguments.
-    Method,
+    Method(Option<&'a Variables>),
     /// From `define function` or `local`.
     Named,
-    Anonymous,
+    Anonymous(Option<&'a Variables>),
+}
+
+impl<'a> Role<'a> {
+    fn results(self, function: &'a Function) -> Option<&'a Variables> {
+        match self {
+            Self::Method(results) | Self::Anonymous(results) => results,
+            Self::Named => function.results.as_ref(),
+        }
+    }
 }
 
 /// The type of a required parameter.
@@ -30,7 +40,7 @@ impl<'a> Translator<'a> {
         &mut self,
         m: &mut Module,
         function: &'a Function,
-        role: Role,
+        role: Role<'a>,
     ) -> Signature {
         let parameters = &function.parameters;
         let required = parameters.required.iter().map(|p| self.static_type(m, p).flatten());
@@ -40,20 +50,24 @@ impl<'a> Translator<'a> {
             let symbols = keys.iter().map(|key| m.symbol(&key.keyword)).collect();
             signature = signature.with_keywords(symbols, parameters.all_keys);
         }
-        match function.results.as_ref().and_then(|results| self.static_results(m, results)) {
+        match role.results(function).and_then(|results| self.static_results(m, results)) {
             Some(results) => signature.returning(results),
             None => signature,
         }
     }
 
     /// A variable's type, which is `None` for any object, if that is known when compiling.
-    fn static_type(&mut self, m: &mut Module, variable: &'a Variable) -> Option<Option<ConstId>> {
+    pub(super) fn static_type(
+        &mut self,
+        m: &mut Module,
+        variable: &'a Variable,
+    ) -> Option<Option<ConstId>> {
         let Some(ty) = &variable.ty else { return Some(None) };
         let ty = self.constant_type(m, ty)?;
         Some((ty != m.class_type(Builtin::Object)).then_some(ty))
     }
 
-    fn static_results(
+    pub(super) fn static_results(
         &mut self,
         m: &mut Module,
         results: &'a Variables,
@@ -65,9 +79,9 @@ impl<'a> Translator<'a> {
     /// The name by which a function knows its next method, if it uses that.
     fn next_method_name(&self, function: &Function, role: Role) -> Option<Name> {
         let is_implicit = match role {
-            Role::Method => true,
+            Role::Method(_) => true,
             Role::Named => false,
-            Role::Anonymous => self.scope.find("next-method").is_none(),
+            Role::Anonymous(_) => self.scope.find("next-method").is_none(),
         };
         let implicit = (is_implicit && function.mentions_next_method).then(|| "next-method".into());
         function.parameters.next.clone().or(implicit)
@@ -84,7 +98,7 @@ impl<'a> Translator<'a> {
         &mut self,
         b: &mut Builder,
         function: &'a Function,
-        role: Role,
+        role: Role<'a>,
         arguments: &[Value],
     ) -> Value {
         let types = self.parameter_types(b, function, role);
@@ -96,10 +110,11 @@ impl<'a> Translator<'a> {
         &mut self,
         b: &mut Builder,
         function: &'a Function,
-        role: Role,
+        role: Role<'a>,
     ) -> Vec<Type> {
         let types = function.parameters.required.iter().map(|parameter| {
-            let is_checked = role == Role::Method || self.static_type(b, parameter).is_some();
+            let is_checked =
+                matches!(role, Role::Method(_)) || self.static_type(b, parameter).is_some();
             let is_needed = !is_checked || parameter.assigned.get();
             Type {
                 value: is_needed.then(|| self.declared_type(b, parameter)).flatten(),
@@ -113,11 +128,12 @@ impl<'a> Translator<'a> {
         &mut self,
         b: &mut Builder,
         function: &'a Function,
-        role: Role,
+        role: Role<'a>,
         parameter_types: &[Type],
         arguments: &[Value],
     ) -> Value {
-        let unchecked = function.results.as_ref().filter(|r| self.static_results(b, r).is_none());
+        let declared = role.results(function);
+        let unchecked = declared.filter(|r| self.static_results(b, r).is_none());
         self.scoped(|t| {
             let types: Vec<_> =
                 unchecked.iter().flat_map(|r| r.iter()).map(|r| t.declared_type(b, r)).collect();
@@ -126,6 +142,9 @@ impl<'a> Translator<'a> {
                 Some(results) if !matches!((&types[..], &results.rest), ([None], Some(_))) => {
                     let values = t.body(b, &function.body, Want::All);
                     t.return_checked(b, results, &types, values)
+                }
+                _ if declared.is_some_and(|it| it.iter().next().is_none()) => {
+                    t.body(b, &function.body, Want::Return)
                 }
                 _ => t.body(b, &function.body, Want::Tail),
             }
@@ -136,7 +155,7 @@ impl<'a> Translator<'a> {
         &mut self,
         b: &mut Builder,
         function: &'a Function,
-        role: Role,
+        role: Role<'a>,
         types: &[Type],
         arguments: &[Value],
     ) {
@@ -191,9 +210,15 @@ impl<'a> Translator<'a> {
         b.tail_call(Callee::Apply(values.into()), &checked)
     }
 
-    pub(super) fn anonymous_method(&mut self, b: &mut Builder, function: &'a Function) -> Value {
-        let signature = self.signature(b, function, Role::Anonymous);
-        let types = self.parameter_types(b, function, Role::Anonymous);
+    pub(super) fn anonymous_method(
+        &mut self,
+        b: &mut Builder,
+        function: &'a Function,
+        results: Option<&'a Variables>,
+    ) -> Value {
+        let role = Role::Anonymous(results);
+        let signature = self.signature(b, function, role);
+        let types = self.parameter_types(b, function, role);
         let specialisers = types.iter().any(|ty| !ty.is_checked).then(|| {
             let object = b.class_type(Builtin::Object);
             let declared = signature.required.iter().map(|p| p.declared.unwrap_or(object).into());
@@ -202,11 +227,12 @@ impl<'a> Translator<'a> {
         });
         go_to(b, function.at);
         let closure = b.closure("method", signature, |b, arguments| {
-            self.typed_body(b, function, Role::Anonymous, &types, arguments)
+            self.typed_body(b, function, role, &types, arguments)
         });
         if let Some(specialisers) = specialisers {
             b.call(self.specialise, &[closure, specialisers]);
         }
+        self.tell_closure_results(b, closure, results);
         closure
     }
 

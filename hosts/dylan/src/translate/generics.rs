@@ -199,7 +199,8 @@ impl Translator<'_> {
         }
         let key = (generic, signature.required.iter().map(|p| p.declared).collect());
         let method = declare(m, name, signature);
-        if let Some(at) = added
+        let is_replaced = self.in_prelude() && matches!(self.methods.get(&key), Some((_, false)));
+        if let Some(at) = added.filter(|_| !is_replaced)
             && let Some((_, false)) = self.methods.insert(key, (method, self.in_prelude()))
         {
             let message = format!("`{name}` has a method for these types already");

@@ -3,7 +3,7 @@
 
 use super::{Once, Translator, declare, functions::Role, generics::Shape, go_to};
 use crate::syntax::{Expression, Form, Function, Kind, Name, Position};
-use milkwood::{ConstId, Constant, FuncId, Module, Problem, SlotId, VarId};
+use milkwood::{Builtin, ConstId, Constant, FuncId, Module, Problem, SlotId, VarId};
 use rustc_hash::FxHashMap;
 use std::ops::Range;
 
@@ -67,7 +67,10 @@ impl<'a> Translator<'a> {
                         self.add_global(m, variable.at, &variable.name, Global::Pending(index));
                     }
                 }
-                Form::Function(name, function) | Form::Generic(name, function) => {
+                form @ (Form::Function(name, function) | Form::Generic(name, function)) => {
+                    if let Form::Generic(..) = form {
+                        self.retire_generic(m, name);
+                    }
                     self.add_global(m, function.at, name, Global::Pending(index));
                 }
                 Form::Class(class) => {
@@ -119,7 +122,13 @@ impl<'a> Translator<'a> {
 
     pub(super) fn global(&mut self, m: &mut Module, name: &str) -> Option<Global<'a>> {
         self.needs_specialisers |= !self.in_prelude() && READ_SPECIALISERS.contains(&name);
-        let layer = if self.sees_prelude(name) { &self.prelude } else { &self.program };
+        self.results.are_needed |= !self.in_prelude() && name == "add-method";
+        let layer = if self.sees_prelude(name) {
+            self.library.want(name);
+            &self.prelude
+        } else {
+            &self.program
+        };
         let (name, &global) = layer.get_key_value(name)?;
         let (name, Global::Pending(form)) = (name.clone(), global) else { return Some(global) };
         self.within(form, |t| {
@@ -139,6 +148,7 @@ impl<'a> Translator<'a> {
             let id = declare(m, name, signature);
             let constant = m.constant(Constant::Function(id));
             self.functions.insert(self.form, id);
+            self.note_results(Constant::Function(id), function.results.as_ref());
             if self.is_interactive() {
                 let id = self.function_cell(m, name, constant);
                 return Global::Variable { id, ty: None, assignable: false, form: self.form };
@@ -151,7 +161,9 @@ impl<'a> Translator<'a> {
                 let mut signature = self.signature(m, head, Role::Named);
                 signature.results = milkwood::Results::Any;
                 go_to(m, head.at);
-                Global::Constant(self.generic(m, name, Shape::of(&head.parameters), signature))
+                let generic = self.generic(m, name, Shape::of(&head.parameters), signature);
+                self.note_results(m[generic].clone(), head.results.as_ref());
+                Global::Constant(generic)
             }
             Form::Constant(variables, value) | Form::Variable(variables, value) => {
                 let assignable = matches!(form, Form::Variable(..));
@@ -164,10 +176,16 @@ impl<'a> Translator<'a> {
                     return Global::Constant(constant);
                 }
                 let variable = variables.iter().find(|variable| *variable.name == *name);
-                let ty = variable.and_then(|variable| variable.ty.as_ref()).filter(|_| assignable);
-                let ty = ty.map(|ty| self.once(m, name, ty));
+                let declared = variable.and_then(|variable| variable.ty.as_ref());
+                let ty = declared.filter(|_| assignable).map(|ty| self.once(m, name, ty));
                 go_to(m, value.at);
-                let id = self.cell(m, name, initial);
+                if assignable && self.is_interactive() {
+                    let likely = ty.and_then(Once::known).unwrap_or(m.class_type(Builtin::Object));
+                    self.guard(m, name, likely);
+                }
+                // The old value stays if the new one fails its check.
+                let waits = declared.is_some() && self.has_cell(name);
+                let id = self.cell(m, name, initial.filter(|_| !waits));
                 Global::Variable { id, ty, assignable, form: self.form }
             }
             _ => unreachable!("no other form leaves a name pending"),

@@ -3,7 +3,7 @@
 
 use super::{
     Translator, check, given_or, go_to,
-    slots::{DefaultValue, SlotInfo, Storage},
+    slots::{DefaultValue, Shared, SlotInfo, Storage},
 };
 use crate::syntax::{Name, Position};
 use indexmap::{IndexMap, IndexSet};
@@ -158,7 +158,7 @@ impl Translator<'_> {
                 &Storage::Instance(id) => {
                     fixed.push((id, self.initial_value(b, itself, slot, argument, default)));
                 }
-                Storage::Shared(id, holders) if slot.keyword.is_some() => {
+                Storage::Shared(Shared { slot: id, holders, .. }) if slot.keyword.is_some() => {
                     let holder = holders.get(&class).unwrap_or(&holders[0]);
                     let value = self.initial_value(b, itself, slot, argument, None);
                     let is_given = b.is_bound(value);

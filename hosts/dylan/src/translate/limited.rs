@@ -8,7 +8,7 @@ use super::{
     go_to,
     slots::{DefaultValue, SlotInfo, Storage},
 };
-use crate::syntax::{Expression, Form, Kind, Name, Operation, Position};
+use crate::syntax::{Expression, Form, Kind, Literal, Name, Operation, Position};
 use milkwood::{Builtin, ClassId, ConstId, Constant, Module, Problem, Signature, WordSize};
 use std::rc::Rc;
 
@@ -26,6 +26,9 @@ const LIMITED: [(&str, &str); 8] = [
 
 /// How many names and chains of operators an option is followed through.
 const DEEPEST_OPTION: u32 = 8;
+
+/// The size from which the name of an element type is left out of that of a limited type.
+const LONGEST_NAME: usize = 200;
 
 impl<'a> Translator<'a> {
     /// The type that a call of `limited` stands for, if its options are known.
@@ -58,9 +61,11 @@ impl<'a> Translator<'a> {
         base: ClassId,
         options: &'a [Expression],
     ) -> Option<ConstId> {
-        let options = options
-            .chunks(2)
-            .map(|option| Some((option[0].as_symbol()?.clone(), self.option(m, option.get(1)?)?)));
+        let options = options.chunks(2).map(|option| {
+            let (keyword, value) = (option[0].as_symbol()?.clone(), option.get(1)?);
+            let dimensions = (&*keyword == "dimensions").then(|| self.dimensions(m, value, 0));
+            Some((keyword, dimensions.flatten().or_else(|| self.option(m, value))?))
+        });
         let options: Vec<(Name, ConstId)> = options.collect::<Option<_>>()?;
         if base != Builtin::Integer.into() {
             let class = self.limited_collection(m, at, base, &options)?;
@@ -75,6 +80,45 @@ impl<'a> Translator<'a> {
             }
         }
         Some(m.constant(Constant::IntegerRange(min, max)))
+    }
+
+    /// The one vector for the dimensions that `value` lists or names.
+    fn dimensions(&mut self, m: &mut Module, value: &'a Expression, depth: u32) -> Option<ConstId> {
+        let extents: Option<Vec<_>> = match &value.kind {
+            Kind::Literal(Literal::Vector(all) | Literal::List(all, None)) => {
+                let extent = |it: &_| if let &Literal::Integer(n) = it { Some(n) } else { None };
+                all.iter().map(extent).collect()
+            }
+            Kind::Call(callee, all)
+                if matches!(self.prelude_name(callee), Some("list" | "vector")) =>
+            {
+                all.iter().map(|each| self.integer(m, each, 0)).collect()
+            }
+            Kind::Name(name) if depth < DEEPEST_OPTION && self.scope.find(name).is_none() => {
+                let (form, value) = self.constant_definition(name)?;
+                return self.within(form, |t| t.dimensions(m, value, depth + 1));
+            }
+            _ => None,
+        };
+        Some(*self.classes.dimensions.entry(extents?).or_insert_with_key(|extents| {
+            let extents = extents.iter().map(|&n| m.constant(Constant::Integer(n)));
+            let extents: Vec<_> = extents.collect();
+            m.vector(&extents)
+        }))
+    }
+
+    /// The index and the value of the program's latest `define constant` of `name`.
+    fn constant_definition(&self, name: &str) -> Option<(usize, &'a Expression)> {
+        let mut forms = self.forms.iter().enumerate().skip(self.prelude_length).rev();
+        forms.find_map(|(index, form)| match form {
+            Form::Constant(variables, value) if *variables.single()?.name == *name => {
+                Some(Some((index, value)))
+            }
+            Form::Variable(variables, _) if variables.iter().any(|it| *it.name == *name) => {
+                Some(None)
+            }
+            _ => None,
+        })?
     }
 
     /// The value of an option, which is often worked out from other constants.
@@ -162,7 +206,19 @@ impl<'a> Translator<'a> {
             options.iter().find(|(name, _)| &**name == "of").map_or(object, |option| option.1);
         let mut others: Vec<_> =
             options.iter().filter(|(name, _)| &**name != "of").cloned().collect();
+        others.retain(|(name, value)| &**name == "default-fill" || *value != ConstId::FALSE);
         others.sort();
+        let has = |wanted: &str| others.iter().any(|(name, _)| &**name == wanted);
+        let has_fixed_size = matches!(base, "<vector>" | "<simple-vector>" | "<array>");
+        let refusal = match (has("size"), has("dimensions")) {
+            (true, true) => Some("both `size:` and `dimensions:`"),
+            (true, false) => (!has_fixed_size).then_some("`size:`, as it is stretchy"),
+            (false, true) => (base != "<array>").then_some("`dimensions:`"),
+            (false, false) => None,
+        };
+        if let Some(refusal) = refusal {
+            self.report(m, Problem::Type, at, format!("a limited {base} cannot have {refusal}"));
+        }
         let is_known = |name: &str| matches!(name, "size" | "dimensions" | "default-fill");
         if !m[element].is_type() || !others.iter().all(|(name, _)| is_known(name)) {
             return None;
@@ -183,15 +239,22 @@ impl<'a> Translator<'a> {
             };
         }
         let parent = self.implied_class(m, parent);
-        let class = self.limited_class(m, at, base, parent, vec![("of".into(), element)]);
-        Some(if others.is_empty() { class } else { self.limited_class(m, at, base, class, others) })
+        let of = vec![("of".into(), element)];
+        let name = format!("limited({base}{}", self.spell_options(m, &of));
+        let class = self.limited_class(m, at, &format!("{name})"), parent, of);
+        let name = format!("{name}{})", self.spell_options(m, &others));
+        Some(if others.is_empty() {
+            class
+        } else {
+            self.limited_class(m, at, &name, class, others)
+        })
     }
 
     fn limited_class(
         &mut self,
         m: &mut Module,
         at: Position,
-        base: &str,
+        spelling: &str,
         parent: ClassId,
         options: Vec<(Name, ConstId)>,
     ) -> ClassId {
@@ -200,10 +263,15 @@ impl<'a> Translator<'a> {
             return class;
         }
         go_to(m, at);
-        let name = m.fresh_name(&format!("<limited-{}", &base[1..]));
+        let name = m.fresh_name(spelling);
         let class = m.class(&name, &[parent]);
+        let array = self.implied_class(m, "<multidimensional-array>");
+        let is_array = m.precedence_of(parent).is_ok_and(|all| all.contains(&array));
         let mut slots = Vec::new();
         for &(ref option, value) in &key.1 {
+            if is_array && matches!(&**option, "size" | "dimensions") {
+                self.limit_shape(m, class, option, value);
+            }
             let (keyword, ty, default) = match &**option {
                 "of" => {
                     self.limit_elements(m, class, value);
@@ -219,6 +287,7 @@ impl<'a> Translator<'a> {
             };
             slots.push(Rc::new(SlotInfo {
                 name: keyword.into(),
+                form: self.form,
                 storage: Storage::Keyword,
                 ty: ty.map(Once::Constant),
                 keyword: Some(m.symbol(keyword)),
@@ -227,10 +296,52 @@ impl<'a> Translator<'a> {
             }));
         }
         let info =
-            ClassInfo { at, form: self.form, name: name.into(), is_instantiable: true, slots };
+            ClassInfo { at, form: self.form, name: spelling.into(), is_instantiable: true, slots };
         self.classes.all.insert(class, info);
         self.classes.limited.insert(key, class);
         class
+    }
+
+    /// Has `make` check the `size:` or `dimensions:` of a limited array.
+    fn limit_shape(&mut self, m: &mut Module, class: ClassId, option: &str, wanted: ConstId) {
+        let signature = Signature::taking([Some(m.class_type(class)), None, None]);
+        self.generate_method(m, "%check-shape", signature, |t, b, arguments| {
+            if option == "dimensions" {
+                return t.call_implied(b, "%require-dimensions", &[arguments[1], wanted.into()]);
+            }
+            let size = b.constant(Constant::Singleton(wanted));
+            b.check(arguments[2], size)
+        });
+    }
+
+    fn spell_options(&self, m: &Module, options: &[(Name, ConstId)]) -> String {
+        let spelt = options.iter().map(|(name, it)| format!(", {name}: {}", self.spell(m, *it, 0)));
+        spelt.collect()
+    }
+
+    /// An option as a program would write it, for the name of a class.
+    fn spell(&self, m: &Module, constant: ConstId, depth: u32) -> String {
+        let name = |class: &ClassId| self.classes.all.get(class).map_or("...", |it| &it.name);
+        let spell = |&part: &ConstId| self.spell(m, part, depth + 1);
+        let bound = |label, n: &Option<i64>| n.map_or(String::new(), |n| format!(", {label}: {n}"));
+        match &m[constant] {
+            Constant::Class(class) if name(class).len() < LONGEST_NAME => name(class).into(),
+            Constant::Subclass(class) => format!("subclass({})", name(class)),
+            Constant::Singleton(only) if depth < 2 => format!("singleton({})", spell(only)),
+            Constant::Union(all) if depth < 2 => {
+                format!("type-union({})", Vec::from_iter(all.iter().map(spell)).join(", "))
+            }
+            Constant::IntegerRange(min, max) => {
+                format!("limited(<integer>{}{})", bound("min", min), bound("max", max))
+            }
+            Constant::Integer(n) => n.to_string(),
+            Constant::Boolean(truth) => if *truth { "#t" } else { "#f" }.into(),
+            Constant::Symbol(name) => format!("#{name:?}"),
+            _ => match self.classes.dimensions.iter().find(|entry| *entry.1 == constant) {
+                Some((extents, _)) => format!("#{extents:?}"),
+                None => "...".into(),
+            },
+        }
     }
 
     fn limit_elements(&mut self, m: &mut Module, class: ClassId, element: ConstId) {

@@ -52,7 +52,7 @@ impl<'a> Translator<'a> {
                 let go_on = t.value(b, test);
                 leave_if(b, go_on, false, done);
             }
-            t.body(b, &repeated.body, Want::One);
+            t.body(b, &repeated.body, Want::Nothing);
             let mut next: Vec<_> = clauses
                 .iter()
                 .zip(&carried)

@@ -11,9 +11,11 @@ mod functions;
 mod generics;
 mod globals;
 mod instances;
+mod library;
 mod limited;
 mod loops;
 mod raw;
+mod results;
 mod scope;
 mod slots;
 
@@ -48,6 +50,7 @@ struct Translator<'a> {
     shapes: FxHashMap<ConstId, generics::Shape>,
     /// By their specialisers, each with whether the prelude defined it.
     methods: IndexMap<(GenericId, Specialisers), (FuncId, bool)>,
+    library: library::Library,
     classes: classes::Classes,
     /// The values that `limited` has worked out for constants, by the index of their form.
     integers: FxHashMap<usize, i64>,
@@ -60,6 +63,9 @@ struct Translator<'a> {
     /// Takes a closure and its specialisers, which it remembers if the program `needs_specialisers`.
     specialise: FuncId,
     needs_specialisers: bool,
+    /// Takes a closure and its result types, which it remembers if `add-method` may need them.
+    note_closure_results: FuncId,
+    results: results::Declarations<'a>,
     /// Present in the REPL.
     entries: Option<entries::Entries>,
     diagnostics: Vec<Diagnostic>,
@@ -82,12 +88,16 @@ enum Once {
 /// What the context of an expression does with its values.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Want {
+    /// Ignores them, so raw ones need no box.
+    Nothing,
     /// Takes the first.
     One,
     /// Takes them all.
     All,
     /// Returns them from the function.
     Tail,
+    /// Returns from a function that declares no results.
+    Return,
 }
 
 /// Fills `module`. The first `prelude_length` forms are the prelude's.
@@ -99,7 +109,6 @@ pub fn translate(
     let mut translator = Translator::new(module, prelude_length);
     let main = module.export("main", Signature::new([Type::Word; 0], [Narrow::I32]));
     translator.add_forms(module, forms)?;
-    translator.finish_prelude(module);
     translator.define_startup(module, main, Some(Value::word(0)));
     Ok(())
 }
@@ -118,6 +127,7 @@ impl<'a> Translator<'a> {
             functions: FxHashMap::default(),
             shapes: FxHashMap::default(),
             methods: IndexMap::new(),
+            library: Default::default(),
             classes: Default::default(),
             integers: FxHashMap::default(),
             constant_depth: 0,
@@ -125,6 +135,12 @@ impl<'a> Translator<'a> {
             startup: Vec::new(),
             specialise: declare(m, "%note-specialisers", Signature::objects(2).returning_nothing()),
             needs_specialisers: false,
+            note_closure_results: declare(
+                m,
+                "%note-results",
+                Signature::objects(2).returning_nothing(),
+            ),
+            results: Default::default(),
             entries: None,
             diagnostics: Vec::new(),
         }
@@ -134,12 +150,24 @@ impl<'a> Translator<'a> {
         self.first_form = self.forms.len();
         self.integers.clear();
         self.forms.extend(forms);
+        self.index_library();
+        self.find_promises();
         self.declare_names(m);
         self.lay_out_classes(m);
         if self.diagnostics.is_empty() {
             self.define_forms(m);
             self.settle_names(m);
+            self.tell_results(m);
+            if self.first_form == 0 {
+                self.finish_prelude(m);
+            }
+            self.define_wanted(m);
             self.define_makers(m);
+            while self.define_wanted(m) {
+                self.define_makers(m);
+            }
+            // The prelude's come first, however late they were wanted.
+            self.methods.sort_by_cached_key(|_, &(_, is_prelude)| !is_prelude);
             for ((generic, _), (method, _)) in mem::take(&mut self.methods) {
                 m.add_method(generic, method);
             }
@@ -164,6 +192,11 @@ impl<'a> Translator<'a> {
         m.define(self.specialise, |b, arguments| {
             if self.needs_specialisers {
                 self.call_implied(b, "%specialise", arguments);
+            }
+        });
+        m.define(self.note_closure_results, |b, arguments| {
+            if self.results.are_needed || self.entries.is_some() {
+                self.call_implied(b, "%declare-results", arguments);
             }
         });
     }
@@ -243,14 +276,22 @@ impl Once {
 impl Want {
     /// The same, for values that must wait while other code runs.
     fn held(self) -> Self {
-        if self == Self::One { self } else { Self::All }
+        match self {
+            Self::Nothing | Self::Return => Self::Nothing,
+            Self::One => Self::One,
+            Self::All | Self::Tail => Self::All,
+        }
+    }
+
+    fn ignores(self) -> bool {
+        matches!(self, Self::Nothing | Self::Return)
     }
 
     fn deliver(self, b: &mut Builder, values: Value) -> Value {
         match self {
-            Self::One => b.first(values),
+            Self::Nothing | Self::One => b.first(values),
             Self::All => values,
-            Self::Tail => b.ret(&[values]),
+            Self::Tail | Self::Return => b.ret(&[values]),
         }
     }
 }

@@ -1,18 +1,19 @@
 //! Primitives and C functions. A raw result stays raw while it goes to another such call, directly
 //! or through a variable that has no type and is never assigned to. Anywhere else it is boxed.
 
-use super::{Translator, globals::Global, go_to, scope::Local};
+use super::{Translator, Want, globals::Global, go_to, scope::Local};
 use crate::syntax::{Expression, Function, Kind, Literal, Position, Variable};
 use milkwood::{
-    Builder, Builtin, FuncId, Module, Narrow, Parameter, Problem, Representation, Signature, Type,
-    Value, primitives,
+    Builder, Builtin, Cause, FuncId, Module, Narrow, Parameter, Problem, Representation, Signature,
+    Type, Value, primitives,
 };
 
 /// For each raw type: the class of its boxes, and the primitives that box and unbox it.
-const BOXES: [(Type, Builtin, &str, &str); 3] = [
+const BOXES: [(Type, Builtin, &str, &str); 4] = [
     (Type::Word, Builtin::Integer, "box-integer", "unbox-integer"),
     (Type::F32, Builtin::SingleFloat, "raw-as-single-float", "single-float-as-raw"),
     (Type::F64, Builtin::DoubleFloat, "raw-as-double-float", "double-float-as-raw"),
+    (Type::Pointer, Builtin::CPointer, "wrap-c-pointer", "unwrap-c-pointer"),
 ];
 
 /// The representation that a type such as `<raw-word>` names.
@@ -35,6 +36,14 @@ fn c_type(variable: &Variable) -> Option<Parameter> {
         Representation::I32 => Narrow::I32.into(),
         other => Type::from(other).into(),
     })
+}
+
+/// Signals unless `word` fits so many `bits`, with a sign or without.
+fn check_width(b: &mut Builder, word: Value, bits: i64) {
+    let high = b.op("machine-word-shift-right", &[word, Value::word(bits - 1)]);
+    let fits = b.op("range-check", &[high, Value::word(-1), Value::word(2)]);
+    let is_too_wide = b.op("not", &[fits]);
+    b.when(is_too_wide, |b| b.signal(Cause::Overflow, Value::FALSE, Value::FALSE));
 }
 
 impl<'a> Translator<'a> {
@@ -88,7 +97,7 @@ impl<'a> Translator<'a> {
         }
         match self.global(b, name) {
             Some(Global::CFunction(function, head)) => {
-                let types = head.parameters.required.iter().filter_map(c_type).map(|p| p.ty);
+                let types = head.parameters.required.iter().filter_map(c_type);
                 let is_variadic = head.parameters.rest.is_some();
                 let Some(arguments) =
                     self.raw_arguments(b, callee.at, arguments, types.collect(), is_variadic)
@@ -103,9 +112,10 @@ impl<'a> Translator<'a> {
                 let name = self.primitive_name(b, name)?;
                 let kinds = &b.primitives()[b.primitives().find(name)?].parameters;
                 let fixed = kinds.iter().filter(|(_, kind)| *kind != primitives::Kind::Rest);
-                let mut types: Vec<Type> = fixed.map(|&(_, kind)| kind.into()).collect();
+                let mut types: Vec<Parameter> =
+                    fixed.map(|&(_, kind)| Type::from(kind).into()).collect();
                 if types.len() < kinds.len() {
-                    types.resize(types.len().max(arguments.len()), Type::Object);
+                    types.resize(types.len().max(arguments.len()), Type::Object.into());
                 }
                 let arguments = self.raw_arguments(b, callee.at, arguments, types, false);
                 Some(arguments.map_or_else(Vec::new, |arguments| b.op_results(name, &arguments)))
@@ -118,7 +128,7 @@ impl<'a> Translator<'a> {
         b: &mut Builder,
         at: Position,
         arguments: &'a [Expression],
-        types: Vec<Type>,
+        types: Vec<Parameter>,
         is_variadic: bool,
     ) -> Option<Vec<Value>> {
         if arguments.len() < types.len() || (arguments.len() > types.len() && !is_variadic) {
@@ -127,17 +137,42 @@ impl<'a> Translator<'a> {
             return None;
         }
         let values = arguments.iter().enumerate().map(|(index, argument)| {
-            if let (Kind::Literal(Literal::Integer(n)), Some(Type::Word)) =
-                (&argument.kind, types.get(index))
-            {
-                return Value::word(*n);
+            let Some(parameter) = types.get(index) else { return self.raw(b, argument) };
+            let value = match (&argument.kind, parameter.ty) {
+                (&Kind::Literal(Literal::Integer(n)), Type::Word) => Value::word(n),
+                _ => self.raw(b, argument),
+            };
+            let value = self.unboxed(b, argument.at, value, parameter.ty);
+            if let Some(narrow) = parameter.narrow {
+                go_to(b, argument.at);
+                check_width(b, value, if narrow == Narrow::U8 { 8 } else { 32 });
             }
-            let value = self.raw(b, argument);
-            types.get(index).map_or(value, |&ty| self.unboxed(b, argument.at, value, ty))
+            value
         });
         let values = values.collect();
         go_to(b, at);
         Some(values)
+    }
+
+    /// The objects that a call's raw results become. A pointer is boxed only on its way out of a
+    /// function or an entry, whose caller may well ignore it.
+    pub(super) fn boxed_results(
+        &mut self,
+        b: &mut Builder,
+        at: Position,
+        mut results: Vec<Value>,
+        want: Want,
+    ) -> Vec<Value> {
+        results.truncate(match want {
+            Want::Nothing | Want::Return => 0,
+            Want::One => 1,
+            Want::All | Want::Tail => results.len(),
+        });
+        let boxed = |value| match b.type_of(value) {
+            Type::Pointer if want != Want::One => b.op("wrap-c-pointer", &[value]),
+            _ => self.boxed(b, at, value),
+        };
+        results.into_iter().map(boxed).collect()
     }
 
     /// `value` as an object.
@@ -145,6 +180,11 @@ impl<'a> Translator<'a> {
         let ty = b.type_of(value);
         if ty == Type::Pointer {
             return self.report(b, Problem::Type, at, "a raw pointer is used as an object".into());
+        }
+        // The prelude's words fit, except for hashes, which are meant to wrap round.
+        if ty == Type::Word && !self.in_prelude() {
+            go_to(b, at);
+            b.op("machine-word-shift-left-signal-overflow", &[value, Value::word(2)]);
         }
         let entry = BOXES.iter().find(|entry| entry.0 == ty);
         entry.map_or(value, |(_, _, wrap, _)| b.op(wrap, &[value]))

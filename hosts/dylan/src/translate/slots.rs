@@ -11,15 +11,18 @@ use super::{
 use crate::syntax::{Allocation, Class, Form, Initial, Name, Slot, setter_name};
 use indexmap::IndexMap;
 use milkwood::{
-    Builder, ClassId, ConstId, Constant, Module, Problem, Representation, Signature, SlotId, Type,
-    Value,
+    Builder, ClassId, ConstId, Constant, GenericId, Module, Problem, Representation, Signature,
+    SlotId, Type, Value,
 };
+use rustc_hash::FxHashSet;
 use std::rc::Rc;
 
 /// A clause of a class, with its expressions evaluated.
 #[derive(Clone)]
 pub struct SlotInfo {
     pub name: Name,
+    /// The index of the form that has it.
+    pub form: usize,
     pub storage: Storage,
     pub ty: Option<Once>,
     pub keyword: Option<ConstId>,
@@ -31,11 +34,41 @@ pub struct SlotInfo {
 pub enum Storage {
     Instance(SlotId),
     Repeated(SlotId),
-    /// A slot of an object that instances share, by the class from which on they share it.
-    Shared(SlotId, IndexMap<ClassId, ConstId>),
+    Shared(Shared),
     Inherited,
     Keyword,
     Virtual,
+}
+
+/// A slot of an object that instances share.
+#[derive(Clone)]
+pub struct Shared {
+    pub slot: SlotId,
+    holder_class: ClassId,
+    /// The objects, by the class from which on instances share each.
+    pub holders: IndexMap<ClassId, ConstId>,
+    /// For an `each-subclass` slot: gives the holder of an instance. The getter and setter have
+    /// only one method each, so that a subclass can have its own.
+    finder: Option<GenericId>,
+}
+
+impl Shared {
+    fn add_holder(&mut self, m: &mut Module, class: ClassId) {
+        let holder = m.instance(self.holder_class, &[ConstId::UNBOUND]);
+        self.holders.insert(class, holder);
+        if let Some(finder) = self.finder {
+            let signature = Signature::new([m.class_type(class)], [Type::Object]);
+            let method = declare(m, "%holder", signature);
+            m.define(method, |_, _| Value::from(holder));
+            m.add_method(finder, method);
+        }
+    }
+
+    fn holder(&self, b: &mut Builder, instance: Value) -> Value {
+        let Some(finder) = self.finder else { return self.holders[0].into() };
+        let finder = b.constant(Constant::Generic(finder));
+        b.call(finder, &[instance])
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -96,7 +129,8 @@ impl<'a> Translator<'a> {
         go_to(m, slot.at);
         let storage = self.storage(m, class, slot, raw.unwrap_or(Representation::Object));
         let keyword = slot.keyword.as_ref().map(|keyword| m.symbol(keyword));
-        SlotInfo { name: slot.name.clone(), storage, ty, keyword, required: slot.required, default }
+        let (name, form, required) = (slot.name.clone(), self.form, slot.required);
+        SlotInfo { name, form, storage, ty, keyword, required, default }
     }
 
     fn storage(
@@ -130,18 +164,23 @@ impl<'a> Translator<'a> {
             Allocation::EachSubclass => &self.classes.descendants[&class],
         };
         let name = name();
-        let holder = m.fresh_name("<shared-slot>");
-        let holder = m.class(&holder, &[]);
-        let id = m.slot(holder, &name, held);
-        self.classes.holder_classes.insert(id, holder);
-        let holders = sharers.iter().map(|&class| (class, m.instance(holder, &[ConstId::UNBOUND])));
-        Storage::Shared(id, holders.collect())
+        let holder_class = m.fresh_name("<shared-slot>");
+        let holder_class = m.class(&holder_class, &[]);
+        let finder = (slot.allocation == Allocation::EachSubclass).then(|| {
+            let name = m.fresh_name("%holder");
+            m.generic(&name, Signature::objects(1))
+        });
+        let slot = m.slot(holder_class, &name, held);
+        let mut shared = Shared { slot, holder_class, holders: IndexMap::new(), finder };
+        sharers.iter().for_each(|&class| shared.add_holder(m, class));
+        Storage::Shared(shared)
     }
 
     /// Writes the functions that the slots of `class` need.
     pub(super) fn define_slots(&mut self, m: &mut Module, class: &'a Class) {
         let id = self.classes.of_form[&self.form];
         self.extend_earlier_slots(m, id);
+        self.check_getters(m, id, class);
         for (slot, info) in class.slots.iter().zip(self.classes.all[&id].slots.clone()) {
             if let Some(Initial::Expression(value)) = &slot.initial
                 && let Some(DefaultValue::ResultOf(Once::Constant(function))) = info.default
@@ -153,10 +192,10 @@ impl<'a> Translator<'a> {
                 &Storage::Instance(stored) if self.has_methods(slot) => {
                     self.define_accessors(m, id, slot, &info, stored, None);
                 }
-                Storage::Shared(stored, holders) => {
-                    for (&sharer, &holder) in holders {
-                        self.define_accessors(m, sharer, slot, &info, *stored, Some(holder));
-                        self.start_shared_slot(m, sharer, &info, *stored, holder);
+                Storage::Shared(shared) => {
+                    self.define_accessors(m, id, slot, &info, shared.slot, Some(shared));
+                    for &sharer in shared.holders.keys() {
+                        self.start_shared_slot(m, sharer, &info, shared);
                     }
                 }
                 Storage::Inherited
@@ -186,15 +225,36 @@ impl<'a> Translator<'a> {
             for (index, slot) in definition.slots.iter().enumerate() {
                 let info = &mut self.classes.all[&ancestor].slots[index];
                 if slot.allocation == Allocation::EachSubclass
-                    && let Storage::Shared(stored, holders) = &mut Rc::make_mut(info).storage
-                    && let Some(&shape) = self.classes.holder_classes.get(stored)
+                    && let Storage::Shared(shared) = &mut Rc::make_mut(info).storage
                 {
-                    let (stored, holder) = (*stored, m.instance(shape, &[ConstId::UNBOUND]));
-                    holders.insert(class, holder);
-                    let info = info.clone();
-                    self.define_accessors(m, class, slot, &info, stored, Some(holder));
-                    self.start_shared_slot(m, class, &info, stored, holder);
+                    shared.add_holder(m, class);
+                    let (shared, info) = (shared.clone(), info.clone());
+                    self.start_shared_slot(m, class, &info, &shared);
                 }
+            }
+        }
+    }
+
+    /// Refuses a class that would have two slots with one getter.
+    fn check_getters(&mut self, m: &mut Module, id: ClassId, class: &Class) {
+        let mut seen = FxHashSet::default();
+        let slots = self.all_slots(m, id).into_iter().rev().flatten();
+        for slot in
+            slots.filter(|it| matches!(it.storage, Storage::Instance(_) | Storage::Shared(_)))
+        {
+            // A program's slot may hide the name of one of the prelude's.
+            let Some(Global::Constant(getter)) =
+                self.within(slot.form, |t| t.global(m, &slot.name))
+            else {
+                continue;
+            };
+            if !seen.insert(getter) {
+                let own = class.slots.iter().find(|own| own.name == slot.name);
+                let message = format!(
+                    "`{}` has two slots called `{}`; `inherited slot` gives one a new default",
+                    class.name, slot.name
+                );
+                self.report(m, Problem::Duplicate, own.map_or(class.at, |own| own.at), message);
             }
         }
     }
@@ -223,8 +283,7 @@ impl<'a> Translator<'a> {
         m: &mut Module,
         class: ClassId,
         info: &SlotInfo,
-        stored: SlotId,
-        holder: ConstId,
+        shared: &Shared,
     ) {
         let Some(default) = self.inherited(m, class, &info.name).find_map(|slot| slot.default)
         else {
@@ -235,7 +294,7 @@ impl<'a> Translator<'a> {
             t.at_startup(m, Phase::Run, |_, b| {
                 let value = default.get(b);
                 let value = check(b, value, info.ty);
-                b.store(holder.into(), stored, value);
+                b.store(shared.holders[&class].into(), shared.slot, value);
             });
         });
     }
@@ -247,26 +306,32 @@ impl<'a> Translator<'a> {
         slot: &Slot,
         info: &SlotInfo,
         stored: SlotId,
-        holder: Option<ConstId>,
+        shared: Option<&Shared>,
     ) {
         let class = Some(m.class_type(class));
-        let holder = |instance: Value| holder.map_or(instance, Value::from);
+        let holder = |b: &mut Builder, it: Value| shared.map_or(it, |shared| shared.holder(b, it));
         let mut accessor = |m: &mut Module, name: &str, types: &[Option<ConstId>]| {
             let shape = Shape { required: types.len(), more: More::Nothing };
             let generic = self.generic_for(m, slot.at, name, shape)?;
+            let mut signature = Signature::new(types.iter().copied(), [Type::Object]);
+            if let Some(results) = self.promised_results(m, generic) {
+                signature = signature.returning(results);
+            }
             go_to(m, slot.at);
-            let signature = Signature::new(types.iter().copied(), [Type::Object]);
             Some(self.declare_method(m, generic, name, signature, Some(slot.at)))
         };
         if let Some(getter) = accessor(m, &slot.name, &[class]) {
-            m.define(getter, |b, arguments| b.load(holder(arguments[0]), stored));
+            m.define(getter, |b, arguments| {
+                let holder = holder(b, arguments[0]);
+                b.load(holder, stored)
+            });
         }
         if let Some(setter) =
             slot.setter.as_ref().and_then(|name| accessor(m, name, &[None, class]))
         {
             m.define(setter, |b, arguments| {
-                let new = check(b, arguments[0], info.ty);
-                b.store(holder(arguments[1]), stored, new);
+                let (new, holder) = (check(b, arguments[0], info.ty), holder(b, arguments[1]));
+                b.store(holder, stored, new);
                 new
             });
         }
@@ -277,7 +342,8 @@ impl<'a> Translator<'a> {
                 "slot-initialized?",
                 Signature::taking([class, getter]),
                 |_, b, arguments| {
-                    let value = b.load_unbound(holder(arguments[0]), stored);
+                    let holder = holder(b, arguments[0]);
+                    let value = b.load_unbound(holder, stored);
                     b.is_bound(value)
                 },
             );
