@@ -1,6 +1,5 @@
 //! Side tables of bits.
 
-use crate::object::WORD;
 use core::{iter, ops::Range};
 
 pub(super) const BITS: usize = usize::BITS as usize;
@@ -18,13 +17,13 @@ impl<const BLANK: usize> Bitmap<BLANK> {
     #[inline]
     fn word(self, index: usize) -> usize {
         // SAFETY: the table covers the whole space.
-        unsafe { *(self.address.wrapping_add(index * WORD) as *const usize) ^ BLANK }
+        unsafe { *(self.address as *const usize).wrapping_add(index) ^ BLANK }
     }
 
     #[inline]
     fn set_word(self, index: usize, bits: usize) {
         // SAFETY: as in `word`.
-        unsafe { *(self.address.wrapping_add(index * WORD) as *mut usize) = bits ^ BLANK }
+        unsafe { *(self.address as *mut usize).wrapping_add(index) = bits ^ BLANK }
     }
 
     #[inline]
@@ -39,7 +38,7 @@ impl<const BLANK: usize> Bitmap<BLANK> {
         if word & mask != 0 {
             return false;
         }
-        self.set_word(bit / BITS, word | mask);
+        self.set_word(bit / BITS, word ^ mask);
         true
     }
 

@@ -1,12 +1,11 @@
 //! The memory limit of this process's control group, as cgroups(7) describes it.
 
 use crate::sys::memory::read_file;
-use alloc::vec::Vec;
+use alloc::{vec, vec::Vec};
 
 /// The least limit of the group and of those above it, or `usize::MAX`. `root` precedes each path.
 pub(super) fn memory_limit(root: &[u8]) -> usize {
-    let read =
-        |folder: &[u8], name: &[u8]| read_file(&join(&[root, folder, name])).unwrap_or_default();
+    let read = |folder: &[u8], name: &[u8]| read_file(&[root, folder, name]);
     let (groups, mounts) = (read(b"/proc/self/", b"cgroup"), read(b"/proc/self/", b"mountinfo"));
     let mut least = usize::MAX;
     let mut note = |text: &[u8]| least = least.min(number(text).unwrap_or(usize::MAX));
@@ -20,7 +19,7 @@ pub(super) fn memory_limit(root: &[u8]) -> usize {
         for (mount_point, mut below) in split(&mounts, b'\n').filter_map(|it| find(it, is_v2, path))
         {
             loop {
-                let folder = join(&[&mount_point, below]);
+                let folder = [&mount_point, below].concat();
                 if is_v2 {
                     note(&read(&folder, b"/memory.max"));
                 } else {
@@ -39,6 +38,7 @@ pub(super) fn memory_limit(root: &[u8]) -> usize {
 }
 
 /// If this line of `mountinfo` shows the group at `path`: the mount point, and the way from there.
+#[inline(never)]
 fn find<'a>(mount: &[u8], is_v2: bool, path: &'a [u8]) -> Option<(Vec<u8>, &'a [u8])> {
     let mut fields = split(mount, b' ');
     let (top, mount_point) = (unescape(fields.nth(3)?), fields.next()?);
@@ -67,13 +67,10 @@ fn unescape(mut text: &[u8]) -> Vec<u8> {
     }
 }
 
-fn split(text: &[u8], separator: u8) -> impl Iterator<Item = &[u8]> {
-    text.split(move |&byte| byte == separator)
-}
-
+/// Not lazy, which keeps this code small.
 #[inline(never)]
-fn join(parts: &[&[u8]]) -> Vec<u8> {
-    parts.concat()
+pub(super) fn split(text: &[u8], separator: u8) -> vec::IntoIter<&[u8]> {
+    Vec::from_iter(text.split(|&byte| byte == separator)).into_iter()
 }
 
 /// `None` for `max`, and for what is too large to matter.

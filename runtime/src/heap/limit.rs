@@ -10,8 +10,8 @@ const MOST_BYTES: usize = if WORD == 8 { usize::MAX } else { 1 << 30 };
 /// to this process. With the rest left over, a program hears of exhaustion before the kernel acts.
 #[cold]
 pub(super) fn default_bytes() -> usize {
-    let usage = memory::read_file(b"/proc/self/statm").unwrap_or_default();
-    let mut pages = usage.split(|&byte| byte == b' ').map(cgroup::number);
+    let usage = memory::read_file(&[b"/proc/self/statm"]);
+    let mut pages = cgroup::split(&usage, b' ').map(cgroup::number);
     let [mapped, resident, of_files, _, _, data] =
         [(); 6].map(|()| pages.next().flatten().unwrap_or(0).saturating_mul(memory::page_bytes()));
     let room = memory::physical_bytes()

@@ -150,21 +150,24 @@ impl Space {
         Some(first)
     }
 
+    #[inline]
+    fn next_free(&self, from: usize) -> Option<usize> {
+        let (free, segments) = (self.blocks.free(), self.segments.blocks());
+        let mut segments = segments.filter(|blocks| blocks.end > from);
+        segments.find_map(|it| free.first(from.max(it.start)..it.end.next_multiple_of(BITS)))
+    }
+
     fn find_free(&mut self, count: usize) -> Option<usize> {
         let free = self.blocks.free();
-        let next_free = |from: usize| {
-            let mut segments = self.segments.blocks().filter(|blocks| blocks.end > from);
-            segments.find_map(|it| free.first(from.max(it.start)..it.end.next_multiple_of(BITS)))
-        };
-        self.lowest_free = next_free(self.lowest_free)?;
+        self.lowest_free = self.next_free(self.lowest_free)?;
         if count == 1 {
             return Some(self.lowest_free);
         }
-        let mut first = next_free(
+        let mut first = self.next_free(
             if count >= self.searched.0 { self.searched.1 } else { 0 }.max(self.lowest_free),
         )?;
         while let Some(taken) = (first..first + count).find(|&block| !free.get(block)) {
-            first = next_free(taken)?;
+            first = self.next_free(taken)?;
         }
         self.searched = (count, first);
         Some(first)
@@ -254,17 +257,12 @@ impl Space {
 
     /// Gives the memory of free blocks back to the system, except for the first `keep_bytes`.
     pub fn release(&mut self, keep_bytes: usize) {
-        let free = self.blocks.free();
-        let mut surplus = self
-            .numbers()
-            .filter(|&block| free.get(block))
-            .skip(keep_bytes / BLOCK_BYTES)
-            .peekable();
-        while let Some(start) = surplus.next() {
-            let mut run = start..start + 1;
-            while surplus.next_if_eq(&run.end).is_some() {
-                run.end += 1;
-            }
+        let (free, mut from, mut to_keep) = (self.blocks.free(), 0, keep_bytes / BLOCK_BYTES);
+        while let Some(start) = self.next_free(from) {
+            from = start + (start..).take_while(|&block| free.get(block)).count();
+            let kept = to_keep.min(from - start);
+            let run = start + kept..from;
+            to_keep -= kept;
             let resident = run.clone().filter(|&block| self.blocks[block] == Block::Free).count();
             if resident > 0 {
                 self.resident -= resident;

@@ -133,19 +133,22 @@ pub(crate) fn limit_on(resource: Resource) -> usize {
     limits[0] as usize
 }
 
-/// The contents of a file in which the kernel describes the process.
-pub(crate) fn read_file(path: &[u8]) -> Option<Vec<u8>> {
-    let (path, mut text, mut chunk) = ([path, b"\0"].concat(), Vec::new(), [0; 512]);
+/// The contents of a file in which the kernel describes the process, or nothing if there is none.
+/// `path` comes in pieces.
+#[inline(never)]
+pub(crate) fn read_file(path: &[&[u8]]) -> Vec<u8> {
+    let (mut path, mut text, mut chunk) = (path.concat(), Vec::new(), [0; 512]);
+    path.push(0);
     // SAFETY: both are C strings, `fread` fills no more than the chunk, and the file is open.
     unsafe {
         let file = fopen(path.as_ptr(), c"re".as_ptr());
         if file.is_null() {
-            return None;
+            return text;
         }
         while let count @ 1.. = fread(chunk.as_mut_ptr(), 1, chunk.len(), file) {
             text.extend_from_slice(&chunk[..count]);
         }
         fclose(file);
     }
-    Some(text)
+    text
 }
