@@ -72,9 +72,10 @@ impl Segments {
 }
 
 /// Heaps are scattered, so that each has room above it. So are those of other copies of this code.
+/// They start above half way, where on a 32-bit target no ASCII text on the stack points into them.
 fn first_address(ceiling: usize) -> usize {
     static HEAPS: AtomicUsize = AtomicUsize::new(0);
     let seed = (&raw const HEAPS).addr().wrapping_add(HEAPS.fetch_add(1, Ordering::Relaxed));
-    let pages = (ceiling / 8 / HUGE_PAGE_BYTES).max(1);
-    (pages + scatter(seed as u64) % pages) * HUGE_PAGE_BYTES - FIRST_BYTES
+    let pages = (ceiling / 16 / HUGE_PAGE_BYTES).max(1);
+    (9 * pages + scatter(seed as u64) % pages) * HUGE_PAGE_BYTES - FIRST_BYTES
 }
