@@ -80,7 +80,7 @@ impl Storage {
         let two = Value::word(2);
         let element = match (self, s.c.below(4)) {
             (Self::Vector, 0) => b.load_element(base, SlotId::VECTOR_ELEMENT, index),
-            (Self::Vector, 1) => b.op("repeated-slot-value", &[base, two, index]),
+            (Self::Vector, 1) => b.op("repeated-slot-value", &[base, Value::word(1), index]),
             (Self::Vector, _) => b.op("vector-element", &[base, index]),
             (Self::String, _) => return b.op("byte-element", &[base, two, index]),
             (Self::InVector(_), _) => return b.op("c-ssize-t-at", &[base, index, ZERO]),
