@@ -4,7 +4,8 @@ use super::cgroup;
 use crate::object::WORD;
 use crate::sys::memory::{self, Resource};
 
-const MOST_BYTES: usize = if WORD == 8 { usize::MAX } else { 1 << 30 };
+/// A 32-bit process needs its other addresses.
+const MOST_32_BIT_BYTES: usize = 1 << 30;
 
 /// Three quarters of the least that the machine, the control group and the resource limits leave
 /// to this process. With the rest left over, a program hears of exhaustion before the kernel acts.
@@ -18,5 +19,6 @@ pub(super) fn default_bytes() -> usize {
         .min(cgroup::memory_limit(b"").saturating_sub(resident.saturating_sub(of_files)))
         .min(memory::limit_on(Resource::Addresses).saturating_sub(mapped))
         .min(memory::limit_on(Resource::Data).saturating_sub(data));
-    (room / 4 * 3).min(MOST_BYTES)
+    let share = room / 4 * 3;
+    if WORD == 8 { share } else { share.min(MOST_32_BIT_BYTES) }
 }
