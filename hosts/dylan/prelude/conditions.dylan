@@ -152,7 +152,7 @@ define method condition-format-string (e :: <%fault>)
     #"unbound-variable" => "`%s` has no value";
     #"not-a-function" => "%= is not a function";
     #"incongruent-method" => "%= cannot have the method %=, whose parameters or results do not fit";
-    otherwise => map(method (c) if (c == '-') ' ' else c end end, primitive-symbol-name(e.%cause));
+    otherwise => %map-to-string(method (c) if (c == '-') ' ' else c end end, primitive-symbol-name(e.%cause));
   end
 end;
 

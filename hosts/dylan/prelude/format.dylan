@@ -112,7 +112,7 @@ define not-inline function %directive (buffer, control, first, x)
        width = 0 then width * 10 + %code(control[index]) - %code('0'),
        while: decimal-digit?(control[index]))
   finally
-    let letter = as-lowercase(control[index]);
+    let letter = %lowercase(control[index]);
     select (letter)
       'd', '=' => %print(buffer, x);
       's', 'c' => %display(buffer, x);

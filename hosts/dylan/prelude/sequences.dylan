@@ -2,7 +2,7 @@ Module: prelude
 Synopsis: Operations on any sequence. Most work on a copy in a vector, and convert that back.
 
 define method \= (a :: <sequence>, b :: <sequence>)
-  a.size == b.size & every?(\=, a, b)
+  a.size == b.size & %every-2?(\=, a, b) & #t
 end;
 
 define method first (s :: <sequence>, #key default = %absent) element(s, 0, default: default) end;

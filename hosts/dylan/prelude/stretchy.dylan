@@ -310,7 +310,7 @@ end;
 define method \= (a :: <range>, b :: <range>)
   case
     a.%terms ~== b.%terms => #f;
-    a.%terms & ~(%integers?(a) & %integers?(b)) => every?(\=, a, b);
+    a.%terms & ~(%integers?(a) & %integers?(b)) => %every-2?(\=, a, b);
     otherwise => a.%terms == 0 | (a.%from = b.%from & (a.%terms == 1 | a.%by = b.%by));
   end
 end;

@@ -31,9 +31,12 @@ define method decimal-digit? (c :: <character>) %between?(c, '0', '9') end;
 define method alphanumeric? (c :: <character>) alphabetic?(c) | decimal-digit?(c) end;
 define method whitespace? (c :: <character>) c == ' ' | %between?(c, '\t', '\r') end;
 
-define method as-lowercase (c :: <character>)
+// Formatting uses this, as `as-lowercase` would bring all of `map` and `make` into every program.
+define function %lowercase (c)
   if (uppercase?(c)) primitive-raw-as-byte-character(%code(c) + 32) else c end
 end;
+
+define method as-lowercase (c :: <character>) %lowercase(c) end;
 
 define method as-uppercase (c :: <character>)
   if (lowercase?(c)) primitive-raw-as-byte-character(%code(c) - 32) else c end
@@ -137,13 +140,13 @@ define method as-uppercase! (s :: <string>) map-into(s, identity, as-uppercase(s
 define function string-to-integer (s :: <string>, #key base = 10, start = 0, end: stop, default = %absent)
   let stop = stop | s.size;
   local method digit (index)
-          let c = if (index < stop) as-lowercase(s[index]) else ' ' end;
+          let c = if (index < stop) %lowercase(s[index]) else ' ' end;
           let n = case decimal-digit?(c) => %code(c) - 48; lowercase?(c) => %code(c) - 87 end;
           n & n < base & n
         end;
   while (start < stop & whitespace?(s[start])) start := start + 1 end;
   let sign = if (start < stop & s[start] == '-') -1 else 1 end;
-  let first = if (start < stop & member?(s[start], "+-")) start + 1 else start end;
+  let first = if (start < stop & (sign < 0 | s[start] == '+')) start + 1 else start end;
   for (index from first, n = 0 then n * base + sign * digit(index), while: digit(index))
   finally
     case

@@ -38,7 +38,7 @@ define function object-hash (key, #rest state) values(primitive-identity-hash(ke
 
 define function string-hash (key :: <byte-string>, #rest state)
   for (c in key,
-       hash = 0 then primitive-machine-word-add(primitive-machine-word-multiply-low(hash, 131), as(<integer>, c)))
+       hash = 0 then primitive-machine-word-add(primitive-machine-word-multiply-low(hash, 131), %code(c)))
   finally object-hash(hash)
   end
 end;
