@@ -40,10 +40,12 @@
 #![warn(missing_docs)]
 
 mod builder;
+mod codegen;
 mod diagnostic;
 mod driver;
 mod error;
 mod ir;
+mod low;
 mod lower;
 mod optimise;
 mod text;

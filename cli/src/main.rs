@@ -32,7 +32,8 @@ enum Command {
 fn main() -> ExitCode {
     command::watch_standard_output();
     match Arguments::parse().command {
-        Command::Compile(action) => action.perform(parse),
+        // SAFETY: the user asked for this program to run, and the process is its own now.
+        Command::Compile(action) => unsafe { action.perform_in_process(parse) },
         Command::Primitives(query) => query.answer(),
     }
 }

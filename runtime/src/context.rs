@@ -14,7 +14,7 @@ use core::sync::atomic::AtomicPtr;
 use core::{hint, mem::offset_of, ptr::NonNull};
 
 /// The address of a module record, which outlives every use.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(transparent)]
 pub(crate) struct Module(pub *mut usize);
 

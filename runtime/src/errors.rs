@@ -1,8 +1,8 @@
 //! Errors on their way to the host's error function, and those that it does not handle.
 
-use crate::abi::{Cause, place};
+use crate::abi::{Cause, Payload};
 use crate::context::{Context, Module};
-use crate::{backtrace, object::Object, print::Printer, thread::Thread};
+use crate::{classes, model::Builtin, object::Object, print::Printer, thread::Thread};
 use alloc::{format, string::String};
 use core::fmt;
 
@@ -49,10 +49,23 @@ impl Fault {
     pub const fn of(cause: Cause, value: Object) -> Self {
         Self::new(cause, value, Object::FALSE)
     }
+
+    /// Whether the value and the detail are what [`Cause::payloads`] tells the optimiser.
+    pub fn is_as_declared(self) -> bool {
+        let fits = |((_, payload), object): ((_, Payload), Object)| match payload {
+            Payload::Nothing => object == Object::FALSE,
+            Payload::Operand | Payload::Method => true,
+            Payload::Count => object == Object::FALSE || object.is(Builtin::Integer),
+            Payload::Type => classes::is_type(object),
+            Payload::Callee => object.is_function(),
+            Payload::Arguments => object.is(Builtin::Vector),
+        };
+        self.cause.payloads().into_iter().zip([self.value, self.detail]).all(fits)
+    }
 }
 
 /// A place in a module's source.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(crate) struct Site {
     pub module: Module,
     pub place: usize,
@@ -144,6 +157,11 @@ impl Context {
         }
     }
 
+    /// The site of each error whose error function is running, innermost first.
+    pub fn errors_being_handled(&self) -> impl Iterator<Item = Site> {
+        self.notes.iter().rev().filter(|note| note.reserve == Reserve::Open).map(|note| note.site)
+    }
+
     pub fn unhandled(&mut self, fault: Fault, site: Site) -> ! {
         let failure = Failure { cause: fault.cause, message: self.describe(fault, site) };
         Thread::current().fail(failure)
@@ -156,62 +174,24 @@ impl Context {
             printer.message(value);
         } else {
             printer.text(cause.message());
-            let (value_label, detail_label) = labels(cause);
-            for (label, usual, object) in
-                [(value_label, "value", value), (detail_label, "detail", detail)]
-            {
+            let parts = cause.payloads().into_iter().zip([("value", value), ("detail", detail)]);
+            for ((label, _), (usual, object)) in parts {
                 // `#f` stands for nothing, except where it can be the offender.
-                if object != Object::FALSE || label == Some("value") {
-                    printer.line(label.unwrap_or(usual));
+                if object != Object::FALSE || label == "value" {
+                    printer.line(if label.is_empty() { usual } else { label });
                     printer.text(": ");
                     printer.object(object);
                 }
             }
         }
-        let function = print_site(&mut printer, site);
-        let modules = [&self.parts.later[..], &[site.module.first()]].concat();
-        backtrace::print(&mut printer, &modules, function, &self.stack);
+        site.print(&mut printer, "at ");
+        self.print_callers(&mut printer, site);
         let is_this = |note: &&Note| note.cause == cause && note.site.place == site.place;
         if let Some(note) = self.notes.iter().rev().take(2).find(|note| !is_this(note)) {
             printer.text("\nwhile handling: ");
             printer.text(note.cause.message());
-            print_site(&mut printer, note.site);
+            note.site.print(&mut printer, "at ");
         }
         printer.finish()
     }
-}
-
-/// What a cause's value and detail are, where it says.
-fn labels(cause: Cause) -> (Option<&'static str>, Option<&'static str>) {
-    use Cause::*;
-    match cause {
-        WrongType => (Some("value"), Some("expected")),
-        OutOfBounds => (Some("value"), Some("index")),
-        UnboundSlot => (Some("value"), Some("slot")),
-        UnboundVariable => (None, Some("name")),
-        NotAFunction => (Some("value"), None),
-        ArgumentCount => (Some("function"), Some("count")),
-        UnknownKeyword | OddKeywords => (Some("function"), Some("keyword")),
-        NoApplicableMethod | AmbiguousMethods => (Some("function"), Some("arguments")),
-        IncongruentMethod => (Some("function"), Some("method")),
-        _ => (None, None),
-    }
-}
-
-/// Returns the name of the function whose frame the site is in.
-fn print_site<'a>(printer: &mut Printer, Site { module, place }: Site) -> &'a [u8] {
-    let (mut next, mut label, mut function) = (place, "at ", &[][..]);
-    while let Some(fields) = module.place(next) {
-        let field = |index: u32| fields[index as usize];
-        printer.line(label);
-        printer.bytes(module.name(field(place::FILE)));
-        printer.format(format_args!(":{}:{}", field(place::LINE), field(place::COLUMN)));
-        function = module.name(field(place::FUNCTION));
-        if !function.is_empty() {
-            printer.text(" in ");
-            printer.bytes(function);
-        }
-        (next, label) = (field(place::CALLER) as usize, "inlined at ");
-    }
-    function
 }

@@ -164,7 +164,7 @@ impl Context {
     pub fn store(&mut self, object: Object, index: usize, value: Object) {
         object.put(index, value);
         if object.has_flag(word::WATCHED) {
-            self.heap.remember(object, object.address_of(index), 1);
+            self.heap.remember_word(object, object.address_of(index), value);
         }
     }
 

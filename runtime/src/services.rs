@@ -53,7 +53,8 @@ impl<T: Reply> Reply for Outcome<T> {
     fn into_word(self, context: &mut Context) -> usize {
         match self {
             Ok(reply) => reply.into_word(context),
-            Err(Fault { cause, value, detail }) => {
+            Err(fault @ Fault { cause, value, detail }) => {
+                debug_assert!(fault.is_as_declared(), "{fault:?}");
                 context.failure_cause = cause as usize;
                 (context.failure_value, context.failure_detail) = (value, detail);
                 0
@@ -94,6 +95,7 @@ services! { context;
     Unhandled mw_unhandled(cause: usize, value: Object, detail: Object, module: Module, place: usize) {
         unhandled(context, Fault::new(Cause::ALL[cause], value, detail), context.site(module, place))
     }
+    Backtrace mw_backtrace(most: usize, of_error: usize) { context.backtrace(most, of_error != 0) }
     Recover mw_recover(record: usize) { context.recover(record) }
     Unwind mw_unwind(record: usize, frame: usize, saved: usize, onward: Onward) {
         context.begin_cleanup(record, frame);
@@ -104,6 +106,9 @@ services! { context;
     Allocate mw_allocate(bytes: usize) { context.build(move |context| context.allocate(bytes)) }
     Remember mw_remember(object: Object, address: usize, count: usize) {
         context.heap.remember(object, address, count)
+    }
+    RememberWord mw_remember_word(object: Object, address: usize, value: Object) {
+        context.heap.remember_word(object, address, value)
     }
     Collect mw_collect(full: usize) {
         context.collect(if full == 0 { Reason::AskedForYoung } else { Reason::AskedForAll });

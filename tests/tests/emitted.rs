@@ -39,6 +39,39 @@ fn no_function_is_variadic_returns_twice_or_grows_its_frame() {
     assert!(frames > 0);
 }
 
+/// LLVM's inliner would put a callee's address arithmetic in a caller that keeps no base for it.
+#[test]
+fn any_pipeline_is_told_only_what_is_true() {
+    let text = "extern func @round(f64) -> f64
+        export func @f(%v, %x, %n: word, %y: f64) -> f64 {
+          vector-element-setter %x, %v, %n
+          %sum = machine-word-add-signal-overflow %n, 1
+          %sine = double-float-sin %y
+          %rounded = call @round(%sine)
+          return %rounded
+        }";
+    let compilation = Module::parse("claims.mw", text).unwrap().compile(&Options::default());
+    let llvm = compilation.unwrap().text(Emit::LoweredLlvm).unwrap();
+    let attributes = |line: &str| {
+        let Some((_, group)) = line.rsplit_once(" #") else { return "" };
+        let head = format!("attributes #{} = ", group.split([' ', ',']).next().unwrap());
+        llvm.lines().find_map(|line| line.strip_prefix(&head)).unwrap()
+    };
+    let of = |start: &str, name: &str| {
+        let mut lines = llvm.lines().filter(|it| it.contains(start) && it.contains(name));
+        attributes(lines.next().expect(name))
+    };
+    for writer in ["@mw_unhandled(", "@mw..remember("] {
+        assert!(!of("call ", writer).contains("memory("), "{writer}");
+    }
+    assert!(of("call ", "@sinf64(").contains(": write"), "it may set errno");
+    assert!(of("declare ", "@round(").contains("nobuiltin"));
+    for line in llvm.lines().filter(|line| line.starts_with("define ")) {
+        let inlining = if line.contains("@mw.f(") { "alwaysinline" } else { "noinline" };
+        assert!(attributes(line).contains(inlining), "{line}");
+    }
+}
+
 /// A ring of `count` vectors, each with its number and the next, and a walk round it.
 fn ring(count: usize) -> String {
     let links = (0..count).map(|n| format!("const @n{n} = #[{n}, @n{}]\n", (n + 1) % count));

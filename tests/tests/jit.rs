@@ -319,12 +319,13 @@ fn eight_threads_compile_and_run_at_once() {
     assert!(objects.iter().all(|object| *object == objects[0]));
 }
 
-/// The callers in the backtrace of `@probe(0)`, without their places.
+/// The callers in the backtrace of `@probe(0)`, each with the line of its call.
 fn callers(text: &str, level: Level) -> Vec<String> {
     let jit = loaded(&Module::parse("frames.mw", text).unwrap(), level);
     let message = call(&jit, "probe", 0).unwrap_err().to_string();
     let callers = message.lines().filter_map(|line| line.strip_prefix("  called from "));
-    callers.map(|caller| caller.replace(", defined at frames.mw", "")).collect()
+    let line_of = |caller: &str| caller.split(':').nth(1).unwrap().to_owned();
+    callers.map(|it| format!("{}:{}", it.rsplit(' ').next().unwrap(), line_of(it))).collect()
 }
 
 #[test]
@@ -346,7 +347,7 @@ fn a_function_that_refuses_its_arguments_is_no_caller() {
              }}"
         );
         for level in LEVELS {
-            assert_eq!(callers(&text, level), ["probe:1"], "{arguments} {level:?}");
+            assert_eq!(callers(&text, level), ["probe:2"], "{arguments} {level:?}");
         }
     }
 }
@@ -355,7 +356,7 @@ fn a_function_that_refuses_its_arguments_is_no_caller() {
 fn a_function_with_outlined_parts_has_one_frame() {
     let padding = "write @v, %n\ncall @divide(1)\n".repeat(800);
     for (failing, expected) in
-        [("call @divide(%n)", &["probe:1"][..]), ("machine-word-divide-quotient 7, %n", &[])]
+        [("call @divide(%n)", &["probe:1602"][..]), ("machine-word-divide-quotient 7, %n", &[])]
     {
         let text = format!(
             "export func @probe(%n: word) -> word {{
@@ -373,4 +374,84 @@ fn a_function_with_outlined_parts_has_one_frame() {
         assert!(compiled.text(Emit::Ir).unwrap().contains("func @probe#"), "nothing was outlined");
         assert_eq!(callers(&text, Level::O2), expected);
     }
+}
+
+fn parsed(text: &str) -> Module {
+    Module::parse("names.mw", text).unwrap()
+}
+
+#[test]
+fn a_registered_function_is_called_whatever_llvm_knows_by_its_name() {
+    extern "C" fn round(x: f64) -> f64 {
+        x.round_ties_even()
+    }
+    let module = parsed(
+        "extern func @round(f64) -> f64
+        export func @f(%x: f64) -> f64 {
+          %constant = call @round(2.5)
+          %variable = call @round(%x)
+          %sum = double-float-add %constant, %variable
+          return %sum
+        }",
+    );
+    for level in LEVELS {
+        let jit = Jit::new();
+        jit.register("round", round as extern "C" fn(f64) -> f64);
+        load(&jit, &module, level).unwrap();
+        // SAFETY: `round` takes any number.
+        assert_eq!(unsafe { jit.function::<fn(f64) -> f64>("f").unwrap().call(4.5) }.unwrap(), 6.0);
+    }
+}
+
+#[test]
+fn primitives_get_the_c_library_beside_the_hosts_functions_of_the_same_names() {
+    extern "C" fn seven(_: isize) -> isize {
+        7
+    }
+    let exports = "export func @pow(%x: word, %y: word) -> word { return %y }
+        export func @log(%x: word) -> word { return %x }";
+    let user = parsed(
+        "extern func @pow(word, word) -> word
+        extern func @strlen(word) -> word
+        export func @f(%n: word) -> word {
+          %x = integer-as-double-float %n
+          %power = double-float-expt %x, 4
+          %logarithm = double-float-log %x
+          %sum = double-float-add %power, %logarithm
+          %whole = double-float-as-integer %sum
+          %second = call @pow(0, 100)
+          %seven = call @strlen(0)
+          %text = make-string %n, 65
+          %raw = string-as-raw %text
+          %copy = raw-as-string %raw
+          %size = string-size %copy
+          %a = machine-word-add %whole, %second
+          %b = machine-word-add %a, %seven
+          %c = machine-word-add %b, %size
+          return %c
+        }",
+    );
+    for level in LEVELS {
+        let jit = loaded(&parsed(exports), level);
+        jit.register("strlen", seven as extern "C" fn(isize) -> isize);
+        load(&jit, &user, level).unwrap();
+        assert_eq!(call(&jit, "f", 3).unwrap(), 82 + 100 + 7 + 3);
+    }
+}
+
+#[test]
+fn only_an_unsafe_call_loads_a_shared_library() {
+    let folder = tempfile::tempdir().unwrap();
+    let library = folder.path().join("libdouble.so");
+    let text = "export func @double(%n: word) -> word { %m = machine-word-add %n, %n\nreturn %m }";
+    let compilation = parsed(text).compile(&Options::default()).unwrap();
+    compilation.write(Emit::SharedLibrary, &library).unwrap();
+
+    let mut options = Options::default();
+    options.link.inputs.push(library);
+    let (jit, user) = (Jit::new(), successor("f", "double").compile(&options).unwrap());
+    assert!(jit.load(&user).unwrap_err().to_string().contains("load_with_libraries"));
+    // SAFETY: the library's only constructors and destructors are the runtime's.
+    unsafe { jit.load_with_libraries(&user) }.unwrap();
+    assert_eq!(call(&jit, "f", 20).unwrap(), 41);
 }

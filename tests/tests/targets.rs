@@ -107,6 +107,21 @@ fn read_back(module: &Module, export: &str, targets: impl Iterator<Item = Target
 }
 
 #[test]
+fn other_systems_get_the_frames_that_their_abis_require() {
+    let emit = |triple: &str, form| {
+        let options = Options::new(triple.parse().unwrap(), Level::O2);
+        sample().compile(&options).unwrap().emit(form).unwrap()
+    };
+    let windows = emit("x86_64-pc-windows-msvc", Emit::Object);
+    assert!(object::File::parse(&*windows).unwrap().section_by_name(".pdata").is_some());
+
+    let apple = String::from_utf8(emit("aarch64-apple-darwin", Emit::Assembly)).unwrap();
+    let callers = apple.split("-- Begin function").filter(|code| code.contains("\tbl\t"));
+    let sets_x29 = |code: &str| code.contains("mov\tx29, sp") || code.contains("add\tx29, sp");
+    assert_eq!(callers.map(sets_x29).reduce(|a, b| a && b), Some(true), "{apple}");
+}
+
+#[test]
 fn other_systems_get_no_programs() {
     for target in Target::OBJECTS_ONLY {
         let compilation = sample().compile(&Options::new(target, Level::O0)).unwrap();

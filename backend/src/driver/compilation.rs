@@ -22,6 +22,8 @@ use tracing::info_span;
 pub enum Emit {
     /// The text form, after the optimiser.
     Ir,
+    /// The low IR: what the lowering made of that, for one target.
+    Low,
     /// LLVM IR as the lowering made it, before LLVM's passes.
     #[cfg_attr(feature = "command", value(name = "lowered"))]
     LoweredLlvm,
@@ -129,6 +131,10 @@ impl Compilation {
     pub fn emit(&self, form: Emit) -> Result<Vec<u8>, Error> {
         match form {
             Emit::Ir => Ok(self.prepared.module.to_string().into_bytes()),
+            Emit::Low => {
+                let module = codegen::lower(&self.prepared, &self.options, Product::Object)?;
+                Ok(module.to_string().into_bytes())
+            }
             Emit::LoweredLlvm => self.generate(Product::LoweredText),
             Emit::Llvm => self.generate(Product::Text),
             Emit::Bitcode => self.generate(Product::Bitcode),

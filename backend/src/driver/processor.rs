@@ -1,13 +1,12 @@
 //! The processor that code is tuned for, and the instructions that it may use.
 
 use super::{Architecture, Options, Target};
-use crate::Error;
-use inkwell::targets::TargetMachine;
+use crate::{Error, codegen::llvm};
 use std::sync::LazyLock;
 
 /// A CPU and features in LLVM's terms.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) struct Processor {
+pub(crate) struct Processor {
     pub cpu: String,
     pub features: String,
 }
@@ -19,10 +18,7 @@ impl Processor {
 
     pub fn native() -> Self {
         // Asking the processor is slow in a virtual machine.
-        static NATIVE: LazyLock<Processor> = LazyLock::new(|| Processor {
-            cpu: TargetMachine::get_host_cpu_name().to_string_lossy().into_owned(),
-            features: TargetMachine::get_host_cpu_features().to_string_lossy().into_owned(),
-        });
+        static NATIVE: LazyLock<Processor> = LazyLock::new(llvm::host_processor);
         NATIVE.clone()
     }
 

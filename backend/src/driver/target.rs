@@ -122,6 +122,10 @@ impl Target {
         Self::native() == Some(self)
     }
 
+    pub(crate) fn is_elf(self) -> bool {
+        matches!(self.system(), System::Linux | System::FreeBsd)
+    }
+
     pub(crate) fn llvm_triple(self) -> &'static str {
         self.llvm_triple
     }

@@ -6,6 +6,22 @@ use smallvec::SmallVec;
 
 const UNREACHED: u32 = u32::MAX;
 
+/// Blocks and the edges between them, starting from [`Block::ENTRY`].
+pub(crate) trait Graph {
+    fn block_count(&self) -> usize;
+    fn successors(&self, block: Block) -> impl DoubleEndedIterator<Item = Block>;
+}
+
+impl Graph for Body {
+    fn block_count(&self) -> usize {
+        self.blocks.len()
+    }
+
+    fn successors(&self, block: Block) -> impl DoubleEndedIterator<Item = Block> {
+        self.blocks[block].terminator.edges.iter().map(|edge| edge.target)
+    }
+}
+
 /// A snapshot, which any change of an edge makes stale. It covers the reachable blocks.
 pub(crate) struct Cfg {
     /// Reverse postorder: a block comes after its dominators.
@@ -29,16 +45,14 @@ pub(crate) enum Visit {
 }
 
 impl Cfg {
-    pub fn new(body: &Body) -> Self {
+    pub fn new(body: &impl Graph) -> Self {
         let mut tree = vec![(Block::ENTRY, 0)];
         let order = Self::search(body, |block, parent| tree.push((block, parent)));
         let mut position = SecondaryMap::with_default(UNREACHED);
         let mut predecessors = SecondaryMap::<Block, SmallVec<[Block; 2]>>::new();
         for (index, &block) in (0..).zip(&order) {
             position[block] = index;
-            for edge in &body.blocks[block].terminator.edges {
-                predecessors[edge.target].push(block);
-            }
+            body.successors(block).for_each(|target| predecessors[target].push(block));
         }
         let children = SecondaryMap::new();
         let mut cfg =
@@ -54,19 +68,19 @@ impl Cfg {
 
     /// Depth first, in reverse postorder. `found` gets each block after the entry in preorder,
     /// with the preorder number of the one that led there.
-    fn search(body: &Body, mut found: impl FnMut(Block, usize)) -> Vec<Block> {
-        let mut seen = vec![false; body.blocks.len()];
-        let mut order = Vec::with_capacity(body.blocks.len());
+    fn search(body: &impl Graph, mut found: impl FnMut(Block, usize)) -> Vec<Block> {
+        let mut seen = vec![false; body.block_count()];
+        let mut order = Vec::with_capacity(body.block_count());
         let mut path = vec![(Block::ENTRY, 0, 0)];
         seen[0] = true;
         while let Some((block, number, taken)) = path.last_mut() {
             // Last edge first, so that the first edge's target comes first in the result.
-            match body.blocks[*block].terminator.edges.iter().rev().nth(*taken) {
-                Some(edge) => {
+            match body.successors(*block).rev().nth(*taken) {
+                Some(target) => {
                     *taken += 1;
-                    if !std::mem::replace(&mut seen[edge.target.index()], true) {
-                        found(edge.target, *number);
-                        path.push((edge.target, order.len() + path.len(), 0));
+                    if !std::mem::replace(&mut seen[target.index()], true) {
+                        found(target, *number);
+                        path.push((target, order.len() + path.len(), 0));
                     }
                 }
                 None => {

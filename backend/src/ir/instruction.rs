@@ -90,7 +90,7 @@ pub(crate) struct Hints {
     pub no_barrier: bool,
     /// How the vector that it makes or indexes can be stored.
     pub packings: Packings,
-    /// It is a busy call of a generic function with arguments, so it probes the cache itself.
+    /// It is a busy call of a generic function with the right number of arguments, so it probes the cache itself.
     pub probes: bool,
     /// An `If` or `Match` nearly always takes its first edge.
     pub likely: bool,

@@ -20,7 +20,7 @@ mod substitution;
 
 pub(crate) use body::{BindingData, BlockData, Body, Tracked};
 pub(crate) use c_type::{CType, MAX_STRUCT_DEPTH};
-pub(crate) use cfg::{Cfg, Visit};
+pub(crate) use cfg::{Cfg, Graph, Visit};
 pub use constant::{Constant, Elements};
 pub(crate) use entities::{Binding, Block, Local};
 pub use entities::{

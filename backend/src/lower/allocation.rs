@@ -3,13 +3,16 @@
 use super::{
     Unit,
     classes::Shape,
-    code::{Code, Odds, Origin, built},
+    code::{Code, Odds, Origin},
     fragments::Fragment,
     memory::{Address, Region},
     routines::Routine,
 };
-use crate::{Builtin, Cause, ClassId, Representation, SlotId, ir::Packing};
-use inkwell::values::ArrayValue;
+use crate::{
+    Builtin, Cause, ClassId, Representation, SlotId,
+    ir::Packing,
+    low::{Contents, Op, Word},
+};
 use milkwood_primitives::emitter::{Emitter, Scalar, Service, Val, Vals};
 use milkwood_runtime::{
     abi::{MAX_INLINE_BYTES, context},
@@ -57,21 +60,16 @@ impl<'c> Code<'_, 'c> {
         object
     }
 
-    fn write_elements(&mut self, start: Address<'c>, values: &[Val]) {
-        let is_constant = |code: &Self, value| code.unit.fits_table(code.llvm(value));
+    fn write_elements(&mut self, start: Address, values: &[Val]) {
+        let is_constant = |code: &Self, value| code.known(value).is_some();
         let copies =
             values.iter().filter(|&&it| is_constant(self, it)).count() > MOST_STORED_CONSTANTS;
         if copies {
-            let ty = self.type_of(values[0]);
-            let llvm_type = self.unit.llvm_type(ty);
-            let entry = |&it: &Val| {
-                if is_constant(self, it) { self.llvm(it) } else { llvm_type.const_zero() }
-            };
-            let entries: Vec<_> = values.iter().map(entry).collect();
-            // SAFETY: every entry has that type.
-            let entries = unsafe { ArrayValue::new_const_array(&llvm_type, &entries) };
-            let pointer = self.unit.add_table("elements", entries).as_pointer_value();
-            let bytes = self.word(values.len() as u64 * u64::from(ty.bits() / 8));
+            let (size, mut entries) = (self.type_of(values[0]).bits() / 8, Contents::default());
+            values.iter().for_each(|&it| entries.push(self.known(it).unwrap_or(Word::ZERO), size));
+            let table = self.unit.add_table("elements", entries);
+            let pointer = self.pointer_to(table);
+            let bytes = self.word(values.len() as u64 * u64::from(size));
             self.copy(start, Address { pointer, region: Region::Frozen }, bytes);
         }
         for (index, &value) in (0_u64..).zip(values) {
@@ -128,7 +126,7 @@ impl<'c> Code<'_, 'c> {
         shape: &Shape,
         slots: &[Val],
         length: Val,
-    ) -> (Val, Option<Address<'c>>) {
+    ) -> (Val, Option<Address>) {
         let Layout { ref slot_words, fixed_words, .. } = shape.layout;
         let repeated = self.unit.element_of(kind);
         let words = match repeated {
@@ -183,7 +181,7 @@ impl<'c> Code<'_, 'c> {
         let shift = self.unit.word.class_shift();
         let header = self.shift_left(id, shift);
         let header = self.or(header, u32::from(flags));
-        self.write_field(header, object, 0, Region::Frozen);
+        self.write_field(header, object, 0, Region::Header);
         object
     }
 
@@ -201,12 +199,10 @@ impl<'c> Code<'_, 'c> {
         object
     }
 
-    /// The same address, which LLVM can then not reach from a neighbour's. The neighbour would
+    /// The same address, which the code generator can then not reach from a neighbour's. The neighbour would
     /// not keep it alive.
     fn disguise(&mut self, address: Val) -> Val {
-        let word = self.unit.word_type;
-        let call = self.assembly(word.fn_type(&[word.into()], false), "", "=r,0", &[address]);
-        self.results_of(call)[0]
+        self.builder.value(Op::Opaque, &[address], self.word_type())
     }
 
     fn bump(&mut self, bytes: Val) -> Val {
@@ -226,9 +222,7 @@ impl<'c> Code<'_, 'c> {
         };
         let refill = |code: &mut Self| {
             let place = code.place();
-            let call = code.call_routine(Routine::Allocate, &[bytes, place]);
-            code.keep_bases();
-            code.results_of(call)[0]
+            code.call_routine(Routine::Allocate, &[bytes, place])[0]
         };
         self.either(full, Odds::NearlyNever, refill, |code| {
             code.write_context(end, context::CURSOR);
@@ -244,7 +238,7 @@ impl<'c> Code<'_, 'c> {
     }
 
     /// Stores `value` in `count` elements of its own type.
-    pub fn fill(&mut self, start: Address<'c>, count: Val, value: Val) {
+    pub fn fill(&mut self, start: Address, count: Val, value: Val) {
         let ty = self.type_of(value);
         if let Some(count @ ..=UNROLLED) = self.known_word(count) {
             for index in 0..count {
@@ -253,12 +247,7 @@ impl<'c> Code<'_, 'c> {
                 self.write(value, to);
             }
         } else if ty == Scalar::Int(8) {
-            built(self.unit.builder.build_memset(
-                start.pointer,
-                1,
-                self.int(value),
-                self.int(count),
-            ));
+            self.builder.effect(Op::Fill, &[start.pointer, value, count]);
         } else if ty.bits() == self.unit.word.bits() {
             // LLVM makes much code of such a loop, so there is only one.
             let word = self.word_type();
@@ -277,7 +266,7 @@ impl<'c> Code<'_, 'c> {
         self.ret(&[]);
     }
 
-    fn fill_loop(&mut self, start: Address<'c>, count: Val, value: Val) {
+    fn fill_loop(&mut self, start: Address, count: Val, value: Val) {
         let zero = self.word(0);
         let remains = |code: &mut Self, index: &[Val]| code.not_equal(index[0], count);
         self.while_loop(&[zero], remains, |code, index| {

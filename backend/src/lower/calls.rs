@@ -1,22 +1,26 @@
 //! Calls of known functions and of function objects, and returns.
 
 use super::{
+    Unit,
     call_graph::{Callee, callee_of},
     class_sets::Subject,
-    code::{Code, built},
+    code::{Code, Origin},
     convention::UNIFORM_WORDS,
     memory::Region,
     routines::Routine,
     values::Returned,
 };
 use crate::{
-    Builtin, Cause, FuncId, Results,
+    Builtin, Cause, FuncId, Place, Results,
     ir::{Hints, Linkage, Op},
+    low::{self, Effects},
 };
-use inkwell::values::{CallSiteValue, LLVMTailCallKind};
 use milkwood_primitives::emitter::Val;
 use milkwood_runtime::{
-    abi::REGISTER_ARGUMENTS,
+    abi::{
+        REGISTER_ARGUMENTS,
+        call_sites::{SILENT, TAIL},
+    },
     model::{field, word::FALSE},
 };
 
@@ -27,23 +31,24 @@ impl<'c> Code<'_, 'c> {
     /// A `Call`, `Invoke`, `Apply` or `Catch` by `caller`, of what is checked to be a function.
     pub fn call(&mut self, caller: FuncId, op: Op, operands: &[Val], hints: Hints) -> Returned {
         self.test_stack_for(caller, callee_of(op), false);
-        let returned = match op {
+        match op {
             Op::Call { callee, .. } => self.call_known(callee, operands),
             Op::Catch => self.catch(operands[0]),
             _ => {
                 let uniform = self.prepare_unknown(op, operands, hints);
                 self.call_entry(&uniform)
             }
-        };
-        self.keep_bases();
-        returned
+        }
     }
 
     /// Ends the block.
     pub fn tail_call(&mut self, caller: FuncId, op: Op, operands: &[Val], hints: Hints) {
         let callee = callee_of(op);
         if !self.unit.graph.share_tail_cycle(Some(caller), callee) {
-            let returned = self.call(caller, op, operands, hints);
+            let returned = match callee.filter(|&callee| self.may_leave_for(callee)) {
+                Some(callee) => self.call_known_as(callee, operands, TAIL),
+                None => self.call(caller, op, operands, hints),
+            };
             return self.return_from(caller, returned);
         }
         let counts = |it: FuncId| self.unit.module.functions[it].signature.results == Results::Any;
@@ -58,6 +63,22 @@ impl<'c> Code<'_, 'c> {
         }
     }
 
+    /// Whether a tail call that need not be a jump may be one. A call into another file keeps its
+    /// frame, so that an error in a library shows the user's line.
+    fn may_leave_for(&self, callee: FuncId) -> bool {
+        let (Unit { module, graph, .. }, Origin::Fixed(here)) = (&*self.unit, self.origin) else {
+            return false;
+        };
+        let file = |place| module.place_data(place).map(|data| data.file);
+        let mut places =
+            std::iter::successors(Some(here), |&it| Some(module.place_data(it)?.caller));
+        let home = file(module.functions[callee].place);
+        self.unit.optimising()
+            && !graph.may_recur(self.source, Some(callee))
+            && graph.stack_margin(Some(callee)) == 0
+            && places.all(|place| place == Place::UNKNOWN || file(place) == home)
+    }
+
     fn test_stack_for(&mut self, caller: FuncId, callee: Callee, is_jump: bool) {
         let margin = self.unit.graph.stack_margin(callee);
         if margin != 0 || (!is_jump && self.unit.graph.may_recur(Some(caller), callee)) {
@@ -66,17 +87,22 @@ impl<'c> Code<'_, 'c> {
     }
 
     pub fn call_known(&mut self, callee: FuncId, arguments: &[Val]) -> Returned {
+        self.call_known_as(callee, arguments, 0)
+    }
+
+    /// `flags` go into the site.
+    fn call_known_as(&mut self, callee: FuncId, arguments: &[Val], flags: u32) -> Returned {
         let data = &self.unit.module.functions[callee];
         if data.linkage == Linkage::Extern {
             return self.call_extern(callee, arguments);
         }
-        let call = self.call_body(callee, arguments);
-        // As a jump, endless recursion would hang instead of exhausting the stack. An outlined
-        // part needs its caller's frame to be named.
-        if self.stack_tested || data.is_outlined {
-            call.set_tail_call_kind(LLVMTailCallKind::LLVMTailCallKindNoTail);
-        }
-        let registers = self.results_of(call);
+        // An outlined part has the places of its caller. As a jump, a call with a site would lose
+        // its frame, and endless recursion would hang instead of exhausting the stack.
+        let site = if data.is_outlined { SILENT } else { self.calling_site() | flags };
+        let site = Some(site).filter(|_| self.source.is_some() || self.stack_tested);
+        let call = self.routine_call(Routine::Body(callee), site);
+        let registers = self.send(&self.unit.parameter_passing(callee), arguments);
+        let registers = self.emit_call(call, &self.after_context(&registers));
         let values = self.receive(&self.unit.result_passing(callee), &registers);
         match data.signature.results {
             Results::Fixed(_) => Returned::Fixed(values),
@@ -84,21 +110,10 @@ impl<'c> Code<'_, 'c> {
         }
     }
 
-    fn call_body(&mut self, callee: FuncId, arguments: &[Val]) -> CallSiteValue<'c> {
-        let registers = self.send(&self.unit.parameter_passing(callee), arguments);
-        self.call_routine(Routine::Body(callee), &registers)
-    }
-
     /// The current function must have the uniform prototype, and so must the body.
     pub fn jump_to_body(&mut self, callee: FuncId, arguments: &[Val]) {
-        let call = self.call_body(callee, arguments);
-        self.end_with(call);
-    }
-
-    pub fn end_with(&mut self, call: CallSiteValue<'c>) {
-        call.set_tail_call_kind(LLVMTailCallKind::LLVMTailCallKindMustTail);
-        let pair = call.try_as_basic_value().basic().expect("the uniform prototype returns a pair");
-        built(self.unit.builder.build_return(Some(&pair)));
+        let registers = self.send(&self.unit.parameter_passing(callee), arguments);
+        self.jump_to_routine(Routine::Body(callee), &registers);
     }
 
     pub fn return_from(&mut self, function: FuncId, returned: Returned) {
@@ -154,22 +169,23 @@ impl<'c> Code<'_, 'c> {
     }
 
     pub fn call_entry(&mut self, uniform: &Uniform) -> Returned {
-        let call = self.call_through_entry(uniform);
-        call.set_tail_call_kind(LLVMTailCallKind::LLVMTailCallKindNoTail);
-        let pair = self.results_of(call);
+        let (call, operands) = self.entry_call(uniform);
+        let site = Some(self.calling_site());
+        let pair = self.emit_call(low::Call { site, ..call }, &operands);
         Returned::Counted { first: pair[0], count: pair[1] }
     }
 
     /// The current function must have the uniform prototype.
     pub fn jump_to_entry(&mut self, uniform: &Uniform) {
-        let call = self.call_through_entry(uniform);
-        self.end_with(call);
+        let (call, operands) = self.entry_call(uniform);
+        self.emit_tail_call(call, &operands);
     }
 
-    fn call_through_entry(&mut self, uniform: &Uniform) -> CallSiteValue<'c> {
-        self.uses_context = true;
+    fn entry_call(&mut self, uniform: &Uniform) -> (low::Call, Vec<Val>) {
         let entry = self.read_field(uniform[0], field::ENTRY, Region::Frozen);
-        let entry = self.pointer_of_word(entry);
-        self.call_with_context(self.unit.uniform_prototype(), entry, uniform)
+        let operands = [&[self.pointer_of_word(entry), self.context][..], uniform].concat();
+        let (callee, effects) = (low::Callee::Indirect, Effects::Collects);
+        let signature = self.unit.low.signature(self.unit.uniform_signature());
+        (low::Call { callee, signature, effects, site: None }, operands)
     }
 }

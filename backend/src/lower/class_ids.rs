@@ -5,8 +5,8 @@ use super::{
     code::{Code, Odds},
     memory::{Address, Region},
 };
+use crate::low::Block;
 use crate::{Builtin, ClassId};
-use inkwell::basic_block::BasicBlock;
 use milkwood_primitives::emitter::{Emitter, Scalar, Service, Val};
 use milkwood_runtime::model::word;
 use std::ops::RangeInclusive;
@@ -26,8 +26,8 @@ impl<'c> Code<'_, 'c> {
     pub fn route_new_classes(
         &mut self,
         id: Val,
-        cases: &[(ClassId, BasicBlock<'c>)],
-        otherwise: BasicBlock<'c>,
+        cases: &[(ClassId, Block)],
+        otherwise: Block,
     ) -> Val {
         let own = self.own_id(id);
         if cases.is_empty() {
@@ -91,7 +91,8 @@ impl<'c> Code<'_, 'c> {
             });
         }
         let (offset, inside) = within(self, &(ids[0]..=ids[ids.len() - 1]));
-        let table = Address { pointer: self.unit.membership_table(ids), region: Region::Frozen };
+        let table = self.unit.membership_table(ids);
+        let table = Address { pointer: self.pointer_to(table), region: Region::Frozen };
         let look_up = |code: &mut Self| {
             let from = code.element(table, Scalar::Int(8), offset);
             let member = code.read(Scalar::Int(8), from);
@@ -102,7 +103,7 @@ impl<'c> Code<'_, 'c> {
 
     /// The class id of an object that is on the heap.
     pub fn header_class_id(&mut self, object: Val) -> Val {
-        let header = self.field(object, 0, Region::Frozen);
+        let header = self.field(object, 0, Region::Header);
         let shift = self.unit.word.class_shift();
         if shift != 32 {
             let header = self.read_word(header);

@@ -4,8 +4,10 @@ use super::{
     Unit,
     code::{Code, Origin},
 };
-use crate::{FuncId, Results, Type};
-use inkwell::types::{BasicTypeEnum, FunctionType, StructType};
+use crate::{
+    FuncId, Results, Type,
+    low::{Constant, Signature},
+};
 use milkwood_primitives::emitter::{Emitter, Scalar, Val, Vals};
 use milkwood_runtime::abi::{MAX_ARGUMENTS, REGISTER_ARGUMENTS};
 
@@ -19,7 +21,7 @@ const RESULT_REGISTERS: usize = 2;
 
 /// How some values cross a call.
 pub(super) struct Passing {
-    /// The types of LLVM's own parameters or results.
+    /// The types of the low IR's parameters or results.
     pub registers: Vec<Scalar>,
     homes: Vec<(Scalar, Home)>,
 }
@@ -68,28 +70,14 @@ impl Passing {
 }
 
 impl<'c> Unit<'c> {
-    pub(super) fn pair_type(&self) -> StructType<'c> {
-        self.context.struct_type(&[self.word_type.into(); 2], false)
+    pub(super) fn uniform_signature(&self) -> Signature {
+        self.words_signature(UNIFORM_WORDS, RESULT_REGISTERS)
     }
 
-    pub(super) fn uniform_prototype(&self) -> FunctionType<'c> {
-        self.words_prototype(UNIFORM_WORDS, Some(self.pair_type().into()))
-    }
-
-    pub(super) fn body_prototype(&self, function: FuncId) -> FunctionType<'c> {
-        let parameters = self.parameter_passing(function).registers;
-        let parameters = parameters.into_iter().map(|ty| self.llvm_type(ty).into());
-        let parameters: Vec<_> =
-            [self.pointer_type().into()].into_iter().chain(parameters).collect();
-        self.prototype(&parameters, self.result_type(self.result_passing(function)), false)
-    }
-
-    pub(super) fn result_type(&self, passing: Passing) -> Option<BasicTypeEnum<'c>> {
-        let results: Vec<_> = passing.registers.into_iter().map(|ty| self.llvm_type(ty)).collect();
-        match results[..] {
-            [] | [_] => results.first().copied(),
-            _ => Some(self.context.struct_type(&results, false).into()),
-        }
+    pub(super) fn body_signature(&self, function: FuncId) -> Signature {
+        let (parameters, results) =
+            (self.parameter_passing(function), self.result_passing(function));
+        self.signature_with_context(&parameters.registers, &results.registers)
     }
 
     pub(super) fn parameter_passing(&self, function: FuncId) -> Passing {
@@ -156,9 +144,9 @@ impl Code<'_, '_> {
         passing.homes.iter().map(take).collect()
     }
 
-    /// Fills a register that nothing looks at. It may still be stored, so it is not poison.
+    /// Fills a register that nothing looks at.
     pub fn unused_word(&mut self) -> Val {
-        self.val(self.unit.word_type.get_undef())
+        self.builder.constant(self.unit.low.word_type(), Constant::Undefined)
     }
 
     pub fn count_word(&mut self, count: Val) -> Val {

@@ -5,20 +5,15 @@
 
 use super::{
     Unit,
-    ledger::Symbol,
     routines::{Routine, internal_name},
 };
 use crate::{
-    Cause, ClassId, ConstId, Constant, FuncId, GenericId, GlobalId, ObjectId, Type, VarId, WordSize,
+    Cause, ClassId, ConstId, Constant, FuncId, GenericId, GlobalId, ObjectId, Representation, Type,
+    VarId, WordSize,
+    low::{self, Contents, Definition, Linkage, Symbol, Word},
 };
 use indexmap::IndexMap;
-use inkwell::{
-    module::Linkage,
-    types::BasicType,
-    values::{ArrayValue, GlobalValue, IntValue, PointerValue},
-};
-use milkwood_primitives::emitter::Scalar;
-use milkwood_runtime::{abi::module, model::word};
+use milkwood_runtime::model::word;
 use rustc_hash::FxBuildHasher;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -34,7 +29,7 @@ pub(super) enum Datum {
     Class(ClassId),
     Variable(VarId),
     Array(GlobalId),
-    /// What the module tells the runtime. The last unit defines it, and the next as well.
+    /// What the module tells the runtime. It is filled last, and so is the next.
     Record,
     /// The class ids of an open module.
     Ids,
@@ -48,17 +43,13 @@ pub(super) struct Data {
 
 impl<'c> Unit<'c> {
     /// The word of a constant, or the bits of a raw float.
-    pub(super) fn constant_bits(&mut self, constant: ConstId) -> IntValue<'c> {
+    pub(super) fn constant_bits(&mut self, constant: ConstId) -> Word {
         let data = &self.module[constant];
         if let Some(bits) = data.bits(self.word) {
-            let ty = self.llvm_type(Scalar::Int(self.scalar(data.ty()).bits()));
-            return ty.into_int_type().const_int(bits, false);
+            return Word::Bits(bits);
         }
         let datum = match data {
-            Constant::Code(function) => {
-                let function = self.c_function(*function);
-                return self.address_of(function.as_global_value());
-            }
+            Constant::Code(function) => return self.c_function(*function).into(),
             Constant::Undefined => return self.word(word::UNBOUND),
             Constant::Double(bits) => match self.tagged_double(*bits) {
                 Some(tagged) => return self.word(tagged),
@@ -87,37 +78,32 @@ impl<'c> Unit<'c> {
         }
     }
 
-    pub(super) fn integer(&self, number: i64) -> IntValue<'c> {
+    pub(super) fn integer(&self, number: i64) -> Word {
         self.word((number as u64) << word::TAG_BITS | word::INTEGER_TAG)
     }
 
-    pub(super) fn boolean(&self, truth: bool) -> IntValue<'c> {
+    pub(super) fn boolean(&self, truth: bool) -> Word {
         self.word(if truth { word::TRUE } else { word::FALSE })
     }
 
-    pub(super) fn address_of(&self, global: GlobalValue<'c>) -> IntValue<'c> {
-        global.as_pointer_value().const_to_int(self.word_type)
+    pub(super) fn datum(&mut self, datum: Datum) -> Word {
+        self.global(datum).into()
     }
 
-    pub(super) fn datum(&mut self, datum: Datum) -> IntValue<'c> {
-        let global = self.global(datum);
-        self.address_of(global)
-    }
-
-    pub(super) fn class_object(&mut self, class: ClassId) -> IntValue<'c> {
+    pub(super) fn class_object(&mut self, class: ClassId) -> Word {
         self.datum(Datum::Class(class))
     }
 
-    pub(super) fn function_object(&mut self, function: FuncId) -> IntValue<'c> {
+    pub(super) fn function_object(&mut self, function: FuncId) -> Word {
         self.datum(Datum::Function(function))
     }
 
-    pub(super) fn empty_vector(&mut self) -> IntValue<'c> {
+    pub(super) fn empty_vector(&mut self) -> Word {
         self.constant_bits(ConstId::EMPTY_VECTOR)
     }
 
     /// What the closures of `function` hold. The runtime can then ask for its signature.
-    pub(super) fn entry_of(&mut self, function: FuncId) -> IntValue<'c> {
+    pub(super) fn entry_of(&mut self, function: FuncId) -> Word {
         if let Some(entry) = self.imported_entry(function) {
             return entry;
         }
@@ -125,96 +111,92 @@ impl<'c> Unit<'c> {
         self.routine_address(Routine::Entry(function))
     }
 
-    pub(super) fn variable(&mut self, variable: VarId) -> PointerValue<'c> {
-        self.global(Datum::Variable(variable)).as_pointer_value()
+    pub(super) fn variable(&mut self, variable: VarId) -> Symbol {
+        self.global(Datum::Variable(variable))
     }
 
-    pub(super) fn array(&mut self, array: GlobalId) -> GlobalValue<'c> {
+    pub(super) fn array(&mut self, array: GlobalId) -> Symbol {
         self.global(Datum::Array(array))
     }
 
-    pub(super) fn global(&mut self, datum: Datum) -> GlobalValue<'c> {
-        let known = self.ledger.data.declared.get(&datum).copied();
-        if let Some(global) = known.and_then(|symbol| self.declaration(symbol)) {
-            return global;
+    pub(super) fn global(&mut self, datum: Datum) -> Symbol {
+        if let Some(&known) = self.data.declared.get(&datum) {
+            return known;
         }
-        let global = self.import_datum(datum).unwrap_or_else(|| self.declare_datum(datum));
-        if let Some(symbol) = known {
-            self.redeclare(symbol, global);
-        } else {
-            let symbol = self.new_symbol(global);
-            self.ledger.data.declared.insert(datum, symbol);
-        }
-        global
+        let symbol = self.import_datum(datum).unwrap_or_else(|| self.declare_datum(datum));
+        self.data.declared.insert(datum, symbol);
+        symbol
     }
 
-    fn declare_datum(&mut self, datum: Datum) -> GlobalValue<'c> {
-        let words = |name, count| self.add_internal(name, self.word_type.array_type(count));
-        let global = match datum {
+    fn declare_datum(&mut self, datum: Datum) -> Symbol {
+        let symbol = match datum {
             Datum::Variable(variable) => {
                 let data = &self.module.variables[variable];
-                let ty = self.llvm_type(self.scalar(data.ty));
-                self.add_internal(&internal_name(&data.name, ""), ty)
+                let alignment = Representation::from(data.ty).bytes(self.word);
+                let (name, data) = (internal_name(&data.name, ""), low::Data::new(alignment));
+                self.low.add(name, Linkage::Internal, Definition::Data(data))
             }
             Datum::Array(array) => self.declare_array(array),
-            Datum::Plain(constant) if let Constant::CString(bytes) = &self.module[constant] => {
-                let ty = self.context.i8_type().array_type(bytes.len() as u32 + 1);
-                let text = self.add_constant("text", ty);
-                text.set_unnamed_addr(true);
-                text
+            Datum::Plain(constant) if let Constant::CString(_) = &self.module[constant] => {
+                self.add_constant("text", low::Data { is_mergeable: true, ..low::Data::new(1) })
             }
-            Datum::Record => words("mw..module", module::WORDS),
-            Datum::Ids => words("mw..ids", 2 * self.classes.count()),
+            Datum::Record => self.add_words("mw..module".into(), Linkage::Internal),
+            Datum::Ids => self.add_words("mw..ids".into(), Linkage::Internal),
             _ => self.declare_object(datum),
         };
-        self.publish_datum(datum, global);
-        global
+        self.publish_datum(datum, symbol);
+        symbol
     }
 
-    pub(super) fn add_internal(&self, name: &str, ty: impl BasicType<'c>) -> GlobalValue<'c> {
-        let global = self.llvm.add_global(ty, None, name);
-        global.set_linkage(Linkage::Internal);
-        global
+    /// Writable data that is aligned to a word.
+    pub(super) fn add_words(&mut self, name: String, linkage: Linkage) -> Symbol {
+        self.low.add(name, linkage, Definition::Data(low::Data::new(self.word.bytes())))
     }
 
-    /// Read-only data of the lowering's own, for this unit alone.
-    pub(super) fn add_table(&self, name: &str, contents: ArrayValue<'c>) -> GlobalValue<'c> {
-        let global = self.add_constant(name, contents.get_type());
-        global.set_initializer(&contents);
-        global
+    /// Read-only data of the lowering's own.
+    pub(super) fn add_table(&mut self, name: &str, contents: Contents) -> Symbol {
+        let data = low::Data { contents: Some(contents), ..low::Data::new(self.word.bytes()) };
+        self.add_constant(name, data)
     }
 
-    fn add_constant(&self, name: &str, ty: impl BasicType<'c>) -> GlobalValue<'c> {
-        let global = self.add_internal(&internal_name("", &format!(".{name}")), ty);
-        global.set_linkage(Linkage::Private);
-        global.set_constant(true);
-        global
+    fn add_constant(&mut self, name: &str, data: low::Data) -> Symbol {
+        let data = Definition::Data(low::Data { is_constant: true, ..data });
+        self.low.add(internal_name("", &format!(".{name}")), Linkage::Private, data)
+    }
+
+    pub(super) fn fill(&mut self, symbol: Symbol, contents: Contents) {
+        let Definition::Data(data) = &mut self.low[symbol].definition else {
+            unreachable!("the symbol is data")
+        };
+        data.contents = Some(contents);
+    }
+
+    pub(super) fn fill_words(&mut self, symbol: Symbol, words: &[Word]) {
+        self.fill(symbol, Contents::of_words(words, self.word));
     }
 
     /// Returns whether there was one.
     pub(super) fn define_next_datum(&mut self) -> bool {
-        let Data { declared, defined } = &mut self.ledger.data;
+        let Data { declared, defined } = &mut self.data;
         let Some((&datum, &symbol)) = declared.get_index(*defined) else { return false };
         *defined += 1;
-        let global = self.global(datum);
         match datum {
             _ if self.imports(datum) => {}
             Datum::Variable(variable) => {
-                let data = &self.module.variables[variable];
-                global.set_initializer(&self.raw_constant(data.initial, data.ty.into()));
+                let (data, mut contents) = (&self.module.variables[variable], Contents::default());
+                let bytes = Representation::from(data.ty).bytes(self.word);
+                contents.push(self.constant_bits(data.initial), bytes);
+                self.fill(symbol, contents);
                 if data.ty == Type::Object {
                     self.add_root(symbol);
                 }
             }
-            Datum::Array(array) => self.define_array(array, global),
+            Datum::Array(array) => self.define_array(array, symbol),
             Datum::Plain(constant) if let Constant::CString(bytes) = &self.module[constant] => {
-                global.set_initializer(&self.context.const_string(bytes, true));
+                self.fill(symbol, Contents::of_bytes([bytes, &[0][..]].concat()));
             }
             Datum::Record | Datum::Ids => {}
-            _ => {
-                self.define_object(datum, global);
-                self.add_to_relocate(|_| symbol);
-            }
+            _ => self.define_object(datum, symbol),
         }
         true
     }

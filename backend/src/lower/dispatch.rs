@@ -7,7 +7,7 @@ use super::{
     routines::Routine,
 };
 use crate::Place;
-use inkwell::basic_block::BasicBlock;
+use crate::low::Block;
 use milkwood_primitives::emitter::{Service, Val};
 use milkwood_runtime::{
     abi::{POSITION_SHIFT, TRUSTED},
@@ -27,17 +27,20 @@ impl<'c> Code<'_, 'c> {
     pub fn define_probe(&mut self, position: usize) {
         let uniform: Uniform = self.parameter_array();
         let (node, miss) = (uniform[0], self.block("miss"));
+        // The generic function refuses a wrong count, whether or not its method is cached.
         let count = self.count_in(uniform[1]);
-        let absent = self.unsigned_less(count, position as u64 + 1);
-        self.jump_if(absent, Odds::NearlyNever, miss);
-
+        let [required, mask] = [field::DISPATCH_REQUIRED, field::DISPATCH_SURPLUS]
+            .map(|index| self.read_field(node, index, Region::Frozen));
+        let surplus = self.subtract(count, required);
+        let refused = self.and(surplus, mask);
+        let is_wrong = self.not_equal(refused, 0);
+        self.jump_if(is_wrong, Odds::NearlyNever, miss);
         let table = self.read_field(node, field::DISPATCH_TABLE, Region::Any);
         let child = self.probe(&uniform, table, position, miss);
         self.hand_over(uniform, child);
 
         self.start(miss);
-        let call = self.call_routine(Routine::Resolve, &uniform);
-        self.end_with(call);
+        self.jump_to_routine(Routine::Resolve, &uniform);
     }
 
     /// Takes the first step of a generic function's dispatch, if its table has it. That saves the
@@ -49,20 +52,14 @@ impl<'c> Code<'_, 'c> {
         self.jump_if(is_empty, Odds::NearlyNever, miss);
         let child = self.probe(uniform, table, 0, miss);
         let trusted = self.or(uniform[1], TRUSTED);
-        self.goto(&join, &[child, trusted]);
+        self.goto(join, &[child, trusted]);
         self.start(miss);
-        self.goto(&join, &uniform[..2]);
-        uniform[..2].copy_from_slice(&self.enter(&join));
+        self.goto(join, &uniform[..2]);
+        uniform[..2].copy_from_slice(&self.enter(join));
     }
 
     /// What the callee's table has for the class of an argument.
-    fn probe(
-        &mut self,
-        uniform: &Uniform,
-        table: Val,
-        position: usize,
-        miss: BasicBlock<'c>,
-    ) -> Val {
+    fn probe(&mut self, uniform: &Uniform, table: Val, position: usize, miss: Block) -> Val {
         let id = self.any_class_id(uniform[2 + position]);
         let mask = self.read_field(uniform[0], field::DISPATCH_MASK, Region::Any);
         let pair = self.and(id, mask);

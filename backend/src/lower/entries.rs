@@ -26,7 +26,7 @@ impl Code<'_, '_> {
         let wrong = self.has_wrong_count(count_word, signature.required.len(), takes_more);
         self.when(wrong, Odds::Unknown, |code| {
             let own_place = code.shared_place(data.place);
-            code.leave_through(Routine::WrongCount, &[callee, count_word, own_place]);
+            code.call_routine(Routine::WrongCount, &[callee, count_word, own_place]);
         });
         let argument = |it| registers.get(it).copied().unwrap_or_else(|| self.read_buffer(it));
         let objects: Vec<_> = (0..signature.required.len()).map(argument).collect();

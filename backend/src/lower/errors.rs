@@ -3,15 +3,20 @@
 use super::{
     code::{Code, Odds, Origin},
     fragments::Fragment,
-    memory::Access,
     routines::Routine,
 };
-use crate::{Architecture, Cause, Place};
-use inkwell::values::CallSiteValue;
+use crate::{
+    Cause, Place,
+    low::{self, Callee, Linkage, Op, Signature, Type},
+};
 use milkwood_primitives::emitter::{Emitter, Memory, Service, Val};
 use milkwood_runtime::{
-    abi::{Effects, context},
-    model::word::FALSE,
+    abi::{
+        Effects,
+        call_sites::{HANDLING, SILENT},
+        context,
+    },
+    model::{field, word::FALSE},
 };
 
 /// A site is one word: the index of a place, above the code of a cause.
@@ -48,15 +53,15 @@ impl<'c> Code<'_, 'c> {
         if self.unit.module.error_function.is_none() && self.unit.signals <= MOST_DIRECT_REPORTS {
             let cause = self.word(cause as u32);
             let report = self.report(cause, value, detail, place);
-            let call = self.service_call(Service::Unhandled, &report);
-            return self.end_in_error(call);
+            self.service(Service::Unhandled, &report);
+            return;
         }
         let shifted = self.shift_left(place, CAUSE_BITS);
         let site = self.or(shifted, cause as u32);
         if [value, detail].iter().all(|&object| self.known_word(object) == Some(FALSE)) {
-            self.leave_through(Routine::SignalPlain, &[site]);
+            self.call_routine(Routine::SignalPlain, &[site]);
         } else {
-            self.leave_through(Routine::Signal, &[site, value, detail]);
+            self.call_routine(Routine::Signal, &[site, value, detail]);
         }
     }
 
@@ -66,25 +71,9 @@ impl<'c> Code<'_, 'c> {
         [cause, value, detail, self.val(record), place]
     }
 
-    pub fn leave_through(&mut self, routine: Routine, arguments: &[Val]) {
-        let call = self.call_routine(routine, arguments);
-        self.end_in_error(call);
-    }
-
-    /// What the error function writes is never seen here. To say so lets LLVM find that a function
-    /// with checks only reads memory; since it may not return, a call of it still stays.
-    fn end_in_error(&mut self, call: CallSiteValue<'c>) {
-        // Unoptimised instruction selection drops any unused call that only reads.
-        if self.unit.optimising() {
-            self.limit_access(call, Access::READS);
-        }
-        self.unreachable();
-    }
-
     pub fn define_plain_signal(&mut self) {
         let ([site], nothing) = (self.parameter_array(), self.word(FALSE));
         self.call_routine(Routine::Signal, &[site, nothing, nothing]);
-        self.unreachable();
     }
 
     pub fn define_failure_signal(&mut self) {
@@ -94,7 +83,6 @@ impl<'c> Code<'_, 'c> {
         let shifted = self.shift_left(place, CAUSE_BITS);
         let site = self.or(shifted, cause);
         self.call_routine(Routine::Signal, &[site, value, detail]);
-        self.unreachable();
     }
 
     pub fn define_signal(&mut self) {
@@ -112,13 +100,16 @@ impl<'c> Code<'_, 'c> {
                 code.service(Service::BeginError, &report);
                 let symbols = code.unit.cause_symbols();
                 let (handler, symbols) = (code.constant_value(handler), code.val(symbols));
-                let symbol = code.load_word(symbols, cause, Memory::Immutable);
+                let index = code.add(cause, field::ELEMENTS);
+                let symbol = code.load_word(symbols, index, Memory::Immutable);
                 let call = code.pass_uniformly(handler, &[symbol, value, detail]);
+                let usual = code.signalling;
+                code.signalling = usual.map(|site| site | HANDLING);
                 code.call_entry(&call);
+                code.signalling = usual;
             });
         }
         self.service(Service::Unhandled, &report);
-        self.unreachable();
     }
 
     /// Signals unless `margin` bytes of stack are left above the limit.
@@ -130,17 +121,13 @@ impl<'c> Code<'_, 'c> {
         }
     }
 
+    pub fn read_stack_pointer(&mut self) -> Val {
+        self.builder.value(Op::StackPointer, &[], self.word_type())
+    }
+
     pub fn expand_stack_test(&mut self, margin: Val) {
-        let register = match self.unit.options.target.architecture() {
-            Architecture::X86_64 => "rsp",
-            Architecture::X86 => "esp",
-            Architecture::AArch64 | Architecture::Arm | Architecture::RiscV64 => "sp",
-        };
-        let (llvm, word) = (self.unit.context, self.unit.word_type.into());
-        let register = llvm.metadata_node(&[llvm.metadata_string(register).into()]);
-        let call = self.intrinsic("llvm.read_register", &[word], &[register.into()]);
-        let (pointer, mut limit) =
-            (self.results_of(call)[0], self.read_context(context::STACK_LIMIT));
+        let pointer = self.read_stack_pointer();
+        let mut limit = self.read_context(context::STACK_LIMIT);
         if self.known_word(margin) != Some(0) {
             limit = self.add(limit, margin);
         }
@@ -152,40 +139,47 @@ impl<'c> Code<'_, 'c> {
     pub fn checked_service(&mut self, service: Service, arguments: &[Val]) -> Val {
         let result = self.service(service, arguments);
         if service.effects() == Effects::Collects {
-            self.keep_bases();
             let failed = self.equal(result, 0);
             self.when(failed, Odds::Unknown, |code| {
                 let place = code.place();
-                code.leave_through(Routine::SignalFailure, &[place]);
+                code.call_routine(Routine::SignalFailure, &[place]);
             });
         }
         result
     }
 
     pub fn service(&mut self, service: Service, arguments: &[Val]) -> Val {
-        let call = self.service_call(service, arguments);
-        self.results_of(call)[0]
-    }
-
-    fn service_call(&mut self, service: Service, arguments: &[Val]) -> CallSiteValue<'c> {
         match service {
             Service::Leave | Service::BeginError | Service::Unhandled | Service::Write => {}
             Service::AllocateManual | Service::DispatchMisses => {}
             Service::MakeGeneric => self.unit.require_dispatch(),
             _ => self.unit.require_heap(),
         }
-        let prototype =
-            self.unit.words_prototype(arguments.len(), Some(self.unit.word_type.into()));
-        let callee = self.unit.c_symbol(service.symbol(), prototype);
-        self.uses_context = true;
-        let arguments = self.after_context(arguments);
-        let call =
-            self.call_pointer(prototype, callee.as_global_value().as_pointer_value(), &arguments);
-        match service.effects() {
-            Effects::Reads => self.tame(call, Access::READS),
-            Effects::Ends => self.add_attributes(call, &["cold", "noreturn", "nounwind"]),
-            Effects::Writes | Effects::Collects => {}
-        }
-        call
+        let word = self.unit.low.word_type();
+        let parameters = [Type::Address].into_iter().chain(arguments.iter().map(|_| word));
+        let symbol = self.unit.external(
+            service.symbol(),
+            Linkage::Library,
+            Signature::new(parameters, [word]),
+        );
+        let effects = match service.effects() {
+            Effects::Reads => low::Effects::Caches,
+            Effects::Writes => low::Effects::Writes,
+            Effects::Collects => low::Effects::Collects,
+            Effects::Ends => low::Effects::Ends,
+        };
+        self.unit.function_mut(symbol).is_cold = effects == low::Effects::Ends;
+        let site = match service {
+            Service::BeginError | Service::Unhandled => {
+                Some(self.signalling_site().unwrap_or(SILENT))
+            }
+            Service::Backtrace => Some(self.calling_site()),
+            _ => None,
+        };
+        let (callee, signature) = (Callee::Direct(symbol), self.unit.signature_of(symbol));
+        self.emit_call(
+            low::Call { callee, signature, effects, site },
+            &self.after_context(arguments),
+        )[0]
     }
 }

@@ -5,11 +5,10 @@ use super::{
     code::{Code, Odds, Origin},
     convention::UNIFORM_WORDS,
     memory::Region,
-    routines::{Routine, internal_name},
+    routines::Routine,
     values::{Held, Returned},
 };
-use crate::{Architecture, Builtin, Cause, Place};
-use inkwell::{module::Linkage, values::FunctionValue};
+use crate::{Builtin, Cause, Place};
 use milkwood_primitives::emitter::{Emitter, Service, Val, Vals};
 use milkwood_runtime::{
     abi::{context, wind},
@@ -51,15 +50,13 @@ impl<'c> Code<'_, 'c> {
         for (index, value) in fields {
             self.write_field(value, record, index, Region::Wind);
         }
-        let call =
-            self.call_library("mw_catch", &[record, body], Some(self.unit.pair_type().into()));
-        let pair = self.results_of(call);
+        let pair = self.call_runtime("mw_catch", &[record, body], &[self.unit.low.word_type(); 2]);
         self.write_context(previous, context::WIND);
         Returned::Counted { first: pair[0], count: pair[1] }
     }
 
     pub fn define_block_body(&mut self) {
-        let record = self.val(self.function.get_params()[0]);
+        let record = self.builder.body.parameters()[0];
         let [context, function, count_word, exit] = [CONTEXT, FUNCTION, COUNT_WORD, wind::OBJECT]
             .map(|index| self.read_field(record, index, Region::Wind));
         self.context = self.pointer_of_word(context);
@@ -94,7 +91,6 @@ impl<'c> Code<'_, 'c> {
     }
 
     pub fn define_exit(&mut self) {
-        let onward = self.define_onward();
         let uniform: Uniform = self.parameter_array();
         let [exit, count_word, first, ..] = uniform;
         self.origin = Origin::Caller(count_word, Place::UNKNOWN);
@@ -113,7 +109,7 @@ impl<'c> Code<'_, 'c> {
             let moves = code.or(is_far, in_error);
             code.for_each_cleanup(target, |code, record| {
                 let passage = Passage { count_word, target, values };
-                code.when(moves, Odds::NearlyNever, |code| code.unwind_to(record, passage, onward));
+                code.when(moves, Odds::NearlyNever, |code| code.unwind_to(record, passage));
                 code.run_cleanup();
             });
             code.release(values);
@@ -121,26 +117,16 @@ impl<'c> Code<'_, 'c> {
         self.arrive(target, first, count);
     }
 
-    /// Defines `(context)`, which goes on with an exit from the frame of the innermost cleanup.
-    fn define_onward(&mut self) -> FunctionValue<'c> {
-        let (unit, resume) = (&*self.unit, self.current_block());
-        let (name, prototype) = (internal_name("", ".onward"), unit.words_prototype(0, None));
-        let onward = unit.llvm.add_function(&name, prototype, Some(Linkage::Internal));
-        unit.add_common_attributes(onward);
-
-        let mut code = Code::new(self.unit, onward);
-        let words: Vals = (0..2 + Held::WORDS).map(|index| code.read_buffer(index)).collect();
+    pub fn define_onward(&mut self) {
+        let words: Vals = (0..2 + Held::WORDS).map(|index| self.read_buffer(index)).collect();
         let (count_word, target, values) = (words[0], words[1], Held::from_words(&words[2..]));
-        code.origin = Origin::Caller(count_word, Place::UNKNOWN);
-        code.run_cleanup();
+        self.origin = Origin::Caller(count_word, Place::UNKNOWN);
+        self.run_cleanup();
         let passage = Passage { count_word, target, values };
-        code.for_each_cleanup(target, |code, record| code.unwind_to(record, passage, onward));
-        let returned = code.release(values);
-        let [first, count] = code.counted(returned);
-        code.arrive(target, first, count);
-
-        self.unit.builder.position_at_end(resume);
-        onward
+        self.for_each_cleanup(target, |code, record| code.unwind_to(record, passage));
+        let returned = self.release(values);
+        let [first, count] = self.counted(returned);
+        self.arrive(target, first, count);
     }
 
     /// The innermost record, and that of the block that `exit` leaves.
@@ -188,7 +174,7 @@ impl<'c> Code<'_, 'c> {
             let next = code.block("next");
             code.when(is_cleanup, Odds::Unknown, |code| {
                 visit(code, state[0]);
-                if code.current_block().get_terminator().is_none() {
+                if !code.builder.has_ended() {
                     code.jump(next);
                 }
             });
@@ -200,16 +186,15 @@ impl<'c> Code<'_, 'c> {
     }
 
     /// Gives up the frames below that of the cleanup with this record. Ends the block.
-    fn unwind_to(&mut self, record: Val, passage: Passage, onward: FunctionValue<'c>) {
+    fn unwind_to(&mut self, record: Val, passage: Passage) {
         let Passage { count_word, target, values } = passage;
         let words: Vals = [count_word, target].into_iter().chain(values.words()).collect();
         self.write_buffer(0, &words);
         let frame = self.read_field(record, FRAME, Region::Wind);
         let saved = self.read_field(target, wind::STACK, Region::Wind);
-        let onward = self.unit.address_of(onward.as_global_value());
+        let onward = self.unit.routine_address(Routine::Onward);
         let onward = self.val(onward);
         self.service(Service::Unwind, &[record, frame, saved, onward]);
-        self.unreachable();
     }
 
     /// Pops the innermost record, and calls its cleanup.
@@ -226,24 +211,12 @@ impl<'c> Code<'_, 'c> {
         let in_error = self.is_in_error();
         self.when(in_error, Odds::Seldom, |code| _ = code.service(Service::Recover, &[target]));
         let stack = self.read_field(target, wind::STACK, Region::Wind);
-        self.call_library("mw_throw", &[stack, first, count], None);
+        self.call_runtime("mw_throw", &[stack, first, count], &[]);
         self.unreachable();
     }
 
     fn is_in_error(&mut self) -> Val {
         let in_error = self.read_context(context::IN_ERROR);
         self.not_equal(in_error, 0)
-    }
-
-    pub fn read_stack_pointer(&mut self) -> Val {
-        let register = match self.unit.options.target.architecture() {
-            Architecture::X86_64 => "rsp",
-            Architecture::X86 => "esp",
-            Architecture::AArch64 | Architecture::Arm | Architecture::RiscV64 => "sp",
-        };
-        let (llvm, word) = (self.unit.context, self.unit.word_type.into());
-        let register = llvm.metadata_node(&[llvm.metadata_string(register).into()]);
-        let call = self.intrinsic("llvm.read_register", &[word], &[register.into()]);
-        self.results_of(call)[0]
     }
 }

@@ -39,8 +39,7 @@ impl Code<'_, '_> {
             return self.expand(fragment, arguments);
         }
         let arguments = [arguments, &[self.place()]].concat();
-        let call = self.call_routine(Routine::Fragment(fragment), &arguments);
-        self.results_of(call).first().copied()
+        self.call_routine(Routine::Fragment(fragment), &arguments).first().copied()
     }
 
     pub fn define_fragment(&mut self, fragment: Fragment) {

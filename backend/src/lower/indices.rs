@@ -4,13 +4,13 @@
 //! check and vectorise nothing. Templates work on tagged words, though. So each word that is known
 //! to be a number shifted past a tag carries that number, and operations use it where they can.
 
-use super::code::{Code, built};
+use super::code::Code;
+use crate::low::{self, Block};
 use crate::{
     Module,
     ir::{Body, Local, Op, Operand},
 };
 use cranelift_entity::{EntitySet, SecondaryMap};
-use inkwell::basic_block::BasicBlock;
 use milkwood_primitives::emitter::{Binary, Comparison, Emitter, Overflowing, Val};
 use milkwood_runtime::model::word::{INTEGER_TAG, TAG_BITS, TAG_MASK};
 use rustc_hash::FxHashMap;
@@ -25,12 +25,12 @@ struct Shifted {
 }
 
 #[derive(Default)]
-pub(super) struct Indices<'c> {
+pub(super) struct Indices {
     known: FxHashMap<u32, Shifted>,
     /// Whether the current instruction's result leads to an index.
     pub wanted: bool,
     /// A sum that is exact once its overflow bit has been tested in the same block.
-    untested: Option<(Val, BasicBlock<'c>, Val, Shifted)>,
+    untested: Option<(Val, Block, Val, Shifted)>,
 }
 
 /// The locals from which an index is computed.
@@ -64,8 +64,8 @@ pub(super) fn sources(module: &Module, body: &Body) -> EntitySet<Local> {
 impl Code<'_, '_> {
     /// The tagged integer for a number that has one.
     pub fn tagged_index(&mut self, number: Val) -> Val {
-        let (builder, factor) = (&self.unit.builder, self.unit.word(1_u64 << TAG_BITS));
-        let shifted = self.val(built(builder.build_int_nsw_mul(self.int(number), factor, "")));
+        let factor = self.word(1_u64 << TAG_BITS);
+        let shifted = self.exact(Overflowing::Multiply, number, factor);
         let tagged = self.or(shifted, INTEGER_TAG);
         self.indices.known.insert(tagged.0, Shifted { number: Some(number), tag: INTEGER_TAG });
         tagged
@@ -73,12 +73,20 @@ impl Code<'_, '_> {
 
     /// The same word, known from here on to be a tagged integer.
     pub fn as_integer(&mut self, word: Val) -> Val {
-        if self.indices.known.contains_key(&word.0) {
+        if self.is_known_integer(word) {
             return word;
         }
-        let integer = self.val(self.llvm(word));
+        let integer = self.builder.value(low::Op::Integer, &[word], self.word_type());
         self.indices.known.insert(integer.0, Shifted { number: None, tag: INTEGER_TAG });
         integer
+    }
+
+    pub fn is_known_integer(&self, word: Val) -> bool {
+        self.indices.known.contains_key(&word.0)
+    }
+
+    fn exact(&mut self, op: Overflowing, x: Val, y: Val) -> Val {
+        self.builder.value(low::Op::Exact(op), &[x, y], self.word_type())
     }
 
     /// `word` without its tag.
@@ -138,29 +146,25 @@ impl Code<'_, '_> {
             Overflowing::Multiply => return None,
         };
         let (a, b) = (self.number_in(x), self.number_in(y));
-        let (builder, a, b) = (&self.unit.builder, self.int(a), self.int(b));
-        let number = self.val(built(match op {
-            Overflowing::Add => builder.build_int_nsw_add(a, b, ""),
-            _ => builder.build_int_nsw_sub(a, b, ""),
-        }));
+        let number = self.exact(op, a, b);
         let [least, greatest] = [self.unit.word.min_integer(), self.unit.word.max_integer()]
             .map(|bound| self.word(i128::from(bound)));
         let (above, below) = (self.less(greatest, number), self.less(number, least));
-        let overflow = match b.get_sign_extended_constant() {
-            Some(step) if (step >= 0) == (op == Overflowing::Add) => above,
+        let overflow = match self.known_word(b).map(|step| step >> (self.unit.word.bits() - 1)) {
+            Some(sign) if (sign == 0) == (op == Overflowing::Add) => above,
             Some(_) => below,
             None => self.or(above, below),
         };
         let word = self.tag(number, tag);
         let shifted = Shifted { number: Some(number), tag };
-        self.indices.untested = Some((overflow, self.current_block(), word, shifted));
+        self.indices.untested = Some((overflow, self.builder.current_block(), word, shifted));
         Some((word, overflow))
     }
 
     /// Notes that all that follows runs only if `condition` is clear.
     pub fn note_clear(&mut self, condition: Val) {
         if let Some((overflow, block, word, shifted)) = self.indices.untested.take()
-            && (overflow, block) == (condition, self.current_block())
+            && (overflow, block) == (condition, self.builder.current_block())
         {
             self.indices.known.insert(word.0, shifted);
         }

@@ -3,11 +3,11 @@
 use super::{
     class_sets::{Subject, Wanted},
     classes::FIXED_IDS,
-    code::{Code, Odds, built},
+    code::{Code, Odds},
     type_tests::Arms,
 };
+use crate::low::Block;
 use crate::{Builtin, ConstId};
-use inkwell::basic_block::BasicBlock;
 use milkwood_primitives::emitter::Val;
 use rustc_hash::FxHashSet;
 
@@ -19,8 +19,8 @@ impl<'c> Code<'_, 'c> {
     pub fn match_classes(
         &mut self,
         object: Val,
-        cases: &[(ConstId, BasicBlock<'c>)],
-        otherwise: BasicBlock<'c>,
+        cases: &[(ConstId, Block)],
+        otherwise: Block,
         subject: Subject,
         odds: Odds,
     ) {
@@ -72,17 +72,10 @@ impl<'c> Code<'_, 'c> {
     }
 
     /// A processor predicts only so many targets of one jump, so a large table is cut up.
-    fn switch_on_id(
-        &mut self,
-        id: Val,
-        cases: &[(u32, BasicBlock<'c>)],
-        default: BasicBlock<'c>,
-        halvings: u32,
-    ) {
+    fn switch_on_id(&mut self, id: Val, cases: &[(u32, Block)], default: Block, halvings: u32) {
         if halvings == 0 || cases.chunk_by(|a, b| a.1 == b.1).count() <= MOST_TARGETS {
-            let cases: Vec<_> = cases.iter().map(|&(id, to)| (self.unit.word(id), to)).collect();
-            built(self.unit.builder.build_switch(self.int(id), default, &cases));
-            return;
+            let cases: Vec<_> = cases.iter().map(|&(id, to)| (id.into(), to)).collect();
+            return self.builder.switch(id, &cases, default);
         }
         let (low, high) = cases.split_at(cases.len() / 2);
         let halves = [(self.block("low"), low), (self.block("high"), high)];

@@ -55,8 +55,8 @@ impl Code<'_, '_> {
         };
         let further = [self.shared_place(data.place), self.val(symbols)];
         let shape = Optionals::of(&data.signature);
-        let call = self.call_routine(Routine::Optionals(shape), &[&uniform[..], &further].concat());
-        let registers = self.results_of(call);
+        let registers =
+            self.call_routine(Routine::Optionals(shape), &[&uniform[..], &further].concat());
         self.receive(&Passing::result_words(self.unit, shape.results()), &registers)
     }
 

@@ -61,7 +61,7 @@ impl<'c> Code<'_, 'c> {
         })
     }
 
-    fn packed_element(&mut self, vector: Val, index: Val, packing: Packing) -> Address<'c> {
+    fn packed_element(&mut self, vector: Val, index: Val, packing: Packing) -> Address {
         let start = self.field(vector, field::ELEMENTS, Region::Packed(packing));
         self.element(start, self.unit.stored_type(packing.representation()), index)
     }

@@ -9,16 +9,15 @@ use super::{
     classes::FIXED_IDS,
     code::{Code, Odds},
     data::Datum,
-    ledger::Symbol,
     memory::Region,
     routines::internal_name,
 };
 use crate::{
     ClassId, ConstId, FuncId, GenericId, GlobalId, Module, ObjectId, Place, VarId,
     ir::{self, InPart},
+    low::{Linkage, Symbol, Word},
 };
 use cranelift_entity::SecondaryMap;
-use inkwell::values::{FunctionValue, GlobalValue, IntValue};
 use milkwood_primitives::emitter::{Emitter, Scalar, Service, Val, Vals};
 use milkwood_runtime::{abi::module, model::word::FALSE};
 
@@ -45,7 +44,7 @@ impl<'c> Unit<'c> {
         for part in 0..=last {
             let classes = module.shared_classes(part).filter(|class| class.builtin().is_none());
             for (position, class) in (if part == 0 { FIXED_IDS } else { 0 }..).zip(classes) {
-                self.ledger.records.sharing.positions[class] = Some(position);
+                self.records.sharing.positions[class] = Some(position);
             }
         }
         self.module_record();
@@ -84,7 +83,7 @@ impl<'c> Unit<'c> {
     }
 
     fn position_in_part(&self, class: ClassId) -> Option<u32> {
-        class.builtin().map(|builtin| builtin.id()).or(self.ledger.records.sharing.positions[class])
+        class.builtin().map(|builtin| builtin.id()).or(self.records.sharing.positions[class])
     }
 
     fn shared_datum(&self, datum: Datum) -> Option<Shared> {
@@ -119,13 +118,21 @@ impl<'c> Unit<'c> {
     }
 
     /// Declares `datum`, if another part has it under a name of milkwood's own.
-    pub(super) fn import_datum(&self, datum: Datum) -> Option<GlobalValue<'c>> {
-        self.shared_datum(datum).filter(|it| it.is_imported).map(|it| self.import(&it.symbol))
+    pub(super) fn import_datum(&mut self, datum: Datum) -> Option<Symbol> {
+        let shared = self.shared_datum(datum).filter(|it| it.is_imported)?;
+        Some(self.add_words(shared.symbol, Linkage::Part))
     }
 
     /// Lets later parts use a datum that this one defines.
-    pub(super) fn publish_datum(&self, datum: Datum, global: GlobalValue<'c>) {
-        self.shared_datum(datum).inspect(|shared| self.expose(global, &shared.symbol));
+    pub(super) fn publish_datum(&mut self, datum: Datum, symbol: Symbol) {
+        self.publish(self.shared_datum(datum), symbol);
+    }
+
+    fn publish(&mut self, shared: Option<Shared>, symbol: Symbol) {
+        if let Some(shared) = shared {
+            let data = &mut self.low[symbol];
+            (data.name, data.linkage) = (shared.symbol, Linkage::Part);
+        }
     }
 
     fn shared_entry(&self, function: FuncId) -> Option<Shared> {
@@ -133,23 +140,19 @@ impl<'c> Unit<'c> {
     }
 
     /// The entry of the closures of `function`, if another part has it.
-    pub(super) fn imported_entry(&mut self, function: FuncId) -> Option<IntValue<'c>> {
+    pub(super) fn imported_entry(&mut self, function: FuncId) -> Option<Word> {
         let shared = self.shared_entry(function).filter(|shared| shared.is_imported)?;
-        let entry = self.c_symbol(&shared.symbol, self.uniform_prototype());
-        Some(self.address_of(entry.as_global_value()))
+        Some(self.external(&shared.symbol, Linkage::Part, self.uniform_signature()).into())
     }
 
     /// Lets later parts use an entry that this one defines.
-    pub(super) fn publish_entry(&self, function: FuncId, entry: FunctionValue<'c>) {
-        self.shared_entry(function).inspect(|it| self.expose(entry.as_global_value(), &it.symbol));
+    pub(super) fn publish_entry(&mut self, function: FuncId, entry: Symbol) {
+        self.publish(self.shared_entry(function), entry);
     }
 
     /// Notes an object that is emitted as data.
-    pub(super) fn add_to_relocate(&mut self, object: impl FnOnce(&mut Self) -> Symbol) {
-        if self.module.is_open() {
-            let object = object(self);
-            self.ledger.records.sharing.objects.push(object);
-        }
+    pub(super) fn add_to_relocate(&mut self, object: Symbol) {
+        self.records.sharing.objects.extend(self.module.is_open().then_some(object));
     }
 
     /// The own id of each class that the module has the record of, in the order of the records.
@@ -159,44 +162,43 @@ impl<'c> Unit<'c> {
         if module.is_open() {
             let class = |id: u32| self.classes.by_id[id as usize];
             ids.retain(|&id| !module.imports_class(class(id)));
-            let position =
-                |id| self.ledger.records.sharing.positions[class(id)].unwrap_or(u32::MAX);
+            let position = |id| self.records.sharing.positions[class(id)].unwrap_or(u32::MAX);
             ids.sort_by_key(|&id| if id < FIXED_IDS { id } else { position(id) });
         }
         ids
     }
 
     /// Fills the words of the module record that only an open module has.
-    pub(super) fn describe_part(&mut self, record: &mut [IntValue<'c>]) {
+    pub(super) fn describe_part(&mut self, record: &mut [Word]) {
         let module = self.module;
         let Some(open) = &module.open else { return };
         let last = open.prefixes.len() - 1;
-        let import = |prefix: &str| self.address_of(self.import(&Module::record_symbol(prefix)));
+        let mut import =
+            |prefix: &str| Word::from(self.add_words(Module::record_symbol(prefix), Linkage::Part));
         let mut records: Vec<_> = open.prefixes[..last].iter().map(|it| import(it)).collect();
         records.push(self.module_record());
 
         // For each own id, a module record and a position among its classes.
-        let pair =
-            |(id, &class): (u32, &ClassId)| match self.ledger.records.sharing.positions[class] {
-                Some(position) => [records[module.part_of(class)], self.word(position)],
-                None => [self.word(0_u64), self.word(id)],
-            };
+        let pair = |(id, &class): (u32, &ClassId)| match self.records.sharing.positions[class] {
+            Some(position) => [records[module.part_of(class)], self.word(position)],
+            None => [self.word(0_u64), self.word(id)],
+        };
         let mut pairs: Vec<_> = (0..).zip(&self.classes.by_id).map(pair).collect();
         for (position, id) in (0_u32..).zip(self.described_ids()) {
             pairs[id as usize] = [records[last], self.word(position)];
         }
         let ids = self.global(Datum::Ids);
-        ids.set_initializer(&self.word_type.const_array(pairs.as_flattened()));
+        self.fill_words(ids, pairs.as_flattened());
 
-        let objects = std::mem::take(&mut self.ledger.records.sharing.objects);
+        let objects = std::mem::take(&mut self.records.sharing.objects);
         let mut set = |index: u32, word| record[index as usize] = word;
         set(module::IMPORTS, self.word_table("imports", &records[..last]));
         set(module::IMPORT_COUNT, self.word(last as u64));
-        set(module::IDS, self.address_of(ids));
+        set(module::IDS, ids.into());
         set(module::ID_COUNT, self.word(self.classes.count()));
         set(module::OBJECTS, self.symbol_table("objects", &objects));
         set(module::OBJECT_COUNT, self.word(objects.len() as u64));
-        set(module::LAST_OWN_ID, self.word(self.ledger.records.sharing.translates_ids));
+        set(module::LAST_OWN_ID, self.word(self.records.sharing.translates_ids));
     }
 }
 
@@ -207,7 +209,7 @@ impl<'c> Code<'_, 'c> {
         if !self.unit.module.is_open() {
             return id;
         }
-        self.unit.ledger.records.sharing.translates_ids = true;
+        self.unit.records.sharing.translates_ids = true;
         let record = self.module_record();
         let [table, last] = [module::OWN_IDS, module::LAST_OWN_ID]
             .map(|index| self.read_field(record, index, Region::Frozen));
@@ -231,7 +233,7 @@ impl<'c> Code<'_, 'c> {
 
     /// The number that the runtime has for a place.
     pub fn shared_place(&mut self, place: Place) -> Val {
-        let index = self.unit.place_index(place);
+        let index = self.place_index(place);
         if !self.unit.module.is_open() || index == 0 {
             return self.word(index);
         }
@@ -244,13 +246,13 @@ impl<'c> Code<'_, 'c> {
     pub fn shared_symbol(&mut self, symbol: ConstId, name: &str) -> Val {
         let unit = &mut *self.unit;
         let cell = unit.tables.symbol_cells.get(&symbol).copied().unwrap_or_else(|| {
-            let cell = unit.add_internal(&internal_name(name, ".cell"), unit.word_type);
-            cell.set_initializer(&unit.constant_bits(symbol));
-            let root = unit.new_symbol(cell);
-            unit.add_root(root);
+            let cell = unit.add_words(internal_name(name, ".cell"), Linkage::Internal);
+            let initial = unit.constant_bits(symbol);
+            unit.fill_words(cell, &[initial]);
+            unit.add_root(cell);
             *unit.tables.symbol_cells.entry(symbol).or_insert(cell)
         });
-        let cell = self.val(self.unit.address_of(cell));
+        let cell = self.val(cell);
         self.read_field(cell, 0, Region::Frozen)
     }
 

@@ -1,111 +1,106 @@
 //! The tables that describe a module to the runtime, and those that its own code reads.
 
 use super::{
-    Unit, classes::packing_of, data::Datum, ledger::Symbol, parts::Sharing, routines::Routine,
-    slots::Position,
+    Unit, classes::packing_of, data::Datum, parts::Sharing, routines::Routine, slots::Position,
 };
 use crate::{
-    Cause, ClassId, ConstId, Constant, Place, Representation, SlotId,
+    Builtin, Cause, ClassId, ConstId, Constant, FuncId, Place, Representation, SlotId,
     ir::{Packing, Startup, display_name},
+    low::{Contents, Symbol, Word},
 };
 use indexmap::IndexSet;
-use inkwell::values::{ArrayValue, GlobalValue, IntValue, PointerValue};
-use milkwood_runtime::{
-    abi::{REGISTER_ARGUMENTS, class_record, module, place},
-    model::field,
-};
+use milkwood_runtime::abi::{REGISTER_ARGUMENTS, class_record, module, place};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-/// What the units have found out that the last one must tell the runtime.
+/// What the code has turned out to need from the runtime.
 #[derive(Default)]
 pub(super) struct Records {
     has_heap: bool,
     dispatches: bool,
     roots: Vec<Symbol>,
-    /// Each has the index after its position, since 0 is the unknown place.
-    places: IndexSet<Place, FxBuildHasher>,
+    /// Each has the index after its position, since 0 is the unknown place. A function
+    /// stands in for a place that names none.
+    places: IndexSet<(Place, Option<FuncId>), FxBuildHasher>,
     pub sharing: Sharing,
 }
 
-/// What a unit makes once, and keeps to itself.
+/// What is made only once.
 #[derive(Default)]
-pub(super) struct Tables<'c> {
-    memberships: FxHashMap<Vec<u32>, PointerValue<'c>>,
-    pub slot_positions: FxHashMap<SlotId, Position<'c>>,
-    pub sequences: FxHashMap<ArrayValue<'c>, IntValue<'c>>,
-    pub symbol_cells: FxHashMap<ConstId, GlobalValue<'c>>,
+pub(super) struct Tables {
+    memberships: FxHashMap<Vec<u32>, Symbol>,
+    pub slot_positions: FxHashMap<SlotId, Position>,
+    pub sequences: FxHashMap<(Builtin, Contents), Symbol>,
+    pub symbol_cells: FxHashMap<ConstId, Symbol>,
 }
 
 impl<'c> Unit<'c> {
-    pub(super) fn module_record(&mut self) -> IntValue<'c> {
+    pub(super) fn module_record(&mut self) -> Word {
         self.datum(Datum::Record)
     }
 
     /// Notes that the module has objects, which the runtime must be able to describe.
     pub(super) fn require_heap(&mut self) {
-        self.ledger.records.has_heap = true;
+        self.records.has_heap = true;
+    }
+
+    pub(super) fn has_heap(&self) -> bool {
+        self.records.has_heap
     }
 
     pub(super) fn require_dispatch(&mut self) {
-        (self.ledger.records.has_heap, self.ledger.records.dispatches) = (true, true);
+        (self.records.has_heap, self.records.dispatches) = (true, true);
     }
 
     pub(super) fn add_root(&mut self, variable: Symbol) {
         self.require_heap();
-        self.ledger.records.roots.push(variable);
+        self.records.roots.push(variable);
     }
 
-    pub(super) fn place_index(&mut self, place: Place) -> u32 {
-        if place == Place::UNKNOWN {
-            0
-        } else {
-            self.ledger.records.places.insert_full(place).0 as u32 + 1
+    pub(super) fn place_index(&mut self, place: Place, function: Option<FuncId>) -> u32 {
+        let is_named = self.module.place_data(place).is_some_and(|data| data.function.is_some());
+        match (place, function.filter(|_| !is_named)) {
+            (Place::UNKNOWN, None) => 0,
+            key => self.records.places.insert_full(key).0 as u32 + 1,
         }
     }
 
-    /// The address of a symbol for each cause.
-    pub(super) fn cause_symbols(&mut self) -> IntValue<'c> {
+    /// A vector of the symbol for each cause.
+    pub(super) fn cause_symbols(&mut self) -> Word {
         let symbol = |&cause: &Cause| {
             let known = self.module.find_constant(&Constant::Symbol(cause.name().into()));
             self.datum(known.map_or(Datum::Cause(cause), Datum::Plain))
         };
         let symbols: Vec<_> = Cause::ALL.iter().map(symbol).collect();
-        if !self.module.is_open() {
-            return self.word_table("causes", &symbols);
-        }
-        // The runtime puts the program's symbols into objects.
-        self.vector(&symbols).const_add(self.word(field::ELEMENTS * self.word.bytes()))
+        self.vector(&symbols)
     }
 
     /// A byte for each id from the first of `ids` to the last, which is 1 if it is among them.
-    pub(super) fn membership_table(&mut self, ids: &[u32]) -> PointerValue<'c> {
+    pub(super) fn membership_table(&mut self, ids: &[u32]) -> Symbol {
         if let Some(&known) = self.tables.memberships.get(ids) {
             return known;
         }
         let mut bytes = vec![0; (ids[ids.len() - 1] - ids[0] + 1) as usize];
         ids.iter().for_each(|id| bytes[(id - ids[0]) as usize] = 1);
-        let table = self.add_table("members", self.context.const_string(&bytes, false));
-        *self.tables.memberships.entry(ids.into()).or_insert(table.as_pointer_value())
+        let table = self.add_table("members", Contents::of_bytes(bytes));
+        *self.tables.memberships.entry(ids.into()).or_insert(table)
     }
 
-    pub(super) fn number_table(&self, name: &str, numbers: &[u32]) -> PointerValue<'c> {
-        let ty = self.context.i32_type();
-        let numbers: Vec<_> = numbers.iter().map(|&it| ty.const_int(it.into(), false)).collect();
-        self.add_table(name, ty.const_array(&numbers)).as_pointer_value()
+    pub(super) fn number_table(&mut self, name: &str, numbers: &[u32]) -> Symbol {
+        let bytes = numbers.iter().flat_map(|number| number.to_le_bytes());
+        self.add_table(name, Contents::of_bytes(Vec::from_iter(bytes)))
     }
 
-    pub(super) fn word_table(&self, name: &str, words: &[IntValue<'c>]) -> IntValue<'c> {
-        self.address_of(self.add_table(name, self.word_type.const_array(words)))
+    pub(super) fn word_table(&mut self, name: &str, words: &[Word]) -> Word {
+        self.add_table(name, Contents::of_words(words, self.word)).into()
     }
 
-    pub(super) fn symbol_table(&mut self, name: &str, symbols: &[Symbol]) -> IntValue<'c> {
-        let addresses: Vec<_> = symbols.iter().map(|&symbol| self.symbol_address(symbol)).collect();
-        self.word_table(name, &addresses)
+    pub(super) fn symbol_table(&mut self, name: &str, symbols: &[Symbol]) -> Word {
+        self.word_table(name, &Vec::from_iter(symbols.iter().copied().map(Word::from)))
     }
 
     /// Code that needs no context has no use for them.
     pub(super) fn define_records(&mut self) {
-        if !self.ledger.data.declared.contains_key(&Datum::Record) {
+        if !self.data.declared.contains_key(&Datum::Record) {
             return;
         }
         let mut record = [self.word(0_u64); module::WORDS as usize];
@@ -115,7 +110,7 @@ impl<'c> Unit<'c> {
             function.inspect(|&function| set(index, self.constant_bits(function)));
         }
         let described = self.described_ids();
-        if self.ledger.records.has_heap {
+        if self.records.has_heap {
             set(module::EMPTY_VECTOR, self.empty_vector());
             let instantiated = &self.classes.instantiated;
             for &id in described.iter().filter(|id| instantiated.binary_search(id).is_ok()) {
@@ -123,7 +118,7 @@ impl<'c> Unit<'c> {
             }
             self.drain();
         }
-        if self.ledger.records.dispatches {
+        if self.records.dispatches {
             set(module::RESOLVE_ENTRY, self.routine_address(Routine::Resolve));
             for position in 0..REGISTER_ARGUMENTS {
                 let entry = self.routine_address(Routine::Probe(position));
@@ -131,38 +126,36 @@ impl<'c> Unit<'c> {
             }
             self.drain();
         }
-        if self.ledger.records.has_heap {
+        if self.records.has_heap {
             let records: Vec<_> = described.iter().flat_map(|&id| self.class_record(id)).collect();
             set(module::CLASSES, self.word_table("classes", &records));
             set(module::CLASS_COUNT, self.word(described.len() as u64));
-            let roots = std::mem::take(&mut self.ledger.records.roots);
+            let roots = std::mem::take(&mut self.records.roots);
             set(module::ROOTS, self.symbol_table("roots", &roots));
             set(module::ROOT_COUNT, self.word(roots.len() as u64));
             let symbols =
-                self.ledger.data.declared.iter().filter(|&(&it, _)| self.symbol_name(it).is_some());
+                self.data.declared.iter().filter(|&(&it, _)| self.symbol_name(it).is_some());
             let symbols: Vec<_> = symbols.map(|(_, &symbol)| symbol).collect();
             set(module::SYMBOLS, self.symbol_table("symbols", &symbols));
             set(module::SYMBOL_COUNT, self.word(symbols.len() as u64));
         }
-        if !self.ledger.records.places.is_empty() {
+        if !self.records.places.is_empty() {
             let (places, names) = self.place_tables();
-            set(module::PLACES, places.const_to_int(self.word_type));
-            set(module::PLACE_COUNT, self.word(self.ledger.records.places.len() as u64));
-            set(module::NAMES, self.address_of(names));
+            set(module::PLACES, places.into());
+            set(module::PLACE_COUNT, self.word(self.records.places.len() as u64));
+            set(module::NAMES, names.into());
         }
-        set(module::FRAMES, self.frame_table());
+        set(module::CALL_SITES, self.call_site_tables());
         self.describe_part(&mut record);
-        self.global(Datum::Record).set_initializer(&self.word_type.const_array(&record));
+        let symbol = self.global(Datum::Record);
+        self.fill_words(symbol, &record);
     }
 
-    fn class_record(&mut self, id: u32) -> [IntValue<'c>; class_record::WORDS as usize] {
+    fn class_record(&mut self, id: u32) -> [Word; class_record::WORDS as usize] {
         let class = self.classes.by_id[id as usize];
         let mut record = [self.word(0_u64); _];
         let mut set = |index: u32, word| record[index as usize] = word;
-        let emitted = |unit: &mut Self, datum| {
-            let symbol = *unit.ledger.data.declared.get(&datum)?;
-            Some(unit.symbol_address(symbol))
-        };
+        let emitted = |unit: &Self, datum| unit.data.declared.get(&datum).copied().map(Word::from);
         let visible = self.classes.visible(class);
         if let Some(object) = emitted(self, Datum::Class(visible)) {
             set(class_record::CLASS, object);
@@ -184,7 +177,7 @@ impl<'c> Unit<'c> {
     }
 
     /// The bitmap of the fixed words that hold objects, or its address if it is long.
-    fn references(&self, class: ClassId) -> IntValue<'c> {
+    fn references(&mut self, class: ClassId) -> Word {
         let (shape, bits) = (self.classes.shape(class), self.word.bits());
         let builtin = class.builtin().map_or(&[][..], |builtin| builtin.fields());
         let slots = shape.fixed_slots.iter().map(|&slot| self.module.slots[slot].representation);
@@ -200,7 +193,7 @@ impl<'c> Unit<'c> {
         }
     }
 
-    fn place_tables(&mut self) -> (PointerValue<'c>, GlobalValue<'c>) {
+    fn place_tables(&mut self) -> (Symbol, Symbol) {
         let (module, mut names, mut offsets) = (self.module, Vec::new(), FxHashMap::default());
         let mut offset_of = |name: &'c str| {
             *offsets.entry(name).or_insert_with(|| {
@@ -211,18 +204,20 @@ impl<'c> Unit<'c> {
         };
         let mut rows = vec![[0; place::FIELDS as usize]];
         // The callers of inlined code join the list meanwhile.
-        while let Some(&next) = self.ledger.records.places.get_index(rows.len() - 1) {
-            let data = module.place_data(next).expect("only the unknown place has no data");
-            let function = data.function.map_or("", |it| display_name(&module.functions[it].name));
-            let mut row = rows[0];
-            row[place::FILE as usize] = offset_of(&module.files[data.file].name);
+        while let Some(&(next, stand_in)) = self.records.places.get_index(rows.len() - 1) {
+            let (data, mut row) = (module.place_data(next), rows[0]);
+            let function = data.and_then(|data| data.function).or(stand_in);
+            let function = function.map_or("", |it| display_name(&module.functions[it].name));
+            row[place::FILE as usize] =
+                offset_of(data.map_or("", |it| &module.files[it.file].name));
             row[place::FUNCTION as usize] = offset_of(function);
-            row[place::LINE as usize] = data.line;
-            row[place::COLUMN as usize] = data.column;
-            row[place::CALLER as usize] = self.place_index(data.caller);
+            if let Some(data) = data {
+                (row[place::LINE as usize], row[place::COLUMN as usize]) = (data.line, data.column);
+                row[place::CALLER as usize] = self.place_index(data.caller, None);
+            }
             rows.push(row);
         }
-        let names = self.add_table("names", self.context.const_string(&names, false));
+        let names = self.add_table("names", Contents::of_bytes(names));
         (self.number_table("places", rows.as_flattened()), names)
     }
 }

@@ -5,11 +5,14 @@ use super::{
     class_sets::Subject,
     code::{Code, Odds},
     fragments::Fragment,
-    memory::{Access, Address, Region},
+    memory::{Address, Region},
     routines::Routine,
 };
-use crate::{Representation, SlotId, ir::Hints};
-use inkwell::values::PointerValue;
+use crate::{
+    Representation, SlotId,
+    ir::Hints,
+    low::{Call, Effects, Symbol},
+};
 use milkwood_primitives::emitter::{Scalar, Service, Val};
 use milkwood_runtime::model::{
     Layout,
@@ -18,10 +21,10 @@ use milkwood_runtime::model::{
 
 /// Where the classes that are known when compiling keep a slot.
 #[derive(Clone, Copy)]
-pub(super) enum Position<'c> {
+pub(super) enum Position {
     Fixed(u32),
     /// In the word that a table of 32-bit numbers gives for the class id, less the second field.
-    Listed(PointerValue<'c>, u32),
+    Listed(Symbol, u32),
 }
 
 impl<'c> Unit<'c> {
@@ -35,7 +38,7 @@ impl<'c> Unit<'c> {
         words.all(|word| word == first).then_some(first)
     }
 
-    fn position(&mut self, slot: SlotId) -> Position<'c> {
+    fn position(&mut self, slot: SlotId) -> Position {
         if let Some(&known) = self.tables.slot_positions.get(&slot) {
             return known;
         }
@@ -67,7 +70,8 @@ impl<'c> Code<'_, 'c> {
         let position = self.unit.position(slot);
         let listed = |code: &mut Self| match position {
             Position::Fixed(word) => code.word(word),
-            Position::Listed(pointer, first) => {
+            Position::Listed(table, first) => {
+                let pointer = code.pointer_to(table);
                 let id = code.header_class_id(object);
                 let id = code.own_id(id);
                 let index = code.subtract(id, first);
@@ -103,7 +107,7 @@ impl<'c> Code<'_, 'c> {
         slot: SlotId,
         index: Option<Val>,
         subject: Subject,
-    ) -> Address<'c> {
+    ) -> Address {
         let word = self.slot_word(object, slot, subject);
         let Some(index) = index else { return self.field_at(object, word, Region::Slot(slot)) };
         let first = self.add(word, 1);
@@ -115,25 +119,18 @@ impl<'c> Code<'_, 'c> {
         )
     }
 
-    pub fn load_slot(&mut self, slot: SlotId, from: Address<'c>) -> Val {
+    pub fn load_slot(&mut self, slot: SlotId, from: Address) -> Val {
         let representation = self.unit.module.slots[slot].representation;
         let stored = self.read(self.unit.stored_type(representation), from);
         self.widen(stored, representation)
     }
 
-    pub fn store_slot(
-        &mut self,
-        object: Val,
-        slot: SlotId,
-        to: Address<'c>,
-        value: Val,
-        hints: Hints,
-    ) {
+    pub fn store_slot(&mut self, object: Val, slot: SlotId, to: Address, value: Val, hints: Hints) {
         let stored = self.narrow_for(value, slot);
         self.write(stored, to);
         let is_object = self.unit.module.slots[slot].representation == Representation::Object;
         // A constant is not on the heap.
-        if is_object && !hints.no_barrier && !self.int(value).is_const() {
+        if is_object && !hints.no_barrier && self.known(value).is_none() {
             let address = self.word_of_pointer(to.pointer);
             self.fragment(Fragment::Barrier, &[object, address, value]);
         }
@@ -141,21 +138,21 @@ impl<'c> Code<'_, 'c> {
 
     pub fn expand_barrier(&mut self, object: Val, address: Val, value: Val) {
         self.when_watched(object, |code| {
-            let (traced, one) = (code.is_on_heap(value), code.word(1));
-            code.when(traced, Odds::Unknown, |code| code.remember(object, address, one));
+            let traced = code.is_on_heap(value);
+            code.when(traced, Odds::Unknown, |code| code.remember(object, address, value));
         });
     }
 
     pub fn slot_length(&mut self, object: Val, slot: SlotId, subject: Subject) -> Val {
         let word = self.slot_word(object, slot, subject);
         let from = self.field_at(object, word, Region::Frozen);
-        let tagged = self.read_word(from);
-        self.promise_below(tagged, (Layout::max_length(self.unit.word) + 1) << TAG_BITS);
+        let end = (Layout::max_length(self.unit.word) + 1) << TAG_BITS;
+        let tagged = self.read_below(self.word_type(), from, end);
         self.unbox_integer(tagged)
     }
 
     pub fn has_flag(&mut self, object: Val, flag: u8) -> Val {
-        let header = self.field(object, 0, Region::Frozen);
+        let header = self.field(object, 0, Region::Header);
         let flags = self.read(Scalar::Int(8), header);
         self.has_any(flags, u32::from(flag))
     }
@@ -165,15 +162,19 @@ impl<'c> Code<'_, 'c> {
         self.when(watched, Odds::Seldom, body);
     }
 
-    pub fn remember(&mut self, object: Val, address: Val, count: Val) {
-        let call = self.call_routine(Routine::Remember, &[object, address, count]);
-        // It clears the flag, but code that misses that only calls it again.
-        self.tame(call, Access::READS_AND_PRIVATE);
+    /// The runtime gets `value` rather than read it, so no slot need be stored or loaded again.
+    fn remember(&mut self, object: Val, address: Val, value: Val) {
+        let headers = self.unit.alias_region(Region::Header).expect("headers are apart");
+        let call = Call {
+            effects: Effects::Within(headers),
+            ..self.routine_call(Routine::Remember, None)
+        };
+        self.emit_call(call, &self.after_context(&[object, address, value]));
     }
 
     pub fn define_remember(&mut self) {
         let arguments = self.parameters();
-        self.service(Service::Remember, &arguments);
+        self.service(Service::RememberWord, &arguments);
         self.ret(&[]);
     }
 

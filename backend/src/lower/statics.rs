@@ -6,23 +6,19 @@ use super::{
     routines::{Routine, internal_name},
 };
 use crate::{
-    Builtin, ClassId, ConstId, Constant, Elements, FuncId, GenericId, Representation, Signature,
-    SlotId, ir::display_name,
-};
-use inkwell::{
-    module::Linkage,
-    types::{BasicType, StructType},
-    values::{ArrayValue, GlobalValue, IntValue},
+    Builtin, ClassId, ConstId, Constant, FuncId, GenericId, Representation, Signature, SlotId,
+    ir::display_name,
+    low::{Contents, Linkage, Symbol, Word},
 };
 use milkwood_runtime::{
     abi::{REPEATED_SLOT, class_flags, signature_flags},
-    model::{Layout, word},
+    model::{Layout, field, word},
 };
 
-type Words<'c> = Vec<IntValue<'c>>;
+type Words = Vec<Word>;
 
 impl<'c> Unit<'c> {
-    pub(super) fn declare_object(&mut self, datum: Datum) -> GlobalValue<'c> {
+    pub(super) fn declare_object(&mut self, datum: Datum) -> Symbol {
         let module = self.module;
         let (name, role) = match datum {
             Datum::Object(object) => {
@@ -35,9 +31,7 @@ impl<'c> Unit<'c> {
             Datum::Class(class) => (&*module.classes[class].name, ".class"),
             _ => ("", ".constant"),
         };
-        let length =
-            if let Datum::Object(it) = datum { module.objects[it].elements.len() } else { 0 };
-        self.add_object(&internal_name(name, role), self.class_of(datum), length)
+        self.add_object(internal_name(name, role))
     }
 
     /// The name of the symbol that `datum` is, if it is one.
@@ -65,52 +59,36 @@ impl<'c> Unit<'c> {
         class.expect("the datum is an object")
     }
 
-    fn add_object(&mut self, name: &str, class: ClassId, length: usize) -> GlobalValue<'c> {
+    fn add_object(&mut self, name: String) -> Symbol {
         self.require_heap();
-        let ty = self.object_type(class, length);
-        let global = self.add_internal(name, ty);
-        global.set_linkage(Linkage::Private);
-        global.set_alignment(self.word.bytes());
-        global
-    }
-
-    /// The fixed words, the elements, and the zeros that fill the last word.
-    fn object_type(&self, class: ClassId, length: usize) -> StructType<'c> {
-        let Layout { fixed_words, repeated, .. } = self.classes.shape(class).layout;
-        let mut parts = vec![self.word_type.array_type(fixed_words).into()];
-        if let Some(element) = repeated {
-            let words = Layout::element_words(self.word, element, length as u64);
-            let used = length as u64 * u64::from(element.bytes(self.word));
-            let padding = words * u64::from(self.word.bytes()) - used;
-            parts.push(self.llvm_type(self.stored_type(element)).array_type(length as u32).into());
-            parts.push(self.context.i8_type().array_type(padding as u32).into());
-        }
-        self.context.struct_type(&parts, true)
+        self.add_words(name, Linkage::Private)
     }
 
     /// `fields` are the words between the header and the length.
     fn fill_object(
         &mut self,
-        global: GlobalValue<'c>,
+        symbol: Symbol,
         class: ClassId,
-        fields: &[IntValue<'c>],
-        elements: Option<ArrayValue<'c>>,
+        fields: &[Word],
+        elements: Option<&Contents>,
     ) {
         let is_function = self.classes.hierarchy.is_subclass(class, Builtin::Function.into());
         let flags = word::STATIC | word::WATCHED | if is_function { word::CALLABLE } else { 0 };
-        let mut words = vec![self.word(self.word.header(self.classes.id(class), flags))];
-        words.extend(fields);
-        words.extend(elements.map(|elements| self.integer(elements.get_type().len().into())));
-        let mut parts = vec![self.word_type.const_array(&words).into()];
-        if let Some(elements) = elements {
-            let ty = global.get_value_type().into_struct_type();
-            let padding = ty.get_field_type_at_index(2).expect("elements are padded");
-            parts.extend([elements.into(), padding.const_zero()]);
+        let header = self.word(self.word.header(self.classes.id(class), flags));
+        let mut contents = Contents::of_words(&[&[header], fields].concat(), self.word);
+        if let Some((elements, element)) = elements.zip(self.classes.shape(class).layout.repeated) {
+            let length = elements.bytes.len() as u64 / u64::from(element.bytes(self.word));
+            contents.push(self.integer(length as i64), self.word.bytes());
+            let words = Layout::element_words(self.word, element, length);
+            let end = contents.bytes.len() + (words * u64::from(self.word.bytes())) as usize;
+            contents.append(elements);
+            contents.bytes.resize(end, 0);
         }
-        global.set_initializer(&self.context.const_struct(&parts, true));
+        self.fill(symbol, contents);
+        self.add_to_relocate(symbol);
     }
 
-    pub(super) fn define_object(&mut self, datum: Datum, global: GlobalValue<'c>) {
+    pub(super) fn define_object(&mut self, datum: Datum, symbol: Symbol) {
         let (class, mut elements) = (self.class_of(datum), None);
         let fields = match datum {
             Datum::Object(object) => {
@@ -140,11 +118,11 @@ impl<'c> Unit<'c> {
             Datum::Class(class) => self.class_fields(class),
             _ => unreachable!("the datum is an object"),
         };
-        self.fill_object(global, class, &fields, elements);
+        self.fill_object(symbol, class, &fields, elements.as_ref());
     }
 
     /// The whole words that hold a constant in a fixed slot.
-    fn slot_words(&mut self, constant: ConstId) -> Words<'c> {
+    fn slot_words(&mut self, constant: ConstId) -> Words {
         match self.module[constant] {
             Constant::F32(bits) => self.split(bits.into(), Representation::F32),
             Constant::F64(bits) => self.split(bits, Representation::F64),
@@ -152,12 +130,12 @@ impl<'c> Unit<'c> {
         }
     }
 
-    fn split(&self, bits: u64, float: Representation) -> Words<'c> {
+    fn split(&self, bits: u64, float: Representation) -> Words {
         let words = 0..float.bytes(self.word).div_ceil(self.word.bytes());
         words.map(|index| self.word(bits >> (index * self.word.bits()))).collect()
     }
 
-    fn plain_fields(&mut self, constant: ConstId) -> Words<'c> {
+    fn plain_fields(&mut self, constant: ConstId) -> Words {
         let (least, greatest) = (self.word.min_integer(), self.word.max_integer());
         match &self.module[constant] {
             Constant::Single(bits) => self.split((*bits).into(), Representation::F32),
@@ -183,12 +161,7 @@ impl<'c> Unit<'c> {
         }
     }
 
-    fn signature_fields(
-        &mut self,
-        name: &str,
-        signature: &Signature,
-        method_flags: i64,
-    ) -> Words<'c> {
+    fn signature_fields(&mut self, name: &str, signature: &Signature, method_flags: i64) -> Words {
         let keywords = signature.keywords.as_ref();
         let flags = flags([
             (signature.rest, signature_flags::REST),
@@ -203,7 +176,7 @@ impl<'c> Unit<'c> {
         ]
     }
 
-    pub(super) fn parameter_types(&mut self, signature: &Signature) -> IntValue<'c> {
+    pub(super) fn parameter_types(&mut self, signature: &Signature) -> Word {
         let ty = |parameter: &crate::Parameter| match parameter.declared {
             Some(declared) => self.constant_bits(declared),
             None => self.class_object(Builtin::Object.into()),
@@ -212,7 +185,7 @@ impl<'c> Unit<'c> {
         self.vector(&types)
     }
 
-    fn generic_fields(&mut self, generic: GenericId) -> Words<'c> {
+    fn generic_fields(&mut self, generic: GenericId) -> Words {
         let module = self.module;
         let data = &module.generics[generic];
         self.require_dispatch();
@@ -224,22 +197,22 @@ impl<'c> Unit<'c> {
         };
         let methods: Words = data.methods.iter().flat_map(method).collect();
         let fields = self.signature_fields(&data.name, &data.signature, 0);
-        let signature =
-            self.add_object(&internal_name(&data.name, ".signature"), Builtin::Signature.into(), 0);
+        let signature = self.add_object(internal_name(&data.name, ".signature"));
         self.fill_object(signature, Builtin::Signature.into(), &fields, None);
-        self.add_to_relocate(|unit| unit.new_symbol(signature));
         vec![
             self.routine_address(Routine::Resolve),
             self.word(0_u64),
             self.boolean(false),
+            self.word(data.signature.required.len() as u64),
+            self.word(field::surplus_mask(data.signature.takes_more())),
             fields[0],
-            self.address_of(signature),
+            signature.into(),
             self.vector(&methods),
             self.boolean(data.sealed),
         ]
     }
 
-    fn class_fields(&mut self, class: ClassId) -> Words<'c> {
+    fn class_fields(&mut self, class: ClassId) -> Words {
         let module = self.module;
         let data = &module.classes[class];
         let superclasses: Words =
@@ -259,35 +232,32 @@ impl<'c> Unit<'c> {
         ]
     }
 
-    fn string(&mut self, bytes: &[u8]) -> IntValue<'c> {
-        let elements = self.elements(&Elements::Bytes(bytes.into()), Representation::U8);
-        self.sequence(Builtin::String, elements)
+    fn string(&mut self, bytes: &[u8]) -> Word {
+        self.sequence(Builtin::String, Contents::of_bytes(bytes))
     }
 
-    pub(super) fn vector_of(&mut self, constants: impl Iterator<Item = ConstId>) -> IntValue<'c> {
+    pub(super) fn vector_of(&mut self, constants: impl Iterator<Item = ConstId>) -> Word {
         let elements: Words = constants.map(|constant| self.constant_bits(constant)).collect();
         self.vector(&elements)
     }
 
-    pub(super) fn vector(&mut self, elements: &[IntValue<'c>]) -> IntValue<'c> {
+    pub(super) fn vector(&mut self, elements: &[Word]) -> Word {
         if elements.is_empty() {
             return self.empty_vector();
         }
-        self.sequence(Builtin::Vector, self.word_type.const_array(elements))
+        self.sequence(Builtin::Vector, Contents::of_words(elements, self.word))
     }
 
     /// Equal parts of the lowering's own objects are one, since nothing changes them.
-    fn sequence(&mut self, class: Builtin, elements: ArrayValue<'c>) -> IntValue<'c> {
-        if let Some(&known) = self.tables.sequences.get(&elements) {
-            return known;
+    fn sequence(&mut self, class: Builtin, elements: Contents) -> Word {
+        let key = (class, elements);
+        if let Some(&known) = self.tables.sequences.get(&key) {
+            return known.into();
         }
-        let length = elements.get_type().len() as usize;
-        let global = self.add_object(&internal_name("", ".part"), class.into(), length);
-        self.fill_object(global, class.into(), &[], Some(elements));
-        self.add_to_relocate(|unit| unit.new_symbol(global));
-        let address = self.address_of(global);
-        self.tables.sequences.insert(elements, address);
-        address
+        let symbol = self.add_object(internal_name("", ".part"));
+        self.fill_object(symbol, class.into(), &[], Some(&key.1));
+        self.tables.sequences.insert(key, symbol);
+        symbol.into()
     }
 }
 

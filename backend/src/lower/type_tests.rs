@@ -6,39 +6,35 @@ use super::{
     code::{Code, Odds},
     memory::Region,
 };
+use crate::low::Block;
 use crate::{Builtin, Cause, ConstId, Constant};
-use inkwell::basic_block::BasicBlock;
 use milkwood_primitives::emitter::{Scalar, Service, Val};
 use milkwood_runtime::model::{field, word};
 
 /// Where a test goes on. Each test ends its block.
 #[derive(Clone, Copy)]
-pub(super) struct Arms<'c> {
-    pub yes: BasicBlock<'c>,
-    pub no: BasicBlock<'c>,
+pub(super) struct Arms {
+    pub yes: Block,
+    pub no: Block,
     pub odds: Odds,
 }
 
 impl<'c> Code<'_, 'c> {
     /// The outcome of `test` as a bit.
-    pub fn as_bit(&mut self, test: impl FnOnce(&mut Self, Arms<'c>)) -> Val {
+    pub fn as_bit(&mut self, test: impl FnOnce(&mut Self, Arms)) -> Val {
         let arms = Arms { yes: self.block("is"), no: self.block("is-not"), odds: Odds::Unknown };
         test(self, arms);
         let join = self.label("tested", [Scalar::Int(1)]);
         for (block, holds) in [(arms.yes, true), (arms.no, false)] {
             self.start(block);
             let bit = self.bit(holds);
-            self.goto(&join, &[bit]);
+            self.goto(join, &[bit]);
         }
-        self.enter(&join)[0]
+        self.enter(join)[0]
     }
 
     /// Continues if `test` passes. `fail` must end its block.
-    pub fn require(
-        &mut self,
-        test: impl FnOnce(&mut Self, Arms<'c>),
-        fail: impl FnOnce(&mut Self),
-    ) {
+    pub fn require(&mut self, test: impl FnOnce(&mut Self, Arms), fail: impl FnOnce(&mut Self)) {
         let arms =
             Arms { yes: self.block("checked"), no: self.block("wrong"), odds: Odds::Unknown };
         test(self, arms);
@@ -64,12 +60,12 @@ impl<'c> Code<'_, 'c> {
         self.not_equal(answer, 0)
     }
 
-    pub fn test_builtin(&mut self, object: Val, class: Builtin, subject: Subject, arms: Arms<'c>) {
+    pub fn test_builtin(&mut self, object: Val, class: Builtin, subject: Subject, arms: Arms) {
         let plan = self.unit.plan(Wanted::Builtin(class), subject);
         self.test_classes(object, &plan, arms);
     }
 
-    pub fn test_type(&mut self, object: Val, ty: ConstId, subject: Subject, arms: Arms<'c>) {
+    pub fn test_type(&mut self, object: Val, ty: ConstId, subject: Subject, arms: Arms) {
         let plan = self.unit.plan(Wanted::Type(ty), subject);
         for &part in &plan.by_value {
             let next = self.block("");
@@ -79,7 +75,7 @@ impl<'c> Code<'_, 'c> {
         self.test_classes(object, &plan, arms);
     }
 
-    fn test_value(&mut self, object: Val, ty: ConstId, subject: Subject, arms: Arms<'c>) {
+    fn test_value(&mut self, object: Val, ty: ConstId, subject: Subject, arms: Arms) {
         let narrow_to = |code: &mut Self, class| {
             let yes = code.block("");
             code.test_builtin(object, class, subject, Arms { yes, ..arms });
@@ -118,7 +114,7 @@ impl<'c> Code<'_, 'c> {
         self.fork(holds, arms.odds, arms.yes, arms.no);
     }
 
-    fn test_classes(&mut self, object: Val, plan: &Plan, Arms { yes, no, odds }: Arms<'c>) {
+    fn test_classes(&mut self, object: Val, plan: &Plan, Arms { yes, no, odds }: Arms) {
         let Plan { ref immediate, ref unwanted, ref open, takes_heap, .. } = *plan;
         // Often the tag alone decides, and what is not wanted is the easier to tell.
         if takes_heap && unwanted.is_empty() {

@@ -4,7 +4,7 @@ use super::{
     pack,
     program::Program,
     simplify::loop_blocks,
-    types::{Analysis, Facts, Ty, Universe},
+    types::{Analysis, Atom, Facts, Ty, Universe},
 };
 use crate::{
     Builtin, ConstId, Constant, Module,
@@ -38,7 +38,7 @@ pub(super) fn run(program: &mut Program, facts: &mut Facts) {
             hints.subject = subject(module, &universe, op, types);
             if let (Op::Invoke, &[callee, _, ..]) = (op, types) {
                 let is_busy = !hints.settled && (in_loop[block] || is_method);
-                hints.probes = is_busy && universe.is_all(callee, Builtin::Generic);
+                hints.probes = is_busy && all_accept(module, &universe, callee, types.len() - 1);
             }
             if let (Op::Store(_) | Op::StoreElement(_), Some(value)) = (op, types.last()) {
                 hints.no_barrier = universe.sets.is_subset(value.set, universe.immediates);
@@ -52,6 +52,17 @@ pub(super) fn run(program: &mut Program, facts: &mut Facts) {
         module.functions[function].body = Some(body);
     }
     vectors.finish(program, facts);
+}
+
+/// Whether `callee` is a generic function that takes `count` arguments.
+fn all_accept(module: &Module, universe: &Universe, callee: Ty, count: usize) -> bool {
+    let accepts = |atom| match universe.atom(atom) {
+        Atom::Constant(constant) if let Constant::Generic(generic) = module[constant] => {
+            module.generics[generic].signature.accepts_count(count)
+        }
+        _ => false,
+    };
+    !callee.is_nothing() && universe.sets.members(callee.set).all(accepts)
 }
 
 fn subject(module: &mut Module, universe: &Universe, op: Op, types: &[Ty]) -> Option<ConstId> {

@@ -18,6 +18,7 @@ mod target;
 
 pub(crate) use ids::owns_its_ids;
 pub(crate) use report::described;
+pub(crate) use symbols::is_library_name;
 pub(crate) use target::fits_target;
 
 use crate::{Error, Module, ir::Hierarchy, text::Global};

@@ -7,12 +7,29 @@ use crate::{ir::Linkage, text::Global};
 const RESERVED: &[(&str, &str)] = &[("mw_", "the runtime"), ("llvm.", "LLVM"), (".", "sections")];
 
 /// What the runtime takes from the C library, and what LLVM may call for any copy or comparison.
-const NEEDED: &str = "_Unwind_Resume _exit abort atexit backtrace bcmp calloc clock_gettime exit ferror \
-    fflush fputc free fwrite getauxval getenv getpid getrlimit gettid madvise malloc memcmp \
-    memcpy memmove memset mmap munmap poll posix_memalign pthread_attr_destroy \
-    pthread_attr_getstack pthread_getattr_np pthread_getspecific pthread_key_create \
-    pthread_key_delete pthread_self pthread_setspecific realloc snprintf stderr stdout strlen \
-    strtod sysconf";
+const NEEDED: &str = "_Unwind_Resume __cxa_atexit __cxa_finalize __errno_location _exit abort atexit \
+    backtrace bcmp calloc clock_gettime dl_iterate_phdr dladdr dlopen exit faccessat fclose ferror \
+    fflush fopen fputc fread free freelocale fwrite getauxval getenv getpid getrlimit gettid madvise \
+    malloc memcmp memcpy memmove memset mincore mmap mprotect munmap newlocale poll posix_memalign \
+    pthread_attr_destroy pthread_attr_getstack pthread_getattr_np pthread_getspecific \
+    pthread_key_create pthread_key_delete pthread_self pthread_setspecific realloc sem_init sem_post \
+    sem_trywait snprintf stderr stdout strlen strtod sysconf uselocale";
+
+/// How the names start of what LLVM calls for arithmetic that a processor lacks.
+const ARITHMETIC: &str = "__aeabi_ __ashl __ashr __clz __ctz __div __fix __float __lshr __mod __mul __popcount __udiv __umod";
+
+/// Whether `name` always means the C library's, unless the host itself declares it.
+pub(crate) fn is_library_name(name: &str) -> bool {
+    NEEDED.split_whitespace().any(|needed| needed == name)
+        || ARITHMETIC.split_whitespace().any(|start| name.starts_with(start) && is_helper(name))
+}
+
+/// libgcc ends such a name with the machine mode of its operands, and perhaps their number.
+fn is_helper(name: &str) -> bool {
+    let stem = name.trim_end_matches(|c: char| c.is_ascii_digit());
+    name.starts_with("__aeabi_")
+        || ["si", "di", "ti", "sf", "df"].iter().any(|it| stem.ends_with(it))
+}
 
 pub(super) fn check(name: &str, linkage: Linkage) -> Check {
     let shown = Global(name);
@@ -31,7 +48,7 @@ pub(super) fn check(name: &str, linkage: Linkage) -> Check {
         );
     }
     require!(
-        linkage == Linkage::Extern || !NEEDED.split_whitespace().any(|needed| needed == name),
+        linkage == Linkage::Extern || !is_library_name(name),
         Duplicate,
         "`{shown}` cannot be exported: it would replace the C library's, which the runtime uses"
     );

@@ -26,7 +26,8 @@ enum Command {
 
 fn main() -> ExitCode {
     match Arguments::parse().command {
-        Command::Compile(action) => action.perform(mwdylan::compile),
+        // SAFETY: the user asked for this program to run, and the process is its own now.
+        Command::Compile(action) => unsafe { action.perform_in_process(mwdylan::compile) },
         Command::Repl(repl) => repl.perform(),
     }
 }

@@ -133,9 +133,12 @@ fn an_unhandled_error_names_its_callers() {
     };
     let callers = [
         "error: division by zero\n",
-        "  called from descend, defined at walk.dylan:11 (4 frames)\n",
-        "  called from guard, defined at walk.dylan:32\n",
-        "  called from top-level, defined at walk.dylan:37\n",
+        "  called from walk.dylan:9:31 in halve\n",
+        "  called from walk.dylan:13:18 in descend\n",
+        "  called from walk.dylan:13:44 in descend (3 frames)\n",
+        "  called from walk.dylan:33:57 in guard.block\n",
+        "  called from walk.dylan:33:10 in guard\n",
+        "  called from walk.dylan:37:20 in top-level\n",
         "  called from main\n",
     ];
     for target in Target::RUNNABLE {

@@ -171,7 +171,7 @@ pub enum Memory {
 /// What a C function may do to memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum CEffects {
-    /// Nothing that matters: `errno` is ignored.
+    /// Nothing, except that it may set `errno`.
     None,
     /// Read it.
     Reads,
@@ -268,6 +268,14 @@ pub trait Emitter {
         arguments: &[Val],
         result: Option<Scalar>,
     ) -> Option<Val>;
+    /// Calls the function of C's mathematics library that is `name` for doubles. The arguments
+    /// and the result are floats of one width.
+    fn call_math(&mut self, name: &str, arguments: &[Val]) -> Val {
+        let ty = self.type_of(arguments[0]);
+        let symbol = format!("{name}{}", if ty == Scalar::F32 { "f" } else { "" });
+        self.call_c(&symbol, CEffects::None, arguments, Some(ty)).expect("it has a result type")
+    }
+
     /// Does `op`.
     fn machine(&mut self, op: Machine, arguments: &[Val]) -> Option<Val>;
 }

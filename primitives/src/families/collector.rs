@@ -31,6 +31,7 @@ pub(super) fn primitives() -> Vec<Descriptor> {
         primitive! {
             /// Keeps `x` alive until a matching `unpin-object`, and returns it.
             "pin-object"(x: Object) -> Object, [],
+            role: Escapes,
             |e| {
                 e.call_service(Service::Pin, &[x]);
                 x
@@ -58,12 +59,14 @@ pub(super) fn primitives() -> Vec<Descriptor> {
         },
         primitive! {
             /// A reference to `target` that does not keep it alive.
-            "make-weak-reference"(target: Object) -> Object, [SideEffectFree], classes: [Weak],
+            "make-weak-reference"(target: Object) -> Object, [SideEffectFree],
+            role: Escapes, classes: [Weak],
             |e| e.call_service(Service::MakeWeak, &[target])
         },
         primitive! {
             /// The target of a weak reference, or `#f` once that has been collected.
             "weak-reference-target"(reference: Object) -> Object, [CanSignal],
+            role: Escapes,
             |e| {
                 e.check_instance(reference, Builtin::Weak);
                 e.load_field(reference, Builtin::Weak, "target", Memory::Aligned)
@@ -72,12 +75,13 @@ pub(super) fn primitives() -> Vec<Descriptor> {
         primitive! {
             /// An ephemeron, which keeps `value` alive only while something else reaches `key`.
             "make-ephemeron"(key: Object, value: Object) -> Object, [SideEffectFree],
-            classes: [Ephemeron],
+            role: Escapes, classes: [Ephemeron],
             |e| e.call_service(Service::MakeEphemeron, &[key, value])
         },
         primitive! {
             /// The key of an ephemeron, or `#f` once that has been collected.
             "ephemeron-key"(ephemeron: Object) -> Object, [CanSignal],
+            role: Escapes,
             |e| {
                 let key = checked_key(e, ephemeron);
                 let (broken, none) = (e.equal(key, BROKEN), e.word(word::FALSE));
@@ -87,6 +91,7 @@ pub(super) fn primitives() -> Vec<Descriptor> {
         primitive! {
             /// The value of an ephemeron, or `#f` once its key has been collected.
             "ephemeron-value"(ephemeron: Object) -> Object, [CanSignal],
+            role: Escapes,
             |e| {
                 e.check_instance(ephemeron, Builtin::Ephemeron);
                 e.load_field(ephemeron, Builtin::Ephemeron, "value", Memory::Aligned)
@@ -95,6 +100,7 @@ pub(super) fn primitives() -> Vec<Descriptor> {
         primitive! {
             /// Replaces the value of an ephemeron, unless that is broken, and returns `value`.
             "ephemeron-value-setter"(value: Object, ephemeron: Object) -> Object, [CanSignal],
+            role: Escapes,
             |e| {
                 let key = checked_key(e, ephemeron);
                 let (whole, offset) = (e.not_equal(key, BROKEN), e.words_to_bytes(field::FIRST + 1));
@@ -114,6 +120,7 @@ pub(super) fn primitives() -> Vec<Descriptor> {
         primitive! {
             /// Has `next-finalisable` return `x` once a collection finds that nothing reaches it.
             "finalise-when-unreachable"(x: Object), [],
+            role: Escapes,
             |e| {
                 e.call_service(Service::Finalise, &[x]);
             }

@@ -2,7 +2,7 @@
 
 use crate::{
     Descriptor,
-    emitter::{Binary, CEffects, Comparison, Conversion, Emitter, Scalar, Unary, Val},
+    emitter::{Binary, Comparison, Conversion, Scalar, Unary},
     primitive,
 };
 
@@ -65,19 +65,19 @@ macro_rules! width {
                 all.push(primitive! {
                     #[doc = summary]
                     { named(name) }(x: $F) -> $F, [Pure],
-                    |e| libm(e, name, &[x])
+                    |e| e.call_math(name, &[x])
                 });
             }
             all.extend([
                 primitive! {
                     /// The angle in radians from the x axis to the point (`x`, `y`).
                     { named("atan2") }(y: $F, x: $F) -> $F, [Pure],
-                    |e| libm(e, "atan2", &[y, x])
+                    |e| e.call_math("atan2", &[y, x])
                 },
                 primitive! {
                     /// `x` to the power `y`, as C's `pow` has it.
                     { named("expt") }(x: $F, y: $F) -> $F, [Pure],
-                    |e| libm(e, "pow", &[x, y])
+                    |e| e.call_math("pow", &[x, y])
                 },
                 primitive! {
                     /// The word nearest to the whole part of `x`, or 0 for a NaN.
@@ -112,13 +112,6 @@ macro_rules! width {
 }
 width!(singles, "single-float", F32);
 width!(doubles, "double-float", F64);
-
-/// Calls the C function that is `name` for doubles.
-fn libm(e: &mut dyn Emitter, name: &str, arguments: &[Val]) -> Val {
-    let ty = e.type_of(arguments[0]);
-    let suffix = if ty == Scalar::F32 { "f" } else { "" };
-    e.call_for(&format!("{name}{suffix}"), CEffects::None, arguments, ty)
-}
 
 fn casts() -> Vec<Descriptor> {
     const HALF: Scalar = Scalar::Int(32);

@@ -70,6 +70,17 @@ fn process() -> Vec<Descriptor> {
             }
         },
         primitive! {
+            /// A new vector of at most `most` places of the running calls, from this one outward.
+            /// Each is a vector of a function's name or `#f`, a file's or `#f`, a line and a column.
+            "backtrace"(most: Word) -> Object, [DynamicExtent], classes: [Vector],
+            |e| backtrace(e, most, false)
+        },
+        primitive! {
+            /// The same from the place of the error whose error function is running, if there is one.
+            "error-backtrace"(most: Word) -> Object, [DynamicExtent], classes: [Vector],
+            |e| backtrace(e, most, true)
+        },
+        primitive! {
             /// Ends the program with an unhandled error that shows the string `message`.
             "fail"(message: Object), [CanSignal], role: Inspects,
             |e| {
@@ -79,6 +90,11 @@ fn process() -> Vec<Descriptor> {
             }
         },
     ]
+}
+
+fn backtrace(e: &mut dyn Emitter, most: Val, of_error: bool) -> Val {
+    let of_error = e.word(u32::from(of_error));
+    e.call_service(Service::Backtrace, &[most, of_error])
 }
 
 /// A heap has one mutator, so each variable is one root.

@@ -2,8 +2,10 @@
 
 use crate::emitter::{Binary, Comparison, Conversion, Overflowing, Scalar, Unary};
 
+/// For the compiler's own folding of the same operations.
+#[doc(hidden)]
 #[derive(Clone, Copy)]
-pub(super) struct Number {
+pub struct Number {
     pub ty: Scalar,
     /// Zero above the type's size.
     pub bits: u128,

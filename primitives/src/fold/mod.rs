@@ -9,7 +9,7 @@ use crate::{
         Round, Scalar, Service, Unary, Val, Vals,
     },
 };
-use evaluate::Number;
+pub use evaluate::Number;
 use milkwood_runtime::model::word::{FALSE, TRUE};
 use smallvec::SmallVec;
 

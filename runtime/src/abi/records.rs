@@ -29,9 +29,9 @@ pub mod context {
 pub mod wind {
     /// The next record outward.
     pub const PREVIOUS: u32 = 0;
-    /// The exit function of a block, the function of a cleanup, or [`BARRIER`].
+    /// The exit function of a block, the stack pointer of a cleanup's frame, or [`BARRIER`].
     pub const OBJECT: u32 = 1;
-    /// The stack pointer that `mw_catch` saved, or zero for a cleanup.
+    /// The stack pointer that `mw_catch` saved, or the function of a cleanup.
     pub const STACK: u32 = 2;
     /// Words in the record of a block or a cleanup. Generated code may keep more after them.
     pub const WORDS: u32 = 3;
@@ -67,8 +67,9 @@ pub mod module {
     pub const RESOLVE_ENTRY: u32 = 10;
     /// `REGISTER_ARGUMENTS` uniform entries that look the class of that argument up in a table.
     pub const DISPATCH_ENTRIES: u32 = 11;
-    /// The address of its last table of [`frames`](super::frames), or zero for no backtraces.
-    pub const FRAMES: u32 = 15;
+    /// The address of the addresses of its tables of [`call_sites`](super::call_sites), which end
+    /// with a zero. Itself zero for no backtraces.
+    pub const CALL_SITES: u32 = 15;
     /// The function that runs its initialisers, or zero.
     pub const INITIALISE: u32 = 16;
     /// Set by the runtime when an entry into this module is to run [`Service::NextToStart`]'s
@@ -106,19 +107,26 @@ pub mod module {
     pub const WORDS: u32 = 30;
 }
 
-/// Names some routines that lie side by side. Each ends where the next begins.
-pub mod frames {
-    /// The address of another such table, or zero.
-    pub const PREVIOUS: u32 = 0;
-    /// The address of the addresses of the routines. The last of them has no name.
-    pub const STARTS: u32 = 1;
-    /// How many such addresses there are.
-    pub const COUNT: u32 = 2;
-    /// The address of two zero-terminated texts for each routine: the name of the host's function,
-    /// and where that is defined. Either may be empty.
-    pub const NAMES: u32 = 3;
-    /// Words in the table.
-    pub const WORDS: u32 = 4;
+/// What a backtrace learns from a return address.
+///
+/// A table is pairs of 32-bit fields, in any order: the distance from the first field to an address
+/// in the code, and a *site*. A distance of zero ends it. A return address has the site of the
+/// nearest address from there on. A site is the index of a place, above some flags.
+pub mod call_sites {
+    /// The address is in the first block of a function, so no call before it is described.
+    pub const FUNCTION_START: u32 = u32::MAX;
+    /// The frame is the back end's own, and a backtrace leaves it out.
+    pub const SILENT: u32 = 0;
+    /// The frame signals for its caller, whose own call has no site.
+    pub const FOR_CALLER: u32 = 1;
+    /// The error has the place of the call that led here.
+    pub const AT_CALL: u32 = 2;
+    /// The call is that of the error function.
+    pub const HANDLING: u32 = 4;
+    /// The call may become a jump, and then has no entry.
+    pub const TAIL: u32 = 8;
+    /// The index of the place starts at this bit.
+    pub const PLACE_SHIFT: u32 = 4;
 }
 
 /// What the collector and dispatch know about a class. An id that is not in use has zeros.

@@ -56,6 +56,9 @@ services! {
     BeginError mw_begin_error(cause, value, detail, module, place) Writes;
     /// Reports an error that nothing handled: to the JIT's caller, else by ending the program.
     Unhandled mw_unhandled(cause, value, detail, module, place) Ends;
+    /// A vector of at most `most` places of running calls: from its own, or unless `of_error` is
+    /// zero from the innermost error that is being handled.
+    Backtrace mw_backtrace(most, of_error) Collects;
     /// Forgets the errors that an exit to the block with this wind record leaves behind, and
     /// closes their reserves.
     Recover mw_recover(record) Writes;
@@ -68,6 +71,8 @@ services! {
     Allocate mw_allocate(bytes) Collects;
     /// The write barrier's slow path: `count` words at `address` in a watched object changed.
     Remember mw_remember(object, address, count) Writes;
+    /// The same for one word, which now holds `value`. It touches no word of the object but the header.
+    RememberWord mw_remember_word(object, address, value) Writes;
     /// Collects now: everything, or if `full` is zero only the young. Returns `#t`.
     Collect mw_collect(full) Collects;
     /// The address of `count` zeroed words that are scanned conservatively.

@@ -98,7 +98,10 @@ impl Context {
         let flags = Object::count(flags & (REST | KEYS | ALL_KEYS) as usize);
         let signature = self.record(Builtin::Signature, &[name, types, none, flags])?;
         let (entry, no) = (self.resolve_entry(), Object::FALSE);
-        self.record(Builtin::Generic, &[entry, Object(0), no, name, signature, none, no])
+        let surplus =
+            Object(model::field::surplus_mask(Signature(signature).takes_more()) as usize);
+        let fields = [entry, Object(0), no, Object(required), surplus, name, signature, none, no];
+        self.record(Builtin::Generic, &fields)
     }
 
     pub fn add_method(

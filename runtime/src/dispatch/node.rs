@@ -140,8 +140,10 @@ impl Context {
         for &(part, value) in parts {
             state[part as usize] = value;
         }
-        let fields =
-            [self.resolve_entry(), Object(0), Object::FALSE, generic.0, self.vector(&state)?];
+        let [required, surplus] = [field::DISPATCH_REQUIRED, field::DISPATCH_SURPLUS]
+            .map(|it| generic.0.get(it as usize));
+        let (entry, state) = (self.resolve_entry(), self.vector(&state)?);
+        let fields = [entry, Object(0), Object::FALSE, required, surplus, generic.0, state];
         self.record(Builtin::DispatchNode, &fields).map(Node)
     }
 

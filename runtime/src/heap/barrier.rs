@@ -22,21 +22,30 @@ pub(super) struct Remembered {
 
 impl Heap {
     /// Notes that `count` words at `address` in a watched object have changed.
-    #[inline]
     pub fn remember(&mut self, object: Object, address: usize, count: usize) {
-        let extent = self.space.extent;
-        if !object.0.is_multiple_of(BLOCK_BYTES)
-            || !matches!(self.space.block_of(object), Block::Large { .. })
-        {
-            return self.remember_whole(object);
-        }
-        let is_known = || {
-            self.space.blocks.cards().get(address / WORD / CARD_WORDS)
-                || !extent.is_unmarked(object.get((address - object.0) / WORD))
-        };
-        if count > 1 || (count == 1 && !is_known()) {
+        if !self.is_large(object) {
+            self.remember_whole(object);
+        } else if count > 0 {
             self.remember_cards(object, address / WORD, count);
         }
+    }
+
+    /// The same for one word, which now holds `value`.
+    #[inline]
+    pub fn remember_word(&mut self, object: Object, address: usize, value: Object) {
+        if !self.is_large(object) {
+            self.remember_whole(object);
+        } else if !self.space.blocks.cards().get(address / WORD / CARD_WORDS)
+            && self.space.extent.is_unmarked(value)
+        {
+            self.remember_cards(object, address / WORD, 1);
+        }
+    }
+
+    #[inline]
+    fn is_large(&self, object: Object) -> bool {
+        object.0.is_multiple_of(BLOCK_BYTES)
+            && matches!(self.space.block_of(object), Block::Large { .. })
     }
 
     #[inline(never)]

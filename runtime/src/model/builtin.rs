@@ -102,13 +102,14 @@ builtins! {
     /// The root of its own dispatch cache, so it starts like a node. `methods` is a vector that
     /// alternates functions and their vectors of specialisers; `sealed` is a boolean.
     Generic "<generic-function>": Function {
-        "entry": Pointer, "mask": Word, "table": Object,
+        "entry": Pointer, "mask": Word, "table": Object, "required": Word, "surplus": Word,
         "name": Object, "signature": Object, "methods": Object, "sealed": Object
     };
     /// A step of a dispatch cache. `table` is a vector of `mask + 1` pairs: a tagged class id,
     /// and the function to go on with. The rest belongs to the runtime.
     DispatchNode "<dispatch-node>": Function {
-        "entry": Pointer, "mask": Word, "table": Object, "generic": Object, "state": Object
+        "entry": Pointer, "mask": Word, "table": Object, "required": Word, "surplus": Word,
+        "generic": Object, "state": Object
     };
     /// The exit function of one activation of a block.
     Exit "<exit>": Function { "entry": Pointer };
@@ -169,4 +170,13 @@ pub mod field {
     pub const DISPATCH_MASK: u32 = 2;
     /// The table of a generic function or dispatch node.
     pub const DISPATCH_TABLE: u32 = 3;
+    /// How many arguments the generic function requires.
+    pub const DISPATCH_REQUIRED: u32 = 4;
+    /// The bits that the number of further arguments must not have; see [`surplus_mask`].
+    pub const DISPATCH_SURPLUS: u32 = 5;
+
+    /// All bits, or for a function that takes further arguments just a bit that a deficit has.
+    pub const fn surplus_mask(takes_more: bool) -> u32 {
+        if takes_more { 1 << 31 } else { u32::MAX }
+    }
 }

@@ -30,7 +30,8 @@ unsafe extern "C" {
     safe fn gettid() -> c_int;
     safe fn pthread_self() -> c_ulong;
     safe fn __errno_location() -> *mut c_int;
-    fn access(path: *const c_char, mode: c_int) -> c_int;
+    // A host may well export a function that is named `access`.
+    fn faccessat(folder: c_int, path: *const c_char, mode: c_int, flags: c_int) -> c_int;
     fn mincore(at: usize, bytes: usize, resident: &mut u8) -> c_int;
     fn mprotect(at: usize, bytes: usize, access: c_int) -> c_int;
     fn pthread_getattr_np(thread: c_ulong, attributes: &mut ThreadAttributes) -> c_int;
@@ -105,7 +106,7 @@ fn claim(top: usize, wanted: usize) -> usize {
     // A read by the kernel grows a stack as ours would, but fails without a signal.
     // SAFETY: the kernel checks the address, and the call changes nothing.
     let is_granted = |&bytes: &usize| unsafe {
-        access((top - bytes) as *const c_char, 0) == 0 || *__errno_location() != EFAULT
+        faccessat(-1, (top - bytes) as *const c_char, 0, 0) == 0 || *__errno_location() != EFAULT
     };
     let halve = |&bytes: &usize| Some(bytes / 2).filter(|&half| half >= LEAST_CLAIM_BYTES);
     // Valgrind grows its stack only for the program's own accesses.

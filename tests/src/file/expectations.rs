@@ -11,9 +11,13 @@ pub(super) struct Expectations<'t> {
     pub status: i32,
     pub errors: Vec<&'t str>,
     pub checks: Vec<Check<'t>>,
+    /// Those on the low IR.
+    pub low_checks: Vec<Check<'t>>,
     pub links: Vec<&'t str>,
     /// Whether it cannot run as an open module.
     pub is_closed: bool,
+    /// Whether it relies on machine code that milkwood itself made.
+    pub needs_own_code: bool,
     /// That of the run under stress.
     pub setup: Setup,
 }
@@ -25,18 +29,21 @@ pub(super) struct Check<'t> {
     pub is_present: bool,
 }
 
-const KEYS: [&str; 11] = [
+const KEYS: [&str; 14] = [
     "run",
     "output",
     "status",
     "error",
     "check",
     "check-not",
+    "low",
+    "low-not",
     "stack",
     "stress",
     "env",
     "link",
     "closed",
+    "own-code",
 ];
 
 impl<'t> Expectations<'t> {
@@ -71,7 +78,13 @@ impl<'t> Expectations<'t> {
             "status" => self.status = value.trim().parse().map_err(|_| malformed())?,
             "error" => self.errors.push(value.trim()),
             "link" => self.links.push(value.trim()),
-            "closed" if value.trim().is_empty() => return Err("`closed` takes a reason".into()),
+            "closed" | "own-code" if value.trim().is_empty() => {
+                return Err(format!("`{key}` takes a reason"));
+            }
+            "low" | "low-not" => {
+                self.low_checks.push(Check { line, text: value.trim(), is_present: key == "low" })
+            }
+            "own-code" => self.needs_own_code = true,
             "closed" => self.is_closed = true,
             "stack" => self.setup.stack = Some(size(value).ok_or_else(malformed)?),
             "stress" => self.setup.stress = Some(size(value).ok_or_else(malformed)?),

@@ -40,15 +40,20 @@ impl FileTest {
             let suits = |runner: &&Runner| {
                 runner.target().word_size() == word
                     && !(expectations.is_closed && **runner == Runner::Parts)
+                    && !(expectations.needs_own_code
+                        && matches!(runner, Runner::Llvm | Runner::Bitcode))
             };
             let runners: Vec<_> = runners.iter().filter(suits).collect();
             for (&runner, level) in runners.iter().flat_map(|&r| LEVELS.map(|level| (r, level))) {
                 let verdict = self.run_on(runner, level, &source, &expectations);
                 failures.extend(verdict.err().map(|e| (format!("{runner} -{level:?}"), e)));
             }
-            if !runners.is_empty() && !expectations.checks.is_empty() {
-                let verdict = optimised(&module, target)
-                    .and_then(|text| checks::check(&text, &expectations.checks));
+            let forms = [(Emit::Ir, &expectations.checks), (Emit::Low, &expectations.low_checks)];
+            for (form, checks) in
+                forms.into_iter().filter(|it| !runners.is_empty() && !it.1.is_empty())
+            {
+                let verdict =
+                    optimised(&module, target, form).and_then(|text| checks::check(&text, checks));
                 failures.extend(verdict.err().map(|e| (optimiser_name(word), e)));
             }
         }
@@ -120,9 +125,9 @@ fn problem(outcome: &Outcome, progress: &Progress, expected: &Expectations) -> O
     }
 }
 
-fn optimised(module: &Module, target: Target) -> Result<String, String> {
+fn optimised(module: &Module, target: Target, form: Emit) -> Result<String, String> {
     let compilation = module.compile(&Options::new(target, Level::O2));
-    compilation.and_then(|compilation| compilation.text(Emit::Ir)).map_err(|e| e.to_string())
+    compilation.and_then(|compilation| compilation.text(form)).map_err(|e| e.to_string())
 }
 
 fn optimiser_name(word: WordSize) -> String {

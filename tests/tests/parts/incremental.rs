@@ -232,10 +232,7 @@ fn a_backtrace_runs_through_several_parts() {
     let mut session = Session::new(Level::O0);
     session.add("part @bad\nredefine func @answer() -> object {\n  signal overflow\n}\n").unwrap();
     let message = session.call("ask", &Handle::FALSE).unwrap_err().to_string();
-    assert!(
-        message.contains("part.mw:3:3 in answer") && message.contains("called from ask"),
-        "{message}"
-    );
+    assert!(message.contains("part.mw:3:3 in answer") && message.contains(" in ask"), "{message}");
 }
 
 #[test]

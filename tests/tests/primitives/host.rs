@@ -65,3 +65,17 @@ fn cannot_take_a_name_twice() {
     assert_eq!(error.to_string(), "the primitive `saturating-add` exists already");
     assert_eq!(Table::standard().find("saturating-add"), None);
 }
+
+#[test]
+fn a_template_with_the_wrong_types_is_an_error() {
+    let mut module = Module::new();
+    module.register_primitive(primitive! {
+        /// It adds a word to a float.
+        "mixed"(x: Word, y: F64) -> Word, [],
+        |e| e.add(x, y)
+    });
+    let function = module.export("f", Signature::new([Type::Word, Type::F64], [Type::Word]));
+    module.define(function, |b, arguments| b.op("mixed", arguments));
+    let error = module.compile(&Options::default()).unwrap().emit(Emit::Object).unwrap_err();
+    assert!(error.to_string().contains("has operands of the wrong types"), "{error}");
+}

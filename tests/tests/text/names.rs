@@ -139,6 +139,10 @@ fn no_export_replaces_what_the_runtime_calls() {
         needed.extend(undefined.map(|symbol| symbol.name().unwrap()));
     }
     assert!(needed.contains(&"mmap"));
+    for ordinary in ["access", "open", "read", "write", "close", "log", "time", "__divide"] {
+        assert!(parse(&format!("export array @{ordinary}: u8[1]")).verify().is_ok(), "{ordinary}");
+    }
+    needed.extend(["__divdi3", "__aeabi_ldivmod", "__floattidf"]);
     let is_accepted = |name: &&str| parse(&format!("export array @{name}: u8[1]")).verify().is_ok();
     needed.retain(is_accepted);
     assert!(needed.is_empty(), "the verifier lets a module replace {needed:?}");
@@ -148,7 +152,8 @@ fn no_export_replaces_what_the_runtime_calls() {
 fn no_export_replaces_what_a_primitive_calls() {
     let mistakes = |operation| {
         let code = format!("export func @sin(%x: f64) -> f64 {{ %y = {operation} %x\nreturn %y }}");
-        diagnostics(parse(&code).compile(&Options::default()).unwrap().emit(Emit::Object))
+        let options = Options::new("x86_64-unknown-freebsd".parse().unwrap(), Level::O2);
+        diagnostics(parse(&code).compile(&options).unwrap().emit(Emit::Object))
     };
     assert_eq!(mistakes("double-float-cos"), []);
     assert_eq!(
@@ -160,15 +165,15 @@ fn no_export_replaces_what_a_primitive_calls() {
 
 #[test]
 fn an_external_array_may_have_the_name_of_what_a_primitive_calls() {
-    let [address, call] = ["call @use(@sin)", "%y = double-float-sin %x"];
+    let [address, call] = ["call @use(@sinf64)", "%y = double-float-sin %x"];
     for (first, second) in [(address, call), (call, address)] {
         let text = format!(
-            "extern array @sin\nextern func @use(pointer)
+            "extern array @sinf64\nextern func @use(pointer)
             export func @f(%x: f64) -> f64 {{ {first}\n{second}\nreturn %y }}"
         );
         let object = parse(&text).compile(&Options::default()).unwrap().emit(Emit::Object).unwrap();
         let object = object::File::parse(&*object).unwrap();
         let names = object.symbols().map(|symbol| symbol.name().unwrap());
-        assert_eq!(names.filter(|name| name.starts_with("sin")).collect::<Vec<_>>(), ["sin"]);
+        assert_eq!(names.filter(|name| name.starts_with("sin")).collect::<Vec<_>>(), ["sinf64"]);
     }
 }

@@ -1,6 +1,6 @@
 //! Carrying out an action, and reporting how it went.
 
-use super::{Action, Build, Common, Run, Source, timings::Timings};
+use super::{Action, Build, Common, Run, Source, run::in_child, timings::Timings};
 use crate::{Compilation, Emit, Error, Module, Options, driver::header};
 use milkwood_runtime::abi::UNHANDLED_STATUS;
 use std::{
@@ -13,23 +13,39 @@ use tracing::info_span;
 
 impl Action {
     /// Reads the source files, has `translate` make a module of them, and does the rest. Errors
-    /// go to standard error. This is meant to be the last thing that a process does, since `run`
-    /// hands the process over to the program.
+    /// go to standard error. `run` gives the program a process of its own.
     pub fn perform(&self, translate: impl FnOnce(&[Source]) -> Result<Module, Error>) -> ExitCode {
-        watch_standard_output();
-        self.try_perform(translate).unwrap_or_else(|error| {
-            report_error(&error);
-            match error {
-                Error::Unhandled { .. } => ExitCode::from(UNHANDLED_STATUS as u8),
-                _ => ExitCode::FAILURE,
-            }
-        })
+        // SAFETY: whatever the program does, it does to another process.
+        let run = |run: &Run, compilation: &_, ready: &dyn Fn()| unsafe {
+            in_child(|| conclude(run.perform(compilation, ready)))
+        };
+        conclude(self.try_perform(translate, run)).into()
+    }
+
+    /// Like [`Self::perform`], but `run` hands this very process over to the program, which is
+    /// where a debugger or a profiler expects it. It is meant to be the last thing that `main` does.
+    ///
+    /// # Safety
+    ///
+    /// The program may do anything that C can, so it must be right in its use of unchecked
+    /// primitives and C functions.
+    pub unsafe fn perform_in_process(
+        &self,
+        translate: impl FnOnce(&[Source]) -> Result<Module, Error>,
+    ) -> ExitCode {
+        // SAFETY: as the caller promises.
+        let run = |run: &Run, compilation: &_, ready: &dyn Fn()| unsafe {
+            run.perform(compilation, ready)
+        };
+        conclude(self.try_perform(translate, run)).into()
     }
 
     fn try_perform(
         &self,
         translate: impl FnOnce(&[Source]) -> Result<Module, Error>,
-    ) -> Result<ExitCode, Error> {
+        execute: impl FnOnce(&Run, &Compilation, &dyn Fn()) -> Result<u8, Error>,
+    ) -> Result<u8, Error> {
+        watch_standard_output();
         let (Self::Run(Run { common, .. })
         | Self::Build(Build { common, .. })
         | Self::Check(common)) = self;
@@ -42,14 +58,22 @@ impl Action {
         match self {
             Self::Run(run) => {
                 let show_timings = || timings.iter().for_each(|timings| report(timings));
-                return run.perform(&compile(module, &options)?, show_timings);
+                return execute(run, &compile(module, &options)?, &show_timings);
             }
             Self::Build(build) => build.perform(&compile(module, &options)?)?,
             Self::Check(_) => Compilation::check(&mut module, &options)?,
         }
         timings.inspect(|timings| report(timings));
-        Ok(ExitCode::SUCCESS)
+        Ok(0)
     }
+}
+
+/// Reports an error, and returns the exit status.
+fn conclude(outcome: Result<u8, Error>) -> u8 {
+    outcome.unwrap_or_else(|error| {
+        report_error(&error);
+        if matches!(error, Error::Unhandled { .. }) { UNHANDLED_STATUS as u8 } else { 1 }
+    })
 }
 
 impl Build {

@@ -4,7 +4,9 @@ use super::Run;
 use crate::{Compilation, Error, Jit, Options, Program};
 use std::{
     ffi::OsString,
-    process::{ExitCode, ExitStatus},
+    io::{self, Write},
+    os::unix::process::ExitStatusExt,
+    process::{self, ExitStatus},
 };
 
 enum Ready {
@@ -21,22 +23,28 @@ impl Run {
         Ok(options)
     }
 
-    pub(super) fn perform(
+    /// Returns the program's exit status.
+    ///
+    /// # Safety
+    ///
+    /// The program and its libraries may run in this process.
+    pub(super) unsafe fn perform(
         &self,
         compilation: &Compilation,
         when_ready: impl FnOnce(),
-    ) -> Result<ExitCode, Error> {
+    ) -> Result<u8, Error> {
         let name = self.common.sources().next().map(|path| path.as_os_str()).unwrap_or_default();
-        let ready = prepare(compilation)?;
+        // SAFETY: as the caller promises.
+        let ready = unsafe { prepare(compilation) }?;
         when_ready();
         match ready {
             Ready::Loaded(jit) => {
                 compilation.options.stack_size.map_or(Ok(()), |size| jit.set_stack_size(size))?;
                 let arguments = self.arguments.iter().map(OsString::as_os_str);
-                // SAFETY: the user asked for this program to run, and the process is its own now.
+                // SAFETY: as the caller promises.
                 let status = unsafe { jit.run_main([name].into_iter().chain(arguments)) };
                 jit.leave_code();
-                Ok(ExitCode::from(status? as u8))
+                Ok(status? as u8)
             }
             Ready::Linked(program) => {
                 let mut command = program.command_named(name)?;
@@ -55,11 +63,16 @@ fn prefers_linking(Options { link, debug_info, perf_map, .. }: &Options) -> bool
 }
 
 /// Tries both ways, since one needs tools and the other lacks the static parts of libraries.
-fn prepare(compilation: &Compilation) -> Result<Ready, Error> {
+///
+/// # Safety
+///
+/// The constructors of its libraries may run.
+unsafe fn prepare(compilation: &Compilation) -> Result<Ready, Error> {
     let link = || compilation.program().map(|program| Ready::Linked(program.into()));
     let load = || {
         let jit = Jit::new();
-        jit.load(compilation).map(|()| Ready::Loaded(jit))
+        // SAFETY: as the caller promises.
+        unsafe { jit.load_with_libraries(compilation) }.map(|()| Ready::Loaded(jit))
     };
     if prefers_linking(&compilation.options) {
         return link().or_else(|error| load().map_err(|_| error));
@@ -72,11 +85,27 @@ fn prepare(compilation: &Compilation) -> Result<Ready, Error> {
     })
 }
 
-/// A program that a signal ended is reported as a shell would.
-fn exit_code(status: ExitStatus) -> ExitCode {
-    #[cfg(unix)]
-    if let Some(signal) = std::os::unix::process::ExitStatusExt::signal(&status) {
-        return ExitCode::from(128 + signal as u8);
+/// Does `work` in a copy of this process, and returns the status that it ends with.
+pub(super) fn in_child(work: impl FnOnce() -> u8) -> Result<u8, Error> {
+    let failure = || Error::running("the program".as_ref())(io::Error::last_os_error());
+    _ = io::stdout().flush();
+    milkwood_runtime::flush_output();
+    // SAFETY: the child has only this thread, so at worst it waits for a lock that another held.
+    let child = unsafe { libc::fork() };
+    if child == 0 {
+        process::exit(work().into());
     }
-    ExitCode::from(status.code().unwrap_or(1) as u8)
+    let mut status = 0;
+    // SAFETY: `waitpid` writes one integer.
+    while child == -1 || unsafe { libc::waitpid(child, &mut status, 0) } == -1 {
+        if child == -1 || io::Error::last_os_error().kind() != io::ErrorKind::Interrupted {
+            return Err(failure());
+        }
+    }
+    Ok(exit_code(ExitStatus::from_raw(status)))
+}
+
+/// A program that a signal ended is reported as a shell would.
+fn exit_code(status: ExitStatus) -> u8 {
+    status.signal().map_or(status.code().unwrap_or(1), |signal| 128 + signal) as u8
 }

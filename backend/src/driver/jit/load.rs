@@ -1,10 +1,11 @@
 //! Giving each name that a module uses an address, and linking it.
 
-use super::{Definition, Jit, Loaded, orc, perf_map};
+use super::{Definition, Jit, Loaded, perf_map};
 use crate::{
-    Compilation, Error, Link, Module, Signature, System,
+    Architecture, Compilation, Error, Link, Module, Signature, System,
+    codegen::llvm::orc,
     driver::{
-        codegen::Product,
+        codegen::{HOST_IMPORT, Product},
         header::prototype,
         inputs::{self, FileKind, Input},
         symbols::{self, Symbols},
@@ -13,9 +14,13 @@ use crate::{
     ir::{self, Linkage},
 };
 use indexmap::IndexSet;
-use libloading::Library;
-use rustc_hash::FxHashMap;
-use std::{ffi::CString, path::PathBuf, sync::LazyLock};
+use libloading::{Library, os::unix};
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::{
+    ffi::{CString, c_int},
+    path::PathBuf,
+    sync::LazyLock,
+};
 use tracing::info_span;
 
 static RUNTIME: LazyLock<FxHashMap<&str, usize>> =
@@ -24,26 +29,53 @@ static RUNTIME: LazyLock<FxHashMap<&str, usize>> =
 impl Jit {
     /// Makes code for this processor, and links it with the inputs of its options.
     ///
-    /// Its C names are looked for in those inputs, among registered functions and the exports of
-    /// earlier modules, in its libraries, and in this process. Its exports hide earlier ones of
-    /// the same names from now on. If loading fails, the JIT stays as it was.
+    /// The C names that it declares are looked for in those inputs, among registered functions and
+    /// the exports of earlier modules, in its libraries, and in this process. Its primitives always
+    /// get the C library's. Its exports hide earlier ones of the same names from now on. If loading
+    /// fails, the JIT stays as it was.
     ///
     /// A whole module has a heap of its own. A [part](Module::begin_part) that was compiled
     /// separately joins the earlier parts, which must have been loaded, and [starts](Self::start)
     /// before the next call.
+    ///
+    /// No code runs, so each shared library of its options must be in this process already.
     pub fn load(&self, compilation: &Compilation) -> Result<(), Error> {
+        // SAFETY: this flag has no library loaded.
+        unsafe { self.load_with(compilation, libc::RTLD_NOLOAD) }
+    }
+
+    /// Like [`Self::load`], but also loads the shared libraries of its options.
+    ///
+    /// # Safety
+    ///
+    /// Their constructors run now, and their destructors when the JIT is freed. Both must be sound.
+    pub unsafe fn load_with_libraries(&self, compilation: &Compilation) -> Result<(), Error> {
+        // SAFETY: as the caller promises.
+        unsafe { self.load_with(compilation, 0) }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`open_libraries`].
+    unsafe fn load_with(&self, compilation: &Compilation, flags: c_int) -> Result<(), Error> {
         let (target, module) = (compilation.target(), &compilation.prepared.module);
         if !target.is_host() || target.system() != System::Linux {
+            return Err(Error::NeedsLinking(format!("code for {target}")));
+        }
+        // ORC links with RuntimeDyld there, which lacks the relocations of position-independent code.
+        if target.architecture() == Architecture::X86 {
             return Err(Error::NeedsLinking(format!("code for {target}")));
         }
         if let Some(argument) = compilation.options.link.arguments.first() {
             return Err(Error::NeedsLinking(format!("the link argument {}", argument.display())));
         }
-        let libraries = open_libraries(&compilation.options.link)?;
-        let inputs = inputs::gather(compilation, Product::JitObject)?;
+        // SAFETY: as the caller promises.
+        let libraries = unsafe { open_libraries(&compilation.options.link, flags) }?;
+        let mut inputs = inputs::gather(compilation, Product::JitObject)?;
 
         let _span = info_span!("load").entered();
         let (mut objects, mut tables) = (Vec::new(), Vec::new());
+        bind_to_inputs(&mut inputs)?;
         for input in &inputs {
             let Input::Object { name, bytes } = input else { continue };
             let symbols = symbols::read(name, bytes)?;
@@ -122,23 +154,53 @@ impl Loaded {
         names.retain(|name| !defined.contains(name.as_str()) && *name != "_GLOBAL_OFFSET_TABLE_");
 
         let (mut imports, mut missing) = (Vec::new(), Vec::new());
-        for name in names {
-            let earlier = self.names.get(name);
+        for symbol in names {
+            let name = symbol.strip_prefix(HOST_IMPORT).unwrap_or(symbol);
+            let mut earlier = self.names.get(name);
+            // The module's own object has no other use for a plain name than the C library's.
+            if tables[0].used.contains(symbol)
+                && !symbol.starts_with("mw_")
+                && earlier.take().is_some()
+            {
+                let mut others = tables[1..].iter().flat_map(|symbols| &symbols.used);
+                if others.any(|other| other == symbol) {
+                    let message =
+                        format!("`{name}` is the C library's to the module, but not to its C");
+                    return Err(Error::Mismatch(message));
+                }
+            }
             if let Some(Definition { signature: Some(actual), module: home, .. }) = earlier
                 && let Some(declared) = signature_of(module, name, Linkage::Extern)
             {
                 check_import(name, declared, actual, *home == heap)?;
             }
-            let address = (RUNTIME.get(name.as_str()).copied())
+            let address = (RUNTIME.get(name).copied())
                 .or(earlier.map(|definition| definition.address))
                 .or_else(|| find_in_process(name, libraries));
             match address {
-                Some(address) => imports.push((name.clone(), address)),
-                None if required.contains(name) => missing.push(name.clone()),
+                Some(address) => imports.push((symbol.clone(), address)),
+                None if required.contains(symbol) => missing.push(name.into()),
                 None => {}
             }
         }
+        let missing = Vec::from_iter(IndexSet::<String>::from_iter(missing));
         if missing.is_empty() { Ok(imports) } else { Err(Error::Undefined(missing)) }
+    }
+}
+
+/// Lets the module call what its other inputs define under their own names.
+fn bind_to_inputs(inputs: &mut [Input]) -> Result<(), Error> {
+    let [Input::Object { bytes: own, .. }, others @ ..] = inputs else { return Ok(()) };
+    let mut defined = FxHashSet::default();
+    for input in others {
+        if let Input::Object { name, bytes } = input {
+            defined.extend(symbols::read(name, bytes)?.defined);
+        }
+    }
+    if defined.is_empty() {
+        Ok(())
+    } else {
+        symbols::strip_prefix(own.to_mut(), HOST_IMPORT, &defined)
     }
 }
 
@@ -178,7 +240,10 @@ fn find_in_process(name: &str, libraries: &[Library]) -> Option<usize> {
     })
 }
 
-fn open_libraries(link: &Link) -> Result<Vec<Library>, Error> {
+/// # Safety
+///
+/// Unless `flags` has `RTLD_NOLOAD`, the libraries' constructors and destructors must be sound.
+unsafe fn open_libraries(link: &Link, flags: c_int) -> Result<Vec<Library>, Error> {
     let is_library = |path: &&PathBuf| {
         matches!(FileKind::of(path), Some(FileKind::StaticLibrary | FileKind::SharedLibrary))
     };
@@ -191,9 +256,13 @@ fn open_libraries(link: &Link) -> Result<Vec<Library>, Error> {
             paths.find(|path| path.is_file()).unwrap_or_else(|| files[0].as_str().into())
         });
     let open = |path: PathBuf| {
-        // SAFETY: the host named this library as part of the program.
-        unsafe { Library::new(&path) }.map_err(|error| {
-            Error::NeedsLinking(format!("{}, which is no shared library ({error})", path.display()))
+        // SAFETY: as the caller promises.
+        let library = unsafe { unix::Library::open(Some(&path), unix::RTLD_LAZY | flags) };
+        library.map(Library::from).map_err(|error| {
+            Error::NeedsLinking(match flags {
+                0 => format!("{}, which is no shared library ({error})", path.display()),
+                _ => format!("{}, except by `Jit::load_with_libraries`", path.display()),
+            })
         })
     };
     files.chain(named).map(open).collect()

@@ -3,7 +3,6 @@
 mod function;
 mod handle;
 mod load;
-mod orc;
 mod perf_map;
 mod types;
 
@@ -11,7 +10,7 @@ pub use function::JitFunction;
 pub use handle::Handle;
 pub use types::{HostFunction, JitSignature, JitType};
 
-use crate::{Error, Signature};
+use crate::{Error, Signature, codegen::llvm::orc};
 use libloading::Library;
 use milkwood_runtime::{Failure, Mutator};
 use rustc_hash::FxHashMap;
@@ -62,12 +61,6 @@ struct Loaded {
     modules: u32,
     /// The addresses of the functions that start the open modules which have yet to start.
     unstarted: VecDeque<usize>,
-}
-
-impl Drop for Loaded {
-    fn drop(&mut self) {
-        self.linker.take().into_iter().for_each(orc::Linker::retire);
-    }
 }
 
 #[derive(Clone)]

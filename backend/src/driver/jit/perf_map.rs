@@ -1,7 +1,7 @@
 //! The file in which profilers look for the names of code in memory.
 
-use super::orc::Addresses;
 use crate::Error;
+use crate::codegen::llvm::orc::Addresses;
 use object::{Object, ObjectSymbol, SymbolKind};
 use rustc_hash::FxHashMap;
 use std::{fs::File, io::Write, os::unix::fs::OpenOptionsExt, path::PathBuf, process};

@@ -4,6 +4,7 @@ use super::Walk;
 use crate::{
     Builtin, Cause, ConstId, Constant, VarId,
     ir::{Hints, Inst, Op, Operand},
+    low::Word,
     lower::{
         code::Code,
         forms,
@@ -138,12 +139,14 @@ impl<'c> Code<'_, 'c> {
         if let (true, Constant::Symbol(name)) = (module.is_open(), &module[constant]) {
             return self.shared_symbol(constant, name);
         }
-        let bits = self.unit.constant_bits(constant);
-        let (bits, ty) = (self.val(bits), self.unit.scalar(self.unit.module[constant].ty()));
-        self.reinterpret(bits, ty)
+        match (self.unit.constant_bits(constant), self.unit.scalar(module[constant].ty())) {
+            (Word::Bits(bits), ty) => self.constant(ty, bits.into()),
+            (address, _) => self.val(address),
+        }
     }
 
-    fn variable(&mut self, variable: VarId) -> Address<'c> {
-        Address { pointer: self.unit.variable(variable), region: Region::Variable(variable) }
+    fn variable(&mut self, variable: VarId) -> Address {
+        let symbol = self.unit.variable(variable);
+        Address { pointer: self.pointer_to(symbol), region: Region::Variable(variable) }
     }
 }

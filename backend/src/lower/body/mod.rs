@@ -5,17 +5,16 @@ mod stack_tests;
 mod terminators;
 
 use super::{
-    bases,
-    code::{Code, Label},
+    code::Code,
     forms, indices,
     values::{Held, Returned},
 };
 use crate::{
     Constant, FuncId, Place, Type,
     ir::{Block, Body, Cfg, Exit, Inst, Local, Op, Operand},
+    low::Reference,
 };
 use cranelift_entity::{EntitySet, SecondaryMap};
-use inkwell::values::BasicValue;
 use milkwood_primitives::emitter::{Emitter, Scalar, Val, Vals};
 use milkwood_runtime::model::word::{FALSE, TRUE};
 
@@ -28,7 +27,7 @@ struct Walk<'a, 'u, 'c> {
     code: &'a mut Code<'u, 'c>,
     function: FuncId,
     body: &'c Body,
-    labels: SecondaryMap<Block, Option<Label<'c>>>,
+    labels: SecondaryMap<Block, Option<Block>>,
     /// One word each, or those of a [`Held`].
     locals: SecondaryMap<Local, Vals>,
     /// The booleans that are known as bits, and the doubles that are known raw.
@@ -58,14 +57,10 @@ impl<'c> Code<'_, 'c> {
         };
         if self.unit.optimising() && repeats() {
             // Its speed would otherwise change by a tenth with the size of whatever precedes it.
-            self.function.as_global_value().set_alignment(CACHE_LINE_BYTES);
+            self.unit.function_mut(self.symbol).alignment = CACHE_LINE_BYTES;
         }
+        self.source = Some(function);
         self.track_variables(body);
-        // Without optimisation, LLVM derives no addresses of its own.
-        let lifetimes = match self.unit.optimising() {
-            true => bases::lifetimes(module, body, &cfg),
-            false => Default::default(),
-        };
         let (labels, locals, raw) = Default::default();
         let needed = forms::needed_as_objects(module, body);
         let index_sources =
@@ -85,7 +80,7 @@ impl<'c> Code<'_, 'c> {
             walk.code.stack_tested = !from.is_empty() && earlier.all(|&from| stack_tested[from]);
             walk.code.inherit_scope(block, cfg.dominator(block));
             let words = if block == Block::ENTRY { arguments.into() } else { walk.enter(block) };
-            walk.block(block, words, &lifetimes[block]);
+            walk.block(block, words);
             stack_tested[block] = walk.code.stack_tested;
             if from.iter().filter(|&&from| cfg.is_retreating(from, block)).count() > 1 {
                 walk.join_back_edges(block);
@@ -98,10 +93,10 @@ impl<'c> Walk<'_, '_, 'c> {
     /// Continues in `block`, and returns the words of its parameters.
     fn enter(&mut self, block: Block) -> Vals {
         let label = self.label(block);
-        self.code.enter(&label)
+        self.code.enter(label)
     }
 
-    fn block(&mut self, block: Block, words: Vals, lifetimes: &[(Local, usize)]) {
+    fn block(&mut self, block: Block, words: Vals) {
         let data = &self.body.blocks[block];
         let mut words = words.into_iter();
         for &local in &data.parameters {
@@ -112,9 +107,6 @@ impl<'c> Walk<'_, '_, 'c> {
             self.define(local, words);
         }
         for (index, inst) in data.insts.iter().enumerate() {
-            let live = lifetimes.iter().filter(|&&(_, until)| until >= index);
-            self.code.bases.clear();
-            self.code.bases.extend(live.filter_map(|&(base, _)| self.locals[base].first()));
             self.code.move_to(inst.place);
             if self.code.reserved.is_none() && self.code.unit.optimising() {
                 self.code.to_reserve = self.bytes_to_follow(&data.insts[index..]);
@@ -133,7 +125,6 @@ impl<'c> Walk<'_, '_, 'c> {
             }
             self.bind(&inst.results, returned);
         }
-        self.code.bases.clear();
         if let Some(place) = self.tests_ahead[block].filter(|_| data.terminator.edges.len() > 1) {
             self.code.move_to(place);
             self.code.test_stack(0);
@@ -170,23 +161,31 @@ impl<'c> Walk<'_, '_, 'c> {
         if self.body.locals[local] == Type::Values { Held::WORDS } else { 1 }
     }
 
-    fn label(&mut self, block: Block) -> Label<'c> {
-        if let Some(label) = &self.labels[block] {
-            return label.clone();
+    fn label(&mut self, block: Block) -> Block {
+        if let Some(label) = self.labels[block] {
+            return label;
         }
         let scalars = |&local: &Local| {
             std::iter::repeat_n(self.code.unit.scalar(self.body.locals[local]), self.width(local))
         };
         let types: Vec<_> = self.body.blocks[block].parameters.iter().flat_map(scalars).collect();
-        self.labels[block].insert(self.code.label(&block.to_string(), types)).clone()
+        *self.labels[block].insert(self.code.label("block", types))
     }
 
     fn define(&mut self, local: Local, words: Vals) {
-        if let Some(name) = self.body.names.get(&local).filter(|name| !name.contains('\0')) {
-            let value = self.code.llvm(words[0]);
-            if value.as_instruction_value().is_some() || self.body.parameters().contains(&local) {
-                value.set_name(name);
-            }
+        let reference = match self.body.locals[local] {
+            Type::Object if self.code.is_known_integer(words[0]) => None,
+            Type::Object | Type::Values => Some(Reference::Object),
+            Type::Pointer => Some(Reference::Pointer),
+            Type::Word | Type::F32 | Type::F64 => None,
+        };
+        let low = &mut self.code.builder.body;
+        for word in &words {
+            let known = &mut low.values[word.0 as usize].reference;
+            *known = reference.max(*known);
+        }
+        if let Some(name) = self.body.names.get(&local) {
+            low.names.insert(words[0].0, name.clone());
         }
         self.code.describe_local(self.body, local, words[0]);
         self.locals[local] = words;

@@ -4,11 +4,10 @@ use super::Walk;
 use crate::{
     ir::{Block, Edge, Exit, Terminator},
     lower::{
-        code::{Odds, built},
+        code::Odds,
         values::{Held, Returned},
     },
 };
-use inkwell::basic_block::BasicBlock;
 use milkwood_primitives::emitter::{Scalar, Vals};
 use rustc_hash::FxHashSet;
 
@@ -34,14 +33,14 @@ impl<'c> Walk<'_, '_, 'c> {
                 self.code.fork(condition, odds, targets[0], targets[1]);
             }
             Exit::Switch(words) => {
-                let words = words.iter().map(|&word| self.code.unit.constant_bits(word));
+                let (module, size) = (self.code.unit.module, self.code.unit.word);
+                let words =
+                    words.iter().map(|&it| module[it].bits(size).expect("a case is a number"));
                 // Two numbers may be one word on this target.
                 let mut seen = FxHashSet::default();
                 let cases: Vec<_> =
                     words.zip(targets).filter(|&(word, _)| seen.insert(word)).collect();
-                let (word, otherwise) =
-                    (self.code.int(given[0]), otherwise.expect("it has a last edge"));
-                built(self.code.unit.builder.build_switch(word, otherwise, &cases));
+                self.code.builder.switch(given[0], &cases, otherwise.expect("it has a last edge"));
             }
             Exit::Match(types) => {
                 let cases: Vec<_> = types.iter().copied().zip(targets).collect();
@@ -69,7 +68,7 @@ impl<'c> Walk<'_, '_, 'c> {
     pub fn join_back_edges(&mut self, header: Block) {
         let Some(first) = self.labels[header].take() else { return };
         let arguments = self.enter(header);
-        self.code.goto(&first, &arguments);
+        self.code.goto(first, &arguments);
     }
 
     fn follow(&mut self, edge: &Edge) {
@@ -83,18 +82,18 @@ impl<'c> Walk<'_, '_, 'c> {
             }
             arguments.extend(words);
         }
-        self.code.goto(&label, &arguments);
+        self.code.goto(label, &arguments);
     }
 
     /// A block that any number of branches can go to in order to take `edge`.
-    fn block_for(&mut self, edge: &Edge) -> BasicBlock<'c> {
+    fn block_for(&mut self, edge: &Edge) -> Block {
         if edge.arguments.is_empty() {
-            return self.label(edge.target).block;
+            return self.label(edge.target);
         }
-        let (here, block) = (self.code.current_block(), self.code.block("edge"));
+        let (here, block) = (self.code.builder.current_block(), self.code.block("edge"));
         self.code.start(block);
         self.follow(edge);
-        self.code.unit.builder.position_at_end(here);
+        self.code.builder.resume(here);
         block
     }
 }

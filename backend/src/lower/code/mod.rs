@@ -1,27 +1,27 @@
-//! The LLVM function under construction, and its values.
+//! The function under construction, and its values.
 
 mod calls;
 mod control;
 
-pub(super) use control::{Label, Odds};
+pub(super) use crate::low::Odds;
 
-use super::{Unit, indices::Indices, routines::Routine};
-use crate::{Place, Type};
-use inkwell::{
-    builder::BuilderError,
-    types::BasicTypeEnum,
-    values::{BasicValue, BasicValueEnum, FloatValue, FunctionValue, IntValue, PointerValue},
+use super::{Unit, indices::Indices};
+use crate::{
+    FuncId, Place, Type,
+    low::{self, Builder, Constant, Op, Symbol, Word},
 };
 use milkwood_primitives::emitter::{Emitter, Scalar, Val};
 use std::ops::{Deref, DerefMut};
 
 pub(super) struct Code<'u, 'c> {
     pub unit: &'u mut Unit<'c>,
-    pub function: FunctionValue<'c>,
-    values: Vec<BasicValueEnum<'c>>,
-    pub context: PointerValue<'c>,
-    pub uses_context: bool,
-    pub callees: Vec<Routine>,
+    pub symbol: Symbol,
+    pub builder: Builder,
+    pub context: Val,
+    /// The host's function, once the code is that of its body.
+    pub source: Option<FuncId>,
+    /// The site of all its calls, if it signals for its caller.
+    pub signalling: Option<u32>,
     /// Where a failed check says that it is.
     pub origin: Origin,
     /// The address and the size of what an earlier allocation took for those that follow it.
@@ -30,9 +30,7 @@ pub(super) struct Code<'u, 'c> {
     pub to_reserve: u64,
     /// Whether every path here has tested the stack limit.
     pub stack_tested: bool,
-    /// What must stay visible if the current instruction collects.
-    pub bases: Vec<Val>,
-    pub indices: Indices<'c>,
+    pub indices: Indices,
 }
 
 #[derive(Clone, Copy)]
@@ -42,11 +40,6 @@ pub(super) enum Origin {
     Caller(Val, Place),
     /// This index among the module's places.
     Index(Val),
-}
-
-/// The builder fails only without a position, or on operands of the wrong kind.
-pub(super) fn built<T>(outcome: Result<T, BuilderError>) -> T {
-    outcome.expect("the lowering builds well-formed instructions")
 }
 
 /// The short operations of `dyn Emitter` serve the lowering's own code as well.
@@ -64,7 +57,7 @@ impl DerefMut for Code<'_, '_> {
     }
 }
 
-impl<'c> Unit<'c> {
+impl Unit<'_> {
     pub(super) fn scalar(&self, ty: Type) -> Scalar {
         match ty {
             Type::F32 => Scalar::F32,
@@ -73,97 +66,87 @@ impl<'c> Unit<'c> {
         }
     }
 
-    pub(super) fn llvm_type(&self, scalar: Scalar) -> BasicTypeEnum<'c> {
-        match scalar {
-            Scalar::F32 => self.context.f32_type().into(),
-            Scalar::F64 => self.context.f64_type().into(),
-            Scalar::Int(bits) => {
-                let ty = bits.try_into().ok().map(|bits| self.context.custom_width_int_type(bits));
-                ty.and_then(Result::ok).expect("an integer has a few bits").into()
-            }
-        }
+    pub(super) fn function_mut(&mut self, symbol: Symbol) -> &mut low::Function {
+        self.low.function_mut(symbol).expect("the symbol is a function")
+    }
+
+    pub(super) fn signature_of(&self, symbol: Symbol) -> low::SignatureId {
+        self.low.function(symbol).expect("the symbol is a function").signature
     }
 }
 
 impl<'u, 'c> Code<'u, 'c> {
-    pub fn new(unit: &'u mut Unit<'c>, function: FunctionValue<'c>) -> Self {
-        unit.builder.position_at_end(unit.context.append_basic_block(function, "entry"));
-        let context = match function.get_first_param() {
-            Some(BasicValueEnum::PointerValue(context)) => context,
-            _ => unit.pointer_type().get_poison(),
-        };
+    /// Its first parameter is taken for the context, if it has one.
+    pub fn new(unit: &'u mut Unit<'c>, symbol: Symbol) -> Self {
+        let mut builder = Builder::new(unit.low[unit.signature_of(symbol)].parameter_types());
+        let context = builder.body.parameters().first().copied();
         Self {
             unit,
-            function,
-            values: Vec::new(),
-            context,
-            uses_context: false,
-            callees: Vec::new(),
+            symbol,
+            context: context
+                .unwrap_or_else(|| builder.constant(low::Type::Address, Constant::Undefined)),
+            builder,
+            source: None,
+            signalling: None,
             origin: Origin::Fixed(Place::UNKNOWN),
             reserved: None,
             to_reserve: 0,
             stack_tested: false,
-            bases: Vec::new(),
             indices: Indices::default(),
         }
     }
 
-    pub fn val(&mut self, value: impl BasicValue<'c>) -> Val {
-        self.values.push(value.as_basic_value_enum());
-        Val(self.values.len() as u32 - 1)
+    pub fn finish(self) {
+        self.unit.function_mut(self.symbol).body = Some(self.builder.body.into());
+        self.unit.low.order.push(self.symbol);
     }
 
-    pub fn size(&self) -> usize {
-        self.values.len()
+    pub fn val(&mut self, word: impl Into<Word>) -> Val {
+        match word.into() {
+            Word::Bits(bits) => self.word(bits),
+            Word::Address(symbol) => {
+                self.builder.constant(self.unit.low.word_type(), Constant::Symbol(symbol))
+            }
+        }
     }
 
-    pub fn llvm(&self, value: Val) -> BasicValueEnum<'c> {
-        self.values[value.0 as usize]
+    /// The number or the address that `value` is known to be.
+    pub fn known(&self, value: Val) -> Option<Word> {
+        match self.builder.body[value].constant? {
+            Constant::Bits([bits, 0]) => Some(Word::Bits(bits)),
+            Constant::Symbol(symbol) => Some(symbol.into()),
+            _ => None,
+        }
     }
 
-    pub fn int(&self, value: Val) -> IntValue<'c> {
-        self.llvm(value).into_int_value()
+    pub fn word_of_pointer(&mut self, pointer: Val) -> Val {
+        self.builder.value(Op::AddressToWord, &[pointer], self.unit.low.word_type())
     }
 
-    pub fn float(&self, value: Val) -> FloatValue<'c> {
-        self.llvm(value).into_float_value()
+    pub fn pointer_of_word(&mut self, word: Val) -> Val {
+        self.builder.value(Op::WordToAddress, &[word], low::Type::Address)
     }
 
-    pub fn word_of_pointer(&mut self, pointer: PointerValue<'c>) -> Val {
-        self.val(built(self.unit.builder.build_ptr_to_int(pointer, self.unit.word_type, "")))
-    }
-
-    pub fn pointer_of_word(&self, word: Val) -> PointerValue<'c> {
-        built(self.unit.builder.build_int_to_ptr(self.int(word), self.unit.pointer_type(), ""))
+    pub fn pointer_to(&mut self, symbol: Symbol) -> Val {
+        self.builder.constant(low::Type::Address, Constant::Symbol(symbol))
     }
 
     /// The parameters after the context.
-    pub fn parameters(&mut self) -> Vec<Val> {
-        self.function.get_param_iter().skip(1).map(|parameter| self.val(parameter)).collect()
+    pub fn parameters(&self) -> Vec<Val> {
+        self.builder.body.parameters()[1..].into()
     }
 
-    pub fn parameter_array<const N: usize>(&mut self) -> [Val; N] {
+    pub fn parameter_array<const N: usize>(&self) -> [Val; N] {
         self.parameters().try_into().expect("the routine has this many parameters")
-    }
-
-    pub fn context(&mut self) -> PointerValue<'c> {
-        self.uses_context = true;
-        self.context
     }
 
     /// The address of `count` words in this function's frame.
     pub fn stack_words(&mut self, count: u32) -> Val {
-        let words = self.stack_slot(self.unit.word_type.array_type(count).into(), "record");
+        let words = self.stack_slot(self.word_type(), count);
         self.word_of_pointer(words)
     }
 
-    pub fn stack_slot(&self, ty: BasicTypeEnum<'c>, name: &str) -> PointerValue<'c> {
-        let builder = self.unit.context.create_builder();
-        let entry = self.function.get_first_basic_block().expect("a function has an entry block");
-        match entry.get_first_instruction() {
-            Some(first) => builder.position_before(&first),
-            None => builder.position_at_end(entry),
-        }
-        built(builder.build_alloca(ty, name))
+    pub fn stack_slot(&mut self, element: Scalar, count: u32) -> Val {
+        self.builder.constant(low::Type::Address, Constant::StackSlot { element, count })
     }
 }

@@ -7,47 +7,40 @@ use super::Debug;
 use crate::{
     Constant, Place, Representation, Type,
     ir::{Binding, Block, Body, Inst, Local, Op, Operand, Tracked},
+    low::{
+        self,
+        debug::{self, Location, Scope, ScopeData, ScopeKind, VariableData},
+    },
     lower::{
-        Unit,
-        code::{Code, built},
+        code::Code,
+        memory::{Address, Region},
     },
 };
 use cranelift_entity::SecondaryMap;
-use inkwell::{
-    context::Context,
-    debug_info::{AsDIScope, DIFlags, DIFlagsConstants, DILocalVariable, DILocation, DIScope},
-    llvm_sys::debuginfo::{
-        LLVMDIBuilderInsertDbgValueRecordAtEnd, LLVMDIBuilderInsertDeclareRecordAtEnd,
-    },
-    values::{AsValueRef, BasicValueEnum, PointerValue},
-};
 use milkwood_primitives::emitter::Val;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// LLVM and debuggers recurse through nested scopes, so later variables share the innermost.
 const DEEPEST: u32 = 200;
-const DW_OP_DEREF: i64 = 0x06;
-const DW_OP_PLUS_UCONST: i64 = 0x23;
-
 /// Each variable opens a scope, which holds the code that its first binding dominates.
 pub(super) struct Variables<'c> {
     block: Block,
     /// The innermost scope so far in each block, and its depth.
-    scopes: SecondaryMap<Block, (DIScope<'c>, u32)>,
-    homes: SecondaryMap<Binding, Option<PointerValue<'c>>>,
+    scopes: SecondaryMap<Block, (Scope, u32)>,
+    homes: SecondaryMap<Binding, Option<Val>>,
     described_parameters: FxHashSet<usize>,
     /// The tracked variables that wait for each local to be defined.
     waiting: FxHashMap<Local, Vec<&'c Tracked>>,
 }
 
 impl<'c> Variables<'c> {
-    pub fn new(outermost: DIScope<'c>) -> Self {
+    pub fn new(outermost: Scope) -> Self {
         let scopes = SecondaryMap::with_default((outermost, 0));
         let (homes, described_parameters, waiting) = Default::default();
         Self { block: Block::ENTRY, scopes, homes, described_parameters, waiting }
     }
 
-    pub fn scope(&self) -> DIScope<'c> {
+    pub fn scope(&self) -> Scope {
         self.scopes[self.block].0
     }
 }
@@ -82,21 +75,21 @@ impl<'c> Code<'_, 'c> {
         let is_parameter = inst.operands[0].local().and_then(|it| position(body, it)).is_some();
         if is_parameter && variables.block == Block::ENTRY {
             // It is part of the prologue, which a breakpoint on the function skips.
-            self.unit.builder.unset_current_debug_location();
+            self.builder.location = None.into();
         }
         let home = home.unwrap_or_else(|| self.declare_variable(body, binding, inst));
         self.variables().into_iter().for_each(|it| it.homes[binding] = Some(home));
-        built(self.unit.builder.build_store(home, self.llvm(value)));
+        self.write(value, Address { pointer: home, region: Region::Any });
     }
 
-    fn declare_variable(&mut self, body: &Body, binding: Binding, inst: &Inst) -> PointerValue<'c> {
+    fn declare_variable(&mut self, body: &Body, binding: Binding, inst: &Inst) -> Val {
         let (module, data, operand) = (self.unit.module, &body.bindings[binding], inst.operands[0]);
         let held = module.type_of(body, operand);
-        let home = self.stack_slot(self.unit.llvm_type(self.unit.scalar(held)), &data.name);
+        let home = self.stack_slot(self.unit.scalar(held), 1);
         let mut steps = Vec::new();
         for slot in &data.path {
             let word = self.unit.classes.shape(module.slots[*slot].owner).words[slot];
-            steps.extend([DW_OP_DEREF, DW_OP_PLUS_UCONST, (word * self.unit.word.bytes()).into()]);
+            steps.push(word * self.unit.word.bytes());
         }
         let variable = Variable {
             name: &data.name,
@@ -107,7 +100,7 @@ impl<'c> Code<'_, 'c> {
                 .filter(|_| steps.is_empty()),
             place: inst.place,
         };
-        self.record(variable, home.into(), steps);
+        self.record(variable, home, steps);
         home
     }
 
@@ -149,67 +142,46 @@ impl<'c> Code<'_, 'c> {
             position: tracked.value.local().and_then(|it| position(body, it)),
             place: tracked.place,
         };
-        self.record(variable, self.llvm(value), Vec::new());
+        self.record(variable, value, Vec::new());
     }
 
     /// `source` is the variable's value in optimised code, and otherwise its address.
-    fn record(&mut self, variable: Variable, source: BasicValueEnum<'c>, steps: Vec<i64>) {
-        let (block, Unit { debug: Some(debug), context, .. }) =
-            (self.current_block(), &mut *self.unit)
-        else {
-            return;
-        };
-        let Some((variable, location)) = debug.variable(context, variable) else { return };
-        let insert = match debug.optimised {
-            true => LLVMDIBuilderInsertDbgValueRecordAtEnd,
-            false => LLVMDIBuilderInsertDeclareRecordAtEnd,
-        };
-        // SAFETY: all of these belong to the module. inkwell would take the record that comes back
-        // for an instruction.
-        unsafe {
-            insert(
-                debug.builder.as_mut_ptr(),
-                source.as_value_ref(),
-                variable.as_mut_ptr(),
-                debug.builder.create_expression(steps).as_mut_ptr(),
-                location.as_mut_ptr(),
-                block.as_mut_ptr(),
-            );
-        }
+    fn record(&mut self, variable: Variable, source: Val, path: Vec<u32>) {
+        let Some(debug) = &mut self.unit.debug else { return };
+        let Some((variable, location)) = debug.variable(variable, path) else { return };
+        let op = if debug.info.is_optimised { low::Op::DebugValue } else { low::Op::DebugHome };
+        let usual = std::mem::replace(&mut self.builder.location, location.into());
+        self.builder.effect(op(variable), &[source]);
+        self.builder.location = usual;
     }
 }
 
-impl<'c> Debug<'c> {
+impl Debug<'_> {
     fn variable(
         &mut self,
-        context: &'c Context,
         Variable { name, ty, position, place }: Variable,
-    ) -> Option<(DILocalVariable<'c>, DILocation<'c>)> {
-        let (ty, line) = (self.ty(ty), self.module.place_data(place).map_or(0, |it| it.line));
-        let flags = DIFlags::ZERO;
-        if let Some((scope, file, at)) = self.inlined_call(context, place) {
-            let local =
-                self.builder.create_auto_variable(scope, name, file, line, ty, true, flags, 0);
-            return Some((local, at));
-        }
-        let (builder, current) = (&self.builder, self.current.as_mut()?);
-        let (variables, file) = (&mut current.variables, current.file);
-        let (scope, depth) = &mut variables.scopes[variables.block];
-        let (variable, scope) = match position {
-            Some(position) if variables.described_parameters.insert(position) => {
-                let (scope, number) = (current.scope, position as u32 + 1);
-                let parameter = builder
-                    .create_parameter_variable(scope, name, number, file, line, ty, true, flags);
-                (parameter, scope)
-            }
-            _ => {
-                if !self.optimised && *depth < DEEPEST {
-                    let inner = builder.create_lexical_block(*scope, file, line, 0);
-                    (*scope, *depth) = (inner.as_debug_info_scope(), *depth + 1);
+        path: Vec<u32>,
+    ) -> Option<(debug::Variable, Location)> {
+        let line = self.module.place_data(place).map_or(0, |it| it.line);
+        let (scope, file, parameter, location) = match self.inlined_call(place) {
+            Some((scope, file, location)) => (scope, file, None, location),
+            None => {
+                let current = self.current.as_mut()?;
+                let (variables, file) = (&mut current.variables, current.file);
+                let position = position.filter(|&it| variables.described_parameters.insert(it));
+                let (innermost, depth) = &mut variables.scopes[variables.block];
+                if position.is_none() && !self.info.is_optimised && *depth < DEEPEST {
+                    let kind = ScopeKind::Block { parent: *innermost };
+                    *innermost = self.info.scopes.push(ScopeData { kind, file, line });
+                    *depth += 1;
                 }
-                (builder.create_auto_variable(*scope, name, file, line, ty, true, flags, 0), *scope)
+                let scope = if position.is_some() { current.scope } else { *innermost };
+                let parameter = position.map(|position| position as u32 + 1);
+                (scope, file, parameter, self.add_location(scope, line, 0, None))
             }
         };
-        Some((variable, builder.create_debug_location(context, line, 0, scope, None)))
+        let (name, ty) = (name.into(), self.ty(ty));
+        let data = VariableData { name, ty, scope, file, line, parameter, path };
+        Some((self.info.variables.push(data), location))
     }
 }

@@ -37,6 +37,13 @@ pub(super) struct Classifier {
 #[derive(Clone, Copy)]
 struct Registers([usize; 2]);
 
+impl Part {
+    /// The offset of each scalar.
+    pub fn offsets(self) -> impl Iterator<Item = u32> {
+        (0..self.count).map(move |index| self.offset + index * self.scalar.bits() / 8)
+    }
+}
+
 impl Classifier {
     pub fn new(target: Target, is_variadic: bool) -> Self {
         // Only x86-64 and RISC-V choose by what is free.

@@ -1,6 +1,6 @@
 //! Where a C compiler puts the fields of a struct.
 
-use crate::{Architecture, Representation, System, Target, ir::CType};
+use crate::{Architecture, Representation, System, Target, ir::CType, low::Type};
 use milkwood_primitives::emitter::Scalar;
 
 #[derive(Clone, Copy, Debug)]
@@ -25,6 +25,14 @@ impl Field {
             Representation::F32 => Scalar::F32,
             Representation::F64 => Scalar::F64,
             _ => Scalar::Int(8 * self.size),
+        }
+    }
+
+    pub fn ty(self) -> Type {
+        if self.representation == Representation::Pointer {
+            Type::Address
+        } else {
+            self.scalar().into()
         }
     }
 

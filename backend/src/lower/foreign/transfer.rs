@@ -6,113 +6,96 @@ use super::{
     prototype::Crossing,
 };
 use crate::{
-    Representation,
-    lower::code::{Code, built},
+    low::{Op, Type},
+    lower::{
+        code::Code,
+        memory::{Address, Region},
+    },
 };
-use inkwell::{
-    types::BasicTypeEnum,
-    values::{BasicValue, BasicValueEnum, PointerValue},
-};
-use milkwood_primitives::emitter::{Val, Vals};
+use milkwood_primitives::emitter::{Scalar, Val, Vals};
 
-impl<'c> Code<'_, 'c> {
-    /// The LLVM arguments or results for one value per field.
-    pub(super) fn send_to_c(
-        &mut self,
-        crossing: &Crossing,
-        values: &[Val],
-    ) -> Vec<BasicValueEnum<'c>> {
+impl Code<'_, '_> {
+    /// The low arguments or results for one value per field.
+    pub(super) fn send_to_c(&mut self, crossing: &Crossing, values: &[Val]) -> Vec<Val> {
         let Crossing { layout, passing } = crossing;
         if !layout.is_struct {
             return vec![self.give_to_c(values[0], layout.fields[0])];
         }
         let copy = self.room_for(layout);
         self.store_fields(copy, layout, values);
-        let Passing::Parts(parts) = passing else { return vec![copy.into()] };
-        parts.iter().map(|&it| self.load_at(self.unit.part_type(it), copy, it.offset)).collect()
+        let Passing::Parts(parts) = passing else { return vec![copy] };
+        let scalars =
+            parts.iter().flat_map(|part| part.offsets().map(|offset| (part.scalar, offset)));
+        scalars.map(|(scalar, offset)| self.load_at(scalar, copy, offset)).collect()
     }
 
     /// The inverse of [`Self::send_to_c`]. It takes as much of `received` as it needs.
     pub(super) fn receive_from_c(
         &mut self,
         crossing: &Crossing,
-        received: &mut impl Iterator<Item = BasicValueEnum<'c>>,
+        received: &mut impl Iterator<Item = Val>,
     ) -> Vals {
         let Crossing { layout, passing } = crossing;
-        let mut next = || received.next().expect("the prototype has a value for each part");
+        let mut next = || received.next().expect("the signature has a value for each part");
         let copy = match passing {
             Passing::Scalar => {
-                return [self.take_from_c(next(), layout.fields[0])].into_iter().collect();
+                return Vals::from_slice(&[self.take_from_c(next(), layout.fields[0])]);
             }
-            Passing::Stack(_) | Passing::Address => next().into_pointer_value(),
+            Passing::Stack(_) | Passing::Address => next(),
             Passing::Parts(parts) => {
                 let copy = self.room_for(layout);
-                parts.iter().for_each(|part| self.store_at(next(), copy, part.offset));
+                let offsets = parts.iter().flat_map(|part| part.offsets());
+                offsets.for_each(|offset| self.store_at(next(), copy, offset));
                 copy
             }
         };
         let load = |&field: &Field| {
-            let stored = self.load_at(self.unit.field_type(field), copy, field.offset);
-            self.take_from_c(stored, field)
+            let stored = self.load_at(field.scalar(), copy, field.offset);
+            self.widen(stored, field.representation)
         };
         layout.fields.iter().map(load).collect()
     }
 
-    pub(super) fn store_fields(&mut self, base: PointerValue<'c>, layout: &Layout, values: &[Val]) {
+    pub(super) fn store_fields(&mut self, base: Val, layout: &Layout, values: &[Val]) {
         for (&field, &value) in layout.fields.iter().zip(values) {
-            let stored = self.give_to_c(value, field);
+            let stored = self.narrow(value, field.representation);
             self.store_at(stored, base, field.offset);
         }
     }
 
     /// Whole eights of bytes, since the last part may reach past the end of the struct.
-    pub(super) fn room_for(&mut self, layout: &Layout) -> PointerValue<'c> {
-        let ty = self.unit.context.i64_type().array_type(layout.size.div_ceil(8));
-        let room = self.stack_slot(ty.into(), "struct");
-        let instruction = room.as_instruction().expect("it is an instruction");
-        instruction.set_alignment(8).expect("it has an alignment");
-        room
+    pub(super) fn room_for(&mut self, layout: &Layout) -> Val {
+        self.stack_slot(Scalar::Int(64), layout.size.div_ceil(8))
     }
 
-    fn give_to_c(&mut self, value: Val, field: Field) -> BasicValueEnum<'c> {
-        if field.representation == Representation::Pointer {
-            return self.pointer_of_word(value).into();
+    fn give_to_c(&mut self, value: Val, field: Field) -> Val {
+        match field.ty() {
+            Type::Address => self.pointer_of_word(value),
+            Type::Scalar(_) => self.narrow(value, field.representation),
         }
-        let stored = self.narrow(value, field.representation);
-        self.llvm(stored)
     }
 
-    fn take_from_c(&mut self, value: BasicValueEnum<'c>, field: Field) -> Val {
-        if let BasicValueEnum::PointerValue(pointer) = value {
-            return self.word_of_pointer(pointer);
+    fn take_from_c(&mut self, value: Val, field: Field) -> Val {
+        match field.ty() {
+            Type::Address => self.word_of_pointer(value),
+            Type::Scalar(_) => self.widen(value, field.representation),
         }
-        let stored = self.val(value);
-        self.widen(stored, field.representation)
     }
 
-    fn load_at(
-        &self,
-        ty: BasicTypeEnum<'c>,
-        base: PointerValue<'c>,
-        offset: u32,
-    ) -> BasicValueEnum<'c> {
-        let value = built(self.unit.builder.build_load(ty, self.past(base, offset), ""));
-        // 32-bit Windows aligns a double to eight bytes in a struct, but the stack only to four.
-        let load = value.as_instruction_value().expect("it is an instruction");
-        let usual = load.get_alignment().expect("it has an alignment");
-        load.set_alignment(usual.min(self.unit.word.bytes())).expect("it has an alignment");
-        value
+    fn load_at(&mut self, ty: Scalar, base: Val, offset: u32) -> Val {
+        let from = self.past(base, offset);
+        self.read(ty, from)
     }
 
-    fn store_at(&self, value: BasicValueEnum<'c>, base: PointerValue<'c>, offset: u32) {
-        let store = built(self.unit.builder.build_store(self.past(base, offset), value));
-        let usual = store.get_alignment().expect("it has an alignment");
-        store.set_alignment(usual.min(self.unit.word.bytes())).expect("it has an alignment");
+    fn store_at(&mut self, value: Val, base: Val, offset: u32) {
+        let to = self.past(base, offset);
+        self.write(value, to);
     }
 
-    fn past(&self, base: PointerValue<'c>, offset: u32) -> PointerValue<'c> {
-        let (byte, offset) = (self.unit.context.i8_type(), self.unit.word(offset));
-        // SAFETY: a byte takes one index.
-        built(unsafe { self.unit.builder.build_gep(byte, base, &[offset], "") })
+    /// 32-bit Windows aligns a double to eight bytes in a struct, but the stack only to four. No
+    /// access claims more than a word.
+    fn past(&mut self, pointer: Val, offset: u32) -> Address {
+        let offset = self.word(offset);
+        self.step(Op::Offset, Address { pointer, region: Region::Any }, offset)
     }
 }

@@ -1,16 +1,13 @@
 //! The part of LLVM's ORC that links objects into this process.
 
-use crate::{
-    Error, Level, Target,
-    driver::{machine, processor::Processor},
-};
+use super::machine;
+use crate::{Error, Level, Target, driver::Processor};
 use inkwell::llvm_sys::{
     core::LLVMCreateMemoryBufferWithMemoryRangeCopy,
     error::{LLVMDisposeErrorMessage, LLVMErrorRef, LLVMGetErrorMessage},
     orc2::{lljit::*, *},
 };
 use std::{
-    cell::Cell,
     ffi::{CStr, CString, c_void},
     mem::ManuallyDrop,
     ptr,
@@ -18,53 +15,20 @@ use std::{
 };
 
 /// Names with their addresses.
-pub(super) type Addresses = Vec<(String, usize)>;
-
-/// The C API cannot remove an emptied library, so a linker that has more is not used again.
-const MOST_SPARE_LIBRARIES: usize = 16;
-
-thread_local! {
-    /// An emptied linker, since setting one up takes as long as linking a small module.
-    static SPARE: Cell<Option<Linker>> = const { Cell::new(None) };
-}
+pub(crate) type Addresses = Vec<(String, usize)>;
 
 /// Owns the memory of all that it has linked.
-pub(super) struct Linker {
+pub(crate) struct Linker {
     jit: LLVMOrcLLJITRef,
     session: LLVMOrcExecutionSessionRef,
     /// ORC reports the cause of a failure here, and would otherwise print it.
     reports: (Box<Sender<String>>, Receiver<String>),
-    /// One for each call of `link`, and then the emptied ones.
-    libraries: Vec<LLVMOrcJITDylibRef>,
     links: usize,
-    has_failed: bool,
     informs_debuggers: bool,
 }
 
 impl Linker {
     pub fn new() -> Result<Self, Error> {
-        SPARE.try_with(Cell::take).ok().flatten().map_or_else(Self::create, Ok)
-    }
-
-    /// Frees all that has been linked, as dropping does, and leaves the rest to this thread's next.
-    pub fn retire(mut self) {
-        // SAFETY: whatever can call the code keeps the linker alive.
-        let empty = |&library: &_| unsafe { check(LLVMOrcJITDylibClear(library)) }.is_ok();
-        if !(self.has_failed || self.informs_debuggers)
-            && self.links <= MOST_SPARE_LIBRARIES
-            && self.libraries[..self.links].iter().rev().all(empty)
-        {
-            // SAFETY: the session is alive.
-            unsafe {
-                let names = LLVMOrcExecutionSessionGetSymbolStringPool(self.session);
-                LLVMOrcSymbolStringPoolClearDeadEntries(names);
-            }
-            self.links = 0;
-            _ = SPARE.try_with(|spare| spare.set(Some(self)));
-        }
-    }
-
-    fn create() -> Result<Self, Error> {
         // ORC compiles nothing here, so it need not find out about the processor.
         let host = Target::host();
         let machine =
@@ -82,15 +46,7 @@ impl Linker {
             LLVMOrcExecutionSessionSetErrorReporter(session, on_error, erased(&*sender));
             session
         };
-        Ok(Self {
-            jit,
-            session,
-            reports: (sender, receiver),
-            libraries: Vec::new(),
-            links: 0,
-            has_failed: false,
-            informs_debuggers: false,
-        })
+        Ok(Self { jit, session, reports: (sender, receiver), links: 0, informs_debuggers: false })
     }
 
     /// Hands the debugging information of later objects to GDB's JIT interface.
@@ -118,7 +74,6 @@ impl Linker {
             .and_then(|()| objects.iter().try_for_each(|object| self.add(library, object)))
             .and_then(|()| self.find(library, wanted));
         linked.map_err(|outcome| {
-            self.has_failed = true;
             // SAFETY: the library is the session's, and none of its code has run.
             _ = unsafe { check(LLVMOrcJITDylibClear(library)) };
             let causes: Vec<_> = self.reports.1.try_iter().collect();
@@ -128,15 +83,10 @@ impl Linker {
     }
 
     fn next_library(&mut self) -> LLVMOrcJITDylibRef {
-        if self.links == self.libraries.len() {
-            let name = c_string(&format!("module {}", self.links));
-            // SAFETY: the session is alive, and has no library of this name.
-            self.libraries.push(unsafe {
-                LLVMOrcExecutionSessionCreateBareJITDylib(self.session, name.as_ptr())
-            });
-        }
         self.links += 1;
-        self.libraries[self.links - 1]
+        let name = c_string(&format!("module {}", self.links));
+        // SAFETY: the session is alive, and has no library of this name.
+        unsafe { LLVMOrcExecutionSessionCreateBareJITDylib(self.session, name.as_ptr()) }
     }
 
     fn define(&self, library: LLVMOrcJITDylibRef, imports: &Addresses) -> Result<(), String> {

@@ -1,6 +1,6 @@
 //! LLVM's view of a target.
 
-use super::{Architecture, Level, Target, processor::Processor};
+use crate::{Architecture, Level, Target, driver::Processor};
 use inkwell::{
     OptimizationLevel,
     context::Context,
@@ -19,7 +19,7 @@ type Kept = ((Target, Level, Processor), Rc<TargetMachine>);
 
 impl Target {
     /// An empty LLVM module with this target's triple, data layout and ABI.
-    pub(crate) fn llvm_module<'ctx>(self, context: &'ctx Context, name: &str) -> Module<'ctx> {
+    pub(super) fn llvm_module<'ctx>(self, context: &'ctx Context, name: &str) -> Module<'ctx> {
         let machine = get(self, Level::O0, &Processor::baseline(self));
         let module = context.create_module(name);
         module.set_triple(&machine.get_triple());
@@ -31,6 +31,14 @@ impl Target {
             module.add_metadata_flag("target-abi", FlagBehavior::Error, abi);
         }
         module
+    }
+}
+
+/// The processor that this process runs on.
+pub(crate) fn host_processor() -> Processor {
+    Processor {
+        cpu: TargetMachine::get_host_cpu_name().to_string_lossy().into_owned(),
+        features: TargetMachine::get_host_cpu_features().to_string_lossy().into_owned(),
     }
 }
 

@@ -40,7 +40,7 @@ struct Merged<'a> {
 }
 
 /// The `internal` symbols were global only so that the units could refer to each other.
-pub(super) fn merge<'a>(
+pub(crate) fn merge<'a>(
     objects: &[&'a [u8]],
     internal: impl Iterator<Item = &'a [u8]>,
 ) -> Outcome<Vec<u8>> {

@@ -1,0 +1,4 @@
+//! Low IR to low IR.
+
+pub(crate) mod bases;
+pub(crate) mod context;
