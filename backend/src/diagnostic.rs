@@ -12,6 +12,9 @@ pub(crate) const MAX_DIAGNOSTICS: usize = 20;
 /// How many characters of a line are quoted on either side of the place.
 const CONTEXT: usize = 120;
 
+/// Stands for the bytes of a source file that are not UTF-8.
+pub(crate) const UNDECODABLE: char = '\u{ffff}';
+
 /// A source file as its places count it: without a byte-order mark, and with `\n` for every kind
 /// of line break.
 pub fn plain_text(text: &str) -> String {

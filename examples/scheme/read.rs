@@ -1,6 +1,6 @@
 //! From text to nested lists.
 
-use milkwood::{ConstId, Constant, Error, Module, Place, Problem, plain_text};
+use milkwood::{ConstId, Constant, Error, Module, Place, Problem, command::Source, plain_text};
 
 /// The translator recurses once for each level.
 const MAX_DEPTH: usize = 100;
@@ -54,6 +54,7 @@ pub fn file(module: &mut Module, name: &str, text: &str) -> Result<Vec<Form>, Er
         }
         let mut form = match first {
             _ if first == ';' || first.is_whitespace() => continue,
+            _ if token.contains(Source::UNDECODABLE) => return refuse("this is not UTF-8"),
             '"' if length == 1 => return refuse("this string has no end"),
             '(' | '\'' if open.len() == MAX_DEPTH => return refuse("lists nest too deep"),
             '(' | '\'' => {

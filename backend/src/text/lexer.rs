@@ -1,7 +1,7 @@
 //! Splits text into tokens.
 
 use super::{Outcome, Position, spelling::is_name_character};
-use crate::Problem;
+use crate::{Problem, diagnostic::UNDECODABLE};
 use logos::{Lexer, Logos};
 
 /// Callbacks scan whatever can be long, since logos may recurse for each character.
@@ -116,7 +116,17 @@ pub(super) fn tokens(text: &str) -> Outcome<Vec<Token<'_>>> {
             };
         }
     };
-    for (kind, span) in Kind::lexer(text).spanned() {
+    let mut lexer = Kind::lexer(text);
+    if text.starts_with("#!") {
+        take_while(&mut lexer, |c| c != '\n');
+    }
+    for (kind, span) in lexer.spanned() {
+        if kind != Ok(Kind::Comment)
+            && let Some(offset) = text[span.clone()].find(UNDECODABLE)
+        {
+            advance(&mut at, span.start + offset);
+            return at.refuse(Problem::Syntax, "this is not UTF-8: save the file in that encoding");
+        }
         advance(&mut at, span.start);
         let Ok(kind) = kind else {
             return at.refuse(Problem::Syntax, complaint(&text[span.start..]));

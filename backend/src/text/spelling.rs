@@ -1,6 +1,6 @@
 //! How names, strings and types are written, for both reading and printing.
 
-use crate::{Narrow, Representation, Type, ir::Op};
+use crate::{Narrow, Representation, Type, diagnostic::UNDECODABLE, ir::Op};
 use std::fmt::{self, Display, Formatter, Write};
 
 /// The words that start an instruction. A primitive of such a name is written in quotes.
@@ -129,7 +129,10 @@ impl Display for Type {
 
 /// Whether a name that is not in quotes may contain `c`.
 pub(super) fn is_name_character(c: char) -> bool {
-    !c.is_whitespace() && !c.is_control() && !"\"'(),:;=@%[]{}\\\u{feff}".contains(c)
+    !c.is_whitespace()
+        && !c.is_control()
+        && c != UNDECODABLE
+        && !"\"'(),:;=@%[]{}\\\u{feff}".contains(c)
 }
 
 fn is_plain(name: &str) -> bool {

@@ -15,7 +15,7 @@ pub struct Source {
 impl Source {
     /// Stands for bytes that are not UTF-8. A host should pass over it in a comment, and refuse it
     /// anywhere else. It is a noncharacter, as a file may mean a U+FFFD that it has.
-    pub const UNDECODABLE: char = '\u{ffff}';
+    pub const UNDECODABLE: char = crate::diagnostic::UNDECODABLE;
 
     /// Reads a file.
     pub fn read(path: &Path) -> Result<Self, Error> {
