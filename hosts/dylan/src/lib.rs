@@ -21,7 +21,8 @@ macro_rules! prelude {
 
 const PRELUDE: &[(&str, &str)] = &prelude! {
     "objects" "functions" "integers" "floats" "iteration" "collections" "sequences" "lists"
-    "vectors" "stretchy" "tables" "strings" "conditions" "format" "reflection"
+    "vectors" "stretchy" "ranges" "tables" "weak" "strings" "conditions" "format" "print"
+    "reflection"
 };
 
 /// Enough for the deepest nesting that the parser accepts, in any build.
