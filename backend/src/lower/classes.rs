@@ -3,8 +3,8 @@
 //! Ids follow the hierarchy, so that a class and its subclasses are usually one range.
 
 use crate::{
-    Builtin, ClassId, Constant, Module, SlotId, WordSize,
-    ir::{Body, Hierarchy, Packing},
+    Builtin, ClassId, Constant, SlotId, WordSize,
+    ir::{Body, Hierarchy, Module, Packing},
     optimise::Prepared,
 };
 use cranelift_entity::{EntityRef, SecondaryMap};

@@ -3,8 +3,8 @@
 //! A test yields a bit and a packed vector a raw double, and often all uses want just that.
 
 use crate::{
-    Builtin, Module,
-    ir::{Body, Exit, Inst, Local, Op, Operand},
+    Builtin,
+    ir::{Body, Exit, Inst, Local, Module, Op, Operand},
 };
 use cranelift_entity::EntitySet;
 use milkwood_primitives::Role;

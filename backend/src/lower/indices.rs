@@ -5,11 +5,8 @@
 //! to be a number shifted past a tag carries that number, and operations use it where they can.
 
 use super::code::Code;
+use crate::ir::{Body, Local, Module, Op, Operand};
 use crate::low::{self, Block};
-use crate::{
-    Module,
-    ir::{Body, Local, Op, Operand},
-};
 use cranelift_entity::{EntitySet, SecondaryMap};
 use milkwood_primitives::emitter::{Binary, Comparison, Emitter, Overflowing, Val};
 use milkwood_runtime::model::word::{INTEGER_TAG, TAG_BITS, TAG_MASK};

@@ -38,8 +38,8 @@ mod type_tests;
 mod values;
 
 use crate::{
-    Diagnostic, FuncId, Level, Module, Options, WordSize,
-    ir::Linkage,
+    Diagnostic, FuncId, Level, Options, WordSize,
+    ir::{Linkage, Module},
     low::{self, Symbol, Word, passes},
     optimise::Prepared,
 };

@@ -13,8 +13,8 @@ use super::{
     routines::internal_name,
 };
 use crate::{
-    ClassId, ConstId, FuncId, GenericId, GlobalId, Module, ObjectId, Place, VarId,
-    ir::{self, InPart},
+    ClassId, ConstId, FuncId, GenericId, GlobalId, ObjectId, Place, VarId,
+    ir::{self, InPart, Module},
     low::{Linkage, Symbol, Word},
 };
 use cranelift_entity::SecondaryMap;

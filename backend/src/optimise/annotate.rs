@@ -7,8 +7,8 @@ use super::{
     types::{Analysis, Atom, Facts, Ty, Universe},
 };
 use crate::{
-    Builtin, ConstId, Constant, Module,
-    ir::{Block, Body, Cfg, Exit, Inst, Local, Op, Operand},
+    Builtin, ConstId, Constant,
+    ir::{Block, Body, Cfg, Exit, Inst, Local, Module, Op, Operand},
 };
 
 /// A longer list of classes would cost more to go through than it could save.

@@ -2,8 +2,8 @@
 
 use super::{program::Program, writer::Writer};
 use crate::{
-    Builder, Builtin, Callee, FuncId, Module, Signature, SlotId, Type, Value,
-    ir::{Inst, Op, Operand, Operands, Substitution},
+    Builder, Builtin, Callee, FuncId, Signature, SlotId, Type, Value,
+    ir::{Inst, Module, Op, Operand, Operands, Substitution},
 };
 use milkwood_primitives::{Implementation, Instruction};
 

@@ -2,8 +2,8 @@
 
 use super::{program::Program, writer::Writer};
 use crate::{
-    Constant, FuncId, Module, Type,
-    ir::{Exit, Function, Op, Operand, Operands},
+    Constant, FuncId, Type,
+    ir::{Exit, Function, Module, Op, Operand, Operands},
 };
 
 pub(super) fn run(program: &mut Program) {

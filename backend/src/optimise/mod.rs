@@ -26,7 +26,10 @@ mod writer;
 
 pub(crate) use pipeline::prepare;
 
-use crate::{ClassId, Module, SourcePlace, WordSize, ir::Hierarchy};
+use crate::{
+    ClassId, SourcePlace, WordSize,
+    ir::{Hierarchy, Module},
+};
 use cranelift_entity::EntitySet;
 
 /// How to prepare a module.

@@ -8,8 +8,8 @@ use super::{
     types::{Atom, Facts, Key, Position, Set, Ty, Universe},
 };
 use crate::{
-    Builtin, FuncId, Module, SlotId,
-    ir::{Op, Packing, Packings},
+    Builtin, FuncId, SlotId,
+    ir::{Module, Op, Packing, Packings},
 };
 use milkwood_primitives::Role;
 use rustc_hash::FxHashMap;

@@ -10,7 +10,11 @@ use super::{
     types::{Facts, infer},
     unbox, values,
 };
-use crate::{Error, Level, Module, Place, Problem, ir::Hierarchy, verify};
+use crate::{
+    Error, Level, Place, Problem,
+    ir::{Hierarchy, Module},
+    verify,
+};
 
 struct Pass {
     name: &'static str,

@@ -2,8 +2,8 @@
 
 use super::{Remark, Settings, prune::Usage, rosters::Rosters, writer::Writer};
 use crate::{
-    Builtin, ClassId, Constant, FuncId, Module, Place, Problem, Signature, Type,
-    ir::{Body, Function, Hierarchy, Linkage, Op, Operand, display_name},
+    Builtin, ClassId, Constant, FuncId, Place, Problem, Signature, Type,
+    ir::{Body, Function, Hierarchy, Linkage, Module, Op, Operand, display_name},
 };
 use cranelift_entity::{EntitySet, SecondaryMap};
 use milkwood_primitives::{Descriptor, Kind, PrimitiveId, Role, Table};

@@ -5,8 +5,8 @@ use super::{
     types::{Analysis, Facts, Ty},
 };
 use crate::{
-    Constant, Module,
-    ir::{BlockData, Body, Cfg, Exit, Inst, Op, Operand, display_name},
+    Constant,
+    ir::{BlockData, Body, Cfg, Exit, Inst, Module, Op, Operand, display_name},
 };
 
 pub(super) fn run(program: &mut Program, facts: &mut Facts) {

@@ -2,8 +2,8 @@
 
 use super::tidy;
 use crate::{
-    Constant, Module,
-    ir::{Body, Inst, Local, Op, Operand},
+    Constant,
+    ir::{Body, Inst, Local, Module, Op, Operand},
 };
 use cranelift_entity::SecondaryMap;
 use smallvec::SmallVec;

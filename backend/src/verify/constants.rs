@@ -2,8 +2,8 @@
 
 use super::{Check, Report, data::fits, described, require};
 use crate::{
-    ConstId, Constant, FuncId, Module, Place, Signature, Type,
-    ir::{Exit, Function, Linkage, Op},
+    ConstId, Constant, FuncId, Place, Signature, Type,
+    ir::{Exit, Function, Linkage, Module, Op},
     text::{Global, MAX_NESTING},
 };
 use cranelift_entity::EntityRef;

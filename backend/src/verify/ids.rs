@@ -1,7 +1,10 @@
 //! Ids from another module, in the positions where building did not have to look at them.
 
 use super::{Check, Report, constants::each_use, require};
-use crate::{ConstId, Constant, Error, Module, Place, ir::Id};
+use crate::{
+    ConstId, Constant, Error, Place,
+    ir::{Id, Module},
+};
 use cranelift_entity::EntityRef;
 
 pub(crate) fn owns_its_ids(module: &Module) -> Result<(), Error> {

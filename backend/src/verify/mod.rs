@@ -21,7 +21,11 @@ pub(crate) use report::described;
 pub(crate) use symbols::is_library_name;
 pub(crate) use target::fits_target;
 
-use crate::{Error, Module, ir::Hierarchy, text::Global};
+use crate::{
+    Error,
+    ir::{Hierarchy, Module},
+    text::Global,
+};
 use report::{Check, Flaw, Report, Site, counted, require};
 
 impl Module {

@@ -1,9 +1,9 @@
 //! Collects mistakes, and gives each its place.
 
 use crate::{
-    Diagnostic, Error, FuncId, Module, Place, Problem, Type,
+    Diagnostic, Error, FuncId, Place, Problem, Type,
     diagnostic::MAX_DIAGNOSTICS,
-    ir::{Block, Body},
+    ir::{Block, Body, Module},
     text::{Global, Printer},
 };
 use std::cell::OnceCell;

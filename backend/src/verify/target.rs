@@ -1,7 +1,11 @@
 //! What depends on the size of a word.
 
 use super::{Check, Report, constants::report_uses, data::fits, require};
-use crate::{ConstId, Constant, Error, Module, WordSize, ir::Exit, text::Global};
+use crate::{
+    ConstId, Constant, Error, WordSize,
+    ir::{Exit, Module},
+    text::Global,
+};
 use milkwood_runtime::model::Layout;
 use rustc_hash::FxHashMap;
 

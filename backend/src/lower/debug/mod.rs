@@ -7,7 +7,8 @@ mod types;
 
 use super::Unit;
 use crate::{
-    FileId, FuncId, Level, Module, Options, Place, Representation,
+    FileId, FuncId, Level, Options, Place, Representation,
+    ir::Module,
     low::debug::{File, Info, Scope, Type},
 };
 use rustc_hash::FxHashMap;

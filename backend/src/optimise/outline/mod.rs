@@ -7,8 +7,8 @@ mod regions;
 
 use super::{program::Program, tidy, writer::Writer};
 use crate::{
-    Constant, FuncId, Module, Place, Signature, Type,
-    ir::{Block, Body, Cfg, Edge, Exit, Local, Op, Operand, Operands, Terminator, Tracked},
+    Constant, FuncId, Place, Signature, Type,
+    ir::{Block, Body, Cfg, Edge, Exit, Local, Module, Op, Operand, Operands, Terminator, Tracked},
 };
 use cranelift_entity::{EntitySet, SecondaryMap};
 use indexmap::IndexMap;

@@ -5,8 +5,8 @@ use super::{
     rewrite::{Heat, Rewriter, Types},
 };
 use crate::{
-    Builtin, ClassId, ConstId, Constant, FuncId, Module,
-    ir::{Exit, Hints, Inst, Local, Op, Operand, Operands, Terminator},
+    Builtin, ClassId, ConstId, Constant, FuncId,
+    ir::{Exit, Hints, Inst, Local, Module, Op, Operand, Operands, Terminator},
     optimise::{
         known_calls::{can_skip_entry, check_arguments},
         types::Ty,

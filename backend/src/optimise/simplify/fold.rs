@@ -2,8 +2,8 @@
 
 use super::rewrite::Rewriter;
 use crate::{
-    Builtin, ConstId, Constant, Module, SlotId, Type, WordSize,
-    ir::{Exit, Inst, Op, Operand, Operands, Terminator},
+    Builtin, ConstId, Constant, SlotId, Type, WordSize,
+    ir::{Exit, Inst, Module, Op, Operand, Operands, Terminator},
     optimise::types::Ty,
 };
 use milkwood_primitives::{Folded, PrimitiveId, Role, fold};

@@ -6,8 +6,8 @@ use super::{
     summary::Summary,
 };
 use crate::{
-    Constant, FuncId, Module, Place,
-    ir::{Block, Body, Exit, Local, Op, Operand, PlaceData, Tracked},
+    Constant, FuncId, Place,
+    ir::{Block, Body, Exit, Local, Module, Op, Operand, PlaceData, Tracked},
     optimise::writer::{Want, Writer},
 };
 use cranelift_entity::SecondaryMap;

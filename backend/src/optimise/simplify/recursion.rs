@@ -2,8 +2,8 @@
 
 use super::{inline::splice, repeated_calls, summary};
 use crate::{
-    FuncId, Module, Place,
-    ir::{Block, BlockData, Body, Edge, Exit, Hints, Inst, Op, Terminator},
+    FuncId, Place,
+    ir::{Block, BlockData, Body, Edge, Exit, Hints, Inst, Module, Op, Terminator},
     optimise::{
         program::Program,
         sweep, tidy,

@@ -5,8 +5,11 @@
 
 use super::{inline::splice, summary};
 use crate::{
-    FuncId, Module, WordSize,
-    ir::{Block, Body, Cfg, Exit, Inst, Local, Locals, Op, Operand, Operands, Substitution, Visit},
+    FuncId, WordSize,
+    ir::{
+        Block, Body, Cfg, Exit, Inst, Local, Locals, Module, Op, Operand, Operands, Substitution,
+        Visit,
+    },
     optimise::{
         tidy,
         writer::{Want, Writer},

@@ -2,8 +2,8 @@
 
 use super::{Progress, Simplifier};
 use crate::{
-    Builtin, FuncId, Module,
-    ir::{Block, BlockData, Body, Exit, Local, Op, Operand},
+    Builtin, FuncId,
+    ir::{Block, BlockData, Body, Exit, Local, Module, Op, Operand},
 };
 use cranelift_entity::{EntityRef, SecondaryMap};
 use milkwood_primitives::Role;

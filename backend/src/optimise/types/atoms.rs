@@ -5,7 +5,8 @@ use super::{
     sets::{Set, Sets},
 };
 use crate::{
-    Builtin, ClassId, ConstId, Constant, FuncId, Module, Representation, ir::Op,
+    Builtin, ClassId, ConstId, Constant, FuncId, Representation,
+    ir::{Module, Op},
     optimise::program::Program,
 };
 use cranelift_entity::{EntitySet, SecondaryMap};

@@ -2,8 +2,8 @@
 
 use super::{Many, Ty, Universe, calls::Applicable, candidates::Index};
 use crate::{
-    ClassId, ConstId, FuncId, GenericId, Module, SlotId, VarId,
-    ir::{Cfg, Linkage},
+    ClassId, ConstId, FuncId, GenericId, SlotId, VarId,
+    ir::{Cfg, Linkage, Module},
     optimise::{program::Program, rosters::Rosters},
 };
 use cranelift_entity::{EntityRef, EntitySet};

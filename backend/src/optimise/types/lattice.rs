@@ -2,8 +2,8 @@
 
 use super::{Atom, Set, Universe};
 use crate::{
-    Builtin, ClassId, ConstId, Constant, Module,
-    ir::{Hierarchy, Packing},
+    Builtin, ClassId, ConstId, Constant,
+    ir::{Hierarchy, Module, Packing},
 };
 use smallvec::SmallVec;
 use std::rc::Rc;

@@ -21,7 +21,7 @@ pub(super) use lattice::{Many, Ty};
 pub(super) use sets::Set;
 pub(super) use solve::infer;
 
-use crate::{Module, ir::Hierarchy};
+use crate::ir::{Hierarchy, Module};
 
 /// The facts, with the module that they are about.
 pub(super) struct Analysis<'a> {

@@ -1,8 +1,8 @@
 //! Rewrites a body whose surroundings have changed type, boxing and unboxing at each use.
 
 use crate::{
-    Builtin, FuncId, Module, Results, SlotId, Type,
-    ir::{Block, Edge, Exit, Inst, Local, Op, Operand, Operands, Terminator},
+    Builtin, FuncId, Results, SlotId, Type,
+    ir::{Block, Edge, Exit, Inst, Local, Module, Op, Operand, Operands, Terminator},
     optimise::{
         program::Program,
         simplify::loop_blocks,

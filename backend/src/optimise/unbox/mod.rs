@@ -9,8 +9,8 @@ use super::{
     types::{Analysis, Facts, Key, Ty},
 };
 use crate::{
-    Builtin, ConstId, Constant, FuncId, Module, Parameter, Results, SlotId, Type,
-    ir::{Cfg, Exit, Linkage, Op},
+    Builtin, ConstId, Constant, FuncId, Parameter, Results, SlotId, Type,
+    ir::{Cfg, Exit, Linkage, Module, Op},
 };
 use cranelift_entity::{EntitySet, SecondaryMap};
 use rustc_hash::FxHashMap;

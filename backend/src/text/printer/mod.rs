@@ -6,9 +6,9 @@ mod survey;
 
 use super::spelling::{Global, Keyword, LocalName, Quoted, commas};
 use crate::{
-    Builtin, ClassId, ConstId, Constant, FuncId, GenericId, GlobalId, Module, Parameter, Place,
+    Builtin, ClassId, ConstId, Constant, FuncId, GenericId, GlobalId, Parameter, Place,
     Representation, Results, Signature, SlotId, Type, VarId,
-    ir::{Block, Body, Class, Exit, Hierarchy, Linkage},
+    ir::{Block, Body, Class, Exit, Hierarchy, Linkage, Module},
     verify,
 };
 use std::fmt::{self, Display, Formatter, from_fn};

@@ -1,8 +1,8 @@
 //! Finds what a module's text must mention, and which literals need names.
 
 use crate::{
-    ClassId, ConstId, Constant, Elements, FuncId, Module, ObjectId, Signature,
-    ir::{Cfg, Exit, Linkage, Op, Operand},
+    ClassId, ConstId, Constant, Elements, FuncId, ObjectId, Signature,
+    ir::{Cfg, Exit, Linkage, Module, Op, Operand},
 };
 use cranelift_entity::EntitySet;
 use indexmap::IndexMap;
