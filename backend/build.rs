@@ -10,7 +10,7 @@ use std::{
     thread,
 };
 
-include!("src/driver/rust_targets.rs");
+include!("src/driver/link/rust_targets.rs");
 
 fn main() {
     let source = PathBuf::from(variable("DEP_MILKWOOD_RUNTIME_SOURCE"));

@@ -48,6 +48,8 @@ mod ir;
 mod low;
 mod lower;
 mod optimise;
+mod options;
+mod target;
 mod text;
 mod threads;
 mod verify;
@@ -57,8 +59,7 @@ pub use diagnostic::{Diagnostic, Problem, SourcePlace, plain_text};
 #[cfg(feature = "command")]
 pub use driver::command;
 pub use driver::{
-    Architecture, Compilation, Emit, Handle, HostFunction, Jit, JitFunction, JitSignature, JitType,
-    Level, Link, Options, Program, System, Target,
+    Compilation, Emit, Handle, HostFunction, Jit, JitFunction, JitSignature, JitType, Program,
 };
 pub use error::Error;
 pub use ir::{
@@ -71,6 +72,8 @@ pub use milkwood_runtime::{
     model::{Builtin, Representation, WordSize},
 };
 pub use optimise::Remark;
+pub use options::{Level, Link, Options};
+pub use target::{Architecture, System, Target};
 pub use threads::with_stack;
 
 /// A size from which code is treated as large. A fuzzer's inputs are small, and must reach it too.

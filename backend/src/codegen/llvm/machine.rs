@@ -1,6 +1,6 @@
 //! LLVM's view of a target.
 
-use crate::{Architecture, Level, Target, driver::Processor};
+use crate::{Architecture, Level, Target, target::Processor};
 use inkwell::{
     OptimizationLevel,
     context::Context,

@@ -12,7 +12,7 @@ mod unit;
 pub(crate) use machine::host_processor;
 
 use super::{Partition, Product};
-use crate::{Error, Level, Target, driver::Processor, low};
+use crate::{Error, Level, Target, low, target::Processor};
 use inkwell::{
     GlobalVisibility,
     attributes::AttributeLoc,

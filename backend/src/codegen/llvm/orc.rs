@@ -1,7 +1,7 @@
 //! The part of LLVM's ORC that links objects into this process.
 
 use super::machine;
-use crate::{Error, Level, Target, driver::Processor};
+use crate::{Error, Level, Target, target::Processor};
 use inkwell::llvm_sys::{
     core::LLVMCreateMemoryBufferWithMemoryRangeCopy,
     error::{LLVMDisposeErrorMessage, LLVMErrorRef, LLVMGetErrorMessage},

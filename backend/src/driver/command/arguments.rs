@@ -1,6 +1,6 @@
 //! The command line.
 
-use crate::{Emit, Level, Link, Options, Target, driver::inputs::FileKind};
+use crate::{Emit, Level, Link, Options, Target, driver::link::inputs::FileKind};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use std::{ffi::OsString, num::NonZeroUsize, path::PathBuf};
 

@@ -1,7 +1,7 @@
 //! Carrying out an action, and reporting how it went.
 
 use super::{Action, Build, Common, Run, Source, run::in_child, timings::Timings};
-use crate::{Compilation, Emit, Error, Module, Options, driver::header};
+use crate::{Compilation, Emit, Error, Module, Options, driver::emit::header};
 use milkwood_runtime::abi::UNHANDLED_STATUS;
 use std::{
     fs,

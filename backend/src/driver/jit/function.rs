@@ -4,7 +4,7 @@ use super::{
     Jit,
     types::{Crossing, Described, Home, JitSignature, JitType, Located},
 };
-use crate::{Error, Signature, driver::header::prototype};
+use crate::{Error, Signature, driver::emit::header::prototype};
 use std::{fmt, marker::PhantomData};
 
 /// An export of a loaded module. It keeps the JIT's code alive.

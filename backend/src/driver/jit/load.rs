@@ -5,11 +5,13 @@ use crate::{
     Architecture, Compilation, Error, Link, Module, Signature, System,
     codegen::llvm::orc,
     driver::{
-        codegen::{HOST_IMPORT, Product},
-        header::prototype,
-        inputs::{self, FileKind, Input},
-        symbols::{self, Symbols},
-        toolchain::operand,
+        compile::codegen::{HOST_IMPORT, Product},
+        emit::header::prototype,
+        link::{
+            inputs::{self, FileKind, Input},
+            symbols::{self, Symbols},
+            toolchain::operand,
+        },
     },
     ir::{self, Linkage},
 };

@@ -1,21 +1,24 @@
 //! Programs and libraries, from a module's object, the host's inputs and the runtime.
 
+pub(super) mod inputs;
+pub(super) mod runtime;
+pub(super) mod symbols;
+pub(super) mod toolchain;
+
 use super::{
-    Compilation, System,
-    codegen::Product,
-    header,
-    inputs::{self, Input},
-    output::Unnamed,
-    runtime, symbols,
-    toolchain::{Clang, joined, operand},
+    Compilation,
+    compile::codegen::Product,
+    emit::{header, output::Unnamed},
 };
-use crate::Error;
+use crate::{Error, System};
 use ar_archive_writer::{
     ArchiveKind, DEFAULT_OBJECT_READER, NewArchiveMember, write_archive_to_stream,
 };
 use indexmap::IndexSet;
+use inputs::Input;
 use milkwood_runtime::abi::{ENTER, PROGRAM_LINKER_OPTION, RUN_MAIN};
 use std::{borrow::Cow, env, fs, io::Cursor, path::Path};
+use toolchain::{Clang, joined, operand};
 use tracing::info_span;
 
 const RUNTIME: &str = "milkwood-runtime";

@@ -1,5 +1,9 @@
 //! The machines that milkwood compiles for.
 
+mod processor;
+
+pub(crate) use processor::Processor;
+
 use crate::{Error, WordSize};
 use std::{fmt, str::FromStr};
 use target_lexicon::{self as lexicon, Environment, OperatingSystem, Triple};

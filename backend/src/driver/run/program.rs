@@ -1,7 +1,6 @@
 //! Programs that are linked only to be run.
 
-use super::{Compilation, Emit, Options, output::Unnamed};
-use crate::Error;
+use crate::{Compilation, Emit, Error, Options, driver::emit::output::Unnamed};
 use std::{ffi::OsStr, process::Command};
 
 /// A linked program that has no file of its own, and that lasts as long as this value.
@@ -36,7 +35,7 @@ impl Program {
         self.command_named("program".as_ref())
     }
 
-    pub(super) fn command_named(&self, name: &OsStr) -> Result<Command, Error> {
+    pub(in crate::driver) fn command_named(&self, name: &OsStr) -> Result<Command, Error> {
         self.options.command_named(self.file.path(), Some(name))
     }
 }

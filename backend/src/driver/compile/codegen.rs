@@ -1,22 +1,23 @@
 //! From a prepared module to what a code generator makes of it.
 
-pub(super) use crate::codegen::Product;
+pub(in crate::driver) use crate::codegen::Product;
 
-use super::{Options, Processor, units};
+use super::{processor, units};
 use crate::{
-    Error,
+    Error, Options,
     codegen::{Partition, llvm, merge},
     low, lower,
     optimise::Prepared,
+    target::Processor,
 };
 use std::sync::atomic::{AtomicUsize, Ordering};
 use tracing::info_span;
 
 /// In an object for the JIT, this goes before each name that the host imports. Such a name then
 /// cannot capture a call of the C library, nor the reverse.
-pub(super) const HOST_IMPORT: &str = "mw_host.";
+pub(in crate::driver) const HOST_IMPORT: &str = "mw_host.";
 
-pub(super) fn lower(
+pub(in crate::driver) fn lower(
     prepared: &Prepared,
     options: &Options,
     product: Product,
@@ -27,17 +28,17 @@ pub(super) fn lower(
     Ok(module)
 }
 
-pub(super) fn generate(
+pub(in crate::driver) fn generate(
     prepared: &Prepared,
     options: &Options,
     product: Product,
 ) -> Result<Vec<u8>, Error> {
     let Options { target, level, .. } = *options;
     let default = match product {
-        Product::JitObject => Processor::native(),
+        Product::JitObject => processor::native(),
         _ => Processor::baseline(target),
     };
-    let processor = Processor::choose(options, default)?;
+    let processor = processor::choose(options, default)?;
     let mut module = lower(prepared, options, product)?;
     if product == Product::JitObject {
         let imports = module.symbols.values_mut().filter(|it| !it.is_defined());

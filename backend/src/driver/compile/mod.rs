@@ -1,17 +1,19 @@
 //! A module on its way to a target.
 
+pub(super) mod codegen;
+mod processor;
+mod units;
+
 use super::{
-    Level, Options, Target,
-    codegen::{self, Product},
-    header,
+    emit::{header, output},
     link::{self, Linked},
-    output,
 };
 use crate::{
-    Error, Module, Remark,
+    Error, Level, Module, Options, Remark, Target,
     optimise::{self, Prepared, Settings},
     verify,
 };
+use codegen::Product;
 use std::path::Path;
 use tracing::info_span;
 
@@ -79,7 +81,7 @@ impl Module {
 impl Compilation {
     pub(super) fn new(mut module: Module, options: &Options) -> Result<Self, Error> {
         // It would end the process at the first one that passes arguments on the stack.
-        if cfg!(feature = "llvm19") && options.target.architecture() == super::Architecture::Arm {
+        if cfg!(feature = "llvm19") && options.target.architecture() == crate::Architecture::Arm {
             let reason = "LLVM 19 cannot make tail calls on 32-bit ARM; build with a later LLVM";
             return Err(Error::Unsupported(reason.into()));
         }

@@ -10,7 +10,7 @@ use std::{
 
 /// Puts `bytes` at `path` in one step. A device or a pipe, which a rename would replace, is only
 /// written to.
-pub(super) fn write(path: &Path, bytes: &[u8], is_runnable: bool) -> Result<(), Error> {
+pub(in crate::driver) fn write(path: &Path, bytes: &[u8], is_runnable: bool) -> Result<(), Error> {
     let is_device = fs::metadata(path).is_ok_and(|data| !data.is_file());
     let written =
         if is_device { fs::write(path, bytes) } else { replace(path, bytes, is_runnable) };
@@ -55,7 +55,7 @@ fn stop_writing(writer: File, path: &Path) -> io::Result<File> {
 
 /// A file in no folder, which child processes can open all the same. It goes with this process,
 /// however that ends.
-pub(super) struct Unnamed {
+pub(in crate::driver) struct Unnamed {
     file: File,
     path: PathBuf,
 }

@@ -1,7 +1,7 @@
 //! Finding and running clang, and saying what to install when something is not there.
 
-use super::{Architecture, Level, Options, System, Target, output::Unnamed, runtime};
-use crate::Error;
+use super::runtime;
+use crate::{Architecture, Error, Level, Options, System, Target, driver::emit::output::Unnamed};
 use std::{
     env,
     ffi::OsString,
@@ -18,7 +18,7 @@ const LLVM_VERSION: u32 = cfg_select! {
 };
 
 /// clang, set up for one target.
-pub(super) struct Clang<'a> {
+pub(in crate::driver) struct Clang<'a> {
     program: PathBuf,
     options: &'a Options,
 }
@@ -102,7 +102,7 @@ impl<'a> Clang<'a> {
     }
 }
 
-pub(super) fn missing_c_library(options: &Options) -> Error {
+pub(in crate::driver) fn missing_c_library(options: &Options) -> Error {
     let target = options.target;
     let what = format!("the C library for {target}");
     match &options.link.sysroot {
@@ -119,7 +119,7 @@ pub(super) fn missing_c_library(options: &Options) -> Error {
     }
 }
 
-pub(super) fn not_installed(what: String, packages: &str) -> Error {
+pub(in crate::driver) fn not_installed(what: String, packages: &str) -> Error {
     Error::Missing { what, remedy: format!("run `apt-get install {packages}`") }
 }
 
@@ -139,7 +139,7 @@ fn debian_architecture(target: Target) -> &'static str {
     }
 }
 
-pub(super) fn find_program(name: &Path) -> Option<PathBuf> {
+pub(in crate::driver) fn find_program(name: &Path) -> Option<PathBuf> {
     if name.components().count() > 1 {
         return name.is_file().then(|| name.into());
     }
@@ -148,11 +148,11 @@ pub(super) fn find_program(name: &Path) -> Option<PathBuf> {
 }
 
 /// `path` in a form that no tool takes for an option or a response file.
-pub(super) fn operand(path: &Path) -> PathBuf {
+pub(in crate::driver) fn operand(path: &Path) -> PathBuf {
     Path::new(".").join(path)
 }
 
-pub(super) fn joined(option: &str, path: &Path) -> OsString {
+pub(in crate::driver) fn joined(option: &str, path: &Path) -> OsString {
     let mut argument = OsString::from(option);
     argument.push(operand(path));
     argument

@@ -1,11 +1,12 @@
 //! Starting a linked program, on this processor or an emulated one.
 
-use super::{
-    Architecture, Options, System, Target,
-    inputs::FileKind,
-    toolchain::{find_program, missing_c_library, not_installed, operand},
+use crate::{
+    Architecture, Error, Options, System, Target,
+    driver::link::{
+        inputs::FileKind,
+        toolchain::{find_program, missing_c_library, not_installed, operand},
+    },
 };
-use crate::Error;
 use std::{
     env,
     ffi::{OsStr, OsString},
@@ -29,7 +30,7 @@ impl Options {
     }
 
     /// `name` is what the program gets as `argv[0]`.
-    pub(super) fn command_named(
+    pub(in crate::driver) fn command_named(
         &self,
         program: &Path,
         name: Option<&OsStr>,

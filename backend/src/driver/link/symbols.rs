@@ -5,7 +5,7 @@ use object::{Object, ObjectSection, ObjectSymbol, SymbolKind};
 use rustc_hash::FxHashSet;
 
 #[derive(Debug, Default)]
-pub(super) struct Symbols {
+pub(in crate::driver) struct Symbols {
     pub defined: Vec<String>,
     /// What it refers to and cannot do without.
     pub used: Vec<String>,
@@ -14,7 +14,7 @@ pub(super) struct Symbols {
     pub needs_own_process: bool,
 }
 
-pub(super) fn read(name: &str, bytes: &[u8]) -> Result<Symbols, Error> {
+pub(in crate::driver) fn read(name: &str, bytes: &[u8]) -> Result<Symbols, Error> {
     let file = parse(name, bytes)?;
     let mut symbols = Symbols::default();
     for symbol in file.symbols() {
@@ -42,7 +42,7 @@ fn parse<'a>(name: &str, bytes: &'a [u8]) -> Result<object::File<'a>, Error> {
 }
 
 /// Takes `prefix` off the symbols of an ELF object that are then among `names`.
-pub(super) fn strip_prefix(
+pub(in crate::driver) fn strip_prefix(
     bytes: &mut [u8],
     prefix: &str,
     names: &FxHashSet<String>,

@@ -1,7 +1,7 @@
 //! The objects and libraries that make up a program.
 
-use super::{Compilation, Options, codegen::Product, toolchain::Clang};
-use crate::{Error, threads::join};
+use super::toolchain::Clang;
+use crate::{Compilation, Error, Options, driver::compile::codegen::Product, threads::join};
 use std::{
     borrow::Cow,
     fs,
@@ -9,14 +9,14 @@ use std::{
     thread,
 };
 
-pub(super) enum Input {
+pub(in crate::driver) enum Input {
     Object { name: String, bytes: Cow<'static, [u8]> },
     Library(PathBuf),
 }
 
 /// What a file is, going by its name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum FileKind {
+pub(in crate::driver) enum FileKind {
     /// C or assembly.
     Source,
     Object,
@@ -41,7 +41,10 @@ impl FileKind {
 }
 
 /// The module's object, then the inputs of its options. clang works while LLVM does.
-pub(super) fn gather(compilation: &Compilation, product: Product) -> Result<Vec<Input>, Error> {
+pub(in crate::driver) fn gather(
+    compilation: &Compilation,
+    product: Product,
+) -> Result<Vec<Input>, Error> {
     let options = &compilation.options;
     let own = || {
         let bytes = compilation.generate(product)?.into();

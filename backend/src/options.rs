@@ -1,6 +1,6 @@
 //! How a module is compiled.
 
-use super::Target;
+use crate::Target;
 use std::{ffi::OsString, num::NonZeroUsize, path::PathBuf};
 
 /// How hard the compiler works.

@@ -1,0 +1,4 @@
+//! Writing what a compilation yields.
+
+pub(super) mod header;
+pub(super) mod output;

@@ -1,0 +1,6 @@
+//! Running linked programs as processes of their own.
+
+mod launch;
+mod program;
+
+pub use program::Program;
