@@ -72,8 +72,9 @@ pub(crate) struct Site {
 }
 
 /// How much of the room that is kept for an exhausted stack or heap may be used.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Reserve {
+    #[default]
     Closed,
     /// For the cleanups of an exit from the error function. They may have no other room, and if
     /// they exhaust this, the error function needs some again.
@@ -150,9 +151,7 @@ impl Context {
             Cause::StackExhausted => {
                 self.stack_limit = self.stack.limit_with(self.reserve_for(cause));
             }
-            Cause::HeapExhausted => {
-                self.heap.set_reserve(self.reserve_for(cause) != Reserve::Closed);
-            }
+            Cause::HeapExhausted => self.heap.set_reserve(self.reserve_for(cause)),
             _ => {}
         }
     }

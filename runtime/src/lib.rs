@@ -43,5 +43,5 @@ pub use heap::Statistics;
 pub use mutator::Mutator;
 pub use roots::Root;
 pub use services::exports;
-pub use settings::Settings;
+pub use settings::{Settings, parse_size};
 pub use sys::{check_output, flush_output};

@@ -23,9 +23,11 @@ impl Settings {
     /// If one of them is set, not empty, and malformed.
     pub fn from_environment() -> Result<Self, Failure> {
         let count = |text: &str| text.parse::<usize>().ok();
+        // A size beyond the address space is no limit, so one setting suits both word sizes.
+        let size = |text: &str| Some(usize::try_from(parse_size(text)?).unwrap_or(usize::MAX));
         Ok(Self {
             stress: variable(c"MILKWOOD_GC_STRESS", "a count", count)?.unwrap_or(0),
-            max_heap: variable(c"MILKWOOD_MAX_HEAP", "a size such as 256M", parse_size)?,
+            max_heap: variable(c"MILKWOOD_MAX_HEAP", "a size such as 256M", size)?,
             stats: variable(c"MILKWOOD_STATS", "0 or 1", count)?.is_some_and(|on| on != 0),
         })
     }
@@ -49,8 +51,9 @@ fn variable(
     sys::with_variable(name, read).unwrap_or(Ok(None))
 }
 
-/// A size beyond the address space is no limit, so one setting suits both word sizes.
-fn parse_size(text: &str) -> Option<usize> {
+/// Reads a positive number of bytes with an optional binary unit, `K`, `M` or `G`, such as `256M`.
+/// A product that is too large becomes [`u64::MAX`].
+pub fn parse_size(text: &str) -> Option<u64> {
     let (digits, unit) = text.split_at(text.bytes().take_while(u8::is_ascii_digit).count());
     let shift = match unit {
         "" => 0,
@@ -59,8 +62,7 @@ fn parse_size(text: &str) -> Option<usize> {
         "G" | "g" => 30,
         _ => return None,
     };
-    let bytes = digits.parse::<u64>().ok().filter(|&n| n != 0)?.saturating_mul(1 << shift);
-    Some(usize::try_from(bytes).unwrap_or(usize::MAX))
+    Some(digits.parse::<u64>().ok().filter(|&n| n != 0)?.saturating_mul(1 << shift))
 }
 
 #[cfg(test)]
@@ -72,7 +74,7 @@ mod tests {
         assert_eq!(parse_size("4096"), Some(4096));
         assert_eq!(parse_size("64k"), Some(64 << 10));
         assert_eq!(parse_size("256M"), Some(256 << 20));
-        assert_eq!(parse_size("99999999999999G"), Some(usize::MAX));
+        assert_eq!(parse_size("99999999999999G"), Some(u64::MAX));
         for malformed in ["M", "0", "-1", "1.5G", "12 M", "1T"] {
             assert_eq!(parse_size(malformed), None, "{malformed}");
         }

@@ -1,6 +1,7 @@
 //! The bounds of a thread's stack, and the limits that generated code tests.
 
-use crate::sys::{self, stack::MappedStack};
+use crate::sys::stack::{MappedStack, USUAL_BYTES};
+use crate::sys::{self, cgroup, memory};
 use crate::{Failure, errors::Reserve};
 use alloc::format;
 use core::ops::Range;
@@ -27,7 +28,10 @@ pub(crate) struct Stack {
 impl Stack {
     /// That of the calling thread. If it is unknown, it contains nothing and limits nothing.
     pub fn current() -> Self {
-        sys::stack::bounds(pointer(), MAX_BYTES).map_or_else(Self::default, Self::new)
+        let here = pointer();
+        let Some(bounds) = sys::stack::bounds(here, MAX_BYTES) else { return Self::default() };
+        let memory = || memory::physical_bytes().min(cgroup::memory_limit(b""));
+        Self::new(affordable(bounds, here, memory))
     }
 
     pub fn new(bounds: Range<usize>) -> Self {
@@ -56,6 +60,16 @@ impl Stack {
     }
 }
 
+/// Cuts a large stack down to an eighth of `memory` below `here`, which is half of what the heap
+/// leaves. Finding that takes some files, so a stack of the usual size does not ask.
+fn affordable(bounds: Range<usize>, here: usize, memory: impl FnOnce() -> usize) -> Range<usize> {
+    if bounds.len() <= USUAL_BYTES {
+        return bounds;
+    }
+    let bytes = (memory() / 8).max(USUAL_BYTES);
+    bounds.start.max(here.min(bounds.end).saturating_sub(bytes))..bounds.end
+}
+
 /// A stack of the size that a host has chosen.
 pub(crate) fn allocate(bytes: u64) -> Result<MappedStack, Failure> {
     let size = usize::try_from(bytes).ok().map(|bytes| bytes.max(MIN_CHOSEN_BYTES));
@@ -75,4 +89,24 @@ pub(crate) fn scrub() {
 pub(crate) fn pointer() -> usize {
     let local = 0_u8;
     core::hint::black_box(&raw const local) as usize
+}
+
+#[cfg(test)]
+mod tests {
+    use super::affordable;
+
+    const M: usize = 1 << 20;
+
+    #[test]
+    fn a_large_stack_gets_a_share_of_the_memory() {
+        let cut = |memory| affordable(M..1025 * M, 1024 * M, || memory);
+        assert_eq!(cut(256 * M), 992 * M..1025 * M);
+        assert_eq!(cut(16 * M), 1016 * M..1025 * M);
+        assert_eq!(affordable(M..65 * M, 64 * M, || usize::MAX), M..65 * M);
+    }
+
+    #[test]
+    fn a_usual_stack_does_not_ask() {
+        assert_eq!(affordable(M..9 * M, 8 * M, || unreachable!()), M..9 * M);
+    }
 }

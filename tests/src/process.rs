@@ -34,7 +34,6 @@ pub struct Outcome {
 impl Setup {
     /// Runs `command` to its end.
     pub fn run(&self, mut command: Command) -> Outcome {
-        // qemu takes long to reserve a large heap.
         command.env("MILKWOOD_MAX_HEAP", "64M").env_remove("MILKWOOD_STATS");
         command.env("RUST_BACKTRACE", "0");
         command.env("MILKWOOD_GC_STRESS", self.stress.unwrap_or(0).to_string());

@@ -1,7 +1,7 @@
 //! How large a heap may get if nobody has said.
 
-use super::cgroup;
 use crate::object::WORD;
+use crate::sys::cgroup;
 use crate::sys::memory::{self, Resource};
 
 /// A 32-bit process needs its other addresses.

@@ -7,7 +7,6 @@
 mod allocate;
 mod barrier;
 mod bitmap;
-mod cgroup;
 mod collect;
 mod conservative;
 mod ephemerons;
@@ -28,7 +27,7 @@ pub use statistics::Statistics;
 
 use crate::classes::Record;
 use crate::object::{Object, WORD};
-use crate::{Settings, sys};
+use crate::{Settings, errors::Reserve, sys};
 use alloc::vec::Vec;
 
 pub(crate) struct Heap {
@@ -65,8 +64,8 @@ impl Heap {
     }
 
     /// Lets the heap grow a little past its limit, or no longer.
-    pub fn set_reserve(&mut self, open: bool) {
-        self.space.reserve_is_open = open;
+    pub fn set_reserve(&mut self, reserve: Reserve) {
+        self.space.reserve = reserve;
     }
 
     pub fn statistics(&self, window: &Window) -> Statistics {

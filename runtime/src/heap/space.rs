@@ -4,6 +4,7 @@ use super::bitmap::{BITS, Marks};
 use super::limit;
 use super::segments::{FIRST_BYTES, HUGE_PAGE_BYTES, Segments, blocks_of};
 use super::tables::{Block, Tables};
+use crate::errors::Reserve;
 use crate::object::{Object, WORD};
 use alloc::vec::Vec;
 use core::ops::Range;
@@ -66,7 +67,7 @@ pub(super) struct Space {
     pub blocks: Tables,
     /// How many blocks may be in use, besides the reserve, once that is known.
     limit: Option<usize>,
-    pub reserve_is_open: bool,
+    pub reserve: Reserve,
     /// How many blocks the segments have, how many of those take memory, and how many are in use.
     capacity: usize,
     resident: usize,
@@ -123,7 +124,11 @@ impl Space {
             self.limit = Some(limit_for(limit::default_bytes()).max(SURE_BLOCKS));
         }
         let most = self.limit.unwrap_or(SURE_BLOCKS) + RESERVE_BLOCKS;
-        let spare = if self.reserve_is_open { 0 } else { RESERVE_BLOCKS };
+        let spare = match self.reserve {
+            Reserve::Closed => RESERVE_BLOCKS,
+            Reserve::Half => RESERVE_BLOCKS / 2,
+            Reserve::Open => 0,
+        };
         if used + spare > most {
             return None;
         }

@@ -14,6 +14,7 @@ const SC_PHYS_PAGES: c_int = 85;
 
 unsafe extern "C" {
     safe fn sysconf(name: c_int) -> c_long;
+    safe fn getrlimit(resource: c_int, limits: &mut [c_ulong; 2]) -> c_int;
     fn mmap(at: usize, bytes: usize, access: c_int, flags: c_int, fd: c_int, from: c_long)
     -> usize;
     fn munmap(at: usize, bytes: usize) -> c_int;
@@ -120,16 +121,17 @@ pub(crate) fn physical_bytes() -> usize {
     (sysconf(SC_PHYS_PAGES) as usize).saturating_mul(page_bytes())
 }
 
-/// What `ulimit -d` and `ulimit -v` limit.
+/// What `ulimit -d`, `ulimit -s` and `ulimit -v` limit.
 pub(crate) enum Resource {
     Data = 2,
+    Stack = 3,
     Addresses = 9,
 }
 
 /// In bytes, with `usize::MAX` for none.
 pub(crate) fn limit_on(resource: Resource) -> usize {
     let mut limits = [c_ulong::MAX; 2];
-    super::getrlimit(resource as c_int, &mut limits);
+    getrlimit(resource as c_int, &mut limits);
     limits[0] as usize
 }
 

@@ -1,5 +1,6 @@
 //! The C library, as Linux has it on every target.
 
+pub(crate) mod cgroup;
 pub(crate) mod loader;
 pub(crate) mod memory;
 pub(crate) mod stack;
@@ -38,7 +39,6 @@ unsafe extern "C" {
 
     safe fn _exit(status: c_int) -> !;
     safe fn clock_gettime(clock: c_int, time: &mut [c_long; 2]) -> c_int;
-    safe fn getrlimit(resource: c_int, limits: &mut [c_ulong; 2]) -> c_int;
     fn backtrace(addresses: *mut usize, room: c_int) -> c_int;
     fn getenv(name: *const c_char) -> *const c_char;
     fn fwrite(bytes: *const u8, size: usize, count: usize, file: *mut c_void) -> usize;

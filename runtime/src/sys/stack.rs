@@ -1,11 +1,9 @@
 //! Where a thread's stack is, and stacks of our own.
 
-use super::memory::{Mapping, page_bytes};
+use super::memory::{Mapping, Resource, limit_on, page_bytes};
 use core::ffi::{CStr, c_char, c_int, c_ulong};
 use core::{iter, ops::Range};
 
-const RLIMIT_STACK: c_int = 3;
-const RLIMIT_AS: c_int = 9;
 const AT_BASE: c_ulong = 7;
 const AT_EXECFN: c_ulong = 31;
 const PROT_NONE: c_int = 0;
@@ -17,7 +15,8 @@ const KEPT_FREE_BYTES: usize = 128 << 20;
 const INITIAL_BYTES: usize = 256 << 10;
 /// A claim to less than this is not worth making.
 const LEAST_CLAIM_BYTES: usize = 1 << 20;
-const USUAL_BYTES: usize = 8 << 20;
+/// What `ulimit -s` is on most systems.
+pub(crate) const USUAL_BYTES: usize = 8 << 20;
 /// A multiple of every size of page.
 const GUARD_BYTES: usize = 64 << 10;
 
@@ -42,7 +41,7 @@ unsafe extern "C" {
 /// At most `most` bytes of the calling thread's stack, all of which it can use without a fault.
 /// `here` is an address in the caller's frame.
 pub(crate) fn bounds(here: usize, most: usize) -> Option<Range<usize>> {
-    let (size_limit, address_limit) = (limit(RLIMIT_STACK), limit(RLIMIT_AS));
+    let (size_limit, address_limit) = (limit_on(Resource::Stack), limit_on(Resource::Addresses));
     let is_sure_to_grow = size_limit <= KEPT_FREE_BYTES && address_limit == usize::MAX;
     let guess = main_stack(size_limit).filter(|stack| stack.contains(&here));
     // The C library would read `/proc`, which takes a tenth of a small program's time.
@@ -57,12 +56,6 @@ pub(crate) fn bounds(here: usize, most: usize) -> Option<Range<usize>> {
         bytes = claim(stack.end, bytes.min(address_limit / 4));
     }
     Some(stack.end - bytes..stack.end)
-}
-
-fn limit(resource: c_int) -> usize {
-    let mut limits = [c_ulong::MAX; 2];
-    super::getrlimit(resource, &mut limits);
-    limits[0] as usize
 }
 
 /// The main thread's stack, if this is that thread, supposing that the program's name is at its top.

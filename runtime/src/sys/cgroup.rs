@@ -1,10 +1,10 @@
 //! The memory limit of this process's control group, as cgroups(7) describes it.
 
-use crate::sys::memory::read_file;
+use super::memory::read_file;
 use alloc::{vec, vec::Vec};
 
 /// The least limit of the group and of those above it, or `usize::MAX`. `root` precedes each path.
-pub(super) fn memory_limit(root: &[u8]) -> usize {
+pub(crate) fn memory_limit(root: &[u8]) -> usize {
     let read = |folder: &[u8], name: &[u8]| read_file(&[root, folder, name]);
     let (groups, mounts) = (read(b"/proc/self/", b"cgroup"), read(b"/proc/self/", b"mountinfo"));
     let mut least = usize::MAX;
@@ -69,13 +69,13 @@ fn unescape(mut text: &[u8]) -> Vec<u8> {
 
 /// Not lazy, which keeps this code small.
 #[inline(never)]
-pub(super) fn split(text: &[u8], separator: u8) -> vec::IntoIter<&[u8]> {
+pub(crate) fn split(text: &[u8], separator: u8) -> vec::IntoIter<&[u8]> {
     Vec::from_iter(text.split(|&byte| byte == separator)).into_iter()
 }
 
 /// `None` for `max`, and for what is too large to matter.
 #[inline(never)]
-pub(super) fn number(text: &[u8]) -> Option<usize> {
+pub(crate) fn number(text: &[u8]) -> Option<usize> {
     str::from_utf8(text.trim_ascii()).ok()?.parse().ok()
 }
 
