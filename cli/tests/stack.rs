@@ -139,6 +139,6 @@ fn a_backtrace_from_a_cleanup_goes_on_at_the_block() {
     {
         let outcome = folder.run(&format!("run cleanup.mw -O0 --target {target} {stack}"));
         assert!(!outcome.stderr.contains("descend"), "{outcome:#?}");
-        outcome.fails(70, "called from has-block");
+        outcome.fails(70, "called from cleanup.mw:21:11 in has-block");
     }
 }

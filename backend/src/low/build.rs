@@ -47,6 +47,14 @@ impl Builder {
         self.current = Some(block);
     }
 
+    /// Empties a block, so that a pass can write it again.
+    pub fn take(&mut self, block: Block) -> (Vec<Inst>, Terminator, PackedOption<debug::Location>) {
+        let data = &mut self.body.blocks[block];
+        let insts = Vec::with_capacity(data.insts.len());
+        let terminator = std::mem::replace(&mut data.terminator, Terminator::Unreachable);
+        (std::mem::replace(&mut data.insts, insts), terminator, data.location)
+    }
+
     pub fn current_block(&self) -> Block {
         self.current.expect("a block is open")
     }

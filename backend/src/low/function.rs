@@ -117,6 +117,9 @@ pub(crate) enum Op {
     /// `(to, byte, count)`.
     Fill,
     Call(CallId),
+    /// `(bytes) -> word`: room for an object, which may take a collection. The number is the
+    /// lowering's own, and the lowering spells this out before any code generator sees it.
+    Allocate(u32),
     /// `(word)`: it stays in a register or on the stack up to here.
     KeepAlive,
     StackPointer,
@@ -277,6 +280,16 @@ impl Terminator {
             }
             Self::Return(values) | Self::TailCall(_, values) => values,
             Self::Jump(_) | Self::Unreachable => &[],
+        }
+    }
+
+    pub fn operands_mut(&mut self) -> &mut [Val] {
+        match self {
+            Self::Branch { condition: only, .. } | Self::Switch { word: only, .. } => {
+                std::slice::from_mut(only)
+            }
+            Self::Return(values) | Self::TailCall(_, values) => values,
+            Self::Jump(_) | Self::Unreachable => &mut [],
         }
     }
 

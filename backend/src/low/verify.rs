@@ -135,6 +135,7 @@ impl Verifier<'_> {
             Op::Call(call) => self
                 .callee(call, &given)
                 .is_some_and(|signature| signature.result_types().eq(results.iter().copied())),
+            Op::Allocate(_) => false,
             Op::KeepAlive => is(&[word], &[]),
             Op::StackPointer | Op::ReturnAddress | Op::CycleCounter => is(&[], &[word]),
             Op::Breakpoint => is(&[], &[]),

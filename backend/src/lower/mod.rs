@@ -2,40 +2,25 @@
 //!
 //! Everything is emitted on demand, starting from the exports: asking for a routine or a constant
 //! declares it and queues its contents.
+//!
+//! | Folder | Job |
+//! | --- | --- |
+//! | `code` | The function under construction: blocks, memory, templates and shared routines |
+//! | `body` | The walk over a host's function |
+//! | `calls` | Conventions, entries, dispatch, multiple values, exits and errors |
+//! | `objects` | Allocation, slots and tests of classes |
+//! | `data` | Constants, variables, and the tables that the runtime reads |
+//! | `foreign` | Calls to and from C |
+//! | `debug` | What a debugger is told |
 
-mod allocation;
-mod arrays;
 mod body;
-mod call_graph;
-mod call_sites;
 mod calls;
-mod class_ids;
-mod class_sets;
-mod classes;
 mod code;
-mod convention;
 mod data;
 mod debug;
-mod dispatch;
-mod emitter;
-mod entries;
-mod errors;
-mod exits;
 mod foreign;
-mod forms;
-mod fragments;
-mod indices;
-mod matching;
-mod memory;
-mod optionals;
-mod packed;
+mod objects;
 mod parts;
-mod records;
-mod routines;
-mod slots;
-mod statics;
-mod type_tests;
-mod values;
 
 use crate::{
     Diagnostic, FuncId, Level, Options, WordSize,
@@ -43,9 +28,13 @@ use crate::{
     low::{self, Symbol, Word, passes},
     optimise::Prepared,
 };
-use call_graph::CallGraph;
-use classes::Classes;
-use routines::Routine;
+use calls::call_graph::CallGraph;
+use code::{
+    memory,
+    routines::{self, Routine},
+};
+use data::records;
+use objects::{class_sets, classes::Classes};
 use rustc_hash::FxHashMap;
 
 /// The low module under construction.

@@ -6,11 +6,9 @@
 
 use super::{
     Unit,
-    classes::FIXED_IDS,
-    code::{Code, Odds},
+    code::{Code, Odds, memory::Region, routines::internal_name},
     data::Datum,
-    memory::Region,
-    routines::internal_name,
+    objects::classes::FIXED_IDS,
 };
 use crate::{
     ClassId, ConstId, FuncId, GenericId, GlobalId, ObjectId, Place, VarId,

@@ -388,6 +388,7 @@ impl<'c> Translation<'_, 'c> {
                 );
                 return None;
             }
+            Op::Allocate(_) => unreachable!("the verifier admits none"),
             Op::Call(_) | Op::Overflowing(_) => unreachable!("these may have several results"),
         })
     }

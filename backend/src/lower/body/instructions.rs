@@ -1,15 +1,16 @@
 //! The code of each instruction.
 
-use super::Walk;
+use super::{Walk, forms};
 use crate::{
     Builtin, Cause, ConstId, Constant, VarId,
     ir::{Hints, Inst, Op, Operand},
-    low::Word,
+    low::{self, Word},
     lower::{
-        code::Code,
-        forms,
-        memory::{Address, Region},
-        values::{Held, Returned},
+        calls::values::{Held, Returned},
+        code::{
+            Code,
+            memory::{Address, Region},
+        },
     },
 };
 use milkwood_primitives::{
@@ -132,6 +133,11 @@ impl<'c> Code<'_, 'c> {
             Implementation::Template(template) => template(self, arguments),
             Implementation::Instruction(_) => unreachable!("a pass has replaced the primitive"),
         }
+    }
+
+    /// The same word, known from here on to be a tagged integer.
+    pub fn as_integer(&mut self, word: Val) -> Val {
+        self.builder.value(low::Op::Integer, &[word], self.word_type())
     }
 
     pub fn constant_value(&mut self, constant: ConstId) -> Val {

@@ -1,26 +1,24 @@
 //! Walks the blocks of one function, and keeps track of its locals.
 
+mod forms;
 mod instructions;
 mod stack_tests;
 mod terminators;
 
-use super::{
-    code::Code,
-    forms, indices,
-    values::{Held, Returned},
-};
 use crate::{
     Constant, FuncId, Place, Type,
-    ir::{Block, Body, Cfg, Exit, Inst, Local, Op, Operand},
+    ir::{Block, Body, Cfg, Exit, Local, Operand},
     low::Reference,
+    lower::{
+        calls::values::{Held, Returned},
+        code::Code,
+    },
 };
 use cranelift_entity::{EntitySet, SecondaryMap};
 use milkwood_primitives::emitter::{Emitter, Scalar, Val, Vals};
 use milkwood_runtime::model::word::{FALSE, TRUE};
+use smallvec::SmallVec;
 
-/// The limits of a run of allocations that test for room only once.
-const MERGED_INSTRUCTIONS: usize = 24;
-const MERGED_BYTES: u64 = 256;
 const CACHE_LINE_BYTES: u32 = 64;
 
 struct Walk<'a, 'u, 'c> {
@@ -34,7 +32,6 @@ struct Walk<'a, 'u, 'c> {
     raw: SecondaryMap<Local, Option<Val>>,
     /// Those of them that must be objects as well.
     needed: EntitySet<Local>,
-    index_sources: EntitySet<Local>,
     /// For a block from which every path tests the stack, the place of one call that does.
     tests_ahead: SecondaryMap<Block, Option<Place>>,
 }
@@ -63,15 +60,12 @@ impl<'c> Code<'_, 'c> {
         self.track_variables(body);
         let (labels, locals, raw) = Default::default();
         let needed = forms::needed_as_objects(module, body);
-        let index_sources =
-            if self.unit.optimising() { indices::sources(module, body) } else { EntitySet::new() };
         let tests_ahead = match self.unit.optimising() {
             true => stack_tests::ahead(self.unit.graph, function, body, &cfg),
             false => SecondaryMap::new(),
         };
         let code = self;
-        let mut walk =
-            Walk { index_sources, tests_ahead, code, function, body, labels, locals, raw, needed };
+        let mut walk = Walk { tests_ahead, code, function, body, labels, locals, raw, needed };
         let mut stack_tested = SecondaryMap::<Block, bool>::new();
         for &block in &cfg.order {
             let from = &cfg.predecessors[block];
@@ -98,21 +92,20 @@ impl<'c> Walk<'_, '_, 'c> {
 
     fn block(&mut self, block: Block, words: Vals) {
         let data = &self.body.blocks[block];
-        let mut words = words.into_iter();
+        let (mut words, mut parameters) = (words.into_iter(), SmallVec::<[Vals; 4]>::new());
         for &local in &data.parameters {
             let mut words: Vals = words.by_ref().take(self.width(local)).collect();
-            if self.is_untagged(local) {
-                words[0] = self.code.tagged_index(words[0]);
+            if self.body.integers.contains(local) {
+                words[0] = self.code.as_integer(words[0]);
             }
-            self.define(local, words);
+            parameters.push(words);
         }
+        data.parameters
+            .iter()
+            .zip(parameters)
+            .for_each(|(&local, words)| self.define(local, words));
         for (index, inst) in data.insts.iter().enumerate() {
             self.code.move_to(inst.place);
-            if self.code.reserved.is_none() && self.code.unit.optimising() {
-                self.code.to_reserve = self.bytes_to_follow(&data.insts[index..]);
-            }
-            self.code.indices.wanted =
-                inst.results.iter().any(|&it| self.index_sources.contains(it));
             let returned = self.inst(inst);
             let results: Vec<_> = inst.results.iter().map(|&result| result.into()).collect();
             // Values that are returned at once can stay in the buffer.
@@ -133,30 +126,6 @@ impl<'c> Walk<'_, '_, 'c> {
         self.terminator(&data.terminator);
     }
 
-    /// If the first instruction allocates, what those that follow it can take in the same step.
-    fn bytes_to_follow(&mut self, insts: &[Inst]) -> u64 {
-        let mut sizes = insts.iter().take(MERGED_INSTRUCTIONS).map_while(|inst| match inst.op {
-            Op::New(class) => {
-                let kind = (class, inst.hints.packings.iter().next());
-                Some(self.code.unit.instance_bytes(kind, inst.operands.len()))
-            }
-            // Nothing in between may collect or signal.
-            Op::Load(_) | Op::Read(_) | Op::Length(_) | Op::Assume => Some(0),
-            _ => None,
-        });
-        let Some(first @ 1..) = sizes.next() else { return 0 };
-        let totals = sizes.scan(first, |total, size| {
-            *total += size;
-            (*total <= MERGED_BYTES).then_some(*total)
-        });
-        totals.last().map_or(0, |total| total - first)
-    }
-
-    /// Whether a block's parameter travels without its tag.
-    fn is_untagged(&self, parameter: Local) -> bool {
-        self.body.integers.contains(parameter) && self.index_sources.contains(parameter)
-    }
-
     fn width(&self, local: Local) -> usize {
         if self.body.locals[local] == Type::Values { Held::WORDS } else { 1 }
     }
@@ -174,7 +143,7 @@ impl<'c> Walk<'_, '_, 'c> {
 
     fn define(&mut self, local: Local, words: Vals) {
         let reference = match self.body.locals[local] {
-            Type::Object if self.code.is_known_integer(words[0]) => None,
+            _ if self.body.integers.contains(local) => None,
             Type::Object | Type::Values => Some(Reference::Object),
             Type::Pointer => Some(Reference::Pointer),
             Type::Word | Type::F32 | Type::F64 => None,

@@ -3,7 +3,7 @@
 use crate::{
     FuncId, Place,
     ir::{Block, Body, Cfg},
-    lower::call_graph::{CallGraph, callee_of},
+    lower::calls::call_graph::{CallGraph, callee_of},
 };
 use cranelift_entity::SecondaryMap;
 

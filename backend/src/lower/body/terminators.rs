@@ -4,8 +4,8 @@ use super::Walk;
 use crate::{
     ir::{Block, Edge, Exit, Terminator},
     lower::{
+        calls::values::{Held, Returned},
         code::Odds,
-        values::{Held, Returned},
     },
 };
 use milkwood_primitives::emitter::{Scalar, Vals};
@@ -72,16 +72,7 @@ impl<'c> Walk<'_, '_, 'c> {
     }
 
     fn follow(&mut self, edge: &Edge) {
-        let (label, mut arguments) = (self.label(edge.target), Vals::new());
-        for (&parameter, &argument) in
-            self.body.blocks[edge.target].parameters.iter().zip(&edge.arguments)
-        {
-            let mut words = self.words(&[argument]);
-            if self.is_untagged(parameter) {
-                words[0] = self.code.number_in(words[0]);
-            }
-            arguments.extend(words);
-        }
+        let (label, arguments) = (self.label(edge.target), self.words(&edge.arguments));
         self.code.goto(label, &arguments);
     }
 

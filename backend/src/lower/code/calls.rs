@@ -1,10 +1,7 @@
 //! Calls and returns, as the low IR has them.
 
-use super::Code;
-use crate::{
-    low::{Call, Callee, Effects, Terminator},
-    lower::routines::Routine,
-};
+use super::{Code, routines::Routine};
+use crate::low::{Call, Callee, Effects, Terminator};
 use milkwood_primitives::emitter::{Val, Vals};
 use smallvec::SmallVec;
 

@@ -2,13 +2,17 @@
 
 mod calls;
 mod control;
+mod emitter;
+pub(super) mod fragments;
+pub(super) mod memory;
+pub(super) mod routines;
 
 pub(super) use crate::low::Odds;
 
-use super::{Unit, indices::Indices};
 use crate::{
     FuncId, Place, Type,
-    low::{self, Builder, Constant, Op, Symbol, Word},
+    low::{self, Builder, Constant, Op, Symbol, Word, passes},
+    lower::Unit,
 };
 use milkwood_primitives::emitter::{Emitter, Scalar, Val};
 use std::ops::{Deref, DerefMut};
@@ -24,13 +28,8 @@ pub(super) struct Code<'u, 'c> {
     pub signalling: Option<u32>,
     /// Where a failed check says that it is.
     pub origin: Origin,
-    /// The address and the size of what an earlier allocation took for those that follow it.
-    pub reserved: Option<(Val, u64)>,
-    /// The bytes that the next allocation takes for those that follow it.
-    pub to_reserve: u64,
     /// Whether every path here has tested the stack limit.
     pub stack_tested: bool,
-    pub indices: Indices,
 }
 
 #[derive(Clone, Copy)]
@@ -89,14 +88,16 @@ impl<'u, 'c> Code<'u, 'c> {
             source: None,
             signalling: None,
             origin: Origin::Fixed(Place::UNKNOWN),
-            reserved: None,
-            to_reserve: 0,
             stack_tested: false,
-            indices: Indices::default(),
         }
     }
 
-    pub fn finish(self) {
+    pub fn finish(mut self) {
+        if self.unit.optimising() {
+            passes::indices::run(&mut self.builder, self.unit.word);
+            passes::allocations::run(&mut self.builder);
+            self.expand_allocations();
+        }
         self.unit.function_mut(self.symbol).body = Some(self.builder.body.into());
         self.unit.low.order.push(self.symbol);
     }

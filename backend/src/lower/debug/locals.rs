@@ -11,8 +11,8 @@ use crate::{
         self,
         debug::{self, Location, Scope, ScopeData, ScopeKind, VariableData},
     },
-    lower::{
-        code::Code,
+    lower::code::{
+        Code,
         memory::{Address, Region},
     },
 };

@@ -5,11 +5,11 @@ mod locals;
 mod places;
 mod types;
 
-use super::Unit;
 use crate::{
     FileId, FuncId, Level, Options, Place, Representation,
     ir::Module,
     low::debug::{File, Info, Scope, Type},
+    lower::Unit,
 };
 use rustc_hash::FxHashMap;
 

@@ -5,10 +5,7 @@ use crate::{
     FuncId, Place,
     ir::{PlaceData, display_name},
     low::debug::{File, Location, LocationData, Scope, ScopeData, ScopeKind},
-    lower::{
-        code::{Code, Origin},
-        routines::Routine,
-    },
+    lower::code::{Code, Origin, routines::Routine},
 };
 
 pub(super) struct Subprogram<'c> {

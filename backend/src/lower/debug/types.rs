@@ -5,7 +5,7 @@ use crate::{
     ClassId, Representation, WordSize,
     ir::display_name,
     low::debug::{Encoding, Type, TypeData},
-    lower::{Unit, classes::FIXED_IDS},
+    lower::{Unit, objects::classes::FIXED_IDS},
 };
 
 /// A name, a type and the word at which it starts.

@@ -6,14 +6,14 @@ mod names;
 mod prototype;
 mod transfer;
 
-use super::{
-    Unit,
-    code::{Code, Origin},
-    values::Returned,
-};
 use crate::{
     FuncId,
     low::{Call, Callee, Constant, Effects, Linkage, Symbol, Type},
+    lower::{
+        Unit,
+        calls::values::Returned,
+        code::{Code, Origin},
+    },
 };
 use milkwood_primitives::emitter::{Conversion, Emitter, Scalar, Service, Val, Vals};
 use milkwood_runtime::abi::{CALLER_TESTS_STACK, ENTER, wind};

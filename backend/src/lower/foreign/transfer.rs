@@ -7,8 +7,8 @@ use super::{
 };
 use crate::{
     low::{Op, Type},
-    lower::{
-        code::Code,
+    lower::code::{
+        Code,
         memory::{Address, Region},
     },
 };

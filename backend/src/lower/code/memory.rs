@@ -1,17 +1,18 @@
 //! Loads and stores, and which of them can overlap.
 
-use super::{Unit, code::Code};
+use super::Code;
 use crate::{
     Representation, SlotId, VarId,
     ir::Packing,
     low::{self, Access, Op, Type},
+    lower::Unit,
 };
 use milkwood_primitives::emitter::{Emitter, Memory, Scalar, Val};
 use milkwood_runtime::abi::context;
 
 /// Accesses to different regions never overlap, except that the first two overlap all.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Region {
+pub(in crate::lower) enum Region {
     Unaligned,
     Any,
     /// The first word of an object, whose flags the barrier changes.
@@ -28,7 +29,7 @@ pub(super) enum Region {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Address {
+pub(in crate::lower) struct Address {
     pub pointer: Val,
     pub region: Region,
 }
@@ -45,7 +46,7 @@ impl From<Memory> for Region {
 
 impl<'c> Unit<'c> {
     /// The type that holds a slot or an element in memory.
-    pub(super) fn stored_type(&self, representation: Representation) -> Scalar {
+    pub fn stored_type(&self, representation: Representation) -> Scalar {
         match representation {
             Representation::F32 => Scalar::F32,
             Representation::F64 => Scalar::F64,
@@ -53,7 +54,7 @@ impl<'c> Unit<'c> {
         }
     }
 
-    pub(super) fn alias_region(&mut self, region: Region) -> Option<low::Region> {
+    pub fn alias_region(&mut self, region: Region) -> Option<low::Region> {
         let module = self.module;
         let name = || match region {
             Region::Slot(slot) => format!("slot {}", module.slots[slot].name),

@@ -1,16 +1,16 @@
 //! Raw data: arrays, and constants as memory holds them.
 
-use super::{Unit, routines::internal_name};
 use crate::{
     Elements, GlobalId, Representation, ir,
     low::{Contents, Data, Definition, Linkage, Symbol},
+    lower::{Unit, code::routines::internal_name},
 };
 
 /// What C compilers may assume of an array, and what vector instructions like.
 const ARRAY_ALIGNMENT: u32 = 16;
 
 impl Unit<'_> {
-    pub(super) fn declare_array(&mut self, array: GlobalId) -> Symbol {
+    pub fn declare_array(&mut self, array: GlobalId) -> Symbol {
         let data = &self.module.globals[array];
         let own = Data { is_constant: !data.mutable, ..Data::new(ARRAY_ALIGNMENT) };
         let (name, linkage, definition) = match data.linkage {
@@ -21,7 +21,7 @@ impl Unit<'_> {
         self.low.add(name, linkage, Definition::Data(definition))
     }
 
-    pub(super) fn define_array(&mut self, array: GlobalId, symbol: Symbol) {
+    pub fn define_array(&mut self, array: GlobalId, symbol: Symbol) {
         let data = &self.module.globals[array];
         if data.linkage != ir::Linkage::Extern {
             let given = self.elements(&data.initial, data.element);
@@ -31,7 +31,7 @@ impl Unit<'_> {
         }
     }
 
-    pub(super) fn elements(&mut self, elements: &Elements, element: Representation) -> Contents {
+    pub fn elements(&mut self, elements: &Elements, element: Representation) -> Contents {
         if let Elements::Bytes(bytes) = elements {
             return Contents::of_bytes(&**bytes);
         }

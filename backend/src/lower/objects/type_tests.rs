@@ -3,17 +3,18 @@
 use super::{
     class_sets::{Plan, Subject, Wanted},
     classes::FIXED_IDS,
-    code::{Code, Odds},
-    memory::Region,
 };
-use crate::low::Block;
-use crate::{Builtin, Cause, ConstId, Constant};
+use crate::{
+    Builtin, Cause, ConstId, Constant,
+    low::Block,
+    lower::code::{Code, Odds, memory::Region},
+};
 use milkwood_primitives::emitter::{Scalar, Service, Val};
 use milkwood_runtime::model::{field, word};
 
 /// Where a test goes on. Each test ends its block.
 #[derive(Clone, Copy)]
-pub(super) struct Arms {
+pub(in crate::lower) struct Arms {
     pub yes: Block,
     pub no: Block,
     pub odds: Odds,

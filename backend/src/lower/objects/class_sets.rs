@@ -1,27 +1,27 @@
 //! Works out what a test of a type has to tell apart, from the classes that have instances.
 
-use super::{Unit, classes::Ids};
-use crate::{Builtin, ClassId, ConstId, Constant, WordSize};
+use super::classes::Ids;
+use crate::{Builtin, ClassId, ConstId, Constant, WordSize, lower::Unit};
 use rustc_hash::FxHashMap;
 use std::{ops::RangeInclusive, rc::Rc};
 
-pub(super) const DOUBLE: u32 = Builtin::DoubleFloat.id();
+pub(in crate::lower) const DOUBLE: u32 = Builtin::DoubleFloat.id();
 
 /// An `Exactly` type that an object is known to belong to.
-pub(super) type Subject = Option<ConstId>;
+pub(in crate::lower) type Subject = Option<ConstId>;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) enum Wanted {
+pub(in crate::lower) enum Wanted {
     Type(ConstId),
     Builtin(Builtin),
 }
 
 /// A plan takes time in proportion to the classes, so each is made once.
 #[derive(Default)]
-pub(super) struct ClassSets(FxHashMap<(Wanted, Subject), Rc<Plan>>);
+pub(in crate::lower) struct ClassSets(FxHashMap<(Wanted, Subject), Rc<Plan>>);
 
 /// How a type divides the classes that an object can have.
-pub(super) struct Plan {
+pub(in crate::lower) struct Plan {
     /// The members of the type that are not whole classes.
     pub by_value: Vec<ConstId>,
     /// The immediates that pass, and those that fail.
@@ -39,7 +39,7 @@ pub(super) struct Plan {
 }
 
 /// The classes that an object can have.
-pub(super) struct Possible {
+pub(in crate::lower) struct Possible {
     pub immediate: Vec<u32>,
     all: Ids,
     /// Where those on the heap start in `all`.
@@ -79,12 +79,12 @@ struct Members {
 }
 
 impl Unit<'_> {
-    pub(super) fn subject_ids(&self, subject: Subject) -> Option<Ids> {
+    pub fn subject_ids(&self, subject: Subject) -> Option<Ids> {
         let Constant::Exactly(classes) = &self.module[subject?] else { return None };
         Some(self.classes.ids_of(classes))
     }
 
-    pub(super) fn possible(&self, subject: Subject) -> Possible {
+    pub fn possible(&self, subject: Subject) -> Possible {
         let known = self.subject_ids(subject);
         let is_open = known.is_none() && self.classes.extensible;
         let all = known.unwrap_or_else(|| self.classes.instantiated.clone());
@@ -94,7 +94,7 @@ impl Unit<'_> {
         Possible { immediate, first_on_heap: all.partition_point(|&id| id < DOUBLE), all, is_open }
     }
 
-    pub(super) fn plan(&mut self, wanted: Wanted, subject: Subject) -> Rc<Plan> {
+    pub fn plan(&mut self, wanted: Wanted, subject: Subject) -> Rc<Plan> {
         if let Some(known) = self.class_sets.0.get(&(wanted, subject)) {
             return known.clone();
         }

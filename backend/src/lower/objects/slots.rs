@@ -1,17 +1,19 @@
 //! Reading and writing slots and elements, with the write barrier.
 
-use super::{
-    Unit,
-    class_sets::Subject,
-    code::{Code, Odds},
-    fragments::Fragment,
-    memory::{Address, Region},
-    routines::Routine,
-};
+use super::class_sets::Subject;
 use crate::{
     Representation, SlotId,
     ir::Hints,
     low::{Call, Effects, Symbol},
+    lower::{
+        Unit,
+        code::{
+            Code, Odds,
+            fragments::Fragment,
+            memory::{Address, Region},
+            routines::Routine,
+        },
+    },
 };
 use milkwood_primitives::emitter::{Scalar, Service, Val};
 use milkwood_runtime::model::{
@@ -21,7 +23,7 @@ use milkwood_runtime::model::{
 
 /// Where the classes that are known when compiling keep a slot.
 #[derive(Clone, Copy)]
-pub(super) enum Position {
+pub(in crate::lower) enum Position {
     Fixed(u32),
     /// In the word that a table of 32-bit numbers gives for the class id, less the second field.
     Listed(Symbol, u32),

@@ -1,13 +1,11 @@
 //! The probes of dispatch tables, at call sites and in the entries of generic functions and nodes.
 
-use super::{
-    calls::Uniform,
-    code::{Code, Odds, Origin},
-    memory::Region,
-    routines::Routine,
+use super::Uniform;
+use crate::{
+    Place,
+    low::Block,
+    lower::code::{Code, Odds, Origin, memory::Region, routines::Routine},
 };
-use crate::Place;
-use crate::low::Block;
 use milkwood_primitives::emitter::{Service, Val};
 use milkwood_runtime::{
     abi::{POSITION_SHIFT, TRUSTED},

@@ -1,12 +1,16 @@
 //! The tables that describe a module to the runtime, and those that its own code reads.
 
-use super::{
-    Unit, classes::packing_of, data::Datum, parts::Sharing, routines::Routine, slots::Position,
-};
+use super::Datum;
 use crate::{
     Builtin, Cause, ClassId, ConstId, Constant, FuncId, Place, Representation, SlotId,
     ir::{Packing, Startup, display_name},
     low::{Contents, Symbol, Word},
+    lower::{
+        Unit,
+        code::routines::Routine,
+        objects::{classes::packing_of, slots::Position},
+        parts::Sharing,
+    },
 };
 use indexmap::IndexSet;
 use milkwood_runtime::abi::{REGISTER_ARGUMENTS, class_record, module, place};
@@ -14,7 +18,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 
 /// What the code has turned out to need from the runtime.
 #[derive(Default)]
-pub(super) struct Records {
+pub(in crate::lower) struct Records {
     has_heap: bool,
     dispatches: bool,
     roots: Vec<Symbol>,
@@ -26,7 +30,7 @@ pub(super) struct Records {
 
 /// What is made only once.
 #[derive(Default)]
-pub(super) struct Tables {
+pub(in crate::lower) struct Tables {
     memberships: FxHashMap<Vec<u32>, Symbol>,
     pub slot_positions: FxHashMap<SlotId, Position>,
     pub sequences: FxHashMap<(Builtin, Contents), Symbol>,
@@ -34,29 +38,29 @@ pub(super) struct Tables {
 }
 
 impl<'c> Unit<'c> {
-    pub(super) fn module_record(&mut self) -> Word {
+    pub fn module_record(&mut self) -> Word {
         self.datum(Datum::Record)
     }
 
     /// Notes that the module has objects, which the runtime must be able to describe.
-    pub(super) fn require_heap(&mut self) {
+    pub fn require_heap(&mut self) {
         self.records.has_heap = true;
     }
 
-    pub(super) fn has_heap(&self) -> bool {
+    pub fn has_heap(&self) -> bool {
         self.records.has_heap
     }
 
-    pub(super) fn require_dispatch(&mut self) {
+    pub fn require_dispatch(&mut self) {
         (self.records.has_heap, self.records.dispatches) = (true, true);
     }
 
-    pub(super) fn add_root(&mut self, variable: Symbol) {
+    pub fn add_root(&mut self, variable: Symbol) {
         self.require_heap();
         self.records.roots.push(variable);
     }
 
-    pub(super) fn place_index(&mut self, place: Place, function: Option<FuncId>) -> u32 {
+    pub fn place_index(&mut self, place: Place, function: Option<FuncId>) -> u32 {
         let is_named = self.module.place_data(place).is_some_and(|data| data.function.is_some());
         match (place, function.filter(|_| !is_named)) {
             (Place::UNKNOWN, None) => 0,
@@ -65,7 +69,7 @@ impl<'c> Unit<'c> {
     }
 
     /// A vector of the symbol for each cause.
-    pub(super) fn cause_symbols(&mut self) -> Word {
+    pub fn cause_symbols(&mut self) -> Word {
         let symbol = |&cause: &Cause| {
             let known = self.module.find_constant(&Constant::Symbol(cause.name().into()));
             self.datum(known.map_or(Datum::Cause(cause), Datum::Plain))
@@ -75,7 +79,7 @@ impl<'c> Unit<'c> {
     }
 
     /// A byte for each id from the first of `ids` to the last, which is 1 if it is among them.
-    pub(super) fn membership_table(&mut self, ids: &[u32]) -> Symbol {
+    pub fn membership_table(&mut self, ids: &[u32]) -> Symbol {
         if let Some(&known) = self.tables.memberships.get(ids) {
             return known;
         }
@@ -85,21 +89,21 @@ impl<'c> Unit<'c> {
         *self.tables.memberships.entry(ids.into()).or_insert(table)
     }
 
-    pub(super) fn number_table(&mut self, name: &str, numbers: &[u32]) -> Symbol {
+    pub fn number_table(&mut self, name: &str, numbers: &[u32]) -> Symbol {
         let bytes = numbers.iter().flat_map(|number| number.to_le_bytes());
         self.add_table(name, Contents::of_bytes(Vec::from_iter(bytes)))
     }
 
-    pub(super) fn word_table(&mut self, name: &str, words: &[Word]) -> Word {
+    pub fn word_table(&mut self, name: &str, words: &[Word]) -> Word {
         self.add_table(name, Contents::of_words(words, self.word)).into()
     }
 
-    pub(super) fn symbol_table(&mut self, name: &str, symbols: &[Symbol]) -> Word {
+    pub fn symbol_table(&mut self, name: &str, symbols: &[Symbol]) -> Word {
         self.word_table(name, &Vec::from_iter(symbols.iter().copied().map(Word::from)))
     }
 
     /// Code that needs no context has no use for them.
-    pub(super) fn define_records(&mut self) {
+    pub fn define_records(&mut self) {
         if !self.data.declared.contains_key(&Datum::Record) {
             return;
         }

@@ -1,12 +1,12 @@
 //! The elements of vectors that the optimiser has packed.
 
-use super::{
-    code::{Code, Odds},
-    memory::{Address, Region},
-};
 use crate::{
     Builtin, SlotId,
     ir::{Hints, Packing, Packings},
+    lower::code::{
+        Code, Odds,
+        memory::{Address, Region},
+    },
 };
 use milkwood_primitives::{
     Role,

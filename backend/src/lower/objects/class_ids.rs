@@ -1,12 +1,14 @@
 //! Finds an object's class id, and tests ids and tags.
 
-use super::{
-    class_sets::{DOUBLE, Plan},
-    code::{Code, Odds},
-    memory::{Address, Region},
+use super::class_sets::{DOUBLE, Plan};
+use crate::{
+    Builtin, ClassId,
+    low::Block,
+    lower::code::{
+        Code, Odds,
+        memory::{Address, Region},
+    },
 };
-use crate::low::Block;
-use crate::{Builtin, ClassId};
 use milkwood_primitives::emitter::{Emitter, Scalar, Service, Val};
 use milkwood_runtime::model::word;
 use std::ops::RangeInclusive;

@@ -1,17 +1,19 @@
 //! Making objects.
 
-use super::{
-    Unit,
-    classes::Shape,
-    code::{Code, Odds, Origin},
-    fragments::Fragment,
-    memory::{Address, Region},
-    routines::Routine,
-};
+use super::classes::Shape;
 use crate::{
-    Builtin, Cause, ClassId, Representation, SlotId,
+    Builtin, Cause, ClassId, Place, Representation, SlotId,
     ir::Packing,
     low::{Contents, Op, Word},
+    lower::{
+        Unit,
+        code::{
+            Code, Odds, Origin,
+            fragments::Fragment,
+            memory::{Address, Region},
+            routines::Routine,
+        },
+    },
 };
 use milkwood_primitives::emitter::{Emitter, Scalar, Service, Val, Vals};
 use milkwood_runtime::{
@@ -33,15 +35,6 @@ type Kind = (ClassId, Option<Packing>);
 impl Unit<'_> {
     fn element_of(&self, (class, packing): Kind) -> Option<Representation> {
         packing.map(Packing::representation).or(self.classes.shape(class).layout.repeated)
-    }
-
-    /// The size of what a `New` with this many operands makes.
-    pub(super) fn instance_bytes(&self, kind: Kind, operands: usize) -> u64 {
-        let shape = self.classes.shape(kind.0);
-        let length = (operands - shape.fixed_slots.len()) as u64;
-        let elements =
-            self.element_of(kind).map_or(0, |it| Layout::element_words(self.word, it, length));
-        (u64::from(shape.layout.fixed_words) + elements) * u64::from(self.word.bytes())
     }
 }
 
@@ -186,27 +179,34 @@ impl<'c> Code<'_, 'c> {
     }
 
     fn take_room(&mut self, bytes: Val) -> Val {
-        let extra = std::mem::take(&mut self.to_reserve);
-        let (object, left) = match (self.reserved.take(), self.known_word(bytes)) {
-            (Some((start, left)), Some(bytes)) => (self.disguise(start), left - bytes),
-            _ if extra == 0 => return self.bump(bytes),
-            _ => {
-                let total = self.add(bytes, extra);
-                (self.bump(total), extra)
+        match (self.unit.optimising(), self.origin) {
+            (true, Origin::Fixed(place)) => {
+                self.builder.value(Op::Allocate(place.as_u32()), &[bytes], self.word_type())
             }
-        };
-        self.reserved = (left != 0).then(|| (self.add(object, bytes), left));
-        object
+            _ => self.fragment(Fragment::Bump, &[bytes]).expect("it has a result"),
+        }
     }
 
-    /// The same address, which the code generator can then not reach from a neighbour's. The neighbour would
-    /// not keep it alive.
-    fn disguise(&mut self, address: Val) -> Val {
-        self.builder.value(Op::Opaque, &[address], self.word_type())
-    }
-
-    fn bump(&mut self, bytes: Val) -> Val {
-        self.fragment(Fragment::Bump, &[bytes]).expect("it has a result")
+    /// Spells out each [`Op::Allocate`], once they have been merged.
+    pub fn expand_allocations(&mut self) {
+        for block in std::mem::take(&mut self.builder.body.layout) {
+            let (insts, terminator, location) = self.builder.take(block);
+            self.start(block);
+            for inst in insts {
+                let Op::Allocate(place) = inst.op else {
+                    self.builder.push(inst);
+                    continue;
+                };
+                (self.origin, self.builder.location) =
+                    (Origin::Fixed(Place::from_u32(place)), inst.location);
+                self.expand_bump(inst.operands[0]);
+                // The object is the one parameter of the block where the two paths meet.
+                let join = self.builder.current_block();
+                self.builder.body.blocks[join].parameters = inst.results;
+            }
+            self.builder.location = location;
+            self.builder.end(terminator);
+        }
     }
 
     pub fn expand_bump(&mut self, bytes: Val) -> Val {

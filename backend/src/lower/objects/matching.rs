@@ -3,11 +3,13 @@
 use super::{
     class_sets::{Subject, Wanted},
     classes::FIXED_IDS,
-    code::{Code, Odds},
     type_tests::Arms,
 };
-use crate::low::Block;
-use crate::{Builtin, ConstId};
+use crate::{
+    Builtin, ConstId,
+    low::Block,
+    lower::code::{Code, Odds},
+};
 use milkwood_primitives::emitter::Val;
 use rustc_hash::FxHashSet;
 

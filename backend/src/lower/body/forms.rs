@@ -10,7 +10,7 @@ use cranelift_entity::EntitySet;
 use milkwood_primitives::Role;
 
 /// The role of a primitive that boxes or unboxes a double.
-pub(super) fn double_role(module: &Module, op: Op) -> Option<Role> {
+pub(in crate::lower) fn double_role(module: &Module, op: Op) -> Option<Role> {
     let Op::Primitive(primitive) = op else { return None };
     let role = module.primitives[primitive].role;
     matches!(role, Role::Boxes(Builtin::DoubleFloat) | Role::Unboxes(Builtin::DoubleFloat))
@@ -18,7 +18,7 @@ pub(super) fn double_role(module: &Module, op: Op) -> Option<Role> {
 }
 
 /// The index from which the operands of `inst` may be raw doubles in place of objects.
-pub(super) fn first_raw_operand(module: &Module, inst: &Inst) -> usize {
+pub(in crate::lower) fn first_raw_operand(module: &Module, inst: &Inst) -> usize {
     match inst.op {
         Op::New(_) if inst.hints.packings.are_doubles() => 0,
         Op::NewFilled(_) | Op::StoreElement(_) if inst.hints.packings.are_doubles() => {
@@ -29,7 +29,7 @@ pub(super) fn first_raw_operand(module: &Module, inst: &Inst) -> usize {
     }
 }
 
-pub(super) fn needed_as_objects(module: &Module, body: &Body) -> EntitySet<Local> {
+pub(in crate::lower) fn needed_as_objects(module: &Module, body: &Body) -> EntitySet<Local> {
     let mut needed = EntitySet::new();
     for block in body.blocks.values() {
         let insts = block.insts.iter().filter(|inst| inst.op != Op::Assume);

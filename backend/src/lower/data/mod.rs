@@ -3,14 +3,18 @@
 //! A datum is declared when something names it and filled later, so cycles and long chains need
 //! no recursion.
 
-use super::{
-    Unit,
-    routines::{Routine, internal_name},
-};
+mod arrays;
+pub(super) mod records;
+mod statics;
+
 use crate::{
     Cause, ClassId, ConstId, Constant, FuncId, GenericId, GlobalId, ObjectId, Representation, Type,
     VarId, WordSize,
     low::{self, Contents, Definition, Linkage, Symbol, Word},
+    lower::{
+        Unit,
+        code::routines::{Routine, internal_name},
+    },
 };
 use indexmap::IndexMap;
 use milkwood_runtime::model::word;

@@ -1,13 +1,13 @@
 //! Rest and keyword arguments. Entries whose signatures have one shape share the code for them.
 
 use super::{
-    calls::Uniform,
-    code::{Code, Odds, Origin},
+    Uniform,
     convention::{Passing, UNIFORM_WORDS},
-    memory::Region,
-    routines::Routine,
 };
-use crate::{Cause, FuncId, Signature};
+use crate::{
+    Cause, FuncId, Signature,
+    lower::code::{Code, Odds, Origin, memory::Region, routines::Routine},
+};
 use milkwood_primitives::emitter::{Emitter, Val, Vals};
 use milkwood_runtime::{
     abi::REGISTER_ARGUMENTS,
@@ -19,7 +19,7 @@ use milkwood_runtime::{
 
 /// What the code needs to know of a signature.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) struct Optionals {
+pub(in crate::lower) struct Optionals {
     required: usize,
     rest: bool,
     keywords: Option<usize>,

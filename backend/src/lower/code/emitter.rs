@@ -1,9 +1,6 @@
 //! Runs the templates of primitives to emit their code.
 
-use super::{
-    code::{Code, Odds},
-    memory::Region,
-};
+use super::{Code, Odds, memory::Region};
 use crate::{
     Builtin, Cause, System, WordSize,
     low::{Edge, Op, Type},
@@ -45,25 +42,16 @@ impl Emitter for Code<'_, '_> {
     }
 
     fn binary(&mut self, op: Binary, x: Val, y: Val) -> Val {
-        if let Some(number) = self.untagged(op, x, y) {
-            return number;
-        }
-        let result = self.builder.binary(op, x, y);
-        self.note_retagging(op, x, y, result);
-        result
+        self.builder.binary(op, x, y)
     }
 
     fn overflowing(&mut self, op: Overflowing, x: Val, y: Val) -> (Val, Val) {
-        if let Some(sum) = self.index_sum(op, x, y) {
-            return sum;
-        }
         let types = [self.type_of(x), Scalar::Int(1)].map(Into::into);
         let results = self.builder.emit(Op::Overflowing(op), &[x, y], &types);
         (results[0], results[1])
     }
 
     fn compare(&mut self, op: Comparison, x: Val, y: Val) -> Val {
-        let (x, y) = self.comparable(op, x, y);
         self.builder.compare(op, x, y)
     }
 
@@ -98,7 +86,6 @@ impl Emitter for Code<'_, '_> {
     }
 
     fn signal_if(&mut self, condition: Val, cause: Cause, value: Val, detail: Val) {
-        self.note_clear(condition);
         self.when(condition, Odds::Unknown, |code| code.signal(cause, value, detail));
     }
 

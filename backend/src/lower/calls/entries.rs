@@ -1,13 +1,11 @@
 //! What runs when a function is called as an object.
 
-use super::{
-    calls::Uniform,
-    code::{Code, Odds, Origin},
-    memory::Region,
-    routines::Routine,
-    values::Returned,
+use super::{Uniform, values::Returned};
+use crate::{
+    Builtin, Cause, FuncId, Results, Signature, Type,
+    ir::Linkage,
+    lower::code::{Code, Odds, Origin, memory::Region, routines::Routine},
 };
-use crate::{Builtin, Cause, FuncId, Results, Signature, Type, ir::Linkage};
 use milkwood_primitives::{
     Role,
     emitter::{Emitter, Service, Val, Vals},

@@ -1,20 +1,27 @@
-//! Calls of known functions and of function objects, and returns.
+//! Calls of known functions and of function objects, returns, and the other ways to leave.
 
-use super::{
-    Unit,
-    call_graph::{Callee, callee_of},
-    class_sets::Subject,
-    code::{Code, Origin},
-    convention::UNIFORM_WORDS,
-    memory::Region,
-    routines::Routine,
-    values::Returned,
-};
+pub(super) mod call_graph;
+mod call_sites;
+pub(super) mod convention;
+mod dispatch;
+mod entries;
+mod errors;
+mod exits;
+pub(super) mod optionals;
+pub(super) mod values;
+
 use crate::{
     Builtin, Cause, FuncId, Place, Results,
     ir::{Hints, Linkage, Op},
     low::{self, Effects},
+    lower::{
+        Unit,
+        code::{Code, Origin, memory::Region, routines::Routine},
+        objects::class_sets::Subject,
+    },
 };
+use call_graph::{Callee, callee_of};
+use convention::UNIFORM_WORDS;
 use milkwood_primitives::emitter::Val;
 use milkwood_runtime::{
     abi::{
@@ -23,6 +30,7 @@ use milkwood_runtime::{
     },
     model::{field, word::FALSE},
 };
+use values::Returned;
 
 /// The callee, the count word and the first arguments. The others are in the buffer.
 pub(super) type Uniform = [Val; UNIFORM_WORDS];

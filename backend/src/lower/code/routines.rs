@@ -1,17 +1,18 @@
 //! The internal functions of the low module: their names, signatures and effects.
 
-use super::{
-    Unit,
-    code::Code,
-    convention::{Passing, UNIFORM_WORDS},
-    fragments::Fragment,
-    optionals::Optionals,
-};
+use super::{Code, fragments::Fragment};
 use crate::{
     Architecture, FuncId, ir,
     low::{
         self, Convention, Definition, Effects, Linkage, Parameter, Purpose, Scalar, Signature,
         Symbol, Word,
+    },
+    lower::{
+        Unit,
+        calls::{
+            convention::{Passing, UNIFORM_WORDS},
+            optionals::Optionals,
+        },
     },
 };
 use cranelift_entity::EntitySet;
@@ -20,7 +21,7 @@ use rustc_hash::FxHashMap;
 
 /// Each but `BlockBody` takes the context first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Routine {
+pub(in crate::lower) enum Routine {
     Body(FuncId),
     /// What a call of the function as an object runs.
     Entry(FuncId),
@@ -55,7 +56,7 @@ pub(super) enum Routine {
 }
 
 #[derive(Default)]
-pub(super) struct Routines {
+pub(in crate::lower) struct Routines {
     declared: FxHashMap<Routine, Symbol>,
     pending: Vec<Routine>,
 }
@@ -77,13 +78,13 @@ impl Routine {
 }
 
 /// A name that neither C nor LLVM reserves, and that every assembler can quote.
-pub(super) fn internal_name(name: &str, suffix: &str) -> String {
+pub(in crate::lower) fn internal_name(name: &str, suffix: &str) -> String {
     let is_awkward = |c: char| c.is_control() || matches!(c, '"' | '\\' | '@');
     format!("mw.{}{suffix}", name.replace(is_awkward, "_"))
 }
 
 impl Unit<'_> {
-    pub(super) fn routine(&mut self, routine: Routine) -> Symbol {
+    pub fn routine(&mut self, routine: Routine) -> Symbol {
         if let Some(&known) = self.routines.declared.get(&routine) {
             return known;
         }
@@ -93,7 +94,7 @@ impl Unit<'_> {
         symbol
     }
 
-    pub(super) fn routine_address(&mut self, routine: Routine) -> Word {
+    pub fn routine_address(&mut self, routine: Routine) -> Word {
         self.routine(routine).into()
     }
 
@@ -150,7 +151,7 @@ impl Unit<'_> {
     }
 
     /// Whether its entry has its code, as nothing else calls it. A debugger wants the two apart.
-    pub(super) fn is_part_of_entry(&self, function: FuncId) -> bool {
+    pub fn is_part_of_entry(&self, function: FuncId) -> bool {
         self.has_one_wrapper(function)
             && self.module.functions[function].linkage == ir::Linkage::Internal
             && !self.options.debug_info
@@ -199,11 +200,7 @@ impl Unit<'_> {
     }
 
     /// That of a function of the context and then `parameters`.
-    pub(super) fn signature_with_context(
-        &self,
-        parameters: &[Scalar],
-        results: &[Scalar],
-    ) -> Signature {
+    pub fn signature_with_context(&self, parameters: &[Scalar], results: &[Scalar]) -> Signature {
         let parameters = parameters.iter().copied().map(Parameter::from);
         Signature::new(
             [self.context_parameter()].into_iter().chain(parameters),
@@ -211,13 +208,13 @@ impl Unit<'_> {
         )
     }
 
-    pub(super) fn words_signature(&self, parameters: usize, results: usize) -> Signature {
+    pub fn words_signature(&self, parameters: usize, results: usize) -> Signature {
         let word = Scalar::Int(self.word.bits());
         self.signature_with_context(&vec![word; parameters], &vec![word; results])
     }
 
     /// Returns whether there was one.
-    pub(super) fn define_next_routine(&mut self) -> bool {
+    pub fn define_next_routine(&mut self) -> bool {
         // Going depth first keeps most callees near their callers.
         let Some(routine) = self.routines.pending.pop() else { return false };
         let symbol = self.routine(routine);
@@ -251,7 +248,7 @@ impl Unit<'_> {
     }
 
     /// Only the `users` are sure to get a context.
-    pub(super) fn describe_contexts(&mut self, users: &EntitySet<Symbol>) {
+    pub fn describe_contexts(&mut self, users: &EntitySet<Symbol>) {
         let bytes = if self.optimising() { context::BUFFER * self.word.bytes() } else { 0 };
         for (routine, &symbol) in &self.routines.declared {
             if matches!(routine, Routine::Body(_) | Routine::Entry(_)) && users.contains(symbol) {

@@ -1,19 +1,18 @@
 //! What a backtrace learns from each return address. See `abi::call_sites`.
 
-use super::{
-    Unit,
-    code::{Code, Origin},
-    routines::Routine,
-};
 use crate::{
     Place, System,
     low::{Definition, Linkage, Word},
+    lower::{
+        Unit,
+        code::{Code, Origin, routines::Routine},
+    },
 };
 use milkwood_runtime::abi::call_sites::{AT_CALL, FOR_CALLER, PLACE_SHIFT, SILENT};
 
 impl Unit<'_> {
     /// The address of the list of tables, or zero where there are no backtraces.
-    pub(super) fn call_site_tables(&mut self) -> Word {
+    pub fn call_site_tables(&mut self) -> Word {
         // Other passes could move or drop the labels of the calls.
         if self.options.target.system() != System::Linux || self.is_for_other_pipeline {
             return Word::ZERO;
@@ -24,7 +23,7 @@ impl Unit<'_> {
 
 impl Routine {
     /// The site of every call in a routine that signals for its caller.
-    pub(super) fn signalling_site(self) -> Option<u32> {
+    pub fn signalling_site(self) -> Option<u32> {
         use Routine::*;
         match self {
             Signal | SignalPlain | SignalFailure | Fragment(_) | Allocate => Some(FOR_CALLER),
@@ -34,7 +33,7 @@ impl Routine {
         }
     }
 
-    pub(super) fn refuses_arguments(self) -> bool {
+    pub fn refuses_arguments(self) -> bool {
         self.signalling_site().is_some_and(|site| site & AT_CALL != 0)
     }
 }

@@ -1,15 +1,12 @@
 //! Common sequences. Optimised code has most of them in place. Unoptimised code calls one copy of
 //! each, as its time in LLVM depends on little but its size.
 
-use super::{
-    code::{Code, Origin},
-    routines::Routine,
-};
+use super::{Code, Origin, routines::Routine};
 use milkwood_primitives::emitter::Val;
 
 /// The routine of a fragment takes the current place after these parameters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Fragment {
+pub(in crate::lower) enum Fragment {
     /// `(margin)`.
     TestStack,
     /// `(bytes) -> address`.

@@ -1,14 +1,14 @@
 //! Blocks, their exit functions, and cleanups.
 
 use super::{
-    calls::Uniform,
-    code::{Code, Odds, Origin},
+    Uniform,
     convention::UNIFORM_WORDS,
-    memory::Region,
-    routines::Routine,
     values::{Held, Returned},
 };
-use crate::{Builtin, Cause, Place};
+use crate::{
+    Builtin, Cause, Place,
+    lower::code::{Code, Odds, Origin, memory::Region, routines::Routine},
+};
 use milkwood_primitives::emitter::{Emitter, Service, Val, Vals};
 use milkwood_runtime::{
     abi::{context, wind},

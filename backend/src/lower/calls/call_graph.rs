@@ -12,9 +12,9 @@ use petgraph::{algo::kosaraju_scc, graph::DiGraph};
 const UNCHECKED_BYTES: u64 = 8 << 10;
 
 /// A known function, or `None` for the entries of all function objects.
-pub(super) type Callee = Option<FuncId>;
+pub(in crate::lower) type Callee = Option<FuncId>;
 
-pub(super) struct CallGraph {
+pub(in crate::lower) struct CallGraph {
     nodes: Vec<Node>,
 }
 
@@ -32,7 +32,7 @@ fn index(callee: Callee) -> usize {
 }
 
 /// What a call calls.
-pub(super) fn callee_of(call: Op) -> Callee {
+pub(in crate::lower) fn callee_of(call: Op) -> Callee {
     if let Op::Call { callee, .. } = call { Some(callee) } else { None }
 }
 

@@ -1,11 +1,9 @@
 //! Multiple values: as a call leaves them, and as a function holds them across other calls.
 
-use super::{
-    code::{Code, Odds},
-    fragments::Fragment,
-    memory::Region,
+use crate::{
+    Builtin, Cause, SlotId,
+    lower::code::{Code, Odds, fragments::Fragment, memory::Region},
 };
-use crate::{Builtin, Cause, SlotId};
 use milkwood_primitives::emitter::{Emitter, Service, Val, Vals};
 use milkwood_runtime::{
     abi::{MAX_ARGUMENTS, REGISTER_ARGUMENTS},
@@ -16,7 +14,7 @@ use milkwood_runtime::{
 const HELD: usize = REGISTER_ARGUMENTS;
 
 /// The results of a call. Counted ones must be used before anything else can fill the buffer.
-pub(super) enum Returned {
+pub(in crate::lower) enum Returned {
     Fixed(Vals),
     /// The first is `#f` if there are none, and the others are in the buffer.
     Counted {
@@ -27,7 +25,7 @@ pub(super) enum Returned {
 
 /// The words of a local of type `Values`.
 #[derive(Clone, Copy)]
-pub(super) struct Held {
+pub(in crate::lower) struct Held {
     /// Those past the count mean nothing, except that the first is then `#f`.
     leading: [Val; HELD],
     count: Val,

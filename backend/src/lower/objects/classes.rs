@@ -13,9 +13,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use std::sync::{Arc, OnceLock};
 
 /// The ids of some classes that have direct instances, in order.
-pub(super) type Ids = Arc<[u32]>;
+pub(in crate::lower) type Ids = Arc<[u32]>;
 
-pub(super) struct Classes<'c> {
+pub(in crate::lower) struct Classes<'c> {
     module: &'c Module,
     pub hierarchy: &'c Hierarchy,
     word: WordSize,
@@ -30,13 +30,13 @@ pub(super) struct Classes<'c> {
 }
 
 /// A class with its subclasses.
-pub(super) struct Family {
+pub(in crate::lower) struct Family {
     pub members: Ids,
     /// Whether the running program can add to them.
     pub is_open: bool,
 }
 
-pub(super) struct Shape {
+pub(in crate::lower) struct Shape {
     pub layout: Layout,
     pub fixed_slots: Vec<SlotId>,
     pub repeated: Option<SlotId>,
@@ -45,9 +45,9 @@ pub(super) struct Shape {
 }
 
 /// How many ids are the same in every module.
-pub(super) const FIXED_IDS: u32 = (Builtin::ALL.len() + Packing::ALL.len()) as u32;
+pub(in crate::lower) const FIXED_IDS: u32 = (Builtin::ALL.len() + Packing::ALL.len()) as u32;
 
-pub(super) fn packing_of(id: u32) -> Option<Packing> {
+pub(in crate::lower) fn packing_of(id: u32) -> Option<Packing> {
     Packing::ALL.get((id as usize).checked_sub(Builtin::ALL.len())?).copied()
 }
 

@@ -1,26 +1,26 @@
 //! Where the parameters and results of generated functions travel.
 
-use super::{
-    Unit,
-    code::{Code, Origin},
-};
 use crate::{
     FuncId, Results, Type,
     low::{Constant, Signature},
+    lower::{
+        Unit,
+        code::{Code, Origin},
+    },
 };
 use milkwood_primitives::emitter::{Emitter, Scalar, Val, Vals};
 use milkwood_runtime::abi::{MAX_ARGUMENTS, REGISTER_ARGUMENTS};
 
 /// The parameters of the uniform prototype after the context: the callee, the count word, and the
 /// first arguments.
-pub(super) const UNIFORM_WORDS: usize = 2 + REGISTER_ARGUMENTS;
+pub(in crate::lower) const UNIFORM_WORDS: usize = 2 + REGISTER_ARGUMENTS;
 /// A count word holds the `TRUSTED` bit, the count, and from this bit on the caller's place.
 const PLACE_SHIFT: u32 = 2 + MAX_ARGUMENTS.ilog2();
 /// Some targets return no more than this many values in registers.
 const RESULT_REGISTERS: usize = 2;
 
 /// How some values cross a call.
-pub(super) struct Passing {
+pub(in crate::lower) struct Passing {
     /// The types of the low IR's parameters or results.
     pub registers: Vec<Scalar>,
     homes: Vec<(Scalar, Home)>,
@@ -70,17 +70,17 @@ impl Passing {
 }
 
 impl<'c> Unit<'c> {
-    pub(super) fn uniform_signature(&self) -> Signature {
+    pub fn uniform_signature(&self) -> Signature {
         self.words_signature(UNIFORM_WORDS, RESULT_REGISTERS)
     }
 
-    pub(super) fn body_signature(&self, function: FuncId) -> Signature {
+    pub fn body_signature(&self, function: FuncId) -> Signature {
         let (parameters, results) =
             (self.parameter_passing(function), self.result_passing(function));
         self.signature_with_context(&parameters.registers, &results.registers)
     }
 
-    pub(super) fn parameter_passing(&self, function: FuncId) -> Passing {
+    pub fn parameter_passing(&self, function: FuncId) -> Passing {
         let data = &self.module.functions[function];
         let types = data.parameter_types().map(|ty| self.scalar(ty)).collect();
         if !self.graph.is_in_tail_cycle(function) {
@@ -95,7 +95,7 @@ impl<'c> Unit<'c> {
     }
 
     /// For any number of objects, the values are the first one and their count.
-    pub(super) fn result_passing(&self, function: FuncId) -> Passing {
+    pub fn result_passing(&self, function: FuncId) -> Passing {
         let pair = vec![self.scalar(Type::Word); RESULT_REGISTERS];
         let types = match &self.module.functions[function].signature.results {
             Results::Fixed(results) => {

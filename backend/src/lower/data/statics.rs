@@ -1,14 +1,14 @@
 //! The objects that are emitted as data. Every target is little-endian.
 
-use super::{
-    Unit,
-    data::Datum,
-    routines::{Routine, internal_name},
-};
+use super::Datum;
 use crate::{
     Builtin, ClassId, ConstId, Constant, FuncId, GenericId, Representation, Signature, SlotId,
     ir::display_name,
     low::{Contents, Linkage, Symbol, Word},
+    lower::{
+        Unit,
+        code::routines::{Routine, internal_name},
+    },
 };
 use milkwood_runtime::{
     abi::{REPEATED_SLOT, class_flags, signature_flags},
@@ -18,7 +18,7 @@ use milkwood_runtime::{
 type Words = Vec<Word>;
 
 impl<'c> Unit<'c> {
-    pub(super) fn declare_object(&mut self, datum: Datum) -> Symbol {
+    pub fn declare_object(&mut self, datum: Datum) -> Symbol {
         let module = self.module;
         let (name, role) = match datum {
             Datum::Object(object) => {
@@ -35,7 +35,7 @@ impl<'c> Unit<'c> {
     }
 
     /// The name of the symbol that `datum` is, if it is one.
-    pub(super) fn symbol_name(&self, datum: Datum) -> Option<&'c str> {
+    pub fn symbol_name(&self, datum: Datum) -> Option<&'c str> {
         match datum {
             Datum::Plain(constant) if let Constant::Symbol(name) = &self.module[constant] => {
                 Some(name)
@@ -88,7 +88,7 @@ impl<'c> Unit<'c> {
         self.add_to_relocate(symbol);
     }
 
-    pub(super) fn define_object(&mut self, datum: Datum, symbol: Symbol) {
+    pub fn define_object(&mut self, datum: Datum, symbol: Symbol) {
         let (class, mut elements) = (self.class_of(datum), None);
         let fields = match datum {
             Datum::Object(object) => {
@@ -176,7 +176,7 @@ impl<'c> Unit<'c> {
         ]
     }
 
-    pub(super) fn parameter_types(&mut self, signature: &Signature) -> Word {
+    pub fn parameter_types(&mut self, signature: &Signature) -> Word {
         let ty = |parameter: &crate::Parameter| match parameter.declared {
             Some(declared) => self.constant_bits(declared),
             None => self.class_object(Builtin::Object.into()),
@@ -236,12 +236,12 @@ impl<'c> Unit<'c> {
         self.sequence(Builtin::String, Contents::of_bytes(bytes))
     }
 
-    pub(super) fn vector_of(&mut self, constants: impl Iterator<Item = ConstId>) -> Word {
+    pub fn vector_of(&mut self, constants: impl Iterator<Item = ConstId>) -> Word {
         let elements: Words = constants.map(|constant| self.constant_bits(constant)).collect();
         self.vector(&elements)
     }
 
-    pub(super) fn vector(&mut self, elements: &[Word]) -> Word {
+    pub fn vector(&mut self, elements: &[Word]) -> Word {
         if elements.is_empty() {
             return self.empty_vector();
         }

@@ -1,13 +1,9 @@
 //! Signalling errors, testing the stack, and calling the runtime's services, which may fail.
 
-use super::{
-    code::{Code, Odds, Origin},
-    fragments::Fragment,
-    routines::Routine,
-};
 use crate::{
     Cause, Place,
     low::{self, Callee, Linkage, Op, Signature, Type},
+    lower::code::{Code, Odds, Origin, fragments::Fragment, routines::Routine},
 };
 use milkwood_primitives::emitter::{Emitter, Memory, Service, Val};
 use milkwood_runtime::{
