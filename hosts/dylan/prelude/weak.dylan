@@ -6,6 +6,9 @@ define class <%weak-entries> (<object>)
   slot %chains;
   // How many entries the chains have, dead ones included.
   slot %links;
+  // How many it had when it was last pruned, and a weak reference that the next collection clears.
+  slot %pruned-links;
+  slot %witness;
 end;
 
 define class <%link> (<object>)
@@ -16,7 +19,10 @@ define class <%link> (<object>)
   slot %float;
 end;
 
-define function %new-weak-entries (by-key?) %new(<%weak-entries>, by-key?, primitive-make-vector(8, #f), 0) end;
+define not-inline function %new-witness () primitive-make-weak-reference(primitive-make-vector(1, #f)) end;
+define function %new-weak-entries (by-key?)
+  %new(<%weak-entries>, by-key?, primitive-make-vector(8, #f), 0, 0, %new-witness())
+end;
 define function %chain (w, hash) %logand(hash, w.%chains.size - 1) end;
 
 // The key and the value of an entry, and whether it lives. Holding them keeps it so.
@@ -45,7 +51,12 @@ end;
 define not-inline function %weak-store (w, key, hash, same?, value)
   let (link, found) = %weak-find(w, key, hash, same?);
   unless (link)
-    if (w.%links >= w.%chains.size & %prune(w) * 2 > w.%chains.size) %resize(w) end;
+    if (w.%links >= w.%chains.size)
+      if (%prune(w) * 2 > w.%chains.size) %resize(w) end
+    elseif (8 * (w.%links - w.%pruned-links) > w.%chains.size & ~primitive-weak-reference-target(w.%witness))
+      // Dead entries must not wait for a large table to fill, or they could fill the heap first.
+      %prune(w)
+    end;
     let chain = %chain(w, hash);
     link := w.%chains[chain] := %new(<%link>, w.%chains[chain], hash, #f, #f);
     found := key;
@@ -80,7 +91,8 @@ end;
 define not-inline function %prune (w)
   for (chain from 0 below w.%chains.size) %unlink(w, chain, #f) end;
   if (w.%chains.size > 8 * max(w.%links, 8)) %resize(w) end;
-  w.%links
+  w.%witness := %new-witness();
+  w.%pruned-links := w.%links
 end;
 
 define not-inline function %resize (w)

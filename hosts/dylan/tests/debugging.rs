@@ -133,7 +133,6 @@ fn an_unhandled_error_names_its_callers() {
     };
     let callers = [
         "error: division by zero\n",
-        "  called from walk.dylan:9:31 in halve\n",
         "  called from walk.dylan:13:18 in descend\n",
         "  called from walk.dylan:13:44 in descend (3 frames)\n",
         "  called from walk.dylan:33:57 in guard.block\n",

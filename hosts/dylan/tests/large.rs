@@ -62,7 +62,7 @@ fn the_units_make_one_program_on_every_target() {
     for (target, level) in unoptimised.into_iter().chain([(Target::host(), "-O2")]) {
         let (output, errors) = mwdylan(&folder, "run", &[level, "--target", target.name()]);
         assert_eq!(String::from_utf8_lossy(&output), expected, "{target} {level}\n{errors}");
-        assert!(errors.contains("called from f19, defined at large.dylan:93"), "{errors}");
+        assert!(errors.contains("called from large.dylan:96:18 in f19"), "{errors}");
     }
 }
 
