@@ -16,7 +16,7 @@ mod unavailable;
 pub use descriptor::{
     Attribute, Attributes, Descriptor, Implementation, Instruction, Kind, Role, Template,
 };
-pub use fold::{Folded, Number, fold, offset};
+pub use fold::{Folded, Number, fold};
 pub use milkwood_runtime::{
     abi::Cause,
     model::{Builtin, WordSize},

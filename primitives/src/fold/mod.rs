@@ -46,24 +46,6 @@ pub fn fold(descriptor: &Descriptor, word: WordSize, arguments: &[Option<u64>]) 
     values.collect::<Option<_>>().map_or(Folded::Unknown, Folded::Values)
 }
 
-/// What a call adds to its one unknown argument, if its first result has the bits of that sum
-/// whenever it returns. The arguments are as for [`fold`], and the sum wraps.
-///
-/// ```
-/// use milkwood_primitives::{Table, WordSize, offset};
-///
-/// let table = Table::standard();
-/// let subtract = &table[table.find("machine-word-subtract-signal-overflow").unwrap()];
-/// assert_eq!(offset(subtract, WordSize::Bits32, &[None, Some(2)]), Some(0xffff_fffe));
-/// assert_eq!(offset(subtract, WordSize::Bits32, &[Some(2), None]), None);
-/// ```
-pub fn offset(descriptor: &Descriptor, word: WordSize, arguments: &[Option<u64>]) -> Option<u64> {
-    let (folder, results) = Folder::run(descriptor, word, arguments)?;
-    let has_one_unknown = arguments.iter().filter(|bits| bits.is_none()).count() == 1;
-    let result = results.first().filter(|_| has_one_unknown)?;
-    Some(folder.offset(*result)?.bits as u64)
-}
-
 /// A longer loop is left to the running program.
 const MAX_ROUNDS: usize = 1024;
 
@@ -74,8 +56,6 @@ struct Folder {
     /// Set by the first signal or the first step that needs a program. The template still runs to
     /// its end, but nothing more counts.
     outcome: Option<Folded>,
-    /// The values that are an unknown argument plus a number. A guess at a branch empties it.
-    offsets: SmallVec<[(Val, Number); 4]>,
 }
 
 impl Folder {
@@ -85,35 +65,18 @@ impl Folder {
             return None;
         }
         let values = Vec::with_capacity(32);
-        let mut folder = Self { word, values, outcome: None, offsets: SmallVec::new() };
+        let mut folder = Self { word, values, outcome: None };
         let arguments = descriptor.parameters.iter().zip(bits).map(|(&(_, kind), bits)| {
             let ty = match kind {
                 Kind::F32 => Scalar::F32,
                 Kind::F64 => Scalar::F64,
                 _ => Scalar::Int(word.bits()),
             };
-            let argument = folder.push(ty, bits.map(u128::from));
-            folder.offsets.extend(bits.is_none().then(|| (argument, Number::new(ty, 0))));
-            argument
+            folder.push(ty, bits.map(u128::from))
         });
         let arguments: SmallVec<[Val; 8]> = arguments.collect();
         let results = template(&mut folder, &arguments);
         Some((folder, results))
-    }
-
-    fn offset(&self, value: Val) -> Option<Number> {
-        self.offsets.iter().find(|(other, _)| *other == value).map(|&(_, offset)| offset)
-    }
-
-    /// Notes the offset of `result`, which is `op` of `x` and `y`, if it has one.
-    fn pass_offset_on(&mut self, op: Binary, x: Val, y: Val, result: Val) {
-        let moved = |from, by| self.offset(from)?.binary(op, self.number(by)?);
-        let bits = match op {
-            Binary::Add => moved(x, y).or_else(|| moved(y, x)),
-            Binary::Subtract => moved(x, y),
-            _ => None,
-        };
-        self.offsets.extend(bits.map(|bits| (result, Number::new(self.type_of(x), bits))));
     }
 
     fn push(&mut self, ty: Scalar, bits: Option<u128>) -> Val {
@@ -168,21 +131,13 @@ impl Emitter for Folder {
 
     fn binary(&mut self, op: Binary, x: Val, y: Val) -> Val {
         let bits = self.number(x).zip(self.number(y)).and_then(|(x, y)| x.binary(op, y));
-        let result = self.push(self.type_of(x), bits);
-        self.pass_offset_on(op, x, y, result);
-        result
+        self.push(self.type_of(x), bits)
     }
 
     fn overflowing(&mut self, op: Overflowing, x: Val, y: Val) -> (Val, Val) {
         let both = self.number(x).zip(self.number(y));
         let (bits, overflow) = both.map(|(x, y)| x.overflowing(op, y)).unzip();
         let result = self.push(self.type_of(x), bits);
-        let wrapping = match op {
-            Overflowing::Add => Binary::Add,
-            Overflowing::Subtract => Binary::Subtract,
-            Overflowing::Multiply => Binary::Multiply,
-        };
-        self.pass_offset_on(wrapping, x, y, result);
         (result, self.push(Scalar::Int(1), overflow.map(u128::from)))
     }
 
@@ -204,14 +159,10 @@ impl Emitter for Folder {
     }
 
     fn branch(&mut self, condition: Val, _: Option<bool>, yes: Arm, no: Arm) -> Vals {
-        if self.number(condition).is_none() {
-            self.offsets.clear();
-        }
         if self.decide(condition) { yes(self) } else { no(self) }
     }
 
     fn repeat(&mut self, initial: &[Val], round: Round) -> Vals {
-        self.offsets.clear();
         let mut values = Vals::from_slice(initial);
         for _ in 0..MAX_ROUNDS {
             let again;

@@ -12,7 +12,6 @@ mod exits;
 mod fold;
 mod inline;
 mod recursion;
-mod repeated_calls;
 mod rewrite;
 mod sealed;
 mod summary;

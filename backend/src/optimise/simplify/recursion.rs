@@ -1,6 +1,6 @@
 //! Saves the calls of recursive functions, by inlining them, or their base cases, into themselves.
 
-use super::{inline::splice, repeated_calls, summary};
+use super::{inline::splice, summary};
 use crate::{
     FuncId, Place,
     ir::{Block, BlockData, Body, Edge, Exit, Hints, Inst, Module, Op, Terminator},
@@ -20,7 +20,7 @@ const BASE_CASE: usize = 10;
 const ALL_BASE_CASES: usize = 400;
 
 pub(super) fn run(program: &mut Program, function: FuncId, writer: &mut Writer) -> bool {
-    let (module, word) = (&mut program.module, program.settings.word);
+    let module = &mut program.module;
     let own_calls = |body: &Body| body.insts().filter(|it| it.op.calls(function)).count();
     if module.functions[function].never_inline || own_calls(&writer.body) == 0 {
         return false;
@@ -28,14 +28,7 @@ pub(super) fn run(program: &mut Program, function: FuncId, writer: &mut Writer) 
     let original = writer.body.clone();
     let (cost, is_pure) = (summary::cost(module, &original), is_pure(module, function, &original));
     let most_calls = most_calls_on_a_path(function, &original);
-    if is_pure && most_calls > 1 && 2 * cost <= UNROLLED {
-        let mut shared = repeated_calls::shared(module, word, function, &original);
-        if let Some(body) = shared.find(|body| most_calls_on_a_path(function, body) <= most_calls) {
-            writer.body = body;
-            return true;
-        }
-    }
-    // This also lets LLVM share the equal calls that lie further apart.
+    // This also brings equal calls together, for LLVM to share.
     let (mut total, mut changed) = (0, false);
     for _ in 0..3 {
         total += own_calls(&writer.body) * cost;
