@@ -1,7 +1,6 @@
-//! Instructions, and the exits that end blocks.
+//! Instructions, and the terminators that end blocks.
 
-use super::{Binding, Block, ClassId, ConstId, FuncId, Local, Packings, Place, SlotId, VarId};
-use milkwood_primitives::PrimitiveId;
+use super::{Block, ConstId, FuncId, Local, Op, Packings, Place};
 use milkwood_runtime::abi::Cause;
 use smallvec::SmallVec;
 
@@ -13,73 +12,6 @@ pub(crate) enum Operand {
 
 pub(crate) type Operands = SmallVec<[Operand; 3]>;
 pub(crate) type Locals = SmallVec<[Local; 2]>;
-
-/// What an instruction does. An instruction may name fewer results than its operation has.
-///
-/// A call of something that returns objects names either any number of objects, which are cut or
-/// padded with `#f`, or one result of type `Values`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Op {
-    Primitive(PrimitiveId),
-    /// One operand per parameter of the callee's body, and any more for a variadic C function.
-    /// The callee's declared types are checked unless `trusted`.
-    Call {
-        callee: FuncId,
-        trusted: bool,
-    },
-    /// `(function, arguments...)`: calls any object.
-    Invoke,
-    /// `(function, arguments..., vector)`: the same, with the vector's elements as last arguments.
-    Apply,
-    /// `(function)`: calls it with a new exit function, and has its values or those of the exit.
-    Catch,
-    /// `(function)`: until the matching `Unwind`, an exit that passes here calls the function.
-    Wind,
-    /// Ends the innermost `Wind` without calling its function.
-    Unwind,
-
-    /// `(fixed slots..., elements...) -> object`, with the slots in storage order.
-    New(ClassId),
-    /// `(fixed slots..., length: word, fill) -> object`. The length is checked.
-    NewFilled(ClassId),
-    /// `(object) -> value`, perhaps the unbound marker. Like the next four, it is valid only on
-    /// an instance of the slot's class.
-    Load(SlotId),
-    /// `(object, value)`.
-    Store(SlotId),
-    /// `(object) -> word`.
-    Length(SlotId),
-    /// `(object, index: word) -> value`, without a bounds check.
-    LoadElement(SlotId),
-    /// `(object, index: word, value)`, without a bounds check.
-    StoreElement(SlotId),
-    /// `() -> value`, perhaps the unbound marker.
-    Read(VarId),
-    /// `(value)`.
-    Write(VarId),
-
-    /// `(object, type) -> boolean`. A type that is not a constant is checked to be a type.
-    Is,
-    /// `(object, type)`: signals unless it is an instance.
-    Check,
-    /// `(object, type)`: promises that it is an instance.
-    Assume,
-    /// `(object, value, detail)`: signals with the last two if the first is the unbound marker.
-    CheckBound(Cause),
-
-    /// `(objects...) -> values`.
-    Pack,
-    /// `(values) -> object`, or `#f` if there are too few.
-    Nth(u32),
-    /// `(values) -> object`: a vector of the values from this one on.
-    Rest(u32),
-    /// `(vector) -> values`.
-    Spread,
-
-    /// `(value)`: tells a debugger what a variable holds from here on. It does nothing else, so
-    /// the text form leaves it out, and the optional passes never meet it.
-    Bind(Binding),
-}
 
 /// What the optimiser has proved, for the lowering's benefit. The default claims nothing.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -185,11 +117,6 @@ impl From<ConstId> for Operand {
 }
 
 impl Op {
-    /// Whether it runs another function.
-    pub fn is_call(self) -> bool {
-        matches!(self, Self::Call { .. } | Self::Invoke | Self::Apply | Self::Catch)
-    }
-
     /// Whether it is a direct call of `function`.
     pub fn calls(self, function: FuncId) -> bool {
         matches!(self, Self::Call { callee, .. } if callee == function)

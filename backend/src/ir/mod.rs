@@ -6,6 +6,7 @@ mod c_type;
 mod cfg;
 mod constant;
 mod define;
+mod effects;
 mod entities;
 mod hierarchy;
 mod instruction;
@@ -13,21 +14,24 @@ mod module;
 mod ownership;
 mod packing;
 mod parts;
+mod row;
 mod shape;
 mod signature;
 mod ssa;
 mod substitution;
+mod table;
 
 pub(crate) use body::{BindingData, BlockData, Body, Tracked};
 pub(crate) use c_type::{CType, MAX_STRUCT_DEPTH};
 pub(crate) use cfg::{Cfg, Graph, Visit};
 pub use constant::{Constant, Elements};
+pub(crate) use effects::{Effects, Subject};
 pub(crate) use entities::{Binding, Block, Local};
 pub use entities::{
     ClassId, ConstId, FileId, FuncId, GenericId, GlobalId, ObjectId, Place, SlotId, VarId,
 };
 pub(crate) use hierarchy::{ConstantTypes, Hierarchy};
-pub(crate) use instruction::{Edge, Exit, Hints, Inst, Locals, Op, Operand, Operands, Terminator};
+pub(crate) use instruction::{Edge, Exit, Hints, Inst, Locals, Operand, Operands, Terminator};
 pub use module::Module;
 pub(crate) use module::{
     Class, Definition, Function, Generic, Global, Linkage, Object, PlaceData, Slot, SourceFile,
@@ -36,7 +40,9 @@ pub(crate) use module::{
 pub(crate) use ownership::Id;
 pub(crate) use packing::{Packing, Packings};
 pub(crate) use parts::{InPart, Startup};
+pub(crate) use row::{Constructor, Immediate, Typed};
 pub(crate) use shape::{Further, Shape, Yields};
 pub use signature::{Keywords, Narrow, Parameter, Results, Signature, Type};
 pub(crate) use ssa::Promotion;
 pub(crate) use substitution::Substitution;
+pub(crate) use table::Op;

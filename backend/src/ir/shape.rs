@@ -1,9 +1,10 @@
-//! The types that each operation takes and gives. The verifier checks code against them, and
-//! the text form types its literals by them.
+//! The types that an operation takes and gives in a module, from its row. The verifier checks code
+//! against them, and the text form types its literals by them.
 
 use super::{
-    Block, Body, ClassId, Exit, FuncId, Hierarchy, Linkage, Module, Op, Results, SlotId,
+    Block, Body, ClassId, Exit, FuncId, Hierarchy, Immediate, Linkage, Module, Op, Results, SlotId,
     Type::{self, Object, Values, Word},
+    Typed,
 };
 use milkwood_primitives::Kind;
 use smallvec::SmallVec;
@@ -77,46 +78,49 @@ impl Yields {
 
 impl Hierarchy {
     pub(crate) fn shape(&self, module: &Module, op: Op) -> Shape {
-        match op {
-            Op::Primitive(primitive) => {
-                let kinds = module.primitives[primitive].parameters.iter().map(|&(_, kind)| kind);
-                let rest = kinds.clone().any(|kind| kind == Kind::Rest);
-                let fixed = kinds.filter(|&kind| kind != Kind::Rest).map(Type::from).collect();
-                Shape { fixed, further: if rest { Further::Of(Object) } else { Further::None } }
+        let mut shape = Shape::exactly([]);
+        for &typed in op.row().operands {
+            match (typed, op.immediate()) {
+                (Typed::Objects, _) => shape.further = Further::Of(Object),
+                (Typed::Untyped, _) => shape.further = Further::Variadic,
+                (Typed::Slots, Immediate::Class(class)) => {
+                    shape.fixed.extend(self.instance_shape(module, class).fixed);
+                }
+                (Typed::Element, Immediate::Class(class)) => {
+                    shape.fixed.push(self.element_type(module, class).unwrap_or(Object));
+                }
+                (Typed::Elements, Immediate::Class(class)) => {
+                    shape.further =
+                        self.element_type(module, class).map_or(Further::None, Further::Of);
+                }
+                (Typed::Declared, Immediate::Primitive(primitive)) => {
+                    for &(_, kind) in &module.primitives[primitive].parameters {
+                        match kind {
+                            Kind::Rest => shape.further = Further::Of(Object),
+                            _ => shape.fixed.push(kind.into()),
+                        }
+                    }
+                }
+                (Typed::Declared, Immediate::Function(callee)) => {
+                    let callee = &module.functions[callee];
+                    shape.fixed.extend(callee.parameter_types());
+                    if callee.linkage == Linkage::Extern && callee.signature.rest {
+                        shape.further = Further::Variadic;
+                    }
+                }
+                _ => shape.fixed.push(module.single_type(op, typed)),
             }
-            Op::Call { callee, .. } => {
-                let callee = &module.functions[callee];
-                let variadic = callee.linkage == Linkage::Extern && callee.signature.rest;
-                let further = if variadic { Further::Variadic } else { Further::None };
-                Shape { fixed: callee.parameter_types().collect(), further }
-            }
-            Op::Pack => Shape::objects_after(0),
-            Op::Invoke => Shape::objects_after(1),
-            Op::Apply => Shape::objects_after(2),
-            Op::New(class) => self.instance_shape(module, class),
-            Op::NewFilled(class) => {
-                let shape = self.instance_shape(module, class);
-                let fill = shape.operand(shape.fixed.len()).unwrap_or(Object);
-                Shape::exactly(shape.fixed.into_iter().chain([Word, fill]))
-            }
-            Op::Bind(_) => Shape { fixed: Types::new(), further: Further::Variadic },
-            Op::Unwind | Op::Read(_) => Shape::exactly([]),
-            Op::Catch | Op::Wind | Op::Load(_) | Op::Length(_) | Op::Spread => {
-                Shape::exactly([Object])
-            }
-            Op::Store(slot) => Shape::exactly([Object, module.slot_type(slot)]),
-            Op::LoadElement(_) => Shape::exactly([Object, Word]),
-            Op::StoreElement(slot) => Shape::exactly([Object, Word, module.slot_type(slot)]),
-            Op::Write(variable) => Shape::exactly([module.variables[variable].ty]),
-            Op::Is | Op::Check | Op::Assume => Shape::exactly([Object; 2]),
-            Op::CheckBound(_) => Shape::exactly([Object; 3]),
-            Op::Nth(_) | Op::Rest(_) => Shape::exactly([Values]),
         }
+        shape
+    }
+
+    fn element_type(&self, module: &Module, class: ClassId) -> Option<Type> {
+        self.repeated(class).map(|slot| module.slot_type(slot))
     }
 
     /// The fixed slots of an instance, then its elements.
     pub(crate) fn instance_shape(&self, module: &Module, class: ClassId) -> Shape {
-        let element = self.repeated(class).map(|slot| module.slot_type(slot));
+        let element = self.element_type(module, class);
         Shape {
             fixed: self.slots(module, class).map(|slot| module.slot_type(slot)).collect(),
             further: element.map_or(Further::None, Further::Of),
@@ -141,28 +145,29 @@ impl Hierarchy {
 
 impl Module {
     pub(crate) fn yields(&self, op: Op) -> Yields {
-        let one = |ty| Yields::Fixed([ty].into_iter().collect());
-        match op {
-            Op::Primitive(primitive) => match &self.primitives[primitive].results[..] {
-                [Kind::Rest] => one(Values),
-                kinds => Yields::Fixed(kinds.iter().map(|&kind| kind.into()).collect()),
-            },
-            Op::Call { callee, .. } => Yields::of(&self.functions[callee].signature.results),
-            Op::Invoke | Op::Apply | Op::Catch => Yields::Objects,
-            Op::New(_) | Op::NewFilled(_) | Op::Is | Op::Nth(_) | Op::Rest(_) => one(Object),
-            Op::Load(slot) | Op::LoadElement(slot) => one(self.slot_type(slot)),
-            Op::Length(_) => one(Word),
-            Op::Read(variable) => one(self.variables[variable].ty),
-            Op::Pack | Op::Spread => one(Values),
-            Op::Wind
-            | Op::Unwind
-            | Op::Bind(_)
-            | Op::Store(_)
-            | Op::StoreElement(_)
-            | Op::Write(_)
-            | Op::Check
-            | Op::Assume
-            | Op::CheckBound(_) => Yields::Fixed(Types::new()),
+        match (op.row().results, op.immediate()) {
+            ([Typed::Objects], _) => Yields::Objects,
+            ([Typed::Declared], Immediate::Primitive(primitive)) => {
+                Yields::Fixed(match &self.primitives[primitive].results[..] {
+                    [Kind::Rest] => Types::from_slice(&[Values]),
+                    kinds => kinds.iter().map(|&kind| kind.into()).collect(),
+                })
+            }
+            ([Typed::Declared], Immediate::Function(callee)) => {
+                Yields::of(&self.functions[callee].signature.results)
+            }
+            (all, _) => Yields::Fixed(all.iter().map(|&it| self.single_type(op, it)).collect()),
+        }
+    }
+
+    fn single_type(&self, op: Op, typed: Typed) -> Type {
+        match (typed, op.immediate()) {
+            (Typed::Object, _) => Object,
+            (Typed::Word, _) => Word,
+            (Typed::Values, _) => Values,
+            (Typed::Content, Immediate::Slot(slot)) => self.slot_type(slot),
+            (Typed::Content, Immediate::Variable(variable)) => self.variables[variable].ty,
+            _ => unreachable!("the row of {op:?} cannot have {typed:?} there"),
         }
     }
 

@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     Builtin, ConstId, Constant,
-    ir::{Block, Body, Cfg, Exit, Inst, Local, Module, Op, Operand},
+    ir::{Block, Body, Cfg, Exit, Inst, Local, Module, Op, Operand, Subject},
 };
 
 /// A longer list of classes would cost more to go through than it could save.
@@ -40,7 +40,7 @@ pub(super) fn run(program: &mut Program, facts: &mut Facts) {
                 let is_busy = !hints.settled && (in_loop[block] || is_method);
                 hints.probes = is_busy && all_accept(module, &universe, callee, types.len() - 1);
             }
-            if let (Op::Store(_) | Op::StoreElement(_), Some(value)) = (op, types.last()) {
+            if let (Some(_), Some(value)) = (op.written_slot(), types.last()) {
                 hints.no_barrier = universe.sets.is_subset(value.set, universe.immediates);
             }
             vectors.note((module, &universe), (function, position), (op, hints.site), types);
@@ -66,10 +66,7 @@ fn all_accept(module: &Module, universe: &Universe, callee: Ty, count: usize) ->
 }
 
 fn subject(module: &mut Module, universe: &Universe, op: Op, types: &[Ty]) -> Option<ConstId> {
-    use Op::{Apply, Catch, Check, Invoke, Is, Length, Load, LoadElement, Store, StoreElement};
-    let examines = matches!(op, Is | Check | Invoke | Apply | Catch);
-    let accesses = matches!(op, Load(_) | Store(_) | Length(_) | LoadElement(_) | StoreElement(_));
-    let ty = types.first().filter(|ty| (examines || accesses) && !ty.is_nothing())?;
+    let ty = types.first().filter(|ty| op.subject() != Subject::Unused && !ty.is_nothing())?;
     let mut classes: Vec<_> = universe.classes(ty.set).take(MOST_CLASSES + 1).collect();
     if classes.len() > MOST_CLASSES || universe.sets.overlap(ty.set, universe.classless) {
         return None;
@@ -82,7 +79,7 @@ fn subject(module: &mut Module, universe: &Universe, op: Op, types: &[Ty]) -> Op
 fn spare_young_objects(body: &mut Body, block: Block) {
     let mut youngest = None;
     for inst in &mut body.blocks[block].insts {
-        if matches!(inst.op, Op::Store(_) | Op::StoreElement(_)) {
+        if inst.op.written_slot().is_some() {
             inst.hints.no_barrier |= youngest == Some(inst.operands[0]);
         }
         youngest = still_young(inst, youngest);
@@ -92,7 +89,6 @@ fn spare_young_objects(body: &mut Body, block: Block) {
 fn still_young(inst: &Inst, before: Option<Operand>) -> Option<Operand> {
     match inst.op {
         Op::New(_) => inst.results.first().map(|&local| local.into()),
-        Op::Load(_) | Op::Store(_) | Op::StoreElement(_) | Op::Read(_) | Op::Write(_) => before,
-        _ => None,
+        op => before.filter(|_| !op.may_collect()),
     }
 }

@@ -8,7 +8,7 @@ use super::{
     simplify::loop_blocks,
     types::{Analysis, Facts},
 };
-use crate::ir::{Block, Body, Cfg, Inst, Local, Op, Substitution};
+use crate::ir::{Block, Body, Cfg, Inst, Local, Substitution};
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
@@ -25,11 +25,10 @@ pub(super) fn run(program: &mut Program, facts: &mut Facts) {
         let universe = facts.universe.clone();
         let mut families = FxHashMap::default();
         hoist(body, &cfg, &in_loop, |inst| {
-            let slot = match inst.op {
-                Op::Length(slot) => slot,
-                Op::Load(slot) if facts.is_immutable(module, slot) => slot,
-                _ => return None,
-            };
+            let slot = inst.op.slot()?;
+            if !module.may_hoist(inst, |slot| facts.is_immutable(module, slot)) {
+                return None;
+            }
             let (object, owner) = (inst.operands[0].local()?, module.slots[slot].owner);
             let family = || universe.of_classes(hierarchy.descendants(owner));
             let (ty, family) =

@@ -40,14 +40,12 @@ impl Survey {
                 let holders = universe.sets.intersection(types[0].set, universe.containers);
                 return self.accesses.push((function, position, holders));
             }
-            Op::Rest(_) => universe.of_site(vector, site),
+            Op::LoadElement(_) | Op::StoreElement(_) => return,
             Op::Apply | Op::Spread => types[types.len() - 1].set,
-            // What is stateless reads no elements.
-            Op::Primitive(primitive)
-                if let descriptor = &module.primitives[primitive]
-                    && (!descriptor.attributes.stateless
-                        || matches!(descriptor.role, Role::Exposes { .. })) =>
-            {
+            // Inference follows the arguments into the callee.
+            _ if op.is_call() => return,
+            _ if op.allocated_class() == Some(vector) => universe.of_site(vector, site),
+            _ if module.may_touch_elements(op) || takes_address(module, op) => {
                 universe.join_all(types.iter().copied()).set
             }
             _ => return,
@@ -80,6 +78,10 @@ impl Survey {
             body.expect("it was surveyed").blocks[block].insts[index].hints.packings = packings;
         }
     }
+}
+
+fn takes_address(module: &Module, op: Op) -> bool {
+    matches!(op, Op::Primitive(id) if matches!(module.primitives[id].role, Role::Exposes { .. }))
 }
 
 fn choose(universe: &Universe, elements: Ty) -> Option<Packing> {

@@ -3,7 +3,7 @@
 use super::program::Program;
 use crate::{
     Builtin, Cause, ClassId, ConstId, Constant, FuncId, GenericId, SlotId,
-    ir::{Exit, Linkage, Op, Operand},
+    ir::{Exit, Immediate, Linkage, Op, Operand},
 };
 use cranelift_entity::{EntitySet, SecondaryMap};
 use indexmap::IndexSet;
@@ -171,17 +171,17 @@ impl Search {
     }
 
     fn scan_op(&mut self, program: &Program, op: Op) {
-        match op {
-            Op::Call { callee, .. } => {
+        self.usage.stored.extend(op.written_slot());
+        match op.immediate() {
+            Immediate::Function(callee) => {
                 self.usage.calls[callee] += 1;
                 self.reach(callee);
             }
-            Op::New(class) | Op::NewFilled(class) => self.instantiate(program, class),
-            Op::Store(slot) | Op::StoreElement(slot) => drop(self.usage.stored.insert(slot)),
-            Op::Read(variable) | Op::Write(variable) => {
+            Immediate::Class(class) => self.instantiate(program, class),
+            Immediate::Variable(variable) => {
                 self.hold(program, &[program.module.variables[variable].initial]);
             }
-            Op::Primitive(primitive) => match program.module.primitives[primitive].role {
+            Immediate::Primitive(primitive) => match program.module.primitives[primitive].role {
                 Role::ExtendsClasses => self.usage.extends_classes = true,
                 Role::AddsMethod | Role::RemovesMethod => {
                     (self.usage.changes_methods, self.reflects) = (true, true)
@@ -193,7 +193,11 @@ impl Search {
                 }
                 _ => {}
             },
-            _ => {}
+            Immediate::None
+            | Immediate::Slot(_)
+            | Immediate::Index(_)
+            | Immediate::Cause(_)
+            | Immediate::Binding(_) => {}
         }
     }
 

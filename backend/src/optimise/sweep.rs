@@ -1,10 +1,7 @@
 //! Removes instructions and block parameters whose results nothing needs.
 
 use super::tidy;
-use crate::{
-    Constant,
-    ir::{Body, Inst, Local, Module, Op, Operand},
-};
+use crate::ir::{Body, Local, Module, Op, Operand};
 use cranelift_entity::SecondaryMap;
 use smallvec::SmallVec;
 
@@ -17,7 +14,7 @@ pub(super) fn run(module: &Module, body: &mut Body) -> bool {
     };
     for block in body.blocks.values() {
         for inst in &block.insts {
-            if may_drop(module, inst) {
+            if module.may_drop(inst) {
                 inst.results.iter().for_each(|&result| needs[result] = locals(&inst.operands));
             } else {
                 pending.extend(locals(&inst.operands));
@@ -42,23 +39,8 @@ pub(super) fn run(module: &Module, body: &mut Body) -> bool {
     for block in body.blocks.values_mut() {
         block.insts.retain(|inst| match inst.op {
             Op::Assume => inst.operands.iter().all(|o| o.local().is_none_or(|local| live[local])),
-            _ => !may_drop(module, inst) || inst.results.iter().any(|&result| live[result]),
+            _ => !module.may_drop(inst) || inst.results.iter().any(|&result| live[result]),
         });
     }
     tidy::retain_parameters(body, |local| live[local]) || body.size() != before
-}
-
-/// Running out of memory does not count as an effect.
-pub(super) fn may_drop(module: &Module, inst: &Inst) -> bool {
-    match inst.op {
-        Op::Primitive(primitive) => module.primitives[primitive].attributes.may_drop(),
-        Op::Is => module.as_constant(inst.operands[1]).is_some_and(Constant::is_type),
-        Op::NewFilled(_) => {
-            let length = module.as_constant(inst.operands[inst.operands.len() - 2]);
-            matches!(length, Some(Constant::Word(0..=0xffff)))
-        }
-        Op::New(_) | Op::Load(_) | Op::Length(_) | Op::LoadElement(_) | Op::Read(_) => true,
-        Op::Pack | Op::Nth(_) | Op::Rest(_) | Op::Assume => true,
-        _ => false,
-    }
 }

@@ -3,7 +3,7 @@
 use super::{program::Program, sweep, types::Facts};
 use crate::{
     ClassId, FuncId, SlotId,
-    ir::{Block, Exit, Op, Operand, Operands},
+    ir::{Block, Exit, Immediate, Op, Operand, Operands},
 };
 use cranelift_entity::{EntitySet, SecondaryMap};
 use rustc_hash::FxHashSet;
@@ -18,11 +18,9 @@ pub(super) fn run(program: &mut Program, facts: &Facts) {
         let data = &mut module.functions[function];
         let is_object = data.class.is_some_and(|class| program.usage.instantiated.contains(class));
         let Some(body) = &mut data.body else { continue };
-        for inst in body.insts() {
-            if let Op::Load(slot) = inst.op {
-                loaded.insert(slot);
-            }
-        }
+        // Only the stores are removed with a slot.
+        let others = body.insts().filter(|inst| !matches!(inst.op, Op::Store(_)));
+        loaded.extend(others.filter_map(|inst| inst.op.slot()));
         if direct {
             let used: FxHashSet<Operand> = body.uses().collect();
             let parameters = &mut body.blocks[Block::ENTRY].parameters;
@@ -60,9 +58,9 @@ pub(super) fn run(program: &mut Program, facts: &Facts) {
         object.slots.retain(|_| kept.next() != Some(&false));
     }
     let cut = |op: Op, operands: &mut Operands| {
-        let mut kept = match op {
-            Op::Call { callee, .. } => kept_parameters[callee].iter(),
-            Op::New(class) | Op::NewFilled(class) => kept_slots[class].iter(),
+        let mut kept = match op.immediate() {
+            Immediate::Function(callee) => kept_parameters[callee].iter(),
+            Immediate::Class(class) => kept_slots[class].iter(),
             _ => return,
         };
         operands.retain(|_| kept.next() != Some(&false));

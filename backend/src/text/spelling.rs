@@ -3,71 +3,12 @@
 use crate::{Narrow, Representation, Type, diagnostic::UNDECODABLE, ir::Op};
 use std::fmt::{self, Display, Formatter, Write};
 
-/// The words that start an instruction. A primitive of such a name is written in quotes.
-pub(super) const INSTRUCTIONS: &[&str] = &[
-    "call",
-    "invoke",
-    "catch",
-    "wind",
-    "unwind",
-    "new",
-    "new-filled",
-    "load",
-    "store",
-    "length",
-    "load-element",
-    "store-element",
-    "read",
-    "write",
-    "is",
-    "check",
-    "assume",
-    "check-bound",
-    "pack",
-    "nth",
-    "rest",
-    "spread",
-    "jump",
-    "if",
-    "switch",
-    "match",
-    "return",
-    "tail",
-    "signal",
-    "unreachable",
-];
+const TERMINATORS: [&str; 8] =
+    ["jump", "if", "switch", "match", "return", "tail", "signal", "unreachable"];
 
-impl Op {
-    /// What its text starts with. A primitive has only its name.
-    pub(crate) fn word(self) -> &'static str {
-        match self {
-            Self::Primitive(_) => "",
-            Self::Call { trusted: false, .. } => "call",
-            Self::Call { trusted: true, .. } => "call trusted",
-            Self::New(_) => "new",
-            Self::NewFilled(_) => "new-filled",
-            Self::Invoke | Self::Apply => "invoke",
-            Self::Catch => "catch",
-            Self::Wind => "wind",
-            Self::Bind(_) => "bind",
-            Self::Unwind => "unwind",
-            Self::Load(_) => "load",
-            Self::Store(_) => "store",
-            Self::Length(_) => "length",
-            Self::LoadElement(_) => "load-element",
-            Self::StoreElement(_) => "store-element",
-            Self::Read(_) => "read",
-            Self::Write(_) => "write",
-            Self::Is => "is",
-            Self::Check => "check",
-            Self::Assume => "assume",
-            Self::CheckBound(_) => "check-bound",
-            Self::Pack => "pack",
-            Self::Nth(_) => "nth",
-            Self::Rest(_) => "rest",
-            Self::Spread => "spread",
-        }
-    }
+/// The words that start an instruction. A primitive of such a name is written in quotes.
+pub(super) fn instruction_words() -> impl Iterator<Item = &'static str> {
+    Op::words().map(|(word, _)| word).chain(TERMINATORS)
 }
 
 /// Something that is written as one of a few words.
@@ -170,7 +111,7 @@ pub(super) struct PrimitiveName<'a>(pub &'a str);
 impl Display for PrimitiveName<'_> {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
         let is_word = is_plain(self.0) && self.0.starts_with(|c: char| c.is_ascii_alphabetic());
-        if is_word && !INSTRUCTIONS.contains(&self.0) {
+        if is_word && instruction_words().all(|word| word != self.0) {
             f.write_str(self.0)
         } else {
             Quoted(self.0.as_bytes()).fmt(f)

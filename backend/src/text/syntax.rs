@@ -131,7 +131,8 @@ pub(super) enum Operation<'t> {
     /// One that names no definition.
     Plain(crate::ir::Op),
     Primitive(Name<'t>),
-    Call {
+    OfFunction {
+        op: fn(crate::FuncId, bool) -> crate::ir::Op,
         callee: Name<'t>,
         trusted: bool,
     },

@@ -3,7 +3,7 @@
 use super::{Author, Check, Flaw, Verifier, counted, described, require};
 use crate::{
     ConstId, Constant, FuncId, Problem, SlotId, Type,
-    ir::{Block, Body, Exit, Further, Inst, Op, Operand, Shape, Terminator, Yields},
+    ir::{Block, Body, Exit, Further, Immediate, Inst, Op, Operand, Shape, Terminator, Yields},
     text::Global,
 };
 use milkwood_runtime::abi::MAX_ARGUMENTS;
@@ -65,7 +65,9 @@ impl Verifier<'_> {
             Op::Length(slot) | Op::LoadElement(slot) | Op::StoreElement(slot) => {
                 self.slot(slot, true)?;
             }
-            _ => {}
+            // The types in their rows say it all.
+            Op::Primitive(_) | Op::Catch | Op::Wind | Op::Unwind | Op::Spread => {}
+            Op::Read(_) | Op::Write(_) | Op::Is | Op::Check | Op::Assume | Op::CheckBound(_) => {}
         }
         let noun = if matches!(op, Op::Call { .. }) { "argument" } else { "operand" };
         self.operands(body, operands, &self.hierarchy.shape(module, op), &self.op_name(op), noun)?;
@@ -194,15 +196,12 @@ impl Verifier<'_> {
     }
 
     fn op_name(&self, op: Op) -> impl Display {
-        fmt::from_fn(move |f| match (op, op.word()) {
-            (Op::Primitive(id), _) => write!(f, "`{}`", self.module.primitives[id].name),
-            (Op::Call { callee, .. }, _) => {
-                write!(f, "`{}`", Global(&self.module.functions[callee].name))
-            }
-            (Op::New(class) | Op::NewFilled(class), word) => {
-                write!(f, "`{word} {}`", self.class_name(class))
-            }
-            (_, word) => write!(f, "`{word}`"),
+        let (module, word) = (self.module, op.row().word);
+        fmt::from_fn(move |f| match op.immediate() {
+            Immediate::Primitive(id) => write!(f, "`{}`", module.primitives[id].name),
+            Immediate::Function(id) => write!(f, "`{}`", Global(&module.functions[id].name)),
+            Immediate::Class(class) => write!(f, "`{word} {}`", self.class_name(class)),
+            _ => write!(f, "`{word}`"),
         })
     }
 }

@@ -2,7 +2,7 @@
 
 use crate::{
     Type,
-    ir::{Block, BlockData, Body, Cfg, Exit, Local, Op},
+    ir::{Block, BlockData, Body, Cfg, Exit, Local},
 };
 use cranelift_entity::SecondaryMap;
 use indexmap::IndexSet;
@@ -87,7 +87,7 @@ fn group_at(body: &Body, cfg: &Cfg, first: Block) -> Option<IndexSet<Block>> {
 fn can_move(body: &Body, block: &BlockData) -> bool {
     !matches!(block.terminator.exit, Exit::Return | Exit::TailCall(_))
         && block.terminator.edges.len() <= MOST_EDGES
-        && !block.insts.iter().any(|inst| matches!(inst.op, Op::Wind | Op::Unwind))
+        && !block.insts.iter().any(|inst| inst.op.needs_frame())
         && locals(block).all(|local| body.locals[local] != Type::Values)
 }
 

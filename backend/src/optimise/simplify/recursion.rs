@@ -3,7 +3,7 @@
 use super::{inline::splice, summary};
 use crate::{
     FuncId, Place,
-    ir::{Block, BlockData, Body, Edge, Exit, Hints, Inst, Module, Op, Terminator},
+    ir::{Block, BlockData, Body, Edge, Exit, Hints, Module, Op, Terminator},
     optimise::{
         program::Program,
         sweep, tidy,
@@ -94,7 +94,7 @@ fn base_cases(module: &Module, function: FuncId, mut body: Body) -> Option<Body>
     const TOO_COSTLY: usize = BASE_CASE + 1;
     let cost = |block: &BlockData| {
         let calls = matches!(block.terminator.exit, Exit::TailCall(_))
-            || block.insts.iter().any(|inst| inst.op.is_call() || inst.op == Op::Wind);
+            || block.insts.iter().any(|inst| inst.op.is_call() || inst.op.needs_frame());
         // Only one edge is taken.
         let untaken = block.terminator.edges.len().saturating_sub(2);
         if calls { TOO_COSTLY } else { summary::block_cost(module, block).saturating_sub(untaken) }
@@ -127,7 +127,7 @@ fn base_cases(module: &Module, function: FuncId, mut body: Body) -> Option<Body>
     let mut has_effects = SecondaryMap::<Block, bool>::new();
     for block in blocks.filter(|&block| is_kept(block)) {
         let data = &mut body.blocks[block];
-        has_effects[block] |= !data.insts.iter().all(|inst| may_repeat(module, inst));
+        has_effects[block] |= !data.insts.iter().all(|inst| module.may_repeat(inst));
         for edge in &mut data.terminator.edges {
             if edge.target > block && is_kept(edge.target) {
                 has_effects[edge.target] |= has_effects[block];
@@ -141,13 +141,4 @@ fn base_cases(module: &Module, function: FuncId, mut body: Body) -> Option<Body>
     tidy::run(&mut body);
     sweep::run(module, &mut body);
     Some(body)
-}
-
-/// Whether running it twice is the same as running it once.
-fn may_repeat(module: &Module, inst: &Inst) -> bool {
-    match inst.op {
-        Op::Primitive(primitive) => module.primitives[primitive].attributes.stateless,
-        Op::Check | Op::CheckBound(_) => true,
-        _ => sweep::may_drop(module, inst),
-    }
 }

@@ -96,11 +96,7 @@ fn touched_locals(body: &Body) -> SecondaryMap<Local, bool> {
     let mut touched = SecondaryMap::<Local, bool>::new();
     let mut touch = |operand: Operand| operand.local().into_iter().for_each(|l| touched[l] = true);
     for (op, operands) in body.operations() {
-        match op {
-            Op::Length(_) | Op::LoadElement(_) | Op::Spread | Op::Is | Op::Check | Op::Assume => {}
-            Op::Apply => operands[..operands.len() - 1].iter().copied().for_each(&mut touch),
-            _ => operands.iter().copied().for_each(&mut touch),
-        }
+        op.exposed(operands).iter().copied().for_each(&mut touch);
     }
     for terminator in body.blocks.values().map(|block| &block.terminator) {
         terminator.edges.iter().flat_map(|edge| &edge.arguments).copied().for_each(&mut touch);
@@ -234,12 +230,7 @@ impl Rewriter<'_, '_, '_> {
 
     fn may_share(&self, op: Op) -> bool {
         let Simplifier { facts, program, .. } = &*self.simplifier;
-        match op {
-            Op::Primitive(primitive) => program.module.primitives[primitive].attributes.may_share(),
-            Op::Load(slot) => facts.is_immutable(&program.module, slot),
-            Op::Length(_) | Op::Is | Op::Check | Op::Nth(_) => true,
-            _ => false,
-        }
+        program.module.may_share(op, |slot| facts.is_immutable(&program.module, slot))
     }
 
     fn terminator(&mut self, mut terminator: Terminator, types: Types, possible: &[bool]) {

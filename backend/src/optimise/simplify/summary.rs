@@ -2,8 +2,8 @@
 
 use super::{Progress, Simplifier};
 use crate::{
-    Builtin, FuncId,
-    ir::{Block, BlockData, Body, Exit, Local, Module, Op, Operand},
+    FuncId,
+    ir::{Block, BlockData, Body, Exit, Local, Module, Op, Operand, Subject},
 };
 use cranelift_entity::{EntityRef, SecondaryMap};
 use milkwood_primitives::Role;
@@ -63,24 +63,11 @@ pub(super) fn cost(module: &Module, body: &Body) -> usize {
 }
 
 pub(super) fn block_cost(module: &Module, block: &BlockData) -> usize {
-    let of = |op: Op| match op {
-        Op::Primitive(primitive) => {
-            let role = module.primitives[primitive].role;
-            usize::from(!matches!(
-                role,
-                Role::Boxes(Builtin::Integer) | Role::Unboxes(Builtin::Integer)
-            ))
-        }
-        Op::Assume | Op::Pack | Op::Nth(_) | Op::Is | Op::Unwind => 0,
-        Op::Call { .. } | Op::Invoke | Op::Apply | Op::New(_) | Op::Wind => 3,
-        Op::NewFilled(_) | Op::Catch | Op::Rest(_) | Op::Spread => 6,
-        _ => 1,
-    };
     let ending = match block.terminator.exit {
-        Exit::TailCall(op) => of(op),
+        Exit::TailCall(op) => module.cost(op),
         _ => block.terminator.edges.len().saturating_sub(1),
     };
-    let total = block.insts.iter().map(|inst| of(inst.op)).sum::<usize>() + ending;
+    let total = block.insts.iter().map(|inst| module.cost(inst.op)).sum::<usize>() + ending;
     if is_cold(block) { total / 4 } else { total }
 }
 
@@ -115,7 +102,7 @@ fn examined_locals(
     let mut sources = SecondaryMap::<Local, Vec<Operand>>::new();
     for (op, operands) in body.operations() {
         match op {
-            Op::Invoke | Op::Apply | Op::Catch | Op::Is | Op::Check => pending.extend(operands),
+            _ if op.subject() == Subject::Tested => pending.extend(operands),
             Op::New(class) if module.classes[class].hidden => pending.extend(operands),
             Op::Call { callee, .. } if callee == function => {
                 body.parameters().iter().zip(operands).for_each(|(&p, &a)| sources[p].push(a));

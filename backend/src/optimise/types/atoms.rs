@@ -5,8 +5,7 @@ use super::{
     sets::{Set, Sets},
 };
 use crate::{
-    Builtin, ClassId, ConstId, Constant, FuncId, Representation,
-    ir::{Module, Op},
+    Builtin, ClassId, ConstId, Constant, FuncId, Representation, ir::Module,
     optimise::program::Program,
 };
 use cranelift_entity::{EntitySet, SecondaryMap};
@@ -78,12 +77,8 @@ impl Census {
             for inst in
                 body.iter_mut().flat_map(|body| body.blocks.values_mut()).flat_map(|b| &mut b.insts)
             {
-                inst.hints.site = match inst.op {
-                    Op::New(class) | Op::NewFilled(class) => census.count(program, class),
-                    Op::Rest(_) => census.count(program, Builtin::Vector.into()),
-                    Op::Catch => census.count(program, Builtin::Exit.into()),
-                    _ => 0,
-                };
+                let class = inst.op.allocated_class();
+                inst.hints.site = class.map_or(0, |class| census.count(program, class));
             }
             program.module.functions[function].body = body;
             let data = &program.module.functions[function];

@@ -295,34 +295,31 @@ impl Flow<'_, '_> {
                 let initial = self.analysis.constant(module.variables[variable].initial);
                 u.join(initial, self.analysis.facts.get(Key::Variable(variable)))
             }
-            Op::Store(_)
-            | Op::Write(_)
-            | Op::StoreElement(_)
-            | Op::Wind
-            | Op::Unwind
-            | Op::Bind(_)
-            | Op::Length(_) => {
-                self.effect(inst.op, &types);
-                Ty::RAW
+            Op::Store(slot) => {
+                self.analysis.facts.learn(Key::Slot(slot), types[1]);
+                return true;
             }
+            Op::Write(variable) => {
+                self.analysis.facts.learn(Key::Variable(variable), types[0]);
+                return true;
+            }
+            Op::StoreElement(_) => {
+                if types[2] != Ty::RAW {
+                    self.analysis.store_elements(types[0], types[2]);
+                }
+                return true;
+            }
+            Op::Wind => {
+                self.analysis.invoke(types[0], Arguments { fixed: &[], more: None });
+                return true;
+            }
+            Op::Unwind | Op::Bind(_) | Op::Length(_) => Ty::RAW,
         };
         if let Some(&local) = inst.results.first() {
             self.define(local, result);
             self.conditions[local] = condition;
         }
         true
-    }
-
-    fn effect(&mut self, op: Op, types: &[Ty]) {
-        match op {
-            Op::Store(slot) => drop(self.analysis.facts.learn(Key::Slot(slot), types[1])),
-            Op::Write(variable) => _ = self.analysis.facts.learn(Key::Variable(variable), types[0]),
-            Op::StoreElement(_) if types[2] != Ty::RAW => {
-                self.analysis.store_elements(types[0], types[2])
-            }
-            Op::Wind => drop(self.analysis.invoke(types[0], Arguments { fixed: &[], more: None })),
-            _ => {}
-        }
     }
 
     fn allocate(&mut self, inst: &Inst, class: ClassId, types: &[Ty]) -> Ty {

@@ -1,8 +1,8 @@
 //! Rewrites a body whose surroundings have changed type, boxing and unboxing at each use.
 
 use crate::{
-    Builtin, FuncId, Results, SlotId, Type,
-    ir::{Block, Edge, Exit, Inst, Local, Module, Op, Operand, Operands, Terminator},
+    Builtin, FuncId, Results, Type,
+    ir::{Block, Edge, Exit, Inst, Local, Module, Op, Operand, Operands, Terminator, Typed},
     optimise::{
         program::Program,
         simplify::loop_blocks,
@@ -76,29 +76,9 @@ impl Converter<'_, '_> {
 
     fn operand_types(&self, op: Op, count: usize) -> Vec<Type> {
         let Program { module, hierarchy, .. } = self.program;
-        let of = |slot: SlotId| Type::from(module.slots[slot].representation);
-        let mut types: Vec<_> = match op {
-            Op::Primitive(primitive) => {
-                module.primitives[primitive].parameters.iter().map(|p| p.1.into()).collect()
-            }
-            Op::Call { callee, .. } => {
-                let data = &module.functions[callee];
-                // Variadic arguments stay as they are.
-                return data.parameter_types().collect();
-            }
-            Op::New(class) | Op::NewFilled(class) => {
-                let mut types: Vec<_> = hierarchy.slots(module, class).map(of).collect();
-                types.extend((op != Op::New(class)).then_some(Type::Word));
-                types.resize(count, hierarchy.repeated(class).map_or(Type::Object, of));
-                types
-            }
-            Op::Store(slot) => vec![Type::Object, of(slot)],
-            Op::StoreElement(slot) => vec![Type::Object, Type::Word, of(slot)],
-            Op::Write(variable) => vec![module.variables[variable].ty],
-            _ => Vec::new(),
-        };
-        types.resize(count, Type::Object);
-        types
+        // Variadic arguments stay as they are.
+        let shape = hierarchy.shape(module, op);
+        (0..count).map_while(|index| shape.operand(index)).collect()
     }
 
     fn instruction(&mut self, mut inst: Inst) {
@@ -107,11 +87,8 @@ impl Converter<'_, '_> {
         self.convert_all(&mut inst.operands, types);
         let (op, first) = (inst.op, inst.results.first().copied());
         match (op, first) {
-            (Op::Load(slot), Some(result)) => {
-                self.writer.body.locals[result] = module.slots[slot].representation.into()
-            }
-            (Op::Read(variable), Some(result)) => {
-                self.writer.body.locals[result] = module.variables[variable].ty
+            (_, Some(result)) if op.row().results == [Typed::Content] => {
+                self.writer.body.locals[result] = module.yields(op).usual(0)
             }
             (Op::Primitive(primitive), Some(result)) => {
                 if let Role::Boxes(Builtin::DoubleFloat | Builtin::SingleFloat) =

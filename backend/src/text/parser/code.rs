@@ -3,7 +3,7 @@
 use super::Parser;
 use crate::{
     Cause, ConstId, Problem, Type,
-    ir::Op,
+    ir::{Constructor, Op},
     text::{
         Outcome,
         lexer::Kind,
@@ -90,44 +90,37 @@ impl<'t> Parser<'t> {
             return self.expected("an instruction");
         }
         let token = self.take();
-        let plain = |parser: &mut Self, op| Ok((Operation::Plain(op), parser.operands()?));
-        match token.text {
-            "call" => {
+        let Some((_, constructor)) = Op::words().find(|&(word, _)| word == token.text) else {
+            if spelling::instruction_words().any(|word| word == token.text) {
+                let message = format!("`{}` has no results", token.text);
+                return token.at.refuse(Problem::Syntax, message);
+            }
+            return Ok((Operation::Primitive(token.name()?), self.operands()?));
+        };
+        Ok(match constructor {
+            Constructor::None(Op::Invoke | Op::Apply) => self.invocation()?,
+            Constructor::None(op) => (Operation::Plain(op), self.operands()?),
+            Constructor::Function(op) => {
                 let trusted = self.eat_word("trusted");
-                Ok((Operation::Call { callee: self.global()?, trusted }, self.arguments()?))
+                (Operation::OfFunction { op, callee: self.global()?, trusted }, self.arguments()?)
             }
-            "invoke" => self.invocation(),
-            "catch" => plain(self, Op::Catch),
-            "wind" => plain(self, Op::Wind),
-            "unwind" => plain(self, Op::Unwind),
-            "new" => Ok((Operation::OfClass(Op::New, self.global()?), self.arguments()?)),
-            "new-filled" => {
-                Ok((Operation::OfClass(Op::NewFilled, self.global()?), self.arguments()?))
+            Constructor::Class(op) => (Operation::OfClass(op, self.global()?), self.arguments()?),
+            Constructor::Slot(op) => {
+                let (object, ()) = (self.term()?, self.comma()?);
+                (Operation::OfSlot(op, self.global()?), self.further(vec![object])?)
             }
-            "load" => self.slot_access(Op::Load),
-            "store" => self.slot_access(Op::Store),
-            "length" => self.slot_access(Op::Length),
-            "load-element" => self.slot_access(Op::LoadElement),
-            "store-element" => self.slot_access(Op::StoreElement),
-            "read" => Ok((Operation::OfVariable(Op::Read, self.global()?), Vec::new())),
-            "write" => {
-                Ok((Operation::OfVariable(Op::Write, self.global()?), self.further(vec![])?))
+            Constructor::Variable(op) => {
+                (Operation::OfVariable(op, self.global()?), self.further(Vec::new())?)
             }
-            "is" => plain(self, Op::Is),
-            "check" => plain(self, Op::Check),
-            "assume" => plain(self, Op::Assume),
-            "check-bound" => {
-                Ok((Operation::Plain(Op::CheckBound(self.cause()?)), self.padded_with_false(3)?))
+            Constructor::Index(op) => {
+                let (operand, ()) = (self.term()?, self.comma()?);
+                (Operation::Plain(op(self.count("an index")?)), vec![operand])
             }
-            "pack" => plain(self, Op::Pack),
-            "nth" => self.selection(Op::Nth),
-            "rest" => self.selection(Op::Rest),
-            "spread" => plain(self, Op::Spread),
-            word if spelling::INSTRUCTIONS.contains(&word) => {
-                token.at.refuse(Problem::Syntax, format!("`{word}` has no results"))
+            Constructor::Cause(op) => {
+                let op = op(self.cause()?);
+                (Operation::Plain(op), self.padded_with_false(op.row().operands.len())?)
             }
-            _ => Ok((Operation::Primitive(token.name()?), self.operands()?)),
-        }
+        })
     }
 
     fn invocation(&mut self) -> Outcome<(Operation<'t>, Vec<Term<'t>>)> {
@@ -148,21 +141,6 @@ impl<'t> Parser<'t> {
             parser.term()
         })?);
         Ok((Operation::Plain(op), operands))
-    }
-
-    fn slot_access(
-        &mut self,
-        op: fn(crate::SlotId) -> Op,
-    ) -> Outcome<(Operation<'t>, Vec<Term<'t>>)> {
-        let object = self.term()?;
-        self.comma()?;
-        Ok((Operation::OfSlot(op, self.global()?), self.further(vec![object])?))
-    }
-
-    fn selection(&mut self, op: fn(u32) -> Op) -> Outcome<(Operation<'t>, Vec<Term<'t>>)> {
-        let values = self.term()?;
-        self.comma()?;
-        Ok((Operation::Plain(op(self.count("an index")?)), vec![values]))
     }
 
     fn cause(&mut self) -> Outcome<Cause> {

@@ -3,7 +3,9 @@
 use super::Printer;
 use crate::{
     ConstId, FuncId, Place, Type,
-    ir::{Block, Body, Cfg, Edge, Exit, Hints, Inst, Local, Op, Operand, Shape, Terminator},
+    ir::{
+        Block, Body, Cfg, Edge, Exit, Hints, Immediate, Inst, Local, Op, Operand, Shape, Terminator,
+    },
     text::spelling::{Global, LocalName, PrimitiveName, commas},
 };
 use cranelift_entity::SecondaryMap;
@@ -112,7 +114,7 @@ impl Code<'_> {
     fn operation(&self, op: Op, operands: &[Operand]) -> String {
         let module = self.printer.module;
         let mut parts = self.operands(operands, &self.printer.hierarchy.shape(module, op));
-        let word = op.word();
+        let word = op.row().word;
         let with = |index: usize, name: &dyn Display, mut parts: Vec<String>| {
             parts.insert(index.min(parts.len()), name.to_string());
             plain(word, &parts)
@@ -120,10 +122,13 @@ impl Code<'_> {
         let applied = |name: &dyn Display, arguments: &[String]| {
             format!("{word} {name}({})", arguments.join(", "))
         };
-        match op {
-            Op::Primitive(id) => plain(PrimitiveName(&module.primitives[id].name), &parts),
-            Op::Call { callee, .. } => applied(&Global(&module.functions[callee].name), &parts),
-            Op::Invoke | Op::Apply => {
+        match op.immediate() {
+            Immediate::Primitive(id) => plain(PrimitiveName(&module.primitives[id].name), &parts),
+            Immediate::Function(id) => {
+                let trust = if let Op::Call { trusted: true, .. } = op { "trusted " } else { "" };
+                applied(&format!("{trust}{}", Global(&module.functions[id].name)), &parts)
+            }
+            Immediate::None if matches!(op, Op::Invoke | Op::Apply) => {
                 if let (Op::Apply, Some(vector)) = (op, parts.last_mut()) {
                     vector.insert_str(0, "...");
                 }
@@ -136,16 +141,12 @@ impl Code<'_> {
                     [] => word.into(),
                 }
             }
-            Op::New(id) | Op::NewFilled(id) => applied(&self.printer.class_name(id), &parts),
-            Op::Load(id)
-            | Op::Store(id)
-            | Op::Length(id)
-            | Op::LoadElement(id)
-            | Op::StoreElement(id) => with(1, &Global(&module.slots[id].name), parts),
-            Op::Read(id) | Op::Write(id) => with(0, &Global(&module.variables[id].name), parts),
-            Op::CheckBound(cause) => with(0, &cause.name(), parts),
-            Op::Nth(index) | Op::Rest(index) => with(1, &index, parts),
-            _ => plain(word, &parts),
+            Immediate::Class(id) => applied(&self.printer.class_name(id), &parts),
+            Immediate::Slot(id) => with(1, &Global(&module.slots[id].name), parts),
+            Immediate::Variable(id) => with(0, &Global(&module.variables[id].name), parts),
+            Immediate::Cause(cause) => with(0, &cause.name(), parts),
+            Immediate::Index(index) => with(1, &index, parts),
+            Immediate::None | Immediate::Binding(_) => plain(word, &parts),
         }
     }
 

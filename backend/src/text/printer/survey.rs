@@ -2,7 +2,7 @@
 
 use crate::{
     ClassId, ConstId, Constant, Elements, FuncId, ObjectId, Signature,
-    ir::{Cfg, Exit, Linkage, Module, Op, Operand},
+    ir::{Cfg, Exit, Immediate, Linkage, Module, Op, Operand},
 };
 use cranelift_entity::EntitySet;
 use indexmap::IndexMap;
@@ -121,10 +121,10 @@ impl Walk<'_> {
     }
 
     fn op(&mut self, op: Op) {
-        match op {
-            Op::Call { callee, .. } => self.function(callee),
-            Op::New(class) | Op::NewFilled(class) => self.class(class),
-            Op::Load(slot) | Op::Store(slot) => self.class(self.module.slots[slot].owner),
+        match op.immediate() {
+            Immediate::Function(function) => self.function(function),
+            Immediate::Class(class) => self.class(class),
+            Immediate::Slot(slot) => self.class(self.module.slots[slot].owner),
             _ => {}
         }
     }

@@ -9,7 +9,7 @@ use crate::{
     },
     text::{
         Outcome,
-        spelling::{self, INSTRUCTIONS, LocalName},
+        spelling::{self, LocalName},
         syntax::{self, End, Item, ItemKind, Name, Operation, Statement, Term, TermKind},
     },
 };
@@ -123,10 +123,10 @@ impl<'t> Reader<'_, 't> {
         match operation {
             &Operation::Plain(op) => Ok(op),
             Operation::Primitive(name) => self.primitive(name),
-            &Operation::Call { ref callee, trusted } => {
+            Operation::OfFunction { op, callee, trusted } => {
                 let callee =
                     self.function(callee, "a plain function; `invoke` calls any object")?;
-                Ok(Op::Call { callee, trusted })
+                Ok(op(callee, *trusted))
             }
             Operation::OfClass(op, name) => self.any_class(name).map(op),
             Operation::OfSlot(op, name) => self.lookup(name, "a slot", |found| match found {
@@ -141,7 +141,8 @@ impl<'t> Reader<'_, 't> {
         if let Some(primitive) = self.module.primitives.find(&name.text) {
             return Ok(Op::Primitive(primitive));
         }
-        let (problem, message) = self.module.why_no_primitive(&name.text, INSTRUCTIONS);
+        let words: Vec<_> = spelling::instruction_words().collect();
+        let (problem, message) = self.module.why_no_primitive(&name.text, &words);
         name.at.refuse(problem, message)
     }
 
