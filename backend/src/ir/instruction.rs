@@ -22,16 +22,21 @@ pub(crate) struct Hints {
     pub no_barrier: bool,
     /// How the vector that it makes or indexes can be stored.
     pub packings: Packings,
-    /// It is a busy call of a generic function with the right number of arguments, so it probes the cache itself.
+    /// It is a busy call of a generic function with the right number of arguments, so it probes
+    /// the cache itself.
     pub probes: bool,
     /// An `If` or `Match` nearly always takes its first edge.
     pub likely: bool,
-    /// For the optimiser: which allocation site the last inference took this for, or 0.
-    pub site: u16,
-    /// For the optimiser: this call is what remains after its fast cases were split off.
-    pub settled: bool,
-    /// For the optimiser: this call was copied out of a cycle of calls, so it is not inlined around
-    /// that cycle again.
+}
+
+/// Where an instruction came from. Its copies inherit this, which is why it is in no side table.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Provenance {
+    /// Which allocation site of its class it is to the last inference, or 0.
+    pub allocation_site: u16,
+    /// This call is what remains after its fast cases were split off.
+    pub is_slow_path: bool,
+    /// This call was copied out of a cycle of calls, so it is not inlined around that cycle again.
     pub from_cycle: bool,
 }
 
@@ -42,6 +47,7 @@ pub(crate) struct Inst {
     pub results: Locals,
     pub place: Place,
     pub hints: Hints,
+    pub provenance: Provenance,
 }
 
 /// A jump, with one argument for each parameter of its target.
@@ -82,6 +88,7 @@ pub(crate) struct Terminator {
     pub edges: SmallVec<[Edge; 2]>,
     pub place: Place,
     pub hints: Hints,
+    pub provenance: Provenance,
 }
 
 impl Operand {
@@ -126,7 +133,8 @@ impl Op {
 impl Inst {
     pub fn new(op: Op, operands: &[Operand], results: &[Local], place: Place) -> Self {
         let (operands, results) = (operands.into(), results.into());
-        Self { op, operands, results, place, hints: Hints::default() }
+        let (hints, provenance) = Default::default();
+        Self { op, operands, results, place, hints, provenance }
     }
 }
 
@@ -143,8 +151,8 @@ impl Edge {
 impl Terminator {
     /// An exit without edges.
     pub fn leave(exit: Exit, operands: &[Operand], place: Place) -> Self {
-        let operands = operands.into();
-        Self { exit, operands, edges: SmallVec::new(), place, hints: Hints::default() }
+        let (edges, hints, provenance) = Default::default();
+        Self { exit, operands: operands.into(), edges, place, hints, provenance }
     }
 
     pub fn jump(edge: Edge, place: Place) -> Self {

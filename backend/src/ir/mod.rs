@@ -31,7 +31,9 @@ pub use entities::{
     ClassId, ConstId, FileId, FuncId, GenericId, GlobalId, ObjectId, Place, SlotId, VarId,
 };
 pub(crate) use hierarchy::{ConstantTypes, Hierarchy};
-pub(crate) use instruction::{Edge, Exit, Hints, Inst, Locals, Operand, Operands, Terminator};
+pub(crate) use instruction::{
+    Edge, Exit, Hints, Inst, Locals, Operand, Operands, Provenance, Terminator,
+};
 pub use module::Module;
 pub(crate) use module::{
     Class, Definition, Function, Generic, Global, Linkage, Object, PlaceData, Slot, SourceFile,

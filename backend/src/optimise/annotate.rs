@@ -29,21 +29,23 @@ pub(super) fn run(program: &mut Program, facts: &mut Facts) {
         let is_method = module.functions[function].class.is_some() && !module.is_open();
         for (position @ (block, index), types) in steps {
             let data = &mut body.blocks[block];
-            let (op, hints) = match (data.insts.get_mut(index), &data.terminator.exit) {
-                (Some(inst), _) => (inst.op, &mut inst.hints),
-                (None, &Exit::TailCall(op)) => (op, &mut data.terminator.hints),
-                (None, Exit::Match(_)) => (Op::Is, &mut data.terminator.hints),
+            let end = &mut data.terminator;
+            let (op, provenance, hints) = match (data.insts.get_mut(index), &end.exit) {
+                (Some(inst), _) => (inst.op, inst.provenance, &mut inst.hints),
+                (None, &Exit::TailCall(op)) => (op, end.provenance, &mut end.hints),
+                (None, Exit::Match(_)) => (Op::Is, end.provenance, &mut end.hints),
                 _ => continue,
             };
             hints.subject = subject(module, &universe, op, types);
             if let (Op::Invoke, &[callee, _, ..]) = (op, types) {
-                let is_busy = !hints.settled && (in_loop[block] || is_method);
+                let is_busy = !provenance.is_slow_path && (in_loop[block] || is_method);
                 hints.probes = is_busy && all_accept(module, &universe, callee, types.len() - 1);
             }
             if let (Some(_), Some(value)) = (op.written_slot(), types.last()) {
                 hints.no_barrier = universe.sets.is_subset(value.set, universe.immediates);
             }
-            vectors.note((module, &universe), (function, position), (op, hints.site), types);
+            let site = provenance.allocation_site;
+            vectors.note((module, &universe), (function, position), (op, site), types);
         }
         let parameters = body.blocks.values().skip(1).flat_map(|block| &block.parameters);
         let is_integer = |&local: &Local| universe.is_all(typing.locals[local], Builtin::Integer);

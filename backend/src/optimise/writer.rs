@@ -2,7 +2,9 @@
 
 use crate::{
     ConstId, Place, Type,
-    ir::{Block, Body, Edge, Exit, Hints, Inst, Local, Locals, Op, Operand, Operands, Terminator},
+    ir::{
+        Block, Body, Edge, Exit, Inst, Local, Locals, Op, Operand, Operands, Provenance, Terminator,
+    },
 };
 
 pub(super) struct Writer {
@@ -102,15 +104,15 @@ impl Writer {
     }
 
     /// Ends the block with a call.
-    pub fn call(&mut self, op: Op, operands: &[Operand], hints: Hints, want: Want) {
+    pub fn call(&mut self, op: Op, operands: &[Operand], provenance: Provenance, want: Want) {
         let Want::Join(join) = want else {
             let call = Terminator::leave(Exit::TailCall(op), operands, self.place);
-            return self.end(Terminator { hints, ..call });
+            return self.end(Terminator { provenance, ..call });
         };
         let parameters = self.body.blocks[join].parameters.clone();
         let results: Locals =
             parameters.into_iter().map(|p| self.body.locals.push(self.body.locals[p])).collect();
-        self.push(Inst { hints, ..Inst::new(op, operands, &results, self.place) });
+        self.push(Inst { provenance, ..Inst::new(op, operands, &results, self.place) });
         self.jump(join, &results.into_iter().map(Operand::Local).collect::<Operands>());
     }
 

@@ -6,7 +6,7 @@ use super::{
 };
 use crate::{
     Builtin, ClassId, ConstId, Constant, FuncId,
-    ir::{Exit, Hints, Inst, Local, Module, Op, Operand, Operands, Terminator},
+    ir::{Exit, Inst, Local, Module, Op, Operand, Operands, Provenance, Terminator},
     optimise::{
         known_calls::{can_skip_entry, check_arguments},
         types::Ty,
@@ -22,7 +22,7 @@ pub(super) struct Call {
     pub op: Op,
     pub operands: Operands,
     pub types: Types,
-    pub hints: Hints,
+    pub provenance: Provenance,
 }
 
 /// The results of a call, or `None` for a tail call.
@@ -31,13 +31,14 @@ pub(super) type Destination<'a> = Option<&'a [Local]>;
 impl Call {
     /// The direct call that this one comes down to.
     pub fn redirected(&self, callee: FuncId, operands: Operands, types: Types) -> Self {
-        let hints = Hints { from_cycle: self.hints.from_cycle, ..Hints::default() };
-        Self { op: Op::Call { callee, trusted: true }, operands, types, hints }
+        let provenance =
+            Provenance { from_cycle: self.provenance.from_cycle, ..Provenance::default() };
+        Self { op: Op::Call { callee, trusted: true }, operands, types, provenance }
     }
 
     /// The same call, as what remains once its fast cases are split off.
-    pub fn settled(&self) -> Self {
-        Self { hints: Hints { settled: true, ..self.hints }, ..self.clone() }
+    pub fn slow_path(&self) -> Self {
+        Self { provenance: Provenance { is_slow_path: true, ..self.provenance }, ..self.clone() }
     }
 
     fn push(&mut self, operand: Operand, ty: Ty) {
@@ -90,14 +91,14 @@ impl Rewriter<'_, '_, '_> {
         if inline {
             return self.branching(results, |this, want| this.inline(&call, want));
         }
-        let Call { op, operands, hints, .. } = call;
+        let Call { op, operands, provenance, .. } = call;
         let place = self.writer.place;
         match results {
             Some(results) => {
-                self.writer.push(Inst { op, operands, results: results.into(), place, hints })
+                self.writer.push(Inst { provenance, ..Inst::new(op, &operands, results, place) })
             }
             None => self.writer.end(Terminator {
-                hints,
+                provenance,
                 ..Terminator::leave(Exit::TailCall(op), &operands, place)
             }),
         }
@@ -125,7 +126,7 @@ impl Rewriter<'_, '_, '_> {
     /// The closure classes of the first operand, if a test for each would pay.
     fn few_callees(&self, call: &Call) -> Option<Vec<ClassId>> {
         let Simplifier { program, universe, goal, .. } = &*self.simplifier;
-        if *goal < Goal::Split || call.hints.settled || self.heat == Heat::Cold {
+        if *goal < Goal::Split || call.provenance.is_slow_path || self.heat == Heat::Cold {
             return None;
         }
         let callees = universe.sets.intersection(call.types[0].set, universe.functions);
@@ -145,7 +146,12 @@ impl Rewriter<'_, '_, '_> {
         let types = classes.iter().map(|&class| module.constant(Constant::Exactly([class].into())));
         for block in self.writer.match_classes(call.operands[0], types.collect()) {
             self.writer.block = block;
-            self.writer.call(call.op, &call.operands, Hints { settled: true, ..call.hints }, want);
+            self.writer.call(
+                call.op,
+                &call.operands,
+                Provenance { is_slow_path: true, ..call.provenance },
+                want,
+            );
         }
     }
 

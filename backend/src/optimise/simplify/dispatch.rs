@@ -57,12 +57,12 @@ impl Rewriter<'_, '_, '_> {
         let live: Vec<_> = leaves.iter().filter(|&&leaf| *leaf != Decision::NoMethod).collect();
         let resolved = matches!(live[..], [] | [Decision::Run(_)]);
         let splits = self.simplifier.goal >= Goal::Split
-            && !call.hints.settled
+            && !call.provenance.is_slow_path
             && *decision != Decision::Dynamic;
         if !(resolved || splits) || !leaves.iter().all(is_sound) {
             return self.finish(call, false, results);
         }
-        let mut fallback = call.settled();
+        let mut fallback = call.slow_path();
         let mut decision = decision.clone();
         // A dispatcher holds its own decision, and the small ones of its methods while there is
         // room. A method that delegates would else bring in the whole decision again and again.
@@ -85,7 +85,7 @@ impl Rewriter<'_, '_, '_> {
                 self.changed = true;
                 return self.finish(fallback, inline, results);
             }
-            fallback.hints.settled = true;
+            fallback.provenance.is_slow_path = true;
         }
         self.branching(results, |this, want| {
             this.emit(&decision, &mut Site { call: &call, want, fallback, shared: [None; 2] });
@@ -94,7 +94,8 @@ impl Rewriter<'_, '_, '_> {
 
     /// Tests for the sealed methods, which no other module can override.
     fn call_open_generic(&mut self, generic: GenericId, call: Call, results: Destination) {
-        let is_due = call.op == Op::Invoke && !call.hints.settled && self.heat != Heat::Cold;
+        let is_due =
+            call.op == Op::Invoke && !call.provenance.is_slow_path && self.heat != Heat::Cold;
         let decision = match is_due && self.simplifier.program.module.is_open() {
             true => sealed::plan(&self.simplifier.analysis(), generic, &call.types[1..]),
             false => Decision::Dynamic,
@@ -102,7 +103,7 @@ impl Rewriter<'_, '_, '_> {
         if decision == Decision::Dynamic {
             return self.finish(call, false, results);
         }
-        let fallback = call.settled();
+        let fallback = call.slow_path();
         self.branching(results, |this, want| {
             this.emit(&decision, &mut Site { call: &call, want, fallback, shared: [None; 2] });
         });
@@ -188,7 +189,7 @@ impl Rewriter<'_, '_, '_> {
                 if summary.is_some_and(|summary| self.pays(head, &summary, &call)) {
                     self.inline(&call, site.want);
                 } else {
-                    self.writer.call(call.op, &call.operands, call.hints, site.want);
+                    self.writer.call(call.op, &call.operands, call.provenance, site.want);
                 }
             }
             Decision::NoMethod | Decision::Dynamic => {
@@ -259,14 +260,14 @@ impl Rewriter<'_, '_, '_> {
             let callee = self.simplifier.argument_lister(arguments.len());
             let call = Op::Call { callee, trusted: true };
             let vector = self.writer.value(call, arguments, Type::Object);
-            self.writer.body.blocks[block].insts[0].hints.settled = true;
+            self.writer.body.blocks[block].insts[0].provenance.is_slow_path = true;
             self.writer
                 .leave(Exit::Signal(Cause::NoApplicableMethod), &[site.call.operands[0], vector]);
         } else {
             self.writer.call(
                 site.fallback.op,
                 &site.fallback.operands,
-                site.fallback.hints,
+                site.fallback.provenance,
                 site.want,
             );
         }

@@ -31,7 +31,7 @@ impl Rewriter<'_, '_, '_> {
         self.pass_rest_separately(call);
         let Op::Call { callee, .. } = call.op else { return false };
         let summary = self.simplifier.simplify(callee);
-        if call.hints.settled {
+        if call.provenance.is_slow_path {
             return false;
         }
         if summary.as_ref().is_some_and(|summary| self.pays(callee, summary, call)) {
@@ -63,7 +63,7 @@ impl Rewriter<'_, '_, '_> {
     pub fn pays(&self, callee: FuncId, summary: &Summary, call: &Call) -> bool {
         let program = &self.simplifier.program;
         if program.module.functions[callee].never_inline
-            || (summary.closes_cycle && call.hints.from_cycle)
+            || (summary.closes_cycle && call.provenance.from_cycle)
         {
             return false;
         }
@@ -98,7 +98,7 @@ impl Rewriter<'_, '_, '_> {
             unreachable!("only direct calls are inlined")
         };
         let closes_cycle = self.simplifier.simplify(callee).is_some_and(|it| it.closes_cycle);
-        let from_cycle = closes_cycle || call.hints.from_cycle;
+        let from_cycle = closes_cycle || call.provenance.from_cycle;
         let module = &mut self.simplifier.program.module;
         let body = module.functions[callee].body.take().expect("a simplified function has a body");
         self.room = self.room.saturating_sub(body.size());
@@ -148,18 +148,20 @@ pub(super) fn splice(
             inst.results =
                 inst.results.iter().filter_map(|&local| rename(local.into()).local()).collect();
             inst.place = places.inlined(module, inst.place);
-            inst.hints.from_cycle |= from_cycle;
+            inst.provenance.from_cycle |= from_cycle;
             writer.push(inst);
         }
         let mut terminator = data.terminator.clone();
         terminator.uses_mut().for_each(|operand| *operand = rename(*operand));
         terminator.edges.iter_mut().for_each(|edge| edge.target = blocks[edge.target]);
         terminator.place = places.inlined(module, terminator.place);
-        terminator.hints.from_cycle |= from_cycle;
+        terminator.provenance.from_cycle |= from_cycle;
         writer.place = terminator.place;
         match terminator.exit {
             Exit::Return => writer.deliver(&terminator.operands, want),
-            Exit::TailCall(op) => writer.call(op, &terminator.operands, terminator.hints, want),
+            Exit::TailCall(op) => {
+                writer.call(op, &terminator.operands, terminator.provenance, want)
+            }
             _ => writer.end(terminator),
         }
     }

@@ -3,7 +3,7 @@
 use super::{inline::splice, summary};
 use crate::{
     FuncId, Place,
-    ir::{Block, BlockData, Body, Edge, Exit, Hints, Module, Op, Terminator},
+    ir::{Block, BlockData, Body, Edge, Exit, Module, Op, Provenance, Terminator},
     optimise::{
         program::Program,
         sweep, tidy,
@@ -123,7 +123,7 @@ fn base_cases(module: &Module, function: FuncId, mut body: Body) -> Option<Body>
     let call = Exit::TailCall(Op::Call { callee: function, trusted: true });
     let call = Terminator::leave(call, &arguments, Place::UNKNOWN);
     body.blocks[restart].terminator =
-        Terminator { hints: Hints { settled: true, ..call.hints }, ..call };
+        Terminator { provenance: Provenance { is_slow_path: true, ..call.provenance }, ..call };
     let mut has_effects = SecondaryMap::<Block, bool>::new();
     for block in blocks.filter(|&block| is_kept(block)) {
         let data = &mut body.blocks[block];

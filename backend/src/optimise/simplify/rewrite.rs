@@ -198,7 +198,8 @@ impl Rewriter<'_, '_, '_> {
 
     fn instruction(&mut self, mut inst: Inst, types: Types) {
         if inst.op.is_call() {
-            let call = Call { op: inst.op, operands: inst.operands, types, hints: inst.hints };
+            let call =
+                Call { op: inst.op, operands: inst.operands, types, provenance: inst.provenance };
             return self.call(call, Some(&inst.results));
         }
         if let Some(results) = self.fold(&mut inst, &types) {
@@ -236,8 +237,12 @@ impl Rewriter<'_, '_, '_> {
     fn terminator(&mut self, mut terminator: Terminator, types: Types, possible: &[bool]) {
         match &mut terminator.exit {
             Exit::TailCall(op) => {
-                let call =
-                    Call { op: *op, operands: terminator.operands, types, hints: terminator.hints };
+                let call = Call {
+                    op: *op,
+                    operands: terminator.operands,
+                    types,
+                    provenance: terminator.provenance,
+                };
                 return self.call(call, None);
             }
             Exit::Return if self.writer.are_values(&terminator.operands) => {

@@ -78,7 +78,8 @@ impl Census {
                 body.iter_mut().flat_map(|body| body.blocks.values_mut()).flat_map(|b| &mut b.insts)
             {
                 let class = inst.op.allocated_class();
-                inst.hints.site = class.map_or(0, |class| census.count(program, class));
+                inst.provenance.allocation_site =
+                    class.map_or(0, |class| census.count(program, class));
             }
             program.module.functions[function].body = body;
             let data = &program.module.functions[function];

@@ -226,7 +226,7 @@ impl Flow<'_, '_> {
                 return self.define_many(&inst.results, results);
             }
             Op::Catch => {
-                let exit = u.ty(u.of_site(Builtin::Exit.into(), inst.hints.site));
+                let exit = u.ty(u.of_site(Builtin::Exit.into(), inst.provenance.allocation_site));
                 let mut results =
                     self.analysis.invoke(types[0], Arguments { fixed: &[exit], more: None });
                 for atom in u.sets.members(exit.set) {
@@ -283,7 +283,8 @@ impl Flow<'_, '_> {
             },
             Op::New(class) | Op::NewFilled(class) => self.allocate(inst, class, &types),
             Op::Rest(skip) => {
-                let vector = u.ty(u.of_site(Builtin::Vector.into(), inst.hints.site));
+                let vector =
+                    u.ty(u.of_site(Builtin::Vector.into(), inst.provenance.allocation_site));
                 self.analysis
                     .store_elements(vector, u.from(&self.many(operands, &types), skip as usize));
                 vector
@@ -324,7 +325,7 @@ impl Flow<'_, '_> {
 
     fn allocate(&mut self, inst: &Inst, class: ClassId, types: &[Ty]) -> Ty {
         let u = self.universe.clone();
-        let object = u.ty(u.of_site(class, inst.hints.site));
+        let object = u.ty(u.of_site(class, inst.provenance.allocation_site));
         let mut types = types.iter().copied();
         for (slot, ty) in self.analysis.hierarchy.slots(self.analysis.module, class).zip(&mut types)
         {
