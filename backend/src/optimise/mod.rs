@@ -1,27 +1,15 @@
 //! The passes between a verified module and the lowering.
 
 mod annotate;
-mod bindings;
-mod declared_results;
-mod hoist;
-mod instructions;
-mod known_calls;
+mod canonical;
+mod global;
+mod local;
 mod outline;
-mod pack;
 mod pipeline;
 mod program;
-mod prune;
-mod remarks;
-mod rosters;
-mod scalars;
-mod self_calls;
 mod simplify;
-mod sweep;
-mod tidy;
-mod trim;
 mod types;
 mod unbox;
-mod values;
 mod writer;
 
 pub(crate) use pipeline::prepare;

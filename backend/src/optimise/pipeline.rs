@@ -1,14 +1,16 @@
 //! The list of passes, and the driver that runs, times, verifies and dumps them.
 
 use super::{
-    Prepared, Settings, annotate, bindings, declared_results, hoist, instructions, known_calls,
+    Prepared, Settings,
+    annotate::{hints, hoist, remarks},
+    canonical::{bindings, declared_results, instructions, known_calls},
+    global::{dead_arguments, method_guards, reachability},
+    local::{dead_code, multiple_values, simplify_cfg, tail_recursion},
     outline,
     program::{Program, Roles},
-    prune, remarks, rosters, self_calls,
     simplify::{self, Goal},
-    sweep, tidy, trim,
     types::{Facts, infer},
-    unbox, values,
+    unbox,
 };
 use crate::{
     Error, Level, Place, Problem,
@@ -58,11 +60,14 @@ const PASSES: &[Pass] = &[
         .after("instructions", "`apply` becomes a checked call"),
     Pass::required("declared-results", declared_results::run)
         .after("known-calls", "a direct tail call needs no count of values"),
-    Pass::required("tidy", tidy_all).after("known-calls", "calls of oneself are direct"),
-    Pass::required("prune", prune::run),
-    Pass::on_objects("survey", survey).after("prune", "the atoms come from what is reachable"),
-    Pass::on_objects("inline", inline).after("survey", "most of a library never runs"),
-    Pass::on_objects("rosters", rosters).after("inline", "each change then names its own generic"),
+    Pass::required("simplify-cfg", simplify_bodies)
+        .after("known-calls", "calls of oneself are direct"),
+    Pass::required("prune", reachability::run),
+    Pass::on_objects("prune-by-types", prune_by_types)
+        .after("prune", "the abstract objects come from what is reachable"),
+    Pass::on_objects("inline", inline).after("prune-by-types", "most of a library never runs"),
+    Pass::on_objects("method-guards", guard_methods)
+        .after("inline", "each change then names its own generic"),
     Pass::on_objects("specialise", specialise)
         .after("inline", "wrappers that many callers share would blur their types"),
     Pass::on_objects("respecialise", specialise)
@@ -76,25 +81,25 @@ const PASSES: &[Pass] = &[
         .after("annotate", "the parts keep the hints of the whole"),
 ];
 
-fn survey(program: &mut Program) {
+fn prune_by_types(program: &mut Program) {
     let facts = infer(program);
     for function in program.functions() {
         simplify::empty_if_dead(program, &facts, function);
     }
-    prune::run(program);
+    reachability::run(program);
 }
 
 fn inline(program: &mut Program) {
-    let facts = Facts::blind(program);
+    let facts = Facts::intraprocedural(program);
     simplify::run(program, facts, Goal::Resolve);
 }
 
-fn rosters(program: &mut Program) {
+fn guard_methods(program: &mut Program) {
     if program.usage.changes_methods && !program.module.is_open() {
         let mut facts = infer(program);
-        rosters::run(program, &mut facts);
-        tidy_all(program);
-        prune::run(program);
+        method_guards::run(program, &mut facts);
+        simplify_bodies(program);
+        reachability::run(program);
     }
 }
 
@@ -111,7 +116,7 @@ fn dispatch(program: &mut Program) {
 fn unbox(program: &mut Program) {
     let mut facts = infer(program);
     unbox::run(program, &mut facts);
-    trim::run(program, &facts);
+    dead_arguments::run(program, &facts);
 }
 
 fn finish(program: &mut Program) {
@@ -122,7 +127,7 @@ fn finish(program: &mut Program) {
 fn annotate(program: &mut Program) {
     let mut facts = infer(program);
     hoist::run(program, &mut facts);
-    annotate::run(program, &mut facts);
+    hints::run(program, &mut facts);
     if program.settings.remarks {
         remarks::run(program, &mut facts);
     }
@@ -131,16 +136,16 @@ fn annotate(program: &mut Program) {
 fn reach(program: &mut Program) {
     // First, so that a name keeps nothing alive.
     bindings::run(program);
-    program.edit_bodies(|_, _, writer| tidy::renumber_blocks(&mut writer.body));
-    prune::run(program);
+    program.edit_bodies(|_, _, writer| simplify_cfg::renumber_blocks(&mut writer.body));
+    reachability::run(program);
 }
 
-fn tidy_all(program: &mut Program) {
+fn simplify_bodies(program: &mut Program) {
     program.edit_bodies(|program, function, writer| {
-        self_calls::run(&mut writer.body, function);
-        values::run(writer, |_| None);
-        sweep::run(&program.module, &mut writer.body);
-        tidy::run(&mut writer.body);
+        tail_recursion::run(&mut writer.body, function);
+        multiple_values::run(writer, |_| None);
+        dead_code::run(&program.module, &mut writer.body);
+        simplify_cfg::run(&mut writer.body);
     });
 }
 
@@ -169,9 +174,9 @@ pub(crate) fn prepare(module: Module, settings: &Settings) -> Result<Prepared, E
         settings,
         roles,
         usage: Default::default(),
-        rosters: Default::default(),
+        method_guards: Default::default(),
         first_sizes: Default::default(),
-        trimmed: Default::default(),
+        lost_captures: Default::default(),
         remarks: Vec::new(),
     };
     let mut dumps = Vec::new();
@@ -187,7 +192,7 @@ pub(crate) fn prepare(module: Module, settings: &Settings) -> Result<Prepared, E
         }
     }
     let Program { module, hierarchy, usage, remarks, .. } = program;
-    let prune::Usage { instantiated, extends_classes, .. } = usage;
+    let reachability::Usage { instantiated, extends_classes, .. } = usage;
     Ok(Prepared { module, hierarchy, instantiated, extends_classes, dumps, remarks })
 }
 

@@ -1,6 +1,10 @@
 //! What the passes work on.
 
-use super::{Remark, Settings, prune::Usage, rosters::Rosters, writer::Writer};
+use super::{
+    Remark, Settings,
+    global::{method_guards::MethodGuards, reachability::Usage},
+    writer::Writer,
+};
 use crate::{
     Builtin, ClassId, Constant, FuncId, Place, Problem, Signature, Type,
     ir::{Body, Function, Hierarchy, Linkage, Module, Op, Operand, display_name},
@@ -16,11 +20,11 @@ pub(super) struct Program<'s> {
     /// What the last pruning found.
     pub usage: Usage,
     pub roles: Roles,
-    pub rosters: Rc<Rosters>,
+    pub method_guards: Rc<MethodGuards>,
     /// The size of each function when it was first simplified.
     pub first_sizes: SecondaryMap<FuncId, Option<usize>>,
     /// The classes of the closures that have lost captures.
-    pub trimmed: EntitySet<ClassId>,
+    pub lost_captures: EntitySet<ClassId>,
     pub remarks: Vec<Remark>,
 }
 

@@ -5,7 +5,7 @@
 
 mod regions;
 
-use super::{program::Program, tidy, writer::Writer};
+use super::{local::simplify_cfg, program::Program, writer::Writer};
 use crate::{
     Constant, FuncId, Place, Signature, Type,
     ir::{Block, Body, Cfg, Edge, Exit, Local, Module, Op, Operand, Operands, Terminator, Tracked},
@@ -30,8 +30,8 @@ pub(super) fn run(program: &mut Program) {
             let callee = Callee::new(&mut program.module, &writer.body, &map, region);
             callee.call_from(program, function, writer, region[0]);
         }
-        tidy::renumber_blocks(&mut writer.body);
-        tidy::renumber_locals(&mut writer.body);
+        simplify_cfg::renumber_blocks(&mut writer.body);
+        simplify_cfg::renumber_locals(&mut writer.body);
     });
 }
 
@@ -110,7 +110,8 @@ struct Callee {
     inputs: Vec<Local>,
     /// The edges that leave the region. Its first result says which to take.
     exits: Vec<Edge>,
-    /// Its other results. The call defines them in the caller, where it stands for the whole region.
+    /// Its other results. The call defines them in the caller, where it stands for the whole
+    /// region.
     outputs: Vec<Local>,
 }
 
@@ -157,7 +158,7 @@ impl Callee {
             }
             body.blocks[blocks[&block]] = data;
         }
-        tidy::renumber_blocks(&mut body);
+        simplify_cfg::renumber_blocks(&mut body);
         Self { body, inputs: inputs.into_keys().collect(), exits, outputs }
     }
 

@@ -8,7 +8,7 @@ use crate::{
     Builtin, ClassId, ConstId, Constant, FuncId,
     ir::{Exit, Inst, Local, Module, Op, Operand, Operands, Provenance, Terminator},
     optimise::{
-        known_calls::{can_skip_entry, check_arguments},
+        canonical::known_calls::{can_skip_entry, check_arguments},
         types::Ty,
         writer::Want,
     },

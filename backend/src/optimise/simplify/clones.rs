@@ -6,7 +6,7 @@ use crate::{
     ir::{Block, Body, Inst, Op, Operands, Substitution},
     optimise::{
         program::Program,
-        types::{Atom, Key, Set, Ty},
+        types::{AbstractObject, Key, Set, Ty},
     },
 };
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -65,7 +65,7 @@ impl Simplifier<'_, '_> {
         }
         let for_code = key.1.iter().flatten().any(|&set| self.is_code(set));
         let count = self.clones.counts.entry(callee).or_default();
-        if !for_code && (*count >= MOST_FOR_CLASSES || self.facts.is_blind()) {
+        if !for_code && (*count >= MOST_FOR_CLASSES || self.facts.is_intraprocedural()) {
             return None;
         }
         self.clones.room = self.clones.room.checked_sub(size)?;
@@ -143,11 +143,16 @@ impl Simplifier<'_, '_> {
     /// Whether the set is one function or one class, so that knowing it decides what runs.
     fn is_code(&self, set: Set) -> bool {
         let universe = &self.universe;
-        universe.sets.only(set).is_some_and(|atom| match universe.atom(atom) {
-            Atom::Constant(_) => {
-                matches!(universe.class(atom).builtin(), Some(Builtin::Class | Builtin::Generic))
+        universe.sets.only(set).is_some_and(|abstract_object| {
+            match universe.abstract_object(abstract_object) {
+                AbstractObject::Constant(_) => {
+                    matches!(
+                        universe.class(abstract_object).builtin(),
+                        Some(Builtin::Class | Builtin::Generic)
+                    )
+                }
+                _ => self.program.module.classes[universe.class(abstract_object)].calls.is_some(),
             }
-            _ => self.program.module.classes[universe.class(atom)].calls.is_some(),
         })
     }
 }

@@ -4,7 +4,7 @@ use crate::{
     Builtin, ClassId, ConstId, Constant, FuncId, GenericId, VarId,
     ir::{ConstantTypes, Function, Op, Operand},
     optimise::{
-        known_calls::can_skip_entry,
+        canonical::known_calls::can_skip_entry,
         types::{Analysis, Ty, Universe},
     },
 };
@@ -58,7 +58,7 @@ pub(super) struct Chain {
 
 impl Decision {
     /// The leaves, and the arguments that are looked at.
-    pub fn survey(&self) -> (Vec<&Decision>, Vec<usize>) {
+    pub fn leaves_and_tested(&self) -> (Vec<&Decision>, Vec<usize>) {
         let (mut leaves, mut arguments, mut pending) = (Vec::new(), Vec::new(), vec![self]);
         while let Some(decision) = pending.pop() {
             match decision {
@@ -107,9 +107,10 @@ pub(super) fn plan(
             .all(|i| !analysis.passing(types[i], Some(planner.specialiser(method, i))).is_nothing())
     };
     let declared = analysis.candidates(generic, types).into_iter();
-    let roster = analysis.facts.rosters.get(&generic).into_iter().flat_map(|it| it.keys().copied());
+    let guards =
+        analysis.facts.method_guards.get(&generic).into_iter().flat_map(|it| it.keys().copied());
     let permanent = declared.filter(|&method| planner.variable(method).is_none());
-    let methods: Vec<_> = permanent.chain(roster).filter(applies).collect();
+    let methods: Vec<_> = permanent.chain(guards).filter(applies).collect();
     let decision = planner.by_class(&methods);
     if planner.nodes > MOST_NODES { Decision::Dynamic } else { decision }
 }
@@ -122,7 +123,7 @@ impl Planner<'_, '_> {
 
     /// The variable of a method that is not always installed.
     fn variable(&self, method: FuncId) -> Option<VarId> {
-        self.analysis.facts.rosters.get(&self.generic)?.get(&method).copied()
+        self.analysis.facts.method_guards.get(&self.generic)?.get(&method).copied()
     }
 
     /// Decides the next argument, and those after it.
@@ -389,7 +390,8 @@ fn is_callable(method: &Function) -> bool {
     method.body.is_some() && can_skip_entry(method)
 }
 
-/// A match on `argument`. Its last case is the one that has classes with no id, or else the failure.
+/// A match on `argument`. Its last case is the one that has classes with no id, or else the
+/// failure.
 fn assemble(
     argument: usize,
     mut outcomes: IndexMap<Decision, Vec<ClassId>, FxBuildHasher>,

@@ -46,7 +46,7 @@ impl Rewriter<'_, '_, '_> {
             }
             return self.finish(call, false, results);
         }
-        let (leaves, examined) = decision.survey();
+        let (leaves, examined) = decision.leaves_and_tested();
         let module = &self.simplifier.program.module;
         let is_sound = |leaf: &&Decision| match leaf {
             Decision::Run(Chain { methods, keywords, .. }) => {
@@ -114,11 +114,11 @@ impl Rewriter<'_, '_, '_> {
         let signature = &program.module.generics[generic].signature;
         let given = call.types.len() - 1 - usize::from(call.op == Op::Apply);
         let required = signature.required.len();
-        let atom = universe.sets.only(call.types[0].set)?;
+        let abstract_object = universe.sets.only(call.types[0].set)?;
         let counted =
             signature.accepts_count(given) && (call.op == Op::Invoke || signature.takes_more());
-        let is_known = program.rosters.contains_key(&generic);
-        if !counted || (!is_known && facts.is_open(&program.module, atom, generic)) {
+        let is_known = program.method_guards.contains_key(&generic);
+        if !counted || (!is_known && facts.is_open(&program.module, abstract_object, generic)) {
             return None;
         }
         Some(self.simplifier.decision(generic, &call.types[1..=required]))

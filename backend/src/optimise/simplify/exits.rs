@@ -72,7 +72,7 @@ fn is_exit(op: Op, operands: &[Operand], exit: Operand) -> bool {
         || op == Op::Apply && operands.len() == 2 && operands[0] == exit
 }
 
-/// The blocks of `body` are in reverse postorder, so one sweep knows the open cleanups everywhere.
+/// The blocks of `body` are in reverse postorder, so one walk knows the open cleanups everywhere.
 fn exits_as_returns(body: Body) -> Body {
     let exit = exit_of(&body);
     let mut writer = Writer::new(body);

@@ -44,7 +44,8 @@ impl Rewriter<'_, '_, '_> {
             }
             // Closures that were written with captures stay distinct, however many are left.
             Op::New(class)
-                if inst.operands.is_empty() && !self.simplifier.program.trimmed.contains(class) =>
+                if inst.operands.is_empty()
+                    && !self.simplifier.program.lost_captures.contains(class) =>
             {
                 let function = self.module().classes[class].calls?;
                 self.intern(Constant::Function(function))

@@ -1,7 +1,7 @@
 //! Simplifies each reachable function with the types that are known, callees first.
 //!
 //! One walk over a body folds, shares, resolves calls and inlines. Each of those feeds the others,
-//! so the walk repeats until the body settles.
+//! so the walk repeats until nothing changes.
 
 mod calls;
 mod clones;
@@ -17,11 +17,10 @@ mod sealed;
 mod summary;
 
 use super::{
+    global::reachability::Search,
+    local::{dead_code, multiple_values, scalar_replacement, simplify_cfg, tail_recursion},
     program::Program,
-    prune::Search,
-    scalars, self_calls, sweep, tidy,
     types::{Analysis, Facts, Key, Many, Universe},
-    values,
     writer::Writer,
 };
 use crate::{
@@ -122,9 +121,9 @@ impl Simplifier<'_, '_> {
         let mut writer = Writer::new(self.program.module.functions[function].body.clone()?);
         self.progress[function] = Progress::Active;
         self.depth += 1;
-        let mut returns = self.settle(function, &mut writer);
+        let mut returns = self.iterate(function, &mut writer);
         if self.goal == Goal::Unroll && recursion::run(self.program, function, &mut writer) {
-            returns = self.settle(function, &mut writer);
+            returns = self.iterate(function, &mut writer);
         }
         self.depth -= 1;
         let summary = Rc::new(Summary::new(self, function, &writer.body, !returns.is_never()));
@@ -143,25 +142,25 @@ impl Simplifier<'_, '_> {
     }
 
     /// Rewrites a body until nothing changes, and returns the types of its results.
-    fn settle(&mut self, function: FuncId, writer: &mut Writer) -> Many {
+    fn iterate(&mut self, function: FuncId, writer: &mut Writer) -> Many {
         let size_limit = self.size_limit(function, writer.body.size());
         let mut returns = Many::never();
-        tidy::renumber_blocks(&mut writer.body);
+        simplify_cfg::renumber_blocks(&mut writer.body);
         for _ in 0..MOST_WALKS {
             let cfg = Cfg::new(&writer.body);
             let typing = self.analysis().type_body(function, &writer.body, &cfg);
             let mut changed = rewrite::run(self, function, writer, &cfg, &typing, size_limit);
-            tidy::renumber_blocks(&mut writer.body);
-            changed |= values::run(writer, |local| typing.values.get(&local)?.count());
-            changed |= self_calls::run(&mut writer.body, function);
-            changed |= sweep::run(&self.program.module, &mut writer.body);
-            changed |= tidy::run(&mut writer.body);
-            changed |= scalars::run(self.program, &mut writer.body);
+            simplify_cfg::renumber_blocks(&mut writer.body);
+            changed |= multiple_values::run(writer, |local| typing.values.get(&local)?.count());
+            changed |= tail_recursion::run(&mut writer.body, function);
+            changed |= dead_code::run(&self.program.module, &mut writer.body);
+            changed |= simplify_cfg::run(&mut writer.body);
+            changed |= scalar_replacement::run(self.program, &mut writer.body);
             returns = typing.returns;
             if !changed {
                 break;
             }
-            tidy::renumber_locals(&mut writer.body);
+            simplify_cfg::renumber_locals(&mut writer.body);
         }
         returns
     }

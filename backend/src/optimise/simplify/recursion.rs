@@ -5,8 +5,8 @@ use crate::{
     FuncId, Place,
     ir::{Block, BlockData, Body, Edge, Exit, Module, Op, Provenance, Terminator},
     optimise::{
+        local::{dead_code, simplify_cfg},
         program::Program,
-        sweep, tidy,
         writer::{Want, Writer},
     },
 };
@@ -138,7 +138,7 @@ fn base_cases(module: &Module, function: FuncId, mut body: Body) -> Option<Body>
             }
         }
     }
-    tidy::run(&mut body);
-    sweep::run(module, &mut body);
+    simplify_cfg::run(&mut body);
+    dead_code::run(module, &mut body);
     Some(body)
 }

@@ -113,7 +113,7 @@ impl Rewriter<'_, '_, '_> {
         let count = insts.len();
         for (index, mut inst) in insts.into_iter().enumerate() {
             let types = take(inst.operands.len());
-            self.sharpen(&mut inst.operands, &types);
+            self.propagate_constants(&mut inst.operands, &types);
             self.writer.place = inst.place;
             self.instruction(inst, types);
             if reached.stops_at == Some(index) {
@@ -122,17 +122,17 @@ impl Rewriter<'_, '_, '_> {
             }
         }
         let types = take(terminator.operands.len());
-        self.sharpen(&mut terminator.operands, &types);
+        self.propagate_constants(&mut terminator.operands, &types);
         for edge in &mut terminator.edges {
             let types: Types = edge.arguments.iter().map(|&argument| self.ty(argument)).collect();
-            self.sharpen(&mut edge.arguments, &types);
+            self.propagate_constants(&mut edge.arguments, &types);
         }
         self.writer.place = terminator.place;
         self.terminator(terminator, types, &reached.edges);
     }
 
     /// Replaces the operands that can be only one object by that constant.
-    fn sharpen(&mut self, operands: &mut Operands, types: &[Ty]) {
+    fn propagate_constants(&mut self, operands: &mut Operands, types: &[Ty]) {
         for (operand, &ty) in operands.iter_mut().zip(types) {
             *operand = self.substitution.resolve(*operand);
             let Simplifier { universe, program, .. } = &mut *self.simplifier;

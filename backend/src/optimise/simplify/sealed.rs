@@ -4,7 +4,7 @@ use super::decision::{Chain, Decision};
 use crate::{
     FuncId, GenericId,
     optimise::{
-        known_calls::can_skip_entry,
+        canonical::known_calls::can_skip_entry,
         types::{Analysis, Ty},
     },
 };

@@ -1,6 +1,6 @@
 //! How arguments reach functions, methods and exits, and what comes back.
 
-use super::{Analysis, Atom, Key, Many, Ty, Universe, facts::Mode};
+use super::{AbstractObject, Analysis, Key, Many, Ty, Universe, facts::Mode};
 use crate::{
     Builtin, Constant, FuncId, GenericId, Results, Type,
     ir::{ConstantTypes, Linkage},
@@ -27,7 +27,7 @@ const MOST_COMPARED: usize = 48;
 /// Outside the solver, a call of more functions than this is taken to return anything.
 const MOST_CALLEES: usize = 32;
 /// Before inference, a call with more possible methods is taken to return anything.
-const MOST_BLIND_METHODS: usize = 128;
+const MOST_METHODS_UNINFERRED: usize = 128;
 
 impl Arguments<'_> {
     fn required(self, count: usize) -> Option<Types> {
@@ -75,19 +75,25 @@ impl Analysis<'_> {
             return Many::any_number_of(universe.anything());
         }
         let mut results = Many::never();
-        for atom in universe.sets.members(callees) {
-            let class = universe.class(atom);
-            let more = match (universe.atom(atom), class.builtin(), module.classes[class].calls) {
+        for abstract_object in universe.sets.members(callees) {
+            let class = universe.class(abstract_object);
+            let more = match (
+                universe.abstract_object(abstract_object),
+                class.builtin(),
+                module.classes[class].calls,
+            ) {
                 (_, _, Some(function)) => self.enter(function, arguments),
-                (Atom::Foreign, ..) => Many::any_number_of(universe.anything()),
-                (Atom::Next(method), ..) => self.call_next(method, arguments),
-                (_, Some(Builtin::Generic), _) => self.call_generic(atom, None, arguments),
+                (AbstractObject::Foreign, ..) => Many::any_number_of(universe.anything()),
+                (AbstractObject::Next(method), ..) => self.call_next(method, arguments),
+                (_, Some(Builtin::Generic), _) => {
+                    self.call_generic(abstract_object, None, arguments)
+                }
                 (_, Some(Builtin::Exit), _) => {
                     let values = match arguments.more {
                         Some(more) => universe.at_least(arguments.fixed, more),
                         None => universe.exactly(arguments.fixed),
                     };
-                    self.facts.learn_many(Key::Exit(atom), &values);
+                    self.facts.learn_many(Key::Exit(abstract_object), &values);
                     continue;
                 }
                 _ => continue,
@@ -145,19 +151,24 @@ impl Analysis<'_> {
         }
     }
 
-    /// A call of the generic functions of `atom`, or of the methods that follow `after`.
-    fn call_generic(&mut self, atom: u32, after: Option<FuncId>, arguments: Arguments) -> Many {
+    /// A call of the generic functions of `abstract object`, or of the methods that follow `after`.
+    fn call_generic(
+        &mut self,
+        abstract_object: u32,
+        after: Option<FuncId>,
+        arguments: Arguments,
+    ) -> Many {
         let (module, universe) = (self.module, self.facts.universe.clone());
         let mut results = Many::never();
         let mut open = true;
-        if let Atom::Constant(constant) = universe.atom(atom)
+        if let AbstractObject::Constant(constant) = universe.abstract_object(abstract_object)
             && let Constant::Generic(generic) = module[constant]
         {
-            open = self.facts.is_open(module, atom, generic);
+            open = self.facts.is_open(module, abstract_object, generic);
             let count = module.generics[generic].signature.required.len();
             let Some(required) = arguments.required(count) else { return Many::never() };
             let selected = self.select(generic, after, open, required);
-            if self.facts.is_blind() && selected.len() > MOST_BLIND_METHODS {
+            if self.facts.is_intraprocedural() && selected.len() > MOST_METHODS_UNINFERRED {
                 return Many::any_number_of(universe.anything());
             }
             for (method, types) in selected.iter() {
@@ -168,8 +179,8 @@ impl Analysis<'_> {
             }
         }
         if open {
-            let added = self.facts.get(Key::Added(atom));
-            if self.facts.is_blind() {
+            let added = self.facts.get(Key::Added(abstract_object));
+            if self.facts.is_intraprocedural() {
                 return Many::any_number_of(universe.anything());
             }
             for class in universe.classes(added.set) {
@@ -202,24 +213,25 @@ impl Analysis<'_> {
 
     fn call_next(&mut self, method: FuncId, arguments: Arguments) -> Many {
         let (module, universe) = (self.module, self.facts.universe.clone());
-        if self.facts.is_blind() {
+        if self.facts.is_intraprocedural() {
             return Many::any_number_of(universe.anything());
         }
         let generics = self.facts.generics_of.get(&method).into_iter().flatten();
         let constants =
             generics.filter_map(|&generic| module.find_constant(&Constant::Generic(generic)));
-        let mut atoms: Vec<_> = constants
+        let mut abstract_objects: Vec<_> = constants
             .flat_map(|generic| universe.sets.members(universe.of_constant(module, generic)))
             .collect();
         let closures =
             module.functions[method].class.map_or(Ty::NOTHING, |class| universe.instances(class));
-        for atom in universe.sets.members(self.facts.get(Key::Open).set) {
-            if universe.sets.overlap(self.facts.get(Key::Added(atom)).set, closures.set) {
-                atoms.push(atom);
+        for abstract_object in universe.sets.members(self.facts.get(Key::Open).set) {
+            if universe.sets.overlap(self.facts.get(Key::Added(abstract_object)).set, closures.set)
+            {
+                abstract_objects.push(abstract_object);
             }
         }
-        atoms.into_iter().fold(Many::never(), |results, atom| {
-            let more = self.call_generic(atom, Some(method), arguments);
+        abstract_objects.into_iter().fold(Many::never(), |results, abstract_object| {
+            let more = self.call_generic(abstract_object, Some(method), arguments);
             universe.join_many(&results, &more, Universe::join)
         })
     }
@@ -245,9 +257,9 @@ impl Analysis<'_> {
         }
         self.facts.applicable.extend(found.iter().map(|&(method, _)| (generic, method)));
         if after.is_none() && found.len() <= MOST_COMPARED {
-            let roster = self.facts.rosters.get(&generic);
+            let guards = self.facts.method_guards.get(&generic);
             let stays =
-                |method: &FuncId| !open || roster.is_some_and(|it| !it.contains_key(method));
+                |method: &FuncId| !open || guards.is_some_and(|it| !it.contains_key(method));
             let methods: Vec<_> = found.iter().map(|&(method, _)| method).filter(stays).collect();
             found.retain_mut(|(method, types)| {
                 methods.iter().all(|&rival| rival == *method || self.concede(*method, rival, types))

@@ -4,14 +4,14 @@ use super::{Analysis, Ty};
 use crate::{FuncId, GenericId};
 use rustc_hash::FxHashMap;
 
-/// Up to this many methods are simply tried, and up to this many atoms looked up.
+/// Up to this many methods are simply tried, and up to this many abstract objects looked up.
 const FEW: usize = 32;
 
 /// The methods by what their specialisers of one argument admit. All are in their first order.
 pub(super) struct Index {
     argument: usize,
-    by_atom: FxHashMap<u32, Vec<usize>>,
-    /// Those that admit many atoms.
+    by_abstract_object: FxHashMap<u32, Vec<usize>>,
+    /// Those that admit many abstract objects.
     wide: Vec<usize>,
     methods: Vec<FuncId>,
 }
@@ -29,8 +29,13 @@ impl Analysis<'_> {
             indices.extend(all.min_by_key(|index| index.wide.len()).map(|best| (generic, best)));
         }
         let index = &indices[&generic];
-        let Some(atoms) = self.few_atoms(types[index.argument]) else { return methods.to_vec() };
-        let narrow = atoms.iter().filter_map(|atom| index.by_atom.get(atom)).flatten();
+        let Some(abstract_objects) = self.few_abstract_objects(types[index.argument]) else {
+            return methods.to_vec();
+        };
+        let narrow = abstract_objects
+            .iter()
+            .filter_map(|abstract_object| index.by_abstract_object.get(abstract_object))
+            .flatten();
         let mut positions: Vec<_> = narrow.chain(&index.wide).copied().collect();
         positions.sort_unstable();
         positions.dedup();
@@ -38,23 +43,24 @@ impl Analysis<'_> {
     }
 
     fn index(&self, methods: &[FuncId], argument: usize) -> Index {
-        let (mut by_atom, mut wide) = (FxHashMap::<_, Vec<_>>::default(), Vec::new());
+        let (mut by_abstract_object, mut wide) = (FxHashMap::<_, Vec<_>>::default(), Vec::new());
         let universe = &self.facts.universe;
         for (position, &method) in methods.iter().enumerate() {
             let declared = self.module.functions[method].signature.required[argument].declared;
             let admitted = declared.map(|ty| universe.test(self.module, self.hierarchy, ty).maybe);
-            match admitted.and_then(|set| self.few_atoms(universe.ty(set))) {
-                Some(atoms) => {
-                    atoms.into_iter().for_each(|it| by_atom.entry(it).or_default().push(position))
-                }
+            match admitted.and_then(|set| self.few_abstract_objects(universe.ty(set))) {
+                Some(abstract_objects) => abstract_objects
+                    .into_iter()
+                    .for_each(|it| by_abstract_object.entry(it).or_default().push(position)),
                 None => wide.push(position),
             }
         }
-        Index { argument, by_atom, wide, methods: methods.to_vec() }
+        Index { argument, by_abstract_object, wide, methods: methods.to_vec() }
     }
 
-    fn few_atoms(&self, ty: Ty) -> Option<Vec<u32>> {
-        let atoms: Vec<_> = self.facts.universe.sets.members(ty.set).take(FEW + 1).collect();
-        (atoms.len() <= FEW).then_some(atoms)
+    fn few_abstract_objects(&self, ty: Ty) -> Option<Vec<u32>> {
+        let abstract_objects: Vec<_> =
+            self.facts.universe.sets.members(ty.set).take(FEW + 1).collect();
+        (abstract_objects.len() <= FEW).then_some(abstract_objects)
     }
 }

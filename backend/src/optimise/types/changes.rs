@@ -1,6 +1,6 @@
 //! How the methods of generic functions change at run time.
 
-use super::{Analysis, Atom, Key, Ty};
+use super::{AbstractObject, Analysis, Key, Ty};
 use crate::{Builtin, Constant, FuncId, GenericId};
 
 impl Analysis<'_> {
@@ -16,7 +16,7 @@ impl Analysis<'_> {
     /// Returns a method that was there, or a boolean.
     pub(super) fn change_methods(&mut self, generic: Ty, function: Ty, key: fn(u32) -> Key) -> Ty {
         let universe = self.facts.universe.clone();
-        if self.facts.is_blind() {
+        if self.facts.is_intraprocedural() {
             return universe.anything();
         }
         let generics = universe.within(generic, universe.of_class(Builtin::Generic));
@@ -26,18 +26,18 @@ impl Analysis<'_> {
             universe.classes(function.set).filter_map(|class| self.module.classes[class].calls),
         );
         let mut replaced = universe.boolean(true, true);
-        for atom in universe.sets.members(generics.set) {
-            self.facts.learn(key(atom), function);
-            replaced = universe.join(replaced, self.methods_of(atom));
+        for abstract_object in universe.sets.members(generics.set) {
+            self.facts.learn(key(abstract_object), function);
+            replaced = universe.join(replaced, self.methods_of(abstract_object));
         }
         replaced
     }
 
-    /// The function objects that are methods of the generic functions of `atom`.
-    pub(super) fn methods_of(&mut self, atom: u32) -> Ty {
+    /// The function objects that are methods of the generic functions of `abstract object`.
+    pub(super) fn methods_of(&mut self, abstract_object: u32) -> Ty {
         let (module, universe) = (self.module, self.facts.universe.clone());
-        let mut found = self.facts.get(Key::Added(atom));
-        if let Atom::Constant(constant) = universe.atom(atom)
+        let mut found = self.facts.get(Key::Added(abstract_object));
+        if let AbstractObject::Constant(constant) = universe.abstract_object(abstract_object)
             && let Constant::Generic(generic) = module[constant]
         {
             let methods = &module.generics[generic].methods;
@@ -60,15 +60,15 @@ impl Analysis<'_> {
     pub fn changing_methods(&mut self, generic: GenericId) -> Option<Vec<FuncId>> {
         let (module, universe) = (self.module, self.facts.universe.clone());
         let constant = module.find_constant(&Constant::Generic(generic))?;
-        let atom = universe.sets.only(universe.of_constant(module, constant))?;
+        let abstract_object = universe.sets.only(universe.of_constant(module, constant))?;
         if !universe.is_unique(constant)
-            || !self.facts.is_open(module, atom, generic)
-            || universe.sets.contains(self.facts.get(Key::Respecialised).set, atom)
+            || !self.facts.is_open(module, abstract_object, generic)
+            || universe.sets.contains(self.facts.get(Key::Respecialised).set, abstract_object)
         {
             return None;
         }
         let [added, removed] = [Key::Added, Key::Removed].map(|key| {
-            let classes = universe.classes(self.facts.get(key(atom)).set);
+            let classes = universe.classes(self.facts.get(key(abstract_object)).set);
             classes.map(|class| module.classes[class].calls).collect::<Option<Vec<_>>>()
         });
         let (mut added, removed, data) = (added?, removed?, &module.generics[generic]);

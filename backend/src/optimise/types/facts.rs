@@ -4,7 +4,7 @@ use super::{Many, Ty, Universe, calls::Applicable, candidates::Index};
 use crate::{
     ClassId, ConstId, FuncId, GenericId, SlotId, VarId,
     ir::{Cfg, Linkage, Module},
-    optimise::{program::Program, rosters::Rosters},
+    optimise::{global::method_guards::MethodGuards, program::Program},
 };
 use cranelift_entity::{EntityRef, EntitySet};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -18,16 +18,16 @@ pub(crate) enum Key {
     Parameter(FuncId, u32),
     Results(FuncId),
     Slot(SlotId),
-    /// The repeated slot of the objects of one atom.
+    /// The repeated slot of the objects of one abstract object.
     Elements(u32),
     Variable(VarId),
-    /// The values that the exits of one atom are called with.
+    /// The values that the exits of one abstract object are called with.
     Exit(u32),
     /// What unknown code can get hold of, and so what it can hand back.
     Escaped,
     /// The generic functions whose methods change at run time.
     Open,
-    /// The functions that are added as methods to the generic functions of one atom.
+    /// The functions that are added as methods to the generic functions of one abstract object.
     Added(u32),
     /// The same for the functions that are removed.
     Removed(u32),
@@ -38,7 +38,7 @@ pub(crate) enum Key {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Mode {
     /// Nothing has been inferred: what is not recorded could be anything.
-    Blind,
+    Intraprocedural,
     /// The facts grow with each body that is analysed.
     Learning,
     /// What is not recorded never happens.
@@ -71,7 +71,7 @@ pub(crate) struct Facts {
     pub(super) applicable: FxHashSet<(GenericId, FuncId)>,
     pub(super) selections: FxHashMap<Selection, Applicable>,
     pub(super) indices: RefCell<FxHashMap<GenericId, Index>>,
-    pub rosters: Rc<Rosters>,
+    pub method_guards: Rc<MethodGuards>,
     pub(super) generics_of: FxHashMap<FuncId, Vec<GenericId>>,
     pub(super) seeded: EntitySet<ConstId>,
     pub(super) work: Work,
@@ -132,7 +132,7 @@ impl Work {
 
 impl Facts {
     /// No knowledge beyond which classes the program has.
-    pub fn blind(program: &mut Program) -> Self {
+    pub fn intraprocedural(program: &mut Program) -> Self {
         let mut generics_of = FxHashMap::<_, Vec<_>>::default();
         for (generic, data) in &program.module.generics {
             data.methods
@@ -141,7 +141,7 @@ impl Facts {
         }
         Self {
             universe: Rc::new(Universe::new(program)),
-            mode: Mode::Blind,
+            mode: Mode::Intraprocedural,
             types: FxHashMap::default(),
             results: FxHashMap::default(),
             function_count: program.module.functions.len(),
@@ -154,15 +154,15 @@ impl Facts {
             applicable: FxHashSet::default(),
             indices: RefCell::default(),
             selections: FxHashMap::default(),
-            rosters: program.rosters.clone(),
+            method_guards: program.method_guards.clone(),
             generics_of,
             seeded: EntitySet::new(),
             work: Work::default(),
         }
     }
 
-    pub fn is_blind(&self) -> bool {
-        self.mode == Mode::Blind
+    pub fn is_intraprocedural(&self) -> bool {
+        self.mode == Mode::Intraprocedural
     }
 
     pub fn get(&mut self, key: Key) -> Ty {
@@ -227,30 +227,32 @@ impl Facts {
     pub fn is_only_called_directly(&self, module: &Module, function: FuncId) -> bool {
         module.functions[function].linkage == Linkage::Internal
             && !self.entered.contains(function)
-            && !self.is_blind()
+            && !self.is_intraprocedural()
     }
 
     /// Whether the slot keeps the value that its object was made with.
     pub fn is_immutable(&self, module: &Module, slot: SlotId) -> bool {
         let private = module.classes[module.slots[slot].owner].hidden && !module.is_open();
-        !self.stored.contains(slot) && !self.pinned.contains(slot) && (private || !self.is_blind())
+        !self.stored.contains(slot)
+            && !self.pinned.contains(slot)
+            && (private || !self.is_intraprocedural())
     }
 
     pub fn is_pinned(&self, slot: SlotId) -> bool {
-        self.is_blind() || self.pinned.contains(slot)
+        self.is_intraprocedural() || self.pinned.contains(slot)
     }
 
-    /// Whether the methods of the generic functions of an atom can change.
-    pub fn is_open(&mut self, module: &Module, atom: u32, generic: GenericId) -> bool {
+    /// Whether the methods of the generic functions of an abstract object can change.
+    pub fn is_open(&mut self, module: &Module, abstract_object: u32, generic: GenericId) -> bool {
         self.changes_methods && !module.generics[generic].sealed && {
             let open = self.get(Key::Open);
-            self.universe.sets.contains(open.set, atom)
+            self.universe.sets.contains(open.set, abstract_object)
         }
     }
 
     fn covers(&self, key: Key) -> bool {
         match key {
-            _ if self.is_blind() => false,
+            _ if self.is_intraprocedural() => false,
             Key::Parameter(function, _) | Key::Results(function) => {
                 function.index() < self.function_count
             }

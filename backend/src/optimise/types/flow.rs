@@ -115,14 +115,14 @@ impl Analysis<'_> {
         };
         flow.entries[Block::ENTRY] = Some(SmallVec::new());
         while std::mem::take(&mut flow.again) {
-            flow.sweep();
+            flow.visit_blocks();
         }
         flow.typing
     }
 }
 
 impl Flow<'_, '_> {
-    fn sweep(&mut self) {
+    fn visit_blocks(&mut self) {
         self.visited.clear();
         self.typing.operands.clear();
         self.typing.blocks.clear();
@@ -229,10 +229,10 @@ impl Flow<'_, '_> {
                 let exit = u.ty(u.of_site(Builtin::Exit.into(), inst.provenance.allocation_site));
                 let mut results =
                     self.analysis.invoke(types[0], Arguments { fixed: &[exit], more: None });
-                for atom in u.sets.members(exit.set) {
+                for abstract_object in u.sets.members(exit.set) {
                     results = u.join_many(
                         &results,
-                        &self.analysis.facts.get_many(Key::Exit(atom)),
+                        &self.analysis.facts.get_many(Key::Exit(abstract_object)),
                         Universe::join,
                     );
                 }
@@ -343,7 +343,7 @@ impl Flow<'_, '_> {
             }
             _ => Arguments { fixed: &types[1..], more: None },
         };
-        // A function that a pass has just made has no atom of its own.
+        // A function that a pass has just made has no abstract object of its own.
         if let Some(&Constant::Function(function)) = self.analysis.module.as_constant(operands[0]) {
             return self.analysis.enter(function, arguments);
         }
@@ -407,7 +407,7 @@ impl Flow<'_, '_> {
     fn assume_same(&mut self, a: Operand, b: Operand, same: bool) -> bool {
         let (x, y) = (self.ty(a), self.ty(b));
         let filter = if same { Universe::identical_to } else { Universe::distinct_from };
-        // Narrowing a constant tells nothing new, and can cost a walk over all atoms.
+        // Narrowing a constant tells nothing new, and can cost a walk over all abstract objects.
         let narrowed = |flow: &mut Self, operand: Operand, own, other| {
             operand.constant().is_some() && a.constant().is_none() | b.constant().is_none()
                 || flow.narrow(operand, filter(&flow.universe, own, other))

@@ -1,6 +1,6 @@
 //! How objects flow through slots, elements, constants and primitives.
 
-use super::{Analysis, Atom, Key, Set, Ty, facts::Mode};
+use super::{AbstractObject, Analysis, Key, Set, Ty, facts::Mode};
 use crate::{Builtin, ClassId, ConstId, Constant, Representation, SlotId};
 use milkwood_primitives::{Descriptor, Kind, Role};
 
@@ -48,21 +48,22 @@ impl Analysis<'_> {
 
     pub(super) fn load_elements(&mut self, object: Ty) -> Ty {
         let universe = self.facts.universe.clone();
-        if self.facts.is_blind() {
+        if self.facts.is_intraprocedural() {
             return universe.anything();
         }
         let holders =
             universe.sets.members(universe.sets.intersection(object.set, universe.containers));
-        universe.join_all(holders.map(|atom| self.facts.get(Key::Elements(atom))))
+        universe
+            .join_all(holders.map(|abstract_object| self.facts.get(Key::Elements(abstract_object))))
     }
 
     pub(super) fn store_elements(&mut self, object: Ty, value: Ty) {
         let universe = self.facts.universe.clone();
         if self.facts.mode == Mode::Learning {
-            for atom in
+            for abstract_object in
                 universe.sets.members(universe.sets.intersection(object.set, universe.containers))
             {
-                self.facts.learn(Key::Elements(atom), value);
+                self.facts.learn(Key::Elements(abstract_object), value);
             }
         }
     }
@@ -188,12 +189,15 @@ impl Analysis<'_> {
     fn class_objects(&mut self, object: Ty) -> Ty {
         let (module, universe) = (self.module, self.facts.universe.clone());
         let mut set = Set::EMPTY;
-        for atom in universe.sets.members(object.set) {
-            let (class, data) = (universe.class(atom), &module.classes[universe.class(atom)]);
+        for abstract_object in universe.sets.members(object.set) {
+            let (class, data) =
+                (universe.class(abstract_object), &module.classes[universe.class(abstract_object)]);
             let visible = if data.hidden { data.superclasses[0] } else { class };
             let known = module.find_constant(&Constant::Class(visible));
-            let one = match (universe.atom(atom), known) {
-                (Atom::Next(_) | Atom::Foreign, _) => universe.of_class(Builtin::Class),
+            let one = match (universe.abstract_object(abstract_object), known) {
+                (AbstractObject::Next(_) | AbstractObject::Foreign, _) => {
+                    universe.of_class(Builtin::Class)
+                }
                 (_, Some(constant)) => universe.of_constant(module, constant),
                 (_, None) => universe.of_site(Builtin::Class.into(), 0),
             };

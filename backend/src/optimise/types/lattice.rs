@@ -1,6 +1,6 @@
 //! Types of single values and of multiple values, and what type tests do to them.
 
-use super::{Atom, Set, Universe};
+use super::{AbstractObject, Set, Universe};
 use crate::{
     Builtin, ClassId, ConstId, Constant,
     ir::{Hierarchy, Module, Packing},
@@ -13,7 +13,7 @@ type Bounds = (i64, i64);
 const NO_INTEGERS: Bounds = (i64::MAX, i64::MIN);
 const ALL_INTEGERS: Bounds = (i64::MIN, i64::MAX);
 
-/// Some atoms, and bounds for the integers among them.
+/// Some abstract objects, and bounds for the integers among them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Ty {
     pub set: Set,
@@ -39,10 +39,10 @@ impl Default for Ty {
     }
 }
 
-/// How a constant type divides the atoms.
+/// How a constant type divides the abstract objects.
 #[derive(Default)]
 pub(crate) struct Test {
-    /// Atoms that are wholly inside, and those that are at least partly.
+    /// Abstract objects that are wholly inside, and those that are at least partly.
     surely: Set,
     pub(super) maybe: Set,
     /// The integers inside, unless they all are.
@@ -119,9 +119,9 @@ impl Universe {
 
     /// The one object of this type, if it has only one.
     pub fn as_constant(&self, module: &Module, ty: Ty) -> Option<Constant> {
-        let atom = self.sets.only(ty.set)?;
-        match self.atom(atom) {
-            Atom::Constant(constant) => Some(module[constant].clone()),
+        let abstract_object = self.sets.only(ty.set)?;
+        match self.abstract_object(abstract_object) {
+            AbstractObject::Constant(constant) => Some(module[constant].clone()),
             _ => (ty.bounds.0 == ty.bounds.1).then_some(Constant::Integer(ty.bounds.0)),
         }
     }
@@ -193,9 +193,11 @@ impl Universe {
     /// The part of `a` that may be identical to something in `b`.
     pub fn identical_to(&self, a: Ty, b: Ty) -> Ty {
         // Sites are no guide to identity: every empty rest vector is the same object.
-        let has_sites = |atom| !matches!(self.atom(atom), Atom::Constant(_));
+        let has_sites = |abstract_object| {
+            !matches!(self.abstract_object(abstract_object), AbstractObject::Constant(_))
+        };
         let set = match self.sets.only(b.set) {
-            Some(atom) if !has_sites(atom) => b.set,
+            Some(abstract_object) if !has_sites(abstract_object) => b.set,
             _ if self.sets.overlap(b.set, self.functions) => {
                 self.sets.union(self.whole_classes(b.set), self.functions)
             }
@@ -206,8 +208,8 @@ impl Universe {
 
     /// The part of `a` that may differ from something in `b`.
     pub fn distinct_from(&self, a: Ty, b: Ty) -> Ty {
-        match self.sets.only(b.set).map(|atom| self.atom(atom)) {
-            Some(Atom::Constant(_)) => self.without(a, b.set),
+        match self.sets.only(b.set).map(|abstract_object| self.abstract_object(abstract_object)) {
+            Some(AbstractObject::Constant(_)) => self.without(a, b.set),
             Some(_) if b.bounds.0 == b.bounds.1 => self.bounded(a.set, trim(a.bounds, b.bounds)),
             _ => a,
         }
@@ -247,9 +249,9 @@ impl Universe {
                 Constant::Subclass(class) => {
                     let id = |class| module.find_constant(&Constant::Class(class));
                     let known = hierarchy.descendants(*class).into_iter().filter_map(id);
-                    let atoms =
+                    let abstract_objects =
                         known.filter(|&c| self.is_unique(c)).map(|c| self.of_constant(module, c));
-                    let surely = atoms.fold(Set::EMPTY, |a, b| self.sets.union(a, b));
+                    let surely = abstract_objects.fold(Set::EMPTY, |a, b| self.sets.union(a, b));
                     (surely, self.of_site(Builtin::Class.into(), 0))
                 }
                 &Constant::Singleton(object) => match module[object] {

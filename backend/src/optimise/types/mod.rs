@@ -1,9 +1,8 @@
 //! Type inference over the whole program.
 //!
-//! A type is a set of *atoms*, which partition all objects. [`flow`] types one body from the
-//! [`Facts`] about everything else; [`solve`] repeats that until the facts stop growing.
+//! A type is a set of *abstract objects*, which partition all objects. [`flow`] types one body from
+//! the [`Facts`] about everything else; [`solve`] repeats that until the facts stop growing.
 
-mod atoms;
 mod calls;
 mod candidates;
 mod changes;
@@ -13,13 +12,14 @@ mod heap;
 mod lattice;
 mod sets;
 mod solve;
+mod universe;
 
-pub(super) use atoms::{Atom, Universe};
 pub(super) use facts::{Facts, Key};
 pub(super) use flow::{Position, Typing};
 pub(super) use lattice::{Many, Ty};
 pub(super) use sets::Set;
 pub(super) use solve::infer;
+pub(super) use universe::{AbstractObject, Universe};
 
 use crate::ir::{Hierarchy, Module};
 

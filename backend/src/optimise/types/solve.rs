@@ -18,7 +18,7 @@ const DEEPEST: usize = 24;
 /// Infers the facts, and drops the methods that apply to no call.
 pub(crate) fn infer(program: &mut Program) -> Facts {
     let _span = tracing::info_span!("infer").entered();
-    let mut facts = Facts::blind(program);
+    let mut facts = Facts::intraprocedural(program);
     // Other modules can do anything with what an open one has.
     if program.module.is_open() || !program.has_objects() {
         return facts;
@@ -51,7 +51,11 @@ impl Analysis<'_> {
         let plain = Builtin::ALL.iter().filter(|class| !holds_objects.contains(class));
         let mut escaped = u.of_classes(plain.map(|&class| class.into()));
         for class in [Builtin::Vector, Builtin::Generic] {
-            let general = u.sets.members(u.of_class(class)).take(1).map(|atom| atom..atom + 1);
+            let general = u
+                .sets
+                .members(u.of_class(class))
+                .take(1)
+                .map(|abstract_object| abstract_object..abstract_object + 1);
             escaped = u.sets.union(escaped, u.sets.ranges(general));
         }
         if program.usage.extends_classes {
@@ -119,8 +123,10 @@ impl Analysis<'_> {
         }
         let results = self.invoke(escaped, Arguments { fixed: &[], more: Some(escaped) });
         self.escape(u.from(&results, 0));
-        for atom in u.sets.members(u.sets.intersection(escaped.set, u.of_class(Builtin::Generic))) {
-            let methods = self.methods_of(atom);
+        for abstract_object in
+            u.sets.members(u.sets.intersection(escaped.set, u.of_class(Builtin::Generic)))
+        {
+            let methods = self.methods_of(abstract_object);
             self.escape(methods);
         }
         let hidden = u.classes(escaped.set).filter(|&class| module.classes[class].hidden);

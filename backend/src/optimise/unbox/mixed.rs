@@ -1,15 +1,15 @@
 //! Keeps a double raw in a block parameter that also holds other objects.
 //!
 //! Such parameters merge the arms of generic arithmetic, and carry sums that start as an integer.
-//! Each gets a raw twin. While the value is a double, the twin has it and the parameter has some
-//! other double, which is all that a class test needs.
+//! Each gets a raw shadow. While the value is a double, the shadow has it and the parameter has
+//! some other double, which is all that a class test needs.
 
 use crate::{
     Builtin, ConstId, Constant, FuncId, Type,
     ir::{Block, Body, Cfg, Edge, Exit, Inst, Local, Op, Operand, Terminator},
     optimise::{
+        local::simplify_cfg,
         program::Program,
-        tidy,
         types::{Analysis, Facts, Ty, Typing},
         writer::Writer,
     },
@@ -33,11 +33,11 @@ fn split(program: &mut Program, facts: &mut Facts, function: FuncId, writer: &mu
     if chosen.is_empty() {
         return;
     }
-    let mut twins = SecondaryMap::new();
+    let mut shadows = SecondaryMap::new();
     for block in writer.body.blocks.keys() {
         for parameter in writer.body.blocks[block].parameters.clone() {
             if chosen.contains(&parameter) {
-                twins[parameter] = Some(writer.body.add_parameter(block, Type::F64).into());
+                shadows[parameter] = Some(writer.body.add_parameter(block, Type::F64).into());
             }
         }
     }
@@ -49,10 +49,10 @@ fn split(program: &mut Program, facts: &mut Facts, function: FuncId, writer: &mu
         facts,
         writer,
         typing: &typing,
-        twins,
+        shadows,
     };
     splitter.writer.body.blocks.keys().for_each(|block| splitter.block(block));
-    tidy::renumber_blocks(&mut writer.body);
+    simplify_cfg::renumber_blocks(&mut writer.body);
 }
 
 /// The mixed parameters that lie on a way from a computed double to an unboxing.
@@ -94,7 +94,7 @@ struct Splitter<'a, 's> {
     facts: &'a mut Facts,
     writer: &'a mut Writer,
     typing: &'a Typing,
-    twins: SecondaryMap<Local, Option<Operand>>,
+    shadows: SecondaryMap<Local, Option<Operand>>,
     doubles: ConstId,
     stand_in: Operand,
     blank: Operand,
@@ -123,13 +123,13 @@ impl Splitter<'_, '_> {
 
     fn instruction(&mut self, mut inst: Inst, types: &[Ty]) {
         let subject = inst.operands.first().copied();
-        let Some((subject, twin)) = subject.and_then(|it| Some((it, self.twin(it)?))) else {
+        let Some((subject, shadow)) = subject.and_then(|it| Some((it, self.shadow(it)?))) else {
             self.restore_all(&mut inst.operands, types);
             return self.writer.push(inst);
         };
         if inst.op == self.program.roles.unboxing(Type::F64) {
             let join = self.writer.join(&inst.results);
-            self.writer.jump(join, &[twin][..inst.results.len()]);
+            self.writer.jump(join, &[shadow][..inst.results.len()]);
             return self.writer.block = join;
         }
         let verdict = matches!(inst.op, Op::Is | Op::Check | Op::Assume)
@@ -164,11 +164,11 @@ impl Splitter<'_, '_> {
             {
                 let argument = edge.arguments[index];
                 let ty = self.ty(argument);
-                if self.twins[parameter].is_none() {
+                if self.shadows[parameter].is_none() {
                     edge.arguments[index] = self.restore(argument, ty);
                     continue;
                 }
-                let raw = self.twin(argument).unwrap_or_else(|| self.unbox(argument, ty));
+                let raw = self.shadow(argument).unwrap_or_else(|| self.unbox(argument, ty));
                 edge.arguments.push(raw);
                 if self.facts.universe.is_all(ty, Builtin::DoubleFloat) {
                     edge.arguments[index] = self.stand_in;
@@ -181,8 +181,8 @@ impl Splitter<'_, '_> {
         self.writer.end(terminator);
     }
 
-    fn twin(&self, operand: Operand) -> Option<Operand> {
-        self.twins[operand.local()?]
+    fn shadow(&self, operand: Operand) -> Option<Operand> {
+        self.shadows[operand.local()?]
     }
 
     fn ty(&self, operand: Operand) -> Ty {
@@ -202,9 +202,9 @@ impl Splitter<'_, '_> {
 
     /// The object that `operand` stands for.
     fn restore(&mut self, operand: Operand, ty: Ty) -> Operand {
-        let Some(twin) = self.twin(operand) else { return operand };
+        let Some(shadow) = self.shadow(operand) else { return operand };
         let boxing = self.program.roles.boxing(Type::F64);
-        self.if_double(operand, ty, (boxing, twin, Type::Object), operand)
+        self.if_double(operand, ty, (boxing, shadow, Type::Object), operand)
     }
 
     fn unbox(&mut self, operand: Operand, ty: Ty) -> Operand {

@@ -3,16 +3,16 @@
 //! A tail call stays one if its callee promises at least as much as its caller. Otherwise a check
 //! is pending, and it becomes a call.
 
-use super::{program::Program, writer::Writer};
 use crate::{
     Constant, FuncId, GenericId, Parameter, Results, Type,
     ir::{Block, Body, ConstantTypes, Exit, Linkage, Op, Operand, Terminator},
+    optimise::{program::Program, writer::Writer},
 };
 use cranelift_entity::{EntitySet, SecondaryMap};
 use milkwood_runtime::model::is_subtype;
 use rustc_hash::FxHashMap;
 
-pub(super) fn run(program: &mut Program) {
+pub(in crate::optimise) fn run(program: &mut Program) {
     let mut conforming_generics = FxHashMap::default();
     let mut tail_callers = SecondaryMap::<FuncId, Vec<FuncId>>::new();
     let mut widened = Vec::new();

@@ -4,41 +4,41 @@
 //! or go gets a variable, which holds it while it is installed, so that a call is the usual class
 //! tests followed by a test of that variable.
 
-use super::{
-    program::Program,
-    types::{Analysis, Facts},
-    writer::Writer,
-};
 use crate::{
     ConstId, Constant, FuncId, GenericId, Signature, Type, VarId,
     ir::{Body, Exit, Inst, Op, Operand},
+    optimise::{
+        program::Program,
+        types::{Analysis, Facts},
+        writer::Writer,
+    },
 };
 use indexmap::IndexMap;
 use milkwood_primitives::Role;
 use rustc_hash::FxBuildHasher;
 
 /// The methods of one generic function that are not always installed, each with its variable.
-type Roster = IndexMap<FuncId, VarId, FxBuildHasher>;
+type Guards = IndexMap<FuncId, VarId, FxBuildHasher>;
 /// The open generic functions whose every possible method is known.
-pub(super) type Rosters = IndexMap<GenericId, Roster, FxBuildHasher>;
+pub(in crate::optimise) type MethodGuards = IndexMap<GenericId, Guards, FxBuildHasher>;
 
 /// A generic function with more such methods keeps the run-time cache.
 const MOST_PER_GENERIC: usize = 256;
 const MOST_IN_ALL: usize = 4096;
 
-pub(super) fn run(program: &mut Program, facts: &mut Facts) {
-    let (mut rosters, mut total) = (Rosters::default(), 0);
+pub(in crate::optimise) fn run(program: &mut Program, facts: &mut Facts) {
+    let (mut method_guards, mut total) = (MethodGuards::default(), 0);
     for generic in program.module.generics.keys() {
         let (module, hierarchy) = (&program.module, &program.hierarchy);
         let methods = Analysis { module, hierarchy, facts }.changing_methods(generic);
         let fits = |count| count <= MOST_PER_GENERIC && total + count <= MOST_IN_ALL;
         if let Some(methods) = methods.filter(|methods| fits(methods.len())) {
             total += methods.len();
-            let roster = methods.into_iter().map(|it| (it, variable(program, generic, it)));
-            rosters.insert(generic, roster.collect());
+            let guards = methods.into_iter().map(|it| (it, variable(program, generic, it)));
+            method_guards.insert(generic, guards.collect());
         }
     }
-    program.rosters = rosters.into();
+    program.method_guards = method_guards.into();
     if total > 0 {
         let note = define_note(program);
         program.edit_bodies(|program, _, writer| note_changes(program, writer, note));
@@ -58,8 +58,8 @@ fn variable(program: &mut Program, generic: GenericId, method: FuncId) -> VarId 
 /// A function of a generic function, a method, and the new value for their variable.
 fn define_note(program: &mut Program) -> Op {
     let mut variables = IndexMap::<FuncId, Vec<(GenericId, VarId)>, FxBuildHasher>::default();
-    for (&generic, roster) in &*program.rosters {
-        for (&method, &variable) in roster {
+    for (&generic, guards) in &*program.method_guards {
+        for (&method, &variable) in guards {
             variables.entry(method).or_default().push((generic, variable));
         }
     }

@@ -5,7 +5,7 @@ use crate::{
     ir::{Block, Body, Edge, Exit, Op, Operands, Terminator},
 };
 
-pub(super) fn run(body: &mut Body, function: FuncId) -> bool {
+pub(in crate::optimise) fn run(body: &mut Body, function: FuncId) -> bool {
     let own = Exit::TailCall(Op::Call { callee: function, trusted: true });
     if !body.blocks.values().any(|block| block.terminator.exit == own) {
         return false;

@@ -1,9 +1,9 @@
 //! Finds what a program can reach, and drops the other functions and methods.
 
-use super::program::Program;
 use crate::{
     Builtin, Cause, ClassId, ConstId, Constant, FuncId, GenericId, SlotId,
     ir::{Exit, Immediate, Linkage, Op, Operand},
+    optimise::program::Program,
 };
 use cranelift_entity::{EntitySet, SecondaryMap};
 use indexmap::IndexSet;
@@ -13,7 +13,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 /// How the reachable code uses the module.
 #[derive(Default)]
-pub(super) struct Usage {
+pub(in crate::optimise) struct Usage {
     pub functions: EntitySet<FuncId>,
     /// How many direct calls name each function.
     pub calls: SecondaryMap<FuncId, u32>,
@@ -38,7 +38,7 @@ impl Program<'_> {
     }
 }
 
-pub(super) fn run(program: &mut Program) {
+pub(in crate::optimise) fn run(program: &mut Program) {
     let mut search = Search::new(program);
     while let Some(function) = search.next(program) {
         search.scan(program, function);
@@ -48,7 +48,7 @@ pub(super) fn run(program: &mut Program) {
 
 /// A walk from the roots. Its user may change each function before it is scanned.
 #[derive(Default)]
-pub(super) struct Search {
+pub(in crate::optimise) struct Search {
     usage: Usage,
     functions: Vec<FuncId>,
     scanned_constants: usize,

@@ -3,16 +3,18 @@
 //! LLVM cannot do so past a check that may leave the loop, since it does not know that the object
 //! has the slot.
 
-use super::{
-    program::Program,
-    simplify::loop_blocks,
-    types::{Analysis, Facts},
+use crate::{
+    ir::{Block, Body, Cfg, Inst, Local, Substitution},
+    optimise::{
+        program::Program,
+        simplify::loop_blocks,
+        types::{Analysis, Facts},
+    },
 };
-use crate::ir::{Block, Body, Cfg, Inst, Local, Substitution};
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
-pub(super) fn run(program: &mut Program, facts: &mut Facts) {
+pub(in crate::optimise) fn run(program: &mut Program, facts: &mut Facts) {
     program.edit_bodies(|program, function, writer| {
         let body = &mut writer.body;
         let in_loop = loop_blocks(body);

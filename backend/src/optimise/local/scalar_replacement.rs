@@ -1,9 +1,9 @@
 //! Keeps the slots of an object in SSA values when nothing but its own function sees it.
 
-use super::program::Program;
 use crate::{
     Constant, Representation, SlotId, Type,
     ir::{Body, Cfg, Inst, Local, Op, Promotion},
+    optimise::program::Program,
 };
 use rustc_hash::FxHashMap;
 
@@ -17,7 +17,7 @@ struct Candidate {
     variables: usize,
 }
 
-pub(super) fn run(program: &Program, body: &mut Body) -> bool {
+pub(in crate::optimise) fn run(program: &Program, body: &mut Body) -> bool {
     let mut candidates: FxHashMap<Local, Candidate> = body
         .insts()
         .filter_map(|inst| Some((*inst.results.first()?, candidate(program, inst)?)))

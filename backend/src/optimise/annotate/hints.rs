@@ -1,22 +1,22 @@
 //! Passes on to the lowering what the types prove.
 
-use super::{
-    pack,
-    program::Program,
-    simplify::loop_blocks,
-    types::{Analysis, Atom, Facts, Ty, Universe},
-};
+use super::packing;
 use crate::{
     Builtin, ConstId, Constant,
     ir::{Block, Body, Cfg, Exit, Inst, Local, Module, Op, Operand, Subject},
+    optimise::{
+        program::Program,
+        simplify::loop_blocks,
+        types::{AbstractObject, Analysis, Facts, Ty, Universe},
+    },
 };
 
 /// A longer list of classes would cost more to go through than it could save.
 const MOST_CLASSES: usize = 64;
 
-pub(super) fn run(program: &mut Program, facts: &mut Facts) {
+pub(in crate::optimise) fn run(program: &mut Program, facts: &mut Facts) {
     let universe = facts.universe.clone();
-    let mut vectors = pack::Survey::default();
+    let mut vectors = packing::VectorUses::default();
     for function in program.functions() {
         let (module, hierarchy) = (&program.module, &program.hierarchy);
         let Some(body) = &module.functions[function].body else { continue };
@@ -58,8 +58,8 @@ pub(super) fn run(program: &mut Program, facts: &mut Facts) {
 
 /// Whether `callee` is a generic function that takes `count` arguments.
 fn all_accept(module: &Module, universe: &Universe, callee: Ty, count: usize) -> bool {
-    let accepts = |atom| match universe.atom(atom) {
-        Atom::Constant(constant) if let Constant::Generic(generic) = module[constant] => {
+    let accepts = |abstract_object| match universe.abstract_object(abstract_object) {
+        AbstractObject::Constant(constant) if let Constant::Generic(generic) = module[constant] => {
             module.generics[generic].signature.accepts_count(count)
         }
         _ => false,

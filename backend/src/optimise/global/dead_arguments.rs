@@ -1,15 +1,16 @@
 //! Removes the captures and parameters that nothing reads.
 
-use super::{program::Program, sweep, types::Facts};
 use crate::{
     ClassId, FuncId, SlotId,
     ir::{Block, Exit, Immediate, Op, Operand, Operands},
+    optimise::{local::dead_code, program::Program, types::Facts},
 };
 use cranelift_entity::{EntitySet, SecondaryMap};
 use rustc_hash::FxHashSet;
 
-/// Needs [`unbox`](super::unbox) to have made all parameters of such functions required ones.
-pub(super) fn run(program: &mut Program, facts: &Facts) {
+/// Needs [`unbox`](crate::optimise::unbox) to have made all parameters of such functions required
+/// ones.
+pub(in crate::optimise) fn run(program: &mut Program, facts: &Facts) {
     let module = &mut program.module;
     let mut loaded = EntitySet::<SlotId>::new();
     let mut kept_parameters = SecondaryMap::<FuncId, Vec<bool>>::new();
@@ -50,7 +51,7 @@ pub(super) fn run(program: &mut Program, facts: &Facts) {
     }
     for (class, data) in &mut module.classes {
         if data.slots.extract_if(.., |slot| dropped.contains(*slot)).count() > 0 {
-            program.trimmed.insert(class);
+            program.lost_captures.insert(class);
         }
     }
     for object in module.objects.values_mut() {
@@ -75,7 +76,7 @@ pub(super) fn run(program: &mut Program, facts: &Facts) {
                 cut(op, &mut block.terminator.operands);
             }
         }
-        sweep::run(&program.module, &mut writer.body);
+        dead_code::run(&program.module, &mut writer.body);
     });
 }
 

@@ -1,11 +1,11 @@
 //! Removes instructions and block parameters whose results nothing needs.
 
-use super::tidy;
+use super::simplify_cfg;
 use crate::ir::{Body, Local, Module, Op, Operand};
 use cranelift_entity::SecondaryMap;
 use smallvec::SmallVec;
 
-pub(super) fn run(module: &Module, body: &mut Body) -> bool {
+pub(in crate::optimise) fn run(module: &Module, body: &mut Body) -> bool {
     // What each local needs, once it is needed itself.
     let mut needs = SecondaryMap::<Local, SmallVec<[Local; 2]>>::with_capacity(body.locals.len());
     let mut pending = Vec::new();
@@ -42,5 +42,5 @@ pub(super) fn run(module: &Module, body: &mut Body) -> bool {
             _ => !module.may_drop(inst) || inst.results.iter().any(|&result| live[result]),
         });
     }
-    tidy::retain_parameters(body, |local| live[local]) || body.size() != before
+    simplify_cfg::retain_parameters(body, |local| live[local]) || body.size() != before
 }

@@ -1,9 +1,9 @@
 //! Replaces multiple values by separate objects where their number is known or does not matter.
 
-use super::writer::Writer;
 use crate::{
     Type,
     ir::{Block, Local, Op, Operand, Operands, Substitution},
+    optimise::writer::Writer,
 };
 use cranelift_entity::SecondaryMap;
 
@@ -12,7 +12,7 @@ const WIDEST: u32 = 16;
 const ALL: u32 = u32::MAX;
 
 /// `count` gives the number of values in a local, where that is known.
-pub(super) fn run(writer: &mut Writer, count: impl Fn(Local) -> Option<u32>) -> bool {
+pub(in crate::optimise) fn run(writer: &mut Writer, count: impl Fn(Local) -> Option<u32>) -> bool {
     let body = &writer.body;
     if !body.locals.values().any(|&ty| ty == Type::Values) {
         return false;

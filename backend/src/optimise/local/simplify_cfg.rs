@@ -10,7 +10,7 @@ use crate::{
 use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
 
 /// Afterwards every block is reachable, and they are in reverse postorder.
-pub(super) fn run(body: &mut Body) -> bool {
+pub(in crate::optimise) fn run(body: &mut Body) -> bool {
     renumber_blocks(body);
     for round in 0..4 {
         let mut changed = drop_trivial_parameters(body);
@@ -24,7 +24,7 @@ pub(super) fn run(body: &mut Body) -> bool {
     true
 }
 
-pub(super) fn renumber_blocks(body: &mut Body) {
+pub(in crate::optimise) fn renumber_blocks(body: &mut Body) {
     let order = Cfg::reverse_postorder(body);
     let mut new_ids = SecondaryMap::with_default(Block::ENTRY);
     for (index, &block) in order.iter().enumerate() {
@@ -38,7 +38,7 @@ pub(super) fn renumber_blocks(body: &mut Body) {
 }
 
 /// Keeps the tables of later passes small after much code has come and gone.
-pub(super) fn renumber_locals(body: &mut Body) {
+pub(in crate::optimise) fn renumber_locals(body: &mut Body) {
     let mut locals = PrimaryMap::new();
     let mut new_ids = SecondaryMap::<Local, Option<Local>>::new();
     for block in body.blocks.values_mut() {
@@ -64,7 +64,10 @@ pub(super) fn renumber_locals(body: &mut Body) {
 }
 
 /// Removes the block parameters that `keep` refuses, and their arguments.
-pub(super) fn retain_parameters(body: &mut Body, keep: impl Fn(Local) -> bool) -> bool {
+pub(in crate::optimise) fn retain_parameters(
+    body: &mut Body,
+    keep: impl Fn(Local) -> bool,
+) -> bool {
     let mut masks = SecondaryMap::<Block, Vec<bool>>::new();
     let mut changed = false;
     for (block, data) in body.blocks.iter_mut().skip(1) {
@@ -184,7 +187,7 @@ fn thread_jumps(body: &mut Body) -> bool {
             && data.parameters.iter().all(|&p| uses[p] == own_uses(p));
     }
     let mut changed = false;
-    // Last first, so that a chain of skipped blocks collapses in one sweep.
+    // Last first, so that a chain of skipped blocks collapses in one walk.
     for block in body.blocks.keys().rev() {
         let mut terminator = body.blocks[block].terminator.clone();
         let jumps = terminator.exit == Exit::Jump;

@@ -3,27 +3,27 @@
 //! A packed vector is still a vector of objects to the IR. Only hints tell the lowering how each
 //! one is made and which kinds each access can meet.
 
-use super::{
-    program::Program,
-    types::{Atom, Facts, Key, Position, Set, Ty, Universe},
-};
 use crate::{
     Builtin, FuncId, SlotId,
     ir::{Module, Op, Packing, Packings},
+    optimise::{
+        program::Program,
+        types::{AbstractObject, Facts, Key, Position, Set, Ty, Universe},
+    },
 };
 use milkwood_primitives::Role;
 use rustc_hash::FxHashMap;
 
 /// What the code does with vectors.
 #[derive(Default)]
-pub(super) struct Survey {
+pub(super) struct VectorUses {
     /// The instructions that make vectors or touch their elements, with those vectors.
     accesses: Vec<(FuncId, Position, Set)>,
     /// The vectors that something needs the plain elements of.
     plain: Set,
 }
 
-impl Survey {
+impl VectorUses {
     pub fn note(
         &mut self,
         (module, universe): (&Module, &Universe),
@@ -59,12 +59,14 @@ impl Survey {
         let plain = sets.union(self.plain, facts.get(Key::Escaped).set);
         let candidates = sets.difference(universe.own_vectors(), plain);
         let mut chosen = Packing::ALL.map(|_| Vec::new());
-        for atom in sets.members(candidates).filter(|&atom| universe.atom(atom) == Atom::Site) {
-            if let Some(packing) = choose(&universe, facts.get(Key::Elements(atom))) {
-                chosen[packing as usize].push(atom..atom + 1);
+        for abstract_object in sets.members(candidates).filter(|&abstract_object| {
+            universe.abstract_object(abstract_object) == AbstractObject::Site
+        }) {
+            if let Some(packing) = choose(&universe, facts.get(Key::Elements(abstract_object))) {
+                chosen[packing as usize].push(abstract_object..abstract_object + 1);
             }
         }
-        let packed = chosen.map(|atoms| sets.ranges(atoms));
+        let packed = chosen.map(|abstract_objects| sets.ranges(abstract_objects));
         let unpacked = packed
             .iter()
             .fold(universe.of_class(Builtin::Vector), |rest, &set| sets.difference(rest, set));
@@ -75,7 +77,8 @@ impl Survey {
                 only_packed: set != Set::EMPTY && !sets.overlap(set, unpacked),
             });
             let body = program.module.functions[function].body.as_mut();
-            body.expect("it was surveyed").blocks[block].insts[index].hints.packings = packings;
+            body.expect("it has just been typed").blocks[block].insts[index].hints.packings =
+                packings;
         }
     }
 }

@@ -1,13 +1,13 @@
 //! Replaces the primitives that stand for instructions.
 
-use super::{program::Program, writer::Writer};
 use crate::{
     Builder, Builtin, Callee, FuncId, Signature, SlotId, Type, Value,
     ir::{Inst, Module, Op, Operand, Operands, Substitution},
+    optimise::{program::Program, writer::Writer},
 };
 use milkwood_primitives::{Implementation, Instruction};
 
-pub(super) fn run(program: &mut Program) {
+pub(in crate::optimise) fn run(program: &mut Program) {
     let mut spreader = None;
     program.edit_bodies(|program, _, writer| {
         let mut substitution = Substitution::default();

@@ -1,4 +1,5 @@
-//! Divides all objects of a program into atoms, numbered so that subclasses are neighbours.
+//! Divides all objects of a program into abstract objects, numbered so that subclasses are
+//! neighbours.
 
 use super::{
     lattice::Test,
@@ -12,7 +13,7 @@ use cranelift_entity::{EntitySet, SecondaryMap};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::{cell::RefCell, ops::Range, rc::Rc};
 
-/// Sites beyond this many in one class share atoms.
+/// Sites beyond this many in one class share abstract objects.
 const MOST_SITES: u16 = 200;
 /// The site of everything that is emitted as data.
 const LITERALS: u16 = 1;
@@ -22,10 +23,10 @@ const FAILED_ARGUMENTS: u16 = 2;
 const EMPTY: u16 = 3;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Atom {
+pub(crate) enum AbstractObject {
     /// Stands for every raw value.
     Raw,
-    /// The instances of a class that belong to no other atom.
+    /// The instances of a class that belong to no other abstract object.
     Instances,
     /// The vectors or exits that one instruction makes.
     Site,
@@ -39,8 +40,8 @@ pub(crate) enum Atom {
 
 pub(crate) struct Universe {
     pub sets: Sets,
-    atoms: Vec<(ClassId, Atom)>,
-    /// The atoms of each class's direct instances. Sites count from the first.
+    abstract_objects: Vec<(ClassId, AbstractObject)>,
+    /// The abstract objects of each class's direct instances. Sites count from the first.
     direct: SecondaryMap<ClassId, Range<u32>>,
     constants: FxHashMap<ConstId, u32>,
     next_methods: FxHashMap<FuncId, u32>,
@@ -52,15 +53,15 @@ pub(crate) struct Universe {
     pub boxed_numbers: Set,
     /// Objects that may have objects as elements.
     pub containers: Set,
-    /// Atoms whose run-time class has no id in the module.
+    /// Abstract objects whose run-time class has no id in the module.
     pub classless: Set,
     pub(super) integer: u32,
     pub(super) tests: RefCell<FxHashMap<ConstId, Rc<Test>>>,
 }
 
-/// What decides the atoms of each class.
+/// What decides the abstract objects of each class.
 #[derive(Default)]
-struct Census {
+struct Allocations {
     made: EntitySet<ClassId>,
     sites: SecondaryMap<ClassId, u16>,
     sites_seen: usize,
@@ -69,9 +70,9 @@ struct Census {
     methods: Vec<FuncId>,
 }
 
-impl Census {
+impl Allocations {
     fn new(program: &mut Program) -> Self {
-        let mut census = Self::default();
+        let mut allocations = Self::default();
         for function in program.functions() {
             let mut body = program.module.functions[function].body.take();
             for inst in
@@ -79,19 +80,19 @@ impl Census {
             {
                 let class = inst.op.allocated_class();
                 inst.provenance.allocation_site =
-                    class.map_or(0, |class| census.count(program, class));
+                    class.map_or(0, |class| allocations.count(program, class));
             }
             program.module.functions[function].body = body;
             let data = &program.module.functions[function];
             if data.signature.rest && program.is_address_taken(function) {
-                let site = census.count(program, Builtin::Vector.into());
-                census.rest_sites.insert(function, site);
+                let site = allocations.count(program, Builtin::Vector.into());
+                allocations.rest_sites.insert(function, site);
             }
-            census.methods.extend(data.uses_next.then_some(function));
+            allocations.methods.extend(data.uses_next.then_some(function));
         }
-        census.count_constants(program);
-        census.made.extend(program.usage.listed_methods.iter().copied());
-        census
+        allocations.count_constants(program);
+        allocations.made.extend(program.usage.listed_methods.iter().copied());
+        allocations
     }
 
     fn count(&mut self, program: &Program, class: ClassId) -> u16 {
@@ -145,14 +146,14 @@ fn has_sites(program: &Program, class: ClassId) -> bool {
 impl Universe {
     /// Also numbers the allocation sites in the program's bodies.
     pub fn new(program: &mut Program) -> Self {
-        let census = Census::new(program);
+        let allocations = Allocations::new(program);
         let mut universe = Self {
             sets: Sets::new(),
-            atoms: vec![(Builtin::Object.into(), Atom::Raw)],
+            abstract_objects: vec![(Builtin::Object.into(), AbstractObject::Raw)],
             direct: SecondaryMap::new(),
             constants: FxHashMap::default(),
             next_methods: FxHashMap::default(),
-            rest_sites: census.rest_sites.clone(),
+            rest_sites: allocations.rest_sites.clone(),
             objects: Set::EMPTY,
             functions: Set::EMPTY,
             immediates: Set::EMPTY,
@@ -163,7 +164,7 @@ impl Universe {
             tests: RefCell::default(),
         };
         for class in program.hierarchy.depth_first(&program.module) {
-            universe.add_class(program, &census, class);
+            universe.add_class(program, &allocations, class);
         }
         use Builtin::*;
         let of = |classes: &[Builtin]| universe.of_classes(classes.iter().map(|&c| c.into()));
@@ -171,7 +172,7 @@ impl Universe {
         let boxed = of(&[DoubleFloat, SingleFloat, MachineWord, DoubleInteger, CPointer]);
         (universe.immediates, universe.boxed_numbers, universe.classless) =
             (immediates, boxed, of(&[Object, Function]));
-        universe.objects = universe.sets.range(1..universe.atoms.len() as u32);
+        universe.objects = universe.sets.range(1..universe.abstract_objects.len() as u32);
         universe.functions = universe.of_classes(program.hierarchy.descendants(Function.into()));
         let holds = |&class: &ClassId| class != Exit.into() && has_sites(program, class);
         let holders = universe.of_classes(program.module.classes.keys().filter(holds));
@@ -181,48 +182,55 @@ impl Universe {
         universe
     }
 
-    fn add_class(&mut self, program: &Program, census: &Census, class: ClassId) {
+    fn add_class(&mut self, program: &Program, allocations: &Allocations, class: ClassId) {
         let (data, extends) = (&program.module.classes[class], program.usage.extends_classes);
-        let mut atoms = Vec::new();
+        let mut abstract_objects = Vec::new();
         match class.builtin() {
-            Some(Builtin::False) => atoms.push(Atom::Constant(ConstId::FALSE)),
-            Some(Builtin::True) => atoms.push(Atom::Constant(ConstId::TRUE)),
-            Some(Builtin::Unbound) => atoms.push(Atom::Constant(ConstId::UNBOUND)),
-            Some(Builtin::Object) => atoms.extend(extends.then_some(Atom::Foreign)),
+            Some(Builtin::False) => abstract_objects.push(AbstractObject::Constant(ConstId::FALSE)),
+            Some(Builtin::True) => abstract_objects.push(AbstractObject::Constant(ConstId::TRUE)),
+            Some(Builtin::Unbound) => {
+                abstract_objects.push(AbstractObject::Constant(ConstId::UNBOUND))
+            }
+            Some(Builtin::Object) => {
+                abstract_objects.extend(extends.then_some(AbstractObject::Foreign))
+            }
             Some(Builtin::Function) => {
-                atoms.extend(census.methods.iter().copied().map(Atom::Next));
-                atoms.extend(program.module.is_open().then_some(Atom::Foreign));
+                abstract_objects
+                    .extend(allocations.methods.iter().copied().map(AbstractObject::Next));
+                abstract_objects
+                    .extend(program.module.is_open().then_some(AbstractObject::Foreign));
             }
             _ if data.is_abstract => {}
-            None if !census.made.contains(class)
+            None if !allocations.made.contains(class)
                 && (data.hidden || !extends)
                 && !program.module.may_meet(class) => {}
             _ => {
-                atoms.push(Atom::Instances);
+                abstract_objects.push(AbstractObject::Instances);
                 let sites =
-                    if has_sites(program, class) { census.sites[class].max(EMPTY) } else { 0 };
-                atoms.extend((0..sites).map(|_| Atom::Site));
+                    if has_sites(program, class) { allocations.sites[class].max(EMPTY) } else { 0 };
+                abstract_objects.extend((0..sites).map(|_| AbstractObject::Site));
             }
         }
-        atoms.extend(census.unique[class].iter().copied().map(Atom::Constant));
-        let start = self.atoms.len() as u32;
-        for (number, atom) in (start..).zip(atoms) {
-            self.atoms.push((class, atom));
-            match atom {
-                Atom::Constant(constant) => self.constants.insert(constant, number),
-                Atom::Next(method) => self.next_methods.insert(method, number),
+        abstract_objects
+            .extend(allocations.unique[class].iter().copied().map(AbstractObject::Constant));
+        let start = self.abstract_objects.len() as u32;
+        for (number, abstract_object) in (start..).zip(abstract_objects) {
+            self.abstract_objects.push((class, abstract_object));
+            match abstract_object {
+                AbstractObject::Constant(constant) => self.constants.insert(constant, number),
+                AbstractObject::Next(method) => self.next_methods.insert(method, number),
                 _ => None,
             };
         }
-        self.direct[class] = start..self.atoms.len() as u32;
+        self.direct[class] = start..self.abstract_objects.len() as u32;
     }
 
-    pub fn atom(&self, number: u32) -> Atom {
-        self.atoms[number as usize].1
+    pub fn abstract_object(&self, number: u32) -> AbstractObject {
+        self.abstract_objects[number as usize].1
     }
 
     pub fn class(&self, number: u32) -> ClassId {
-        self.atoms[number as usize].0
+        self.abstract_objects[number as usize].0
     }
 
     /// The direct instances of a class.
@@ -234,14 +242,14 @@ impl Universe {
         self.sets.ranges(classes.into_iter().map(|class| self.direct[class].clone()))
     }
 
-    /// The classes of its atoms, each once.
+    /// The classes of its abstract objects, each once.
     pub fn classes(&self, set: Set) -> impl Iterator<Item = ClassId> {
         let mut last = None;
-        let classes = self.sets.members(set).map(|atom| self.class(atom));
+        let classes = self.sets.members(set).map(|abstract_object| self.class(abstract_object));
         classes.filter(move |&class| last.replace(class) != Some(class))
     }
 
-    /// All direct instances of the classes of its atoms.
+    /// All direct instances of the classes of its abstract objects.
     pub fn whole_classes(&self, set: Set) -> Set {
         self.of_classes(self.classes(set))
     }
@@ -250,7 +258,9 @@ impl Universe {
     pub fn of_site(&self, class: ClassId, site: u16) -> Set {
         let Range { start, end } = self.direct[class];
         match site {
-            0 if start + 1 < end && self.atom(start + 1) == Atom::Site => self.of_class(class),
+            0 if start + 1 < end && self.abstract_object(start + 1) == AbstractObject::Site => {
+                self.of_class(class)
+            }
             _ => self.sets.one(start + u32::from(site)),
         }
     }
@@ -272,12 +282,14 @@ impl Universe {
     }
 
     pub fn of_next_method(&self, method: FuncId) -> Set {
-        self.next_methods.get(&method).map_or(Set::EMPTY, |&atom| self.sets.one(atom))
+        self.next_methods
+            .get(&method)
+            .map_or(Set::EMPTY, |&abstract_object| self.sets.one(abstract_object))
     }
 
     pub fn of_constant(&self, module: &Module, constant: ConstId) -> Set {
-        if let Some(&atom) = self.constants.get(&constant) {
-            return self.sets.one(atom);
+        if let Some(&abstract_object) = self.constants.get(&constant) {
+            return self.sets.one(abstract_object);
         }
         let Some(class) = module.class_of(constant) else { return Set::ZERO };
         let Range { start, end } = self.direct[class];
@@ -286,7 +298,7 @@ impl Universe {
             _ if constant == ConstId::EMPTY_VECTOR => self.of_site(class, EMPTY),
             // A link of a chain of methods, made since the universe was.
             Constant::Function(_) if start == end => self.of_class(Builtin::Function),
-            _ if start + 1 < end && self.atom(start + 1) == Atom::Site => {
+            _ if start + 1 < end && self.abstract_object(start + 1) == AbstractObject::Site => {
                 self.sets.one(start + u32::from(LITERALS))
             }
             _ => self.sets.one(start),

@@ -3,14 +3,14 @@
 //! Unoptimised code keeps its `Bind` instructions, and so shows every variable. They would be in
 //! the optimiser's way, so optimised code shows only the variables whose one value is still there.
 
-use super::{program::Program, writer::Writer};
 use crate::{
     Type,
     ir::{BindingData, Body, Local, Op, Tracked},
+    optimise::{program::Program, writer::Writer},
 };
 use indexmap::IndexMap;
 
-pub(super) fn run(program: &mut Program) {
+pub(in crate::optimise) fn run(program: &mut Program) {
     program.edit_bodies(|program, _, writer| {
         match (program.settings.debug_info, program.settings.optimise) {
             (true, false) => return complete(writer),

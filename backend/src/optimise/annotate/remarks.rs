@@ -1,15 +1,15 @@
 //! Tells a host's author what stays costly after optimisation, and why.
 
-use super::{
-    program::Program,
-    types::{Analysis, Facts, Ty},
-};
 use crate::{
     Constant,
     ir::{BlockData, Body, Cfg, Exit, Inst, Module, Op, Operand, display_name},
+    optimise::{
+        program::Program,
+        types::{Analysis, Facts, Ty},
+    },
 };
 
-pub(super) fn run(program: &mut Program, facts: &mut Facts) {
+pub(in crate::optimise) fn run(program: &mut Program, facts: &mut Facts) {
     let mut found = Vec::new();
     let (module, hierarchy) = (&program.module, &program.hierarchy);
     for (function, body) in

@@ -1,12 +1,12 @@
 //! Calls known functions directly, with the checks of their parameters in the caller.
 
-use super::{program::Program, writer::Writer};
 use crate::{
     Constant, FuncId, Type,
     ir::{Exit, Function, Module, Op, Operand, Operands},
+    optimise::{program::Program, writer::Writer},
 };
 
-pub(super) fn run(program: &mut Program) {
+pub(in crate::optimise) fn run(program: &mut Program) {
     program.edit_bodies(|program, function, writer| {
         let takes_self = program.module.functions[function].takes_self;
         let own = takes_self.then(|| (writer.body.parameters()[0].into(), function));
@@ -55,7 +55,7 @@ fn resolve(
 }
 
 /// Checks the required `arguments` against their declared types.
-pub(super) fn check_arguments(
+pub(in crate::optimise) fn check_arguments(
     module: &Module,
     writer: &mut Writer,
     callee: FuncId,
@@ -75,7 +75,7 @@ fn needs_no_entry(function: &Function, count: usize) -> bool {
 }
 
 /// Whether a call of it as an object can become a direct call.
-pub(super) fn can_skip_entry(function: &Function) -> bool {
+pub(in crate::optimise) fn can_skip_entry(function: &Function) -> bool {
     !function.is_opaque
         && function.parameter_types().all(|ty| ty == Type::Object)
         && function.signature.results.are_objects()

@@ -1,0 +1,6 @@
+//! What is done with the types of the final code.
+
+pub(super) mod hints;
+pub(super) mod hoist;
+mod packing;
+pub(super) mod remarks;

@@ -1,0 +1,5 @@
+//! Transformations of the whole program.
+
+pub(super) mod dead_arguments;
+pub(super) mod method_guards;
+pub(super) mod reachability;

@@ -1,0 +1,7 @@
+//! Transformations of one body that need no inference.
+
+pub(super) mod dead_code;
+pub(super) mod multiple_values;
+pub(super) mod scalar_replacement;
+pub(super) mod simplify_cfg;
+pub(super) mod tail_recursion;
