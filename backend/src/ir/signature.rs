@@ -3,7 +3,8 @@
 use super::ConstId;
 use crate::Builtin;
 use milkwood_primitives::Kind;
-use milkwood_runtime::model::Representation;
+use milkwood_runtime::model::{Arity, KeywordList, Representation};
+use smallvec::SmallVec;
 
 /// The type of a value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -161,7 +162,17 @@ impl Signature {
     }
 
     pub(crate) fn accepts_count(&self, count: usize) -> bool {
-        count == self.required.len() || (count > self.required.len() && self.takes_more())
+        Arity { required: self.required.len(), takes_more: self.takes_more() }.accepts(count)
+    }
+
+    /// The declared type of each required parameter.
+    pub(crate) fn specialisers(&self) -> SmallVec<[Option<ConstId>; 4]> {
+        self.required.iter().map(|parameter| parameter.declared).collect()
+    }
+
+    pub(crate) fn keyword_list(&self) -> Option<KeywordList<'_, ConstId>> {
+        let Keywords { symbols, allow_others } = self.keywords.as_ref()?;
+        Some(KeywordList { symbols, allow_others: *allow_others })
     }
 }
 

@@ -9,7 +9,7 @@ use crate::{
     ir::{ConstantTypes, Function, Generic, display_name},
     text::Global,
 };
-use milkwood_runtime::model::{always_precedes, is_subtype};
+use milkwood_runtime::model::{Incongruence, always_precedes, check_congruence};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::iter;
 
@@ -37,7 +37,7 @@ impl Verifier<'_> {
                 let method = &module.functions[id];
                 report.note(method.place, || {
                     is_constant_function(module, id)?;
-                    self.congruent(generic, method, any)?;
+                    self.congruent(generic, method)?;
                     if rivals.contains(&id) {
                         sealed.iter().try_for_each(|&sealed| self.respects(id, sealed, any))?;
                     }
@@ -56,6 +56,7 @@ impl Verifier<'_> {
         }
     }
 
+    /// `any` is `<object>`, if the module mentions it.
     fn respects(&self, method: FuncId, sealed: FuncId, any: Option<ConstId>) -> Check {
         let [own, other] = [method, sealed].map(|id| &self.module.functions[id]);
         let [name, other_name] = [own, other].map(|it| Global(display_name(&it.name)));
@@ -75,33 +76,30 @@ impl Verifier<'_> {
         Ok(())
     }
 
-    /// `any` is `<object>`, if the module mentions it.
-    fn congruent(&self, generic: &Generic, method: &Function, any: Option<ConstId>) -> Check {
+    fn congruent(&self, generic: &Generic, method: &Function) -> Check {
         let (outer, own) = (&generic.signature, &method.signature);
         let (generic, name) = (Global(&generic.name), Global(&method.name));
         require!(takes_objects(own), Type, "the method `{name}` must take only objects");
-        require!(
-            own.required.len() == outer.required.len(),
-            Type,
-            "the method `{name}` has {}, but `{generic}` has {}",
-            counted(own.required.len(), "required parameter"),
-            outer.required.len()
+        let congruence = check_congruence(
+            &ConstantTypes(self.module, &self.hierarchy),
+            (&own.specialisers(), own.takes_more()),
+            (&outer.specialisers(), outer.takes_more()),
         );
-        require!(
-            own.takes_more() == outer.takes_more(),
-            Type,
-            "the method `{name}` must take further arguments exactly if `{generic}` does"
-        );
-        let world = ConstantTypes(self.module, &self.hierarchy);
-        for ((own, outer), number) in own.required.iter().zip(&outer.required).zip(1..) {
-            let Some(wide) = outer.declared else { continue };
-            let is_within = |narrow| narrow == wide || is_subtype(&world, narrow, wide);
-            require!(
-                own.declared.or(any).is_some_and(is_within),
-                Type,
-                "parameter {number} of the method `{name}` is not within its type in `{generic}`"
-            );
-        }
-        Ok(())
+        let message = match congruence {
+            Ok(()) => return Ok(()),
+            Err(Incongruence::Required) => format!(
+                "the method `{name}` has {}, but `{generic}` has {}",
+                counted(own.required.len(), "required parameter"),
+                outer.required.len()
+            ),
+            Err(Incongruence::Further) => format!(
+                "the method `{name}` must take further arguments exactly if `{generic}` does"
+            ),
+            Err(Incongruence::Specialiser(index)) => format!(
+                "parameter {} of the method `{name}` is not within its type in `{generic}`",
+                index + 1
+            ),
+        };
+        Err(Flaw(Problem::Type, message))
     }
 }

@@ -84,14 +84,6 @@ pub fn is_subtype<W: Types>(world: &W, narrow: W::Object, wide: W::Object) -> bo
     }
 }
 
-/// Whether two methods are for the same types, however those are written, so that the one added
-/// later replaces the other.
-pub fn same_specialisers<W: Types>(world: &W, a: &[W::Object], b: &[W::Object]) -> bool {
-    let is_same =
-        |(&a, &b)| world.equivalent(a, b) || (is_subtype(world, a, b) && is_subtype(world, b, a));
-    a.len() == b.len() && a.iter().zip(b).all(is_same)
-}
-
 /// Whether a method with the specialisers `sealed` surely comes before one with `other` in every
 /// call that both apply to, whatever classes are made later.
 pub fn always_precedes<W: Types>(world: &W, sealed: &[W::Object], other: &[W::Object]) -> bool {

@@ -13,6 +13,7 @@ use crate::{
         writer::Want,
     },
 };
+use milkwood_runtime::model::{check_keywords, keyword_value};
 
 /// A call of one of this many closures tests for each.
 const MOST_CALLEES: usize = 6;
@@ -175,10 +176,8 @@ impl Rewriter<'_, '_, '_> {
         for &symbol in
             self.simplifier.program.module.functions[function].signature.keyword_symbols()
         {
-            match optional.iter().step_by(2).position(|&key| key == symbol.into()) {
-                Some(pair) => {
-                    direct.push(optional[2 * pair + 1], call.types[first_optional + 2 * pair + 1])
-                }
+            match keyword_value(optional, &symbol.into()) {
+                Some(index) => direct.push(optional[index], call.types[first_optional + index]),
                 None => direct.push(Operand::UNBOUND, universe.instances(Builtin::Unbound)),
             }
         }
@@ -205,9 +204,9 @@ pub(super) fn accepts(
         return true;
     }
     let optional = &arguments[data.signature.required.len()..];
-    let is_allowed = |key: &Operand| {
+    let is_allowed = |key: Operand| {
         let symbol = key.constant().filter(|&key| matches!(module[key], Constant::Symbol(_)));
         symbol.is_some_and(|symbol| checked.is_none_or(|symbols| symbols.contains(&symbol)))
     };
-    optional.len().is_multiple_of(2) && optional.iter().step_by(2).all(is_allowed)
+    check_keywords(optional, is_allowed).is_ok()
 }

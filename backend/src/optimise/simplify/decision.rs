@@ -9,7 +9,7 @@ use crate::{
     },
 };
 use indexmap::IndexMap;
-use milkwood_runtime::model::{is_subtype, order_methods};
+use milkwood_runtime::model::{KeywordList, allowed_keywords, is_subtype, order_methods};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use std::rc::Rc;
 
@@ -346,7 +346,7 @@ impl Planner<'_, '_> {
         }
         let is_sure =
             |method: &FuncId| self.variable(*method).is_none() || methods.contains(method);
-        let keywords = self.keywords(applicable.iter().copied().filter(is_sure));
+        let keywords = self.keywords(applicable, is_sure);
         let run = Decision::Run(Chain { methods: methods.clone(), keywords, closure });
         methods[1..].iter().fold(run, |run, &next| self.if_installed(next, run, Decision::Dynamic))
     }
@@ -374,15 +374,22 @@ impl Planner<'_, '_> {
         }
     }
 
-    fn keywords(&self, applicable: impl Iterator<Item = FuncId>) -> Option<Vec<ConstId>> {
+    /// The keywords that are allowed whichever of the methods that are not sure are installed.
+    fn keywords(
+        &self,
+        applicable: &[FuncId],
+        is_sure: impl Fn(&FuncId) -> bool,
+    ) -> Option<Vec<ConstId>> {
         let module = self.analysis.module;
-        let own = module.generics[self.generic].signature.keywords.as_ref()?;
-        let lists = applicable.filter_map(|m| module.functions[m].signature.keywords.as_ref());
-        let mut symbols = Vec::new();
-        for list in lists.chain([own]) {
-            symbols.extend((!list.allow_others).then_some(&list.symbols)?);
-        }
-        Some(symbols)
+        let lists = applicable.iter().filter_map(|method| {
+            let list = module.functions[*method].signature.keyword_list()?;
+            Some(if is_sure(method) {
+                list
+            } else {
+                KeywordList { symbols: &[], allow_others: false }
+            })
+        });
+        allowed_keywords(lists.chain(module.generics[self.generic].signature.keyword_list()))
     }
 }
 

@@ -5,7 +5,7 @@ use crate::{
     Builtin, Constant, FuncId, GenericId, Results, Type,
     ir::{ConstantTypes, Linkage},
 };
-use milkwood_runtime::model::is_subtype;
+use milkwood_runtime::model::specialisers_within;
 use smallvec::SmallVec;
 use std::rc::Rc;
 
@@ -284,13 +284,8 @@ impl Analysis<'_> {
 
     /// Whether each specialiser of `a` is a subtype of that of `b`.
     pub(super) fn is_narrower(&self, a: FuncId, b: FuncId) -> bool {
-        let world = ConstantTypes(self.module, self.hierarchy);
-        let [a, b] = [a, b].map(|method| &self.module.functions[method].signature.required);
-        a.iter().zip(b).all(|(a, b)| match (a.declared, b.declared) {
-            (Some(a), Some(b)) => is_subtype(&world, a, b),
-            (None, Some(b)) => self.module[b] == Constant::Class(Builtin::Object.into()),
-            (_, None) => true,
-        })
+        let [a, b] = [a, b].map(|method| self.module.functions[method].signature.specialisers());
+        specialisers_within(&ConstantTypes(self.module, self.hierarchy), &a, &b)
     }
 
     pub fn passing(&self, ty: Ty, declared: Option<crate::ConstId>) -> Ty {

@@ -1,7 +1,8 @@
 //! How the methods of generic functions change at run time.
 
 use super::{AbstractObject, Analysis, Key, Ty};
-use crate::{Builtin, Constant, FuncId, GenericId};
+use crate::{Builtin, Constant, FuncId, GenericId, ir::ConstantTypes};
+use milkwood_runtime::model::same_specialisers;
 
 impl Analysis<'_> {
     pub(super) fn add_method(&mut self, generic: Ty, function: Ty, specialisers: Ty) -> Ty {
@@ -76,7 +77,10 @@ impl Analysis<'_> {
             let own = &module.functions[method].signature;
             own.required.len() == data.signature.required.len()
         });
-        let replaces = |a, b| self.is_narrower(a, b) && self.is_narrower(b, a);
+        let replaces = |a: FuncId, b: FuncId| {
+            let [a, b] = [a, b].map(|method| module.functions[method].signature.specialisers());
+            same_specialisers(&ConstantTypes(module, self.hierarchy), &a, &b)
+        };
         let may_go = |&method: &FuncId| {
             removed.contains(&method) || added.iter().any(|&other| replaces(other, method))
         };
