@@ -30,6 +30,7 @@
 //! | Find a primitive, or add one | [`primitives`] |
 //! | Make objects, libraries and programs | [`Module::compile`], [`Options`], [`Emit`] |
 //! | Run code in this process | [`Jit`] |
+//! | Grow a running program, as a REPL does | [`Session`] |
 //! | Report mistakes | [`Error`], [`Diagnostic`], [`Module::mistake`] |
 //!
 //! | Cargo feature | Meaning |
@@ -41,6 +42,8 @@
 
 mod builder;
 mod codegen;
+#[cfg(feature = "command")]
+pub mod command;
 mod diagnostic;
 mod driver;
 mod error;
@@ -49,22 +52,21 @@ mod low;
 mod lower;
 mod optimise;
 mod options;
+mod session;
 mod target;
 mod text;
 mod threads;
 mod verify;
 
-pub use builder::{Builder, Callee, Label, Merge, Value, Variable};
+pub use builder::{Builder, Callee, Label, Merge, Module, Value, Variable};
 pub use diagnostic::{Diagnostic, Problem, SourcePlace, plain_text};
-#[cfg(feature = "command")]
-pub use driver::command;
 pub use driver::{
     Compilation, Emit, Handle, HostFunction, Jit, JitFunction, JitSignature, JitType, Program,
 };
 pub use error::Error;
 pub use ir::{
-    ClassId, ConstId, Constant, Elements, FileId, FuncId, GenericId, GlobalId, Keywords, Module,
-    Narrow, ObjectId, Parameter, Place, Results, Signature, SlotId, Type, VarId,
+    ClassId, ConstId, Constant, Elements, FileId, FuncId, GenericId, GlobalId, Keywords, Narrow,
+    ObjectId, Parameter, Place, Results, Signature, SlotId, Type, VarId,
 };
 pub use milkwood_primitives as primitives;
 pub use milkwood_runtime::{
@@ -73,6 +75,7 @@ pub use milkwood_runtime::{
 };
 pub use optimise::Remark;
 pub use options::{Level, Link, Options};
+pub use session::Session;
 pub use target::{Architecture, System, Target};
 pub use threads::with_stack;
 

@@ -63,6 +63,13 @@ impl Builder<'_> {
         count: usize,
     ) -> Vec<Value> {
         let callee = callee.into();
+        let call = |b: &mut Self, callee| match count {
+            0 | 1 => b.call(callee, arguments),
+            _ => b.call_values(callee, arguments),
+        };
+        if let Some(values) = self.call_likely(callee, call) {
+            return (0..count as u32).map(|index| self.nth(values, index)).collect();
+        }
         let mut types = self.fixed_results(callee).unwrap_or_else(|| vec![Type::Object; count]);
         types.truncate(count);
         let (op, arguments) = self.operation(callee, arguments);
@@ -86,7 +93,11 @@ impl Builder<'_> {
     /// # Ok::<(), milkwood::Error>(())
     /// ```
     pub fn call_values(&mut self, callee: impl Into<Callee>, arguments: &[Value]) -> Value {
-        let (op, arguments) = self.operation(callee.into(), arguments);
+        let callee = callee.into();
+        if let Some(values) = self.call_likely(callee, |b, it| b.call_values(it, arguments)) {
+            return values;
+        }
+        let (op, arguments) = self.operation(callee, arguments);
         self.emit_one(op, &arguments, Type::Values)
     }
 
@@ -94,6 +105,9 @@ impl Builder<'_> {
     /// in bounded stack, unless a cleanup or a check of the results is pending.
     pub fn tail_call(&mut self, callee: impl Into<Callee>, arguments: &[Value]) -> Value {
         let callee = callee.into();
+        if let Some(never) = self.call_likely(callee, |b, it| b.tail_call(it, arguments)) {
+            return never;
+        }
         if !self.frame().cleanups.is_empty() {
             let results = match self.fixed_results(callee) {
                 Some(types) => self.call_results(callee, arguments, types.len()),

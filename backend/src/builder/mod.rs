@@ -4,24 +4,29 @@ mod calls;
 mod closures;
 mod control;
 mod exits;
+mod module;
 mod names;
 mod objects;
 mod tentative;
+mod top_level;
 mod value;
 mod variables;
 
 pub use calls::Callee;
 pub use control::Label;
+pub use module::Module;
+pub(crate) use module::{Ended, Fingerprint, Part};
 pub use value::{Merge, Value};
 pub use variables::Variable;
 
 use crate::{
-    Constant, Diagnostic, FuncId, Module, Place, Problem, Type,
-    ir::{Block, Body, Inst, Linkage, Local, Op, Operand, Operands, PlaceData, Terminator},
+    ConstId, Constant, Diagnostic, FuncId, Place, Problem, Type,
+    ir::{self, Block, Body, Inst, Linkage, Local, Op, Operand, Operands, PlaceData, Terminator},
     text::Global,
 };
 use cranelift_entity::{EntityRef, EntitySet};
 use milkwood_primitives::Kind;
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use std::{
     ops::{Deref, DerefMut},
@@ -43,6 +48,8 @@ pub struct Builder<'m> {
     /// blocks.
     finished: Vec<(FuncId, Body, EntitySet<Block>)>,
     variables: variables::Variables,
+    /// What each value that was read from a top-level variable is likely to be.
+    likely: FxHashMap<Value, ConstId>,
 }
 
 /// Tells one body from all others, in any module, so that no value or label strays unnoticed.
@@ -67,6 +74,18 @@ struct Frame {
     cleanups: Vec<Value>,
     environment: closures::Environment,
     tentative: tentative::Tentative,
+}
+
+/// [`Module::define`] for a pass, which has only the IR and makes no mistakes.
+pub(crate) fn define<R: Merge>(
+    ir: &mut ir::Module,
+    function: FuncId,
+    build: impl FnOnce(&mut Builder, &[Value]) -> R,
+) {
+    let mut module = Module::around(std::mem::replace(ir, ir::Module::empty()));
+    module.define(function, build);
+    assert!(module.mistakes.is_empty(), "a pass misused the builder: {:?}", module.mistakes);
+    *ir = module.ir;
 }
 
 impl Module {
@@ -100,8 +119,8 @@ impl Module {
         if !self.owns(function) || !self.lacks_body(function) {
             return;
         }
-        let (frames, finished, variables) = Default::default();
-        let mut builder = Builder { module: self, frames, finished, variables };
+        let (frames, finished, variables, likely) = Default::default();
+        let mut builder = Builder { module: self, frames, finished, variables, likely };
         builder.build_function(function, None, build);
         for (function, mut body, tentative) in std::mem::take(&mut builder.finished) {
             builder.variables.resolve(&mut body);
@@ -115,7 +134,7 @@ impl Module {
 
     fn lacks_body(&mut self, function: FuncId) -> bool {
         let data = &self.functions[function];
-        let reason = match (data.linkage, data.body.as_ref().or(self.shelved_body(function))) {
+        let reason = match (data.linkage, data.body.as_ref().or(self.archived_body(function))) {
             (Linkage::Extern, _) => "is a C function",
             (_, Some(_)) => "has a body already",
             _ => return true,

@@ -100,6 +100,7 @@ impl Builder<'_> {
         if data.initial == crate::ConstId::UNBOUND {
             self.check_bound(value, Cause::UnboundVariable, Value::FALSE, &data.name);
         }
+        self.note_read(variable, value);
         value
     }
 

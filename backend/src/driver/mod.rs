@@ -1,11 +1,9 @@
 //! From a module to files, programs and code in memory.
 
-#[cfg(feature = "command")]
-pub mod command;
 mod compile;
-mod emit;
+pub(crate) mod emit;
 mod jit;
-mod link;
+pub(crate) mod link;
 mod run;
 
 pub use compile::{Compilation, Emit};

@@ -1,6 +1,6 @@
 //! What follows from a module's classes: precedence, slots and subclasses.
 
-use super::{ClassId, ConstId, Constant, Id, Module, SlotId};
+use super::{ClassId, ConstId, Constant, Id, Module, Place, SlotId};
 use crate::{Diagnostic, Problem};
 use cranelift_entity::{EntityRef, SecondaryMap};
 use milkwood_runtime::model::{self, Builtin, Layout, Representation, TypeView, WordSize};
@@ -127,14 +127,14 @@ impl Hierarchy {
 
 impl Module {
     /// The fixed slots of a class, inherited ones included, in storage order.
-    pub fn slots_of(&self, class: ClassId) -> Vec<SlotId> {
+    pub(crate) fn slots_of(&self, class: ClassId) -> Vec<SlotId> {
         // The verifier reports a cycle, or any use of another module's class.
         let owners = self.superclasses_first([class], |_| false).unwrap_or_default();
         owners.into_iter().flat_map(|owner| &self.classes[owner].slots).copied().collect()
     }
 
     /// The precedence list of a class, itself first, or why it has none.
-    pub fn precedence_of(&self, class: ClassId) -> Result<Vec<ClassId>, Diagnostic> {
+    pub(crate) fn precedence_of(&self, class: ClassId) -> Result<Vec<ClassId>, Diagnostic> {
         let is_known = |class| self.classes[class].precedence.get().is_some();
         for ancestor in self.superclasses_first([class], is_known)? {
             self.linearise(ancestor)?;
@@ -177,7 +177,7 @@ impl Module {
 
     /// `roots` and their ancestors that are not `done`, each after its superclasses, and those in
     /// their order.
-    fn superclasses_first(
+    pub(crate) fn superclasses_first(
         &self,
         roots: impl IntoIterator<Item = ClassId>,
         done: impl Fn(ClassId) -> bool,
@@ -188,7 +188,7 @@ impl Module {
         pending.reverse();
         while let Some((class, leaving)) = pending.pop() {
             let Some(data) = self.classes.get(class) else {
-                return Err(self.diagnostic(Problem::Undefined, self.here, ClassId::FOREIGN));
+                return Err(self.diagnostic(Problem::Undefined, Place::UNKNOWN, ClassId::FOREIGN));
             };
             match finished.get(&class) {
                 _ if leaving => {
@@ -253,31 +253,4 @@ impl model::Types for ConstantTypes<'_> {
     fn equivalent(&self, a: ConstId, b: ConstId) -> bool {
         a == b
     }
-}
-
-#[test]
-fn a_module_answers_as_its_hierarchy_does_while_superclasses_change() {
-    let mut module = Module::new();
-    let classes: Vec<_> = (0..6).map(|n| module.class(&format!("<c{n}>"), &[])).collect();
-    for (n, &class) in classes.iter().enumerate() {
-        module.slot(class, &format!("s{n}"), Representation::Object);
-    }
-    let mut consistent = 0;
-    for choice in (0..500_u64).map(|n| n.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 20) {
-        for (n, &class) in classes.iter().enumerate() {
-            let parents = (0..n).rev().filter(|earlier| choice >> (6 * n + earlier) & 1 == 1);
-            module.set_superclasses(class, &Vec::from_iter(parents.map(|it| classes[it])));
-        }
-        let Ok(hierarchy) = Hierarchy::new(&module) else { continue };
-        consistent += 1;
-        for &class in &classes {
-            let mut precedence = module.precedence_of(class).unwrap();
-            let mut ancestors = module.superclasses_first([class], |_| false).unwrap();
-            precedence.sort_unstable();
-            ancestors.sort_unstable();
-            assert_eq!(precedence, ancestors);
-            assert_eq!(module.slots_of(class), Vec::from_iter(hierarchy.slots(&module, class)));
-        }
-    }
-    assert!(consistent > 100);
 }

@@ -10,10 +10,11 @@ mod effects;
 mod entities;
 mod hierarchy;
 mod instruction;
+mod interface;
+mod methods;
 mod module;
 mod ownership;
 mod packing;
-mod parts;
 mod row;
 mod shape;
 mod signature;
@@ -34,14 +35,13 @@ pub(crate) use hierarchy::{ConstantTypes, Hierarchy};
 pub(crate) use instruction::{
     Edge, Exit, Hints, Inst, Locals, Operand, Operands, Provenance, Terminator,
 };
-pub use module::Module;
+pub(crate) use interface::{Counted, Counts, Interface, Open, Startup};
 pub(crate) use module::{
-    Class, Definition, Function, Generic, Global, Linkage, Object, PlaceData, Slot, SourceFile,
-    Variable, display_name,
+    Class, Definition, Function, Generic, Global, Linkage, Module, Object, PlaceData, Slot,
+    SourceFile, Variable, display_name,
 };
 pub(crate) use ownership::Id;
 pub(crate) use packing::{Packing, Packings};
-pub(crate) use parts::{InPart, Startup};
 pub(crate) use row::{Constructor, Immediate, Typed};
 pub(crate) use shape::{Further, Shape, Yields};
 pub use signature::{Keywords, Narrow, Parameter, Results, Signature, Type};

@@ -2,24 +2,21 @@
 
 use super::{
     Body, ClassId, ConstId, Constant, Elements, FileId, FuncId, GenericId, GlobalId, ObjectId,
-    Operand, Place, Signature, SlotId, Type, VarId,
-    parts::{Open, Part, Startup},
+    Open, Operand, Place, Signature, SlotId, Startup, Type, VarId,
 };
 use crate::{Diagnostic, Problem, SourcePlace};
 use cranelift_entity::{EntityRef, PrimaryMap};
 use indexmap::{IndexMap, IndexSet};
 use milkwood_primitives::Table;
 use milkwood_runtime::model::{Builtin, Representation};
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::FxBuildHasher;
 use std::{
     ops::Index,
     sync::{Arc, OnceLock},
 };
 
-/// Functions, classes and data that are compiled together.
-///
-/// Its methods do not fail. A mistake, such as a duplicate name, is kept and reported when the
-/// module is verified or compiled.
+/// Functions, classes and data that are compiled together. It is `pub` only because the builder's
+/// module dereferences to it; hosts cannot name it.
 #[derive(Clone)]
 pub struct Module {
     pub(crate) primitives: Table,
@@ -40,18 +37,8 @@ pub struct Module {
     pub(crate) initialisers: Vec<FuncId>,
     /// What compiling makes of the initialisers.
     pub(crate) startup: Startup,
-    pub(crate) parts: Vec<Arc<Part>>,
-    /// The bodies of each part that has ended, until compiling fetches them.
-    pub(crate) shelves: Vec<Arc<[Option<Body>]>>,
-    /// The variable that holds the current definition of each open function.
-    pub(crate) cells: FxHashMap<FuncId, VarId>,
-    /// Present while only the last part is being compiled.
+    /// Absent if the module is a whole program.
     pub(crate) open: Option<Arc<Open>>,
-    /// The place of what is defined next.
-    pub(crate) here: Place,
-    pub(crate) mistakes: Vec<Diagnostic>,
-    /// The last suffix that `fresh_name` gave each stem.
-    pub(super) suffixes: FxHashMap<Box<str>, u32>,
 }
 
 /// What a name stands for.
@@ -269,8 +256,7 @@ impl Module {
         Place::new(self.places.insert_full(Some(data)).0)
     }
 
-    /// A diagnostic at `place`, for a host to report its own errors in the same form.
-    pub fn diagnostic(
+    pub(crate) fn diagnostic(
         &self,
         problem: Problem,
         place: Place,
@@ -281,12 +267,6 @@ impl Module {
             SourcePlace { file: name, text, line: data.line, column: data.column }
         });
         Diagnostic { problem, message: message.into(), place }
-    }
-
-    /// Keeps a mistake at the place that [`Module::at`] last set. Verifying or compiling reports
-    /// it, so a host can go on translating, and needs no `Result` inside the builder's closures.
-    pub fn mistake(&mut self, problem: Problem, message: impl Into<String>) {
-        self.mistakes.push(self.diagnostic(problem, self.here, message));
     }
 }
 

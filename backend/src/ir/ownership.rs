@@ -3,7 +3,6 @@
 use super::{
     ClassId, ConstId, FileId, FuncId, GenericId, GlobalId, Module, ObjectId, Place, SlotId, VarId,
 };
-use crate::Problem;
 use cranelift_entity::EntityRef;
 
 pub(crate) trait Id: Copy {
@@ -36,19 +35,4 @@ ids! {
     ConstId constants "a constant";
     FileId files "a file";
     Place places "a place";
-}
-
-impl Module {
-    /// Whether `id` names something here. If not, that is kept as a mistake.
-    pub(crate) fn owns<I: Id>(&mut self, id: I) -> bool {
-        let is_own = id.is_in(self);
-        if !is_own {
-            self.mistake(Problem::Undefined, I::FOREIGN);
-        }
-        is_own
-    }
-
-    pub(crate) fn owns_all(&mut self, ids: &[impl Id]) -> bool {
-        ids.iter().all(|&id| self.owns(id))
-    }
 }

@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     ClassId, ConstId, FuncId, GenericId, GlobalId, ObjectId, Place, VarId,
-    ir::{self, InPart, Module},
+    ir::{self, Counted, Interface},
     low::{Linkage, Symbol, Word},
 };
 use cranelift_entity::SecondaryMap;
@@ -21,7 +21,7 @@ use milkwood_runtime::{abi::module, model::word::FALSE};
 
 #[derive(Default)]
 pub(super) struct Sharing {
-    /// The position of each shared class among the class records of its part.
+    /// The position of each shared class among the class records of the module that has it.
     positions: SecondaryMap<ClassId, Option<u32>>,
     translates_ids: bool,
     objects: Vec<Symbol>,
@@ -34,25 +34,24 @@ struct Shared {
 }
 
 impl<'c> Unit<'c> {
-    /// Declares all that later parts may name.
+    /// Declares all that other modules may name.
     pub(super) fn declare_shared(&mut self) {
         let module = self.module;
         let Some(open) = &module.open else { return };
-        let last = module.parts.len() - 1;
-        for part in 0..=last {
-            let classes = module.shared_classes(part).filter(|class| class.builtin().is_none());
-            for (position, class) in (if part == 0 { FIXED_IDS } else { 0 }..).zip(classes) {
+        for (index, interface) in open.interfaces().enumerate() {
+            let classes = interface.classes.iter().filter(|class| class.builtin().is_none());
+            for (position, &class) in (if index == 0 { FIXED_IDS } else { 0 }..).zip(classes) {
                 self.records.sharing.positions[class] = Some(position);
             }
         }
         self.module_record();
         self.require_heap();
-        if last == 0 {
+        if open.imports.is_empty() {
             self.require_dispatch();
         }
         open.roots.iter().for_each(|&constant| _ = self.constant_bits(constant));
-        module.ids_in::<VarId>(last).for_each(|variable| _ = self.variable(variable));
-        for class in module.shared_classes(last).map(|class| &module.classes[class]) {
+        open.exports.ids::<VarId>().for_each(|variable| _ = self.variable(variable));
+        for class in open.exports.classes.iter().map(|&class| &module.classes[class]) {
             let Some(function) = class.calls else { continue };
             self.entry_of(function);
             if class.slots.len() == usize::from(module.functions[function].uses_next) {
@@ -61,27 +60,29 @@ impl<'c> Unit<'c> {
         }
     }
 
-    fn shared_in(&self, part: usize, what: std::fmt::Arguments) -> Option<Shared> {
-        let prefixes = &self.module.open.as_ref()?.prefixes;
-        let symbol = format!("{}.{what}", prefixes[part]);
-        Some(Shared { symbol, is_imported: part + 1 < prefixes.len() })
+    /// What `name` calls something, in the module that has `id`.
+    fn shared_with<I: Counted>(
+        &self,
+        id: I,
+        name: impl FnOnce(&Interface) -> Option<String>,
+    ) -> Option<Shared> {
+        let open = self.module.open.as_ref()?;
+        let import = open.import(id);
+        Some(Shared {
+            symbol: name(import.unwrap_or(&open.exports))?,
+            is_imported: import.is_some(),
+        })
     }
 
-    fn shared<I: InPart>(&self, id: I) -> Option<Shared> {
-        let part = self.module.is_open().then(|| self.module.part_of(id))?;
-        let indices =
-            Some(self.module.indices_in::<I>(part)).filter(|it| it.contains(&id.index()))?;
-        self.shared_in(part, format_args!("{}{}", I::KIND, id.index() - indices.start))
+    fn shared<I: Counted>(&self, id: I) -> Option<Shared> {
+        self.shared_with(id, |owner| owner.symbol_of(id))
     }
 
     /// Names something that a class has.
     fn shared_of(&self, class: ClassId, what: &str) -> Option<Shared> {
-        let position = self.position_in_part(class)?;
-        self.shared_in(self.module.part_of(class), format_args!("{what}{position}"))
-    }
-
-    fn position_in_part(&self, class: ClassId) -> Option<u32> {
-        class.builtin().map(|builtin| builtin.id()).or(self.records.sharing.positions[class])
+        let builtin = class.builtin().map(|builtin| builtin.id());
+        let position = builtin.or(self.records.sharing.positions[class])?;
+        self.shared_with(class, |owner| Some(owner.symbol(format_args!("{what}{position}"))))
     }
 
     fn shared_datum(&self, datum: Datum) -> Option<Shared> {
@@ -100,7 +101,7 @@ impl<'c> Unit<'c> {
                 self.shared_of(module.functions[function].class?, FuncId::KIND)
             }
             Datum::Record => {
-                let symbol = Module::record_symbol(module.own_prefix()?);
+                let symbol = module.open.as_ref()?.exports.record_symbol();
                 Some(Shared { symbol, is_imported: false })
             }
             _ => None,
@@ -115,13 +116,13 @@ impl<'c> Unit<'c> {
         }
     }
 
-    /// Declares `datum`, if another part has it under a name of milkwood's own.
+    /// Declares `datum`, if another module has it under a name of milkwood's own.
     pub(super) fn import_datum(&mut self, datum: Datum) -> Option<Symbol> {
         let shared = self.shared_datum(datum).filter(|it| it.is_imported)?;
         Some(self.add_words(shared.symbol, Linkage::Part))
     }
 
-    /// Lets later parts use a datum that this one defines.
+    /// Lets other modules use a datum that this one defines.
     pub(super) fn publish_datum(&mut self, datum: Datum, symbol: Symbol) {
         self.publish(self.shared_datum(datum), symbol);
     }
@@ -137,13 +138,13 @@ impl<'c> Unit<'c> {
         self.shared_of(self.module.functions[function].class?, "entry")
     }
 
-    /// The entry of the closures of `function`, if another part has it.
+    /// The entry of the closures of `function`, if another module has it.
     pub(super) fn imported_entry(&mut self, function: FuncId) -> Option<Word> {
         let shared = self.shared_entry(function).filter(|shared| shared.is_imported)?;
         Some(self.external(&shared.symbol, Linkage::Part, self.uniform_signature()).into())
     }
 
-    /// Lets later parts use an entry that this one defines.
+    /// Lets other modules use an entry that this one defines.
     pub(super) fn publish_entry(&mut self, function: FuncId, entry: Symbol) {
         self.publish(self.shared_entry(function), entry);
     }
@@ -170,15 +171,14 @@ impl<'c> Unit<'c> {
     pub(super) fn describe_part(&mut self, record: &mut [Word]) {
         let module = self.module;
         let Some(open) = &module.open else { return };
-        let last = open.prefixes.len() - 1;
-        let mut import =
-            |prefix: &str| Word::from(self.add_words(Module::record_symbol(prefix), Linkage::Part));
-        let mut records: Vec<_> = open.prefixes[..last].iter().map(|it| import(it)).collect();
+        let last = open.imports.len();
+        let import = |it: &Interface| Word::from(self.add_words(it.record_symbol(), Linkage::Part));
+        let mut records: Vec<_> = open.imports.iter().map(import).collect();
         records.push(self.module_record());
 
         // For each own id, a module record and a position among its classes.
         let pair = |(id, &class): (u32, &ClassId)| match self.records.sharing.positions[class] {
-            Some(position) => [records[module.part_of(class)], self.word(position)],
+            Some(position) => [records[open.owner(class)], self.word(position)],
             None => [self.word(0_u64), self.word(id)],
         };
         let mut pairs: Vec<_> = (0..).zip(&self.classes.by_id).map(pair).collect();

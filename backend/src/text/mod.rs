@@ -14,8 +14,9 @@ mod syntax;
 pub(crate) use printer::Printer;
 pub(crate) use spelling::{Global, Keyword, LocalName, commas};
 
-use crate::{Error, Module, Problem, plain_text};
+use crate::{Error, Module, Problem, plain_text, verify};
 use milkwood_primitives::Unavailable;
+use std::fmt::{self, Display, Formatter};
 
 /// How deeply constants may nest, in brackets or through the names of other constants.
 pub(crate) const MAX_NESTING: usize = 100;
@@ -40,6 +41,18 @@ type Outcome<T> = Result<T, Refusal>;
 impl Position {
     fn refuse<T>(self, problem: Problem, message: impl Into<String>) -> Outcome<T> {
         Err(Refusal { problem, at: self, message: message.into() })
+    }
+}
+
+/// The text form, which [`Module::parse`] reads back. A module that has ids of another one cannot
+/// be written, so it gives only comments that say so.
+impl Display for Module {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        let module = self.with_all_bodies();
+        match verify::owns_its_ids(&module) {
+            Ok(()) => Printer::new(&module).fmt(f),
+            Err(error) => error.to_string().lines().try_for_each(|line| writeln!(f, "; {line}")),
+        }
     }
 }
 

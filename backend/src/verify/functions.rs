@@ -12,8 +12,8 @@ use rustc_hash::FxHashSet;
 impl Verifier<'_> {
     pub(super) fn functions(&self, report: &mut Report) {
         let module = self.module;
-        for (id, function) in &module.functions {
-            if function.body.is_some() || module.shelved_body(id).is_none() {
+        for function in module.functions.values() {
+            if !function.is_opaque {
                 report.note(function.place, || self.function(function));
             }
         }

@@ -15,13 +15,9 @@ use std::iter;
 
 impl Verifier<'_> {
     /// The rules of `add-method`, and no part has two methods whose types are written alike.
-    pub(super) fn methods(&self, report: &mut Report) {
+    pub(super) fn methods(&self, report: &mut Report, mut extenders: super::Extenders) {
         let module = self.module;
         let any = module.find_constant(&Constant::Class(Builtin::Object.into()));
-        let mut extenders = FxHashMap::<_, Vec<_>>::default();
-        for (index, part) in module.parts.iter().enumerate() {
-            part.methods.iter().for_each(|it| extenders.entry(it.0).or_default().push(index));
-        }
         for (generic_id, generic) in &module.generics {
             let mut seen = FxHashMap::default();
             let sealed = generic.methods.iter().filter(|&&id| module.functions[id].is_sealed);

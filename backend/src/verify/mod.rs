@@ -11,8 +11,8 @@ mod functions;
 mod ids;
 mod methods;
 mod operations;
-mod parts;
 mod report;
+mod startup;
 mod symbols;
 mod target;
 
@@ -22,49 +22,34 @@ pub(crate) use symbols::is_library_name;
 pub(crate) use target::fits_target;
 
 use crate::{
-    Error,
+    Error, GenericId,
     ir::{Hierarchy, Module},
     text::Global,
 };
 use report::{Check, Flaw, Report, Site, counted, require};
+use rustc_hash::FxHashMap;
 
-impl Module {
-    /// Reports what is ill-formed or ill-typed on every target, and the mistakes that were made
-    /// while building. [`Module::compile`] does this first.
-    ///
-    /// ```
-    /// use milkwood::{Error, Module, Problem, Signature, Type::Word, Value};
-    ///
-    /// let mut module = Module::new();
-    /// let f = module.function("f", Signature::new([Word], [Word]));
-    /// module.define(f, |b, n| b.op("machine-word-add", &[n[0], Value::TRUE]));
-    ///
-    /// let Err(Error::Invalid(mistakes)) = module.verify() else { panic!("`#t` is no word") };
-    /// assert_eq!(mistakes[0].problem, Problem::Type);
-    /// ```
-    pub fn verify(&self) -> Result<(), Error> {
-        self.with_all_bodies().verify_fetched()
-    }
+/// For each generic function, a number for each method that another object added, in order. Methods
+/// from one object have one number, and those of the generic function's own have zero.
+pub(crate) type Extenders = FxHashMap<GenericId, Vec<usize>>;
 
-    /// Leaves out the functions of earlier parts that have not been fetched.
-    pub(crate) fn verify_fetched(&self) -> Result<(), Error> {
-        let mut report = Report::of_building(self);
-        report.end_phase()?;
-        owns_its_ids(self)?;
-        let verifier = Verifier::new(self, Author::Host)?;
-        verifier.classes(&mut report);
-        parts::check(&mut report);
-        constants::check(&mut report);
-        report.end_phase()?;
-        verifier.functions(&mut report);
-        verifier.data(&mut report);
-        report.end_phase()?;
-        verifier.methods(&mut report);
-        for function in self.functions.keys() {
-            verifier.body(function, &mut report);
-        }
-        report.end_phase()
+/// Reports what is ill-formed or ill-typed on every target.
+pub(crate) fn module(module: &Module, extenders: Extenders) -> Result<(), Error> {
+    let mut report = Report::new(module);
+    owns_its_ids(module)?;
+    let verifier = Verifier::new(module, Author::Host)?;
+    verifier.classes(&mut report);
+    startup::check(&mut report);
+    constants::check(&mut report);
+    report.end_phase()?;
+    verifier.functions(&mut report);
+    verifier.data(&mut report);
+    report.end_phase()?;
+    verifier.methods(&mut report, extenders);
+    for function in module.functions.keys() {
+        verifier.body(function, &mut report);
     }
+    report.end_phase()
 }
 
 /// Checks what an optimiser's pass has left. A failure is a bug in that pass.

@@ -45,12 +45,6 @@ impl<'m> Report<'m> {
         Self { module, diagnostics: Vec::new(), printer: OnceCell::new() }
     }
 
-    /// Starts with the mistakes that were made while building.
-    pub fn of_building(module: &'m Module) -> Self {
-        let diagnostics = module.mistakes.iter().take(MAX_DIAGNOSTICS).cloned().collect();
-        Self { diagnostics, ..Self::new(module) }
-    }
-
     pub fn printer(&self) -> &Printer<'m> {
         self.printer.get_or_init(|| Printer::new(self.module))
     }

@@ -5,6 +5,7 @@ mod incremental;
 mod linked;
 mod mistakes;
 mod replaced;
+mod sessions;
 
 use milkwood::{Level, Options, Target};
 

@@ -9,9 +9,10 @@ use super::{
     link::{self, Linked},
 };
 use crate::{
-    Error, Level, Module, Options, Remark, Target,
+    Error, Level, Options, Remark, Target,
+    ir::Module,
     optimise::{self, Prepared, Settings},
-    verify,
+    text::Printer,
 };
 use codegen::Product;
 use std::path::Path;
@@ -56,40 +57,16 @@ pub enum Emit {
 /// A verified and optimised module, which can become files, a program or code in memory.
 pub struct Compilation {
     pub(super) prepared: Prepared,
-    pub(super) options: Options,
-}
-
-impl Module {
-    /// Verifies and optimises a copy of this module for a target.
-    ///
-    /// ```
-    /// use milkwood::{Emit, Level, Module, Options, Signature, Target, Type::Word};
-    ///
-    /// let mut module = Module::new();
-    /// let square = module.export("square", Signature::new([Word], [Word]));
-    /// module.define(square, |b, n| b.op("machine-word-multiply-low", &[n[0], n[0]]));
-    ///
-    /// let compilation = module.compile(&Options::new(Target::I686_LINUX, Level::O2))?;
-    /// assert!(compilation.text(Emit::Assembly)?.contains("imull"));
-    /// # Ok::<(), milkwood::Error>(())
-    /// ```
-    pub fn compile(&self, options: &Options) -> Result<Compilation, Error> {
-        Compilation::new(self.clone(), options)
-    }
+    pub(crate) options: Options,
 }
 
 impl Compilation {
-    pub(super) fn new(mut module: Module, options: &Options) -> Result<Self, Error> {
+    /// `module` must have been verified.
+    pub(crate) fn new(module: Module, options: &Options) -> Result<Self, Error> {
         // It would end the process at the first one that passes arguments on the stack.
         if cfg!(feature = "llvm19") && options.target.architecture() == crate::Architecture::Arm {
             let reason = "LLVM 19 cannot make tail calls on 32-bit ARM; build with a later LLVM";
             return Err(Error::Unsupported(reason.into()));
-        }
-        Self::check(&mut module, options)?;
-        if options.separate {
-            module.open_last_part()?;
-        } else {
-            module.close();
         }
         let settings = Settings {
             word: options.target.word_size(),
@@ -101,17 +78,6 @@ impl Compilation {
         };
         let prepared = info_span!("optimise").in_scope(|| optimise::prepare(module, &settings))?;
         Ok(Self { prepared, options: options.clone() })
-    }
-
-    pub(super) fn check(module: &mut Module, options: &Options) -> Result<(), Error> {
-        let _span = info_span!("verify").entered();
-        if options.separate {
-            module.fetch_bodies_for_last_part(options.level);
-        } else {
-            module.fetch_all_bodies();
-        }
-        module.verify_fetched()?;
-        verify::fits_target(module, options.target.word_size())
     }
 
     /// The machine that the code is for.
@@ -132,7 +98,7 @@ impl Compilation {
     /// The bytes of one form.
     pub fn emit(&self, form: Emit) -> Result<Vec<u8>, Error> {
         match form {
-            Emit::Ir => Ok(self.prepared.module.to_string().into_bytes()),
+            Emit::Ir => Ok(Printer::new(&self.prepared.module).to_string().into_bytes()),
             Emit::Low => {
                 let module = codegen::lower(&self.prepared, &self.options, Product::Object)?;
                 Ok(module.to_string().into_bytes())

@@ -1,4 +1,4 @@
 //! Writing what a compilation yields.
 
-pub(super) mod header;
+pub(crate) mod header;
 pub(super) mod output;

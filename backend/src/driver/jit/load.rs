@@ -2,7 +2,7 @@
 
 use super::{Definition, Jit, Loaded, perf_map};
 use crate::{
-    Architecture, Compilation, Error, Link, Module, Signature, System,
+    Architecture, Compilation, Error, Link, Signature, System,
     codegen::llvm::orc,
     driver::{
         compile::codegen::{HOST_IMPORT, Product},
@@ -13,7 +13,7 @@ use crate::{
             toolchain::operand,
         },
     },
-    ir::{self, Linkage},
+    ir::{self, Linkage, Module},
 };
 use indexmap::IndexSet;
 use libloading::{Library, os::unix};
@@ -36,7 +36,7 @@ impl Jit {
     /// get the C library's. Its exports hide earlier ones of the same names from now on. If loading
     /// fails, the JIT stays as it was.
     ///
-    /// A whole module has a heap of its own. A [part](Module::begin_part) that was compiled
+    /// A whole module has a heap of its own. A [part](crate::Module::begin_part) that was compiled
     /// separately joins the earlier parts, which must have been loaded, and [starts](Self::start)
     /// before the next call.
     ///
@@ -113,8 +113,8 @@ impl Jit {
             let definition = Definition { address, signature, module: heap };
             loaded.names.insert(name, definition);
         }
-        if let Some(prefix) = module.own_prefix() {
-            let start = loaded.names[&Module::start_symbol(prefix)].address;
+        if let Some(open) = &module.open {
+            let start = loaded.names[&open.exports.start_symbol()].address;
             loaded.unstarted.push_back(start);
         }
         Ok(())
@@ -124,10 +124,9 @@ impl Jit {
 impl Loaded {
     /// The number of the heap that `module` will use.
     fn heap_for(&self, module: &Module, defined: &IndexSet<&str>) -> Result<u32, Error> {
-        let prefixes = module.open.iter().flat_map(|open| &open.prefixes);
         let mut heap = None;
-        for (part, prefix) in module.parts.iter().zip(prefixes) {
-            let (name, start) = (&part.name, Module::start_symbol(prefix));
+        for part in module.open.iter().flat_map(|open| open.interfaces()) {
+            let (name, start) = (&part.name, part.start_symbol());
             let message = match (self.names.get(&start), defined.contains(&*start)) {
                 (Some(_), true) => format!("the part `{name}` is loaded already"),
                 (None, false) => format!("the part `{name}` is not loaded, or not as it is here"),

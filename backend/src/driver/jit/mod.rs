@@ -140,7 +140,7 @@ impl Jit {
 
     /// Frees the heaps alone: C may have threads or buffers in the code's memory.
     #[cfg(feature = "command")]
-    pub(super) fn leave_code(self) {
+    pub(crate) fn leave_code(self) {
         std::mem::forget(self.0.loaded.take());
     }
 

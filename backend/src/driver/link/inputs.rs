@@ -16,7 +16,7 @@ pub(in crate::driver) enum Input {
 
 /// What a file is, going by its name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(in crate::driver) enum FileKind {
+pub(crate) enum FileKind {
     /// C or assembly.
     Source,
     Object,

@@ -1,6 +1,6 @@
 //! Programs and libraries, from a module's object, the host's inputs and the runtime.
 
-pub(super) mod inputs;
+pub(crate) mod inputs;
 pub(super) mod runtime;
 pub(super) mod symbols;
 pub(super) mod toolchain;

@@ -35,7 +35,7 @@ impl Program {
         self.command_named("program".as_ref())
     }
 
-    pub(in crate::driver) fn command_named(&self, name: &OsStr) -> Result<Command, Error> {
+    pub(crate) fn command_named(&self, name: &OsStr) -> Result<Command, Error> {
         self.options.command_named(self.file.path(), Some(name))
     }
 }

@@ -97,9 +97,12 @@ fn define_spreader(module: &mut Module) -> FuncId {
     const SHORT: i64 = 4;
     let name = module.fresh_name("apply");
     let vector = module.class_type(Builtin::Vector);
-    let spreader = module.function(&name, Signature::taking([None, Some(vector)]));
-    module.at(crate::Place::UNKNOWN);
-    module.define(spreader, |b, parameters| {
+    let spreader = module.add_function(
+        &name,
+        crate::ir::Linkage::Internal,
+        Signature::taking([None, Some(vector)]),
+    );
+    crate::builder::define(module, spreader, |b, parameters| {
         let [function, given] = [parameters[0], parameters[1]];
         let element = SlotId::VECTOR_ELEMENT;
         let count = b.length(given, element);

@@ -96,7 +96,7 @@ impl Search {
         if let Some(open) = &module.open {
             (search.usage.extends_classes, search.usage.changes_methods) = (true, true);
             search.usage.constants.extend(&open.roots);
-            let own = module.shared_classes(module.parts.len() - 1);
+            let own = open.exports.classes.iter().copied();
             let own = own.filter(|&class| module.classes[class].hidden);
             for class in own.chain(module.classes.keys().filter(|&class| module.may_meet(class))) {
                 search.instantiate(program, class);

@@ -9,7 +9,6 @@ use crate::{
     Builtin, ClassId, ConstId, Constant, FuncId, GenericId, GlobalId, Parameter, Place,
     Representation, Results, Signature, SlotId, Type, VarId,
     ir::{Block, Body, Class, Exit, Hierarchy, Linkage, Module},
-    verify,
 };
 use std::fmt::{self, Display, Formatter, from_fn};
 use survey::Survey;
@@ -20,18 +19,6 @@ pub(crate) struct Printer<'m> {
     /// Empty if the classes are in disorder, and then literals spell their types.
     hierarchy: Hierarchy,
     survey: Survey,
-}
-
-/// The text form, which [`Module::parse`] reads back. A module that has ids of another one cannot
-/// be written, so it gives only comments that say so.
-impl Display for Module {
-    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
-        let module = self.with_all_bodies();
-        match verify::owns_its_ids(&module) {
-            Ok(()) => Printer::new(&module).fmt(f),
-            Err(error) => error.to_string().lines().try_for_each(|line| writeln!(f, "; {line}")),
-        }
-    }
 }
 
 impl Display for Printer<'_> {

@@ -27,7 +27,8 @@ impl<'t> Reader<'_, 't> {
     /// Frees the name of a built-in class that gets another, for any definition to take.
     pub(super) fn forget_old_name(&mut self, item: &Item, class: Option<ClassId>) -> Outcome<()> {
         if let (ItemKind::Builtin { new_name: Some(_), .. }, Some(class)) = (&item.kind, class)
-            && self.module.names.shift_remove(&self.module.classes[class].name).is_none()
+            && self.module.may_change(class)
+            && self.module.ir.names.shift_remove(&self.module.ir.classes[class].name).is_none()
         {
             return item.name.at.refuse(Problem::Duplicate, "this class is renamed twice");
         }
@@ -72,7 +73,7 @@ impl<'t> Reader<'_, 't> {
         };
         Ok(Some(match &item.kind {
             ItemKind::Function(function) => {
-                let id = self.module.add_function(name, linkage, Signature::objects(0));
+                let id = self.module.declare_function(name, linkage, Signature::objects(0));
                 let data = &mut self.module.functions[id];
                 data.never_inline = item.modifiers.never_inline;
                 (data.takes_self, data.uses_next) =
@@ -93,6 +94,7 @@ impl<'t> Reader<'_, 't> {
             }
             ItemKind::Builtin { new_name, .. } => {
                 let class = builtin.expect("an earlier step found it");
+                self.module.may_change(class);
                 self.module.classes[class].place = self.module.here;
                 if let Some(new_name) = new_name {
                     let new_name: std::sync::Arc<str> = self.unclaimed(new_name)?.into();

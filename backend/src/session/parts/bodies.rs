@@ -1,6 +1,6 @@
 //! The bodies of the parts that have ended.
 //!
-//! They are set aside where copies of the module share them, so that compiling one more part costs
+//! They are archived where copies of the module share them, so that compiling one more part costs
 //! little for the code before it. A compilation fetches only what its part may need.
 
 use crate::{
@@ -17,40 +17,27 @@ const LEAST_ROOM: usize = 300;
 const ROOM_PER_INSTRUCTION: usize = 4;
 
 impl Module {
-    /// Sets aside the bodies of the last part.
-    pub(super) fn shelve(&mut self) {
-        let functions = self.ids_in::<FuncId>(self.shelves.len());
-        let bodies = functions.map(|function| self.functions[function].body.take()).collect();
-        self.shelves.push(bodies);
-    }
-
-    pub(crate) fn shelved_body(&self, function: FuncId) -> Option<&Body> {
-        let part = self.part_of(function);
-        let shelf = self.shelves.get(part)?;
-        shelf.get(function.index() - self.indices_in::<FuncId>(part).start)?.as_ref()
-    }
-
     fn fetch(&mut self, function: FuncId) {
-        if let Some(body) = self.shelved_body(function) {
+        if let Some(body) = self.archived_body(function) {
             self.functions[function].body = Some(body.clone());
         }
     }
 
-    pub(crate) fn fetch_all_bodies(&mut self) {
+    pub(in crate::session) fn fetch_all_bodies(&mut self) {
         self.functions.keys().for_each(|function| self.fetch(function));
-        self.shelves.clear();
     }
 
     pub(crate) fn with_all_bodies(&self) -> Cow<'_, Self> {
         let mut module = Cow::Borrowed(self);
-        if !self.shelves.is_empty() {
+        if self.parts.iter().any(|part| part.ended.is_some()) {
             module.to_mut().fetch_all_bodies();
         }
         module
     }
 
-    /// Fetches the functions that the last part calls directly, or would do well to.
-    pub(crate) fn fetch_bodies_for_last_part(&mut self, level: Level) {
+    /// Fetches the functions that the last part calls directly, or would do well to. The other
+    /// archived ones become opaque.
+    pub(in crate::session) fn fetch_bodies_for_last_part(&mut self, level: Level) {
         let Some(last) = self.parts.len().checked_sub(1) else { return };
         let bodies = self.ids_in(last).filter_map(|id: FuncId| self.functions[id].body.as_ref());
         let size: usize = bodies.map(Body::size).sum();
@@ -62,7 +49,13 @@ impl Module {
             walk.visit(next);
         }
         let needed = walk.needed;
-        self.functions.keys().filter(|&it| needed.contains(it)).for_each(|it| self.fetch(it));
+        for function in self.functions.keys() {
+            if needed.contains(function) {
+                self.fetch(function);
+            } else {
+                self.functions[function].is_opaque = self.archived_body(function).is_some();
+            }
+        }
     }
 }
 
@@ -91,12 +84,12 @@ struct Walk<'m> {
 impl Walk<'_> {
     fn start(&mut self, last: usize) {
         let (module, part) = (self.module, &self.module.parts[last]);
-        let initialisers = module.initialisers[part.start.initialisers..].iter().copied();
+        let initialisers = module.initialisers[part.first_initialiser..].iter().copied();
         self.pending.extend(module.ids_in(last).chain(initialisers).map(Need::Body));
         self.pending.extend(module.ids_in(last).map(Need::Generic));
         self.pending.extend(module.ids_in(last).map(Need::Object));
         self.pending.extend(part.methods.iter().map(|&(_, method)| Need::Closure(method)));
-        self.constants(part.assignments.iter().map(|&(_, value)| value));
+        self.constants(part.assignments.values().copied());
         self.constants(module.ids_in(last).map(|id: VarId| module.variables[id].initial));
         let arrays = module.ids_in(last).map(|id: GlobalId| &module.globals[id]);
         self.constants(arrays.flat_map(|array| array.initial.constants()).copied());
@@ -118,7 +111,7 @@ impl Walk<'_> {
                 let data =
                     module.functions.get(function).filter(|_| self.needed.insert(function))?;
                 self.signature(&data.signature);
-                let body = data.body.as_ref().or(module.shelved_body(function))?;
+                let body = data.body.as_ref().or(module.archived_body(function))?;
                 self.constants(body.uses().filter_map(|operand| operand.constant()));
                 self.pending.extend(body.operations().filter_map(|(op, _)| match op {
                     Op::Call { callee, .. } => Some(Need::Body(callee)),
@@ -130,7 +123,8 @@ impl Walk<'_> {
                 let data = module.functions.get(function)?;
                 let has_own_entry = !data.class.is_some_and(|class| module.is_shared(class));
                 if !has_own_entry {
-                    let size = module.shelved_body(function).filter(|_| !data.never_inline)?.size();
+                    let size =
+                        module.archived_body(function).filter(|_| !data.never_inline)?.size();
                     self.room = self.room.checked_sub(size).filter(|_| size <= LARGEST_COPIED)?;
                 }
                 self.pending.push_back(Need::Body(function));

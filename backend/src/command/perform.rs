@@ -61,7 +61,7 @@ impl Action {
                 return execute(run, &compile(module, &options)?, &show_timings);
             }
             Self::Build(build) => build.perform(&compile(module, &options)?)?,
-            Self::Check(_) => Compilation::check(&mut module, &options)?,
+            Self::Check(_) => module.check(&options)?,
         }
         timings.inspect(|timings| report(timings));
         Ok(0)
@@ -121,7 +121,7 @@ fn read(common: &Common) -> Result<Vec<Source>, Error> {
 }
 
 fn compile(module: Module, options: &Options) -> Result<Compilation, Error> {
-    let compilation = Compilation::new(module, options)?;
+    let compilation = module.into_compilation(options)?;
     compilation.dumps().iter().for_each(|dump| report(dump));
     for remark in compilation.remarks() {
         let place =

@@ -1,18 +1,11 @@
 //! Hashes that tell whether a part is still what it was when it ended.
 
-use crate::ir::{
-    ClassId, Elements, FuncId, GenericId, GlobalId, Linkage, Module, ObjectId, Signature, VarId,
-    display_name,
+use crate::{
+    ClassId, Elements, FuncId, GenericId, GlobalId, Module, ObjectId, Signature, VarId,
+    builder::Fingerprint,
+    ir::{Linkage, display_name},
 };
 use std::hash::{BuildHasher, Hash, Hasher};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Fingerprint {
-    /// Of what a later part could change by mistake. It means something only in this module.
-    pub definitions: u64,
-    /// Of everything. It is the same in every module that has the part.
-    pub contents: u64,
-}
 
 impl Module {
     /// `None` if the part names something that the module does not have.

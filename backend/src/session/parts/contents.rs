@@ -3,11 +3,10 @@
 //! It leaves out ids and the suffixes of names, which depend on the other parts of a module, and
 //! the places and names of values, which do not change what a part does.
 
-use super::InPart;
 use crate::{
-    Elements, Parameter, Results,
+    Elements, Module, Parameter, Results,
     ir::{
-        Body, ClassId, ConstId, Constant, Exit, FuncId, GenericId, GlobalId, Linkage, Module,
+        Body, ClassId, ConstId, Constant, Counted, Exit, FuncId, GenericId, GlobalId, Linkage,
         ObjectId, Op, Operand, Signature, SlotId, VarId, display_name,
     },
 };
@@ -111,8 +110,8 @@ impl Digest<'_> {
     fn changes(&mut self, part: usize) -> Option<()> {
         let (module, data) = (self.module, &self.module.parts[part]);
         self.list(&data.methods, |d, &(to, method)| d.position(to).and(d.function(method)))?;
-        self.list(&data.assignments, |d, &(to, value)| d.position(to).and(d.constant(value)))?;
-        self.list(module.initialisers[data.start.initialisers..].iter().copied(), Self::function)?;
+        self.list(&data.assignments, |d, (&to, &value)| d.position(to).and(d.constant(value)))?;
+        self.list(module.initialisers[data.first_initialiser..].iter().copied(), Self::function)?;
         self.list(module.error_function.filter(|_| part == 0), Self::constant)
     }
 
@@ -211,7 +210,7 @@ impl Digest<'_> {
     }
 
     /// A definition, by its part and its position there.
-    fn position<I: InPart>(&mut self, id: I) -> Option<()> {
+    fn position<I: Counted>(&mut self, id: I) -> Option<()> {
         let part = &self.module.parts[self.module.part_of(id)];
         self.add((&part.name, id.index() - I::count(&part.start)))
     }

@@ -1,18 +1,69 @@
 //! How a host adds definitions to a module: here their names and places, below each kind.
 
+mod checkpoint;
 mod classes;
 mod data;
 mod functions;
+mod parts;
 
-use super::{
-    ClassId, Constant, Definition, Elements, FileId, Module, Place, PlaceData, SourceFile,
-    display_name,
+pub(crate) use parts::{Ended, Fingerprint, Part};
+
+use super::top_level::TopLevel;
+use crate::{
+    ClassId, ConstId, Constant, Diagnostic, Elements, FileId, FuncId, Place, Problem, VarId,
+    ir::{self, Definition, Id, PlaceData, SourceFile, display_name},
 };
-use crate::Problem;
-use cranelift_entity::PrimaryMap;
+use checkpoint::Checkpoint;
 use milkwood_primitives::{Descriptor, Table};
 use milkwood_runtime::model::{Builtin, Representation};
-use std::sync::Arc;
+use rustc_hash::FxHashMap;
+use std::{
+    ops::{Deref, DerefMut, Index},
+    sync::Arc,
+};
+
+/// Functions, classes and data that are compiled together.
+///
+/// Its methods do not fail. A mistake, such as a duplicate name, is kept and reported when the
+/// module is verified or compiled.
+#[derive(Clone)]
+pub struct Module {
+    pub(crate) ir: ir::Module,
+    /// The place of what is defined next.
+    pub(crate) here: Place,
+    pub(crate) mistakes: Vec<Diagnostic>,
+    /// The last suffix that `fresh_name` gave each stem.
+    suffixes: FxHashMap<Box<str>, u64>,
+    pub(crate) parts: Vec<Arc<Part>>,
+    /// The variable that holds the current definition of each open function.
+    pub(crate) cells: FxHashMap<FuncId, VarId>,
+    pub(super) top_level: TopLevel,
+    checkpoint: Option<Box<Checkpoint>>,
+}
+
+#[doc(hidden)]
+impl Deref for Module {
+    type Target = ir::Module;
+
+    fn deref(&self) -> &ir::Module {
+        &self.ir
+    }
+}
+
+#[doc(hidden)]
+impl DerefMut for Module {
+    fn deref_mut(&mut self) -> &mut ir::Module {
+        &mut self.ir
+    }
+}
+
+impl Index<ConstId> for Module {
+    type Output = Constant;
+
+    fn index(&self, constant: ConstId) -> &Constant {
+        &self.ir[constant]
+    }
+}
 
 impl Default for Module {
     fn default() -> Self {
@@ -24,30 +75,7 @@ impl Default for Module {
 impl Module {
     /// A module with the built-in classes and the standard primitives.
     pub fn new() -> Self {
-        let mut module = Self {
-            primitives: Table::standard(),
-            names: Default::default(),
-            functions: PrimaryMap::new(),
-            classes: PrimaryMap::new(),
-            slots: PrimaryMap::new(),
-            generics: PrimaryMap::new(),
-            variables: PrimaryMap::new(),
-            globals: PrimaryMap::new(),
-            objects: PrimaryMap::new(),
-            constants: Default::default(),
-            files: PrimaryMap::new(),
-            places: [None].into_iter().collect(),
-            error_function: None,
-            initialisers: Vec::new(),
-            startup: Default::default(),
-            parts: Vec::new(),
-            shelves: Vec::new(),
-            cells: Default::default(),
-            open: None,
-            here: Place::UNKNOWN,
-            mistakes: Vec::new(),
-            suffixes: Default::default(),
-        };
+        let mut module = Self::around(ir::Module::empty());
         for &builtin in Builtin::ALL {
             let class = module.class(builtin.name(), &[]);
             let data = &mut module.classes[class];
@@ -66,6 +94,11 @@ impl Module {
         module
     }
 
+    pub(crate) fn around(ir: ir::Module) -> Self {
+        let (mistakes, suffixes, parts, cells, top_level, checkpoint) = Default::default();
+        Self { ir, here: Place::UNKNOWN, mistakes, suffixes, parts, cells, top_level, checkpoint }
+    }
+
     /// Makes a primitive of the host's own available by its name.
     pub fn register_primitive(&mut self, descriptor: Descriptor) {
         if let Err(error) = self.primitives.register(descriptor) {
@@ -80,13 +113,10 @@ impl Module {
 
     /// `stem`, with a suffix such as `#2` if it is taken. Programs do not show the suffix.
     pub fn fresh_name(&mut self, stem: &str) -> String {
-        let mut name = stem.to_owned();
-        while self.names.contains_key(name.as_str()) {
-            let suffix = self.suffixes.entry(stem.into()).or_insert(1);
-            *suffix += 1;
-            name = format!("{stem}#{suffix}");
+        if !self.names.contains_key(stem) {
+            return stem.into();
         }
-        name
+        self.ir.fresh_name_after(stem, self.suffixes.entry(stem.into()).or_insert(1))
     }
 
     /// A source file, with its text if diagnostics should quote it.
@@ -109,6 +139,35 @@ impl Module {
         }
     }
 
+    /// A diagnostic at `place`, for a host to report its own errors in the same form.
+    pub fn diagnostic(
+        &self,
+        problem: Problem,
+        place: Place,
+        message: impl Into<String>,
+    ) -> Diagnostic {
+        self.ir.diagnostic(problem, place, message)
+    }
+
+    /// Keeps a mistake at the place that [`Module::at`] last set. Verifying or compiling reports
+    /// it, so a host can go on translating, and needs no `Result` inside the builder's closures.
+    pub fn mistake(&mut self, problem: Problem, message: impl Into<String>) {
+        self.mistakes.push(self.diagnostic(problem, self.here, message));
+    }
+
+    /// Whether `id` names something here. If not, that is kept as a mistake.
+    pub(crate) fn owns<I: Id>(&mut self, id: I) -> bool {
+        let is_own = id.is_in(self);
+        if !is_own {
+            self.mistake(Problem::Undefined, I::FOREIGN);
+        }
+        is_own
+    }
+
+    pub(crate) fn owns_all(&mut self, ids: &[impl Id]) -> bool {
+        ids.iter().all(|&id| self.owns(id))
+    }
+
     /// Frees `name` if the built-in class of ephemerons has it. Programs that are older than that
     /// class may have a definition of their own by its name.
     pub(crate) fn make_way_for(&mut self, name: &str) {
@@ -122,13 +181,14 @@ impl Module {
     }
 
     fn claim(&mut self, name: &str, definition: Definition) -> Arc<str> {
+        self.expect_free(name);
+        self.add_name(name, definition)
+    }
+
+    fn expect_free(&mut self, name: &str) {
         self.make_way_for(name);
-        let name: Arc<str> = name.into();
-        if self.names.contains_key(&name) {
+        if self.names.contains_key(name) {
             self.mistake(Problem::Duplicate, format!("`{name}` is defined twice"));
-        } else {
-            self.names.insert(name.clone(), definition);
         }
-        name
     }
 }

@@ -1,11 +1,8 @@
 //! Which methods later ones have replaced, by the rule that `add-method` follows.
 
-use crate::{
-    Builtin, ConstId, Constant, FuncId, GenericId, Module,
-    ir::{ConstantTypes, Hierarchy},
-};
+use super::{ConstId, Constant, ConstantTypes, FuncId, GenericId, Hierarchy, Module};
 use indexmap::IndexSet;
-use milkwood_runtime::model::{is_subtype, same_specialisers};
+use milkwood_runtime::model::{Builtin, is_subtype, same_specialisers};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use std::{cell::LazyCell, hash::BuildHasher};
 
@@ -33,7 +30,7 @@ impl Module {
     }
 
     /// The module must have been verified.
-    pub(super) fn drop_replaced_methods(&mut self) {
+    pub(crate) fn drop_replaced_methods(&mut self) {
         let classes = LazyCell::new(|| Hierarchy::new(self).unwrap_or_default());
         let crowded = self.generics.iter().filter(|(_, generic)| generic.methods.len() > 1);
         let lists: Vec<_> =

@@ -1,12 +1,10 @@
-//! What a part does to the definitions of earlier ones.
+//! Functions that later parts can redefine.
 
-use super::Part;
 use crate::{
-    Callee, ConstId, Constant, FuncId, GenericId, Module, Problem, Results, Type, VarId,
-    ir::{Definition, Function, Linkage, display_name},
+    Callee, Constant, FuncId, Module, Problem, Results, Type,
+    ir::{Function, Linkage, display_name},
     text::Global,
 };
-use std::sync::Arc;
 
 /// Redefinition.
 impl Module {
@@ -81,53 +79,5 @@ impl Module {
             }
         };
         self.mistake(problem, message);
-    }
-
-    /// Gives a variable a new initial value. A variable of an earlier part that is already running
-    /// gets it when this part starts.
-    pub fn redefine_variable(&mut self, variable: VarId, value: ConstId) {
-        if self.owns(variable) && self.owns(value) {
-            self.variables[variable].initial = value;
-            if self.is_earlier(variable) {
-                self.last_part().assignments.push((variable, value));
-            }
-        }
-    }
-
-    /// Notes that the last part gives `method` to a generic function of an earlier one.
-    pub(crate) fn extend_earlier_generic(&mut self, generic: GenericId, method: FuncId) {
-        if self.generics[generic].sealed {
-            let name = Global(&self.generics[generic].name);
-            let message = format!("`{name}` is sealed, so only its own part can give it methods");
-            return self.mistake(Problem::Unsupported, message);
-        }
-        self.last_part().methods.push((generic, method));
-    }
-
-    /// Frees a name for C, if an earlier part has given it to a definition of its own.
-    /// That part could not know better, and C's names cannot take a suffix.
-    pub(crate) fn reclaim_for_c(&mut self, name: &str) {
-        let Some(&definition) = self.names.get(name) else { return };
-        let other: Arc<str> = self.fresh_name(name).into();
-        let holder = match definition {
-            Definition::Function(id)
-                if self.is_earlier(id) && self.functions[id].linkage == Linkage::Internal =>
-            {
-                &mut self.functions[id].name
-            }
-            Definition::Class(id) if self.is_earlier(id) && id.builtin().is_none() => {
-                &mut self.classes[id].name
-            }
-            Definition::Generic(id) if self.is_earlier(id) => &mut self.generics[id].name,
-            Definition::Variable(id) if self.is_earlier(id) => &mut self.variables[id].name,
-            _ => return,
-        };
-        *holder = other.clone();
-        self.names.swap_remove(name);
-        self.names.insert(other, definition);
-    }
-
-    fn last_part(&mut self) -> &mut Part {
-        Arc::make_mut(self.parts.last_mut().expect("some part is earlier"))
     }
 }

@@ -1,21 +1,21 @@
 //! Declaring functions, generic functions and methods.
 
 use crate::{
-    Builtin, ClassId, Constant, FuncId, GenericId, Module, Problem, Signature,
-    ir::{Class, Definition, Function, Generic, Linkage},
+    Builtin, Constant, FuncId, GenericId, Module, Problem, Signature,
+    ir::{Definition, Generic, Linkage},
 };
 
 /// Functions. [`Module::define`] gives them bodies.
 impl Module {
     /// Declares a function of this module.
     pub fn function(&mut self, name: &str, signature: Signature) -> FuncId {
-        self.add_function(name, Linkage::Internal, signature)
+        self.declare_function(name, Linkage::Internal, signature)
     }
 
     /// Declares a function that C can call by this name, with no set-up.
     pub fn export(&mut self, name: &str, signature: Signature) -> FuncId {
         self.reclaim_for_c(name);
-        self.add_function(name, Linkage::Export, signature)
+        self.declare_function(name, Linkage::Export, signature)
     }
 
     /// Declares a C function. Declaring it again in the same way gives the same id.
@@ -30,15 +30,15 @@ impl Module {
             let at = first.map(|first| format!(" at {first}")).unwrap_or_default();
             self.mistake(Problem::Duplicate, format!("`{name}` is declared with other types{at}"));
             let name = self.fresh_name(name);
-            return self.add_function(&name, Linkage::Extern, signature);
+            return self.declare_function(&name, Linkage::Extern, signature);
         }
         self.reclaim_for_c(name);
-        self.add_function(name, Linkage::Extern, signature)
+        self.declare_function(name, Linkage::Extern, signature)
     }
 
     /// Keeps the body of `function` out of its callers, as suits a slow path.
     pub fn forbid_inlining(&mut self, function: FuncId) {
-        if self.owns(function) {
+        if self.may_change(function) {
             self.functions[function].never_inline = true;
         }
     }
@@ -65,13 +65,14 @@ impl Module {
             if self.is_earlier(generic) {
                 self.extend_earlier_generic(generic, function);
             }
+            self.log_methods(generic);
             self.generics[generic].methods.push(function);
         }
     }
 
     /// Forbids adding or removing methods at run time.
     pub fn seal_generic(&mut self, generic: GenericId) {
-        if self.owns(generic) {
+        if self.may_change(generic) {
             self.generics[generic].sealed = true;
         }
     }
@@ -80,57 +81,22 @@ impl Module {
     /// [part](Self::begin_part) can inline it although its generic function is open. Each other
     /// method must be less specific, or want something else where this one wants a built-in class.
     pub fn seal_method(&mut self, method: FuncId) {
-        if self.owns(method) {
+        if self.may_change(method) {
             self.functions[method].is_sealed = true;
             // It is what a parameter without a type is compared as.
             self.class_type(Builtin::Object);
         }
     }
 
-    pub(crate) fn add_function(
+    pub(crate) fn declare_function(
         &mut self,
         name: &str,
         linkage: Linkage,
         signature: Signature,
     ) -> FuncId {
-        let name = self.claim(name, Definition::Function(self.functions.next_key()));
-        self.functions.push(Function {
-            name,
-            linkage,
-            signature,
-            class: None,
-            takes_self: false,
-            uses_next: false,
-            never_inline: false,
-            is_outlined: false,
-            is_sealed: false,
-            is_opaque: false,
-            body: None,
-            place: self.here,
-        })
-    }
-
-    pub(crate) fn swap_names(&mut self, a: FuncId, b: FuncId) {
-        let names = [b, a].map(|function| self.functions[function].name.clone());
-        for (function, name) in [a, b].into_iter().zip(names) {
-            self.names.insert(name.clone(), Definition::Function(function));
-            self.functions[function].name = name;
-        }
-    }
-
-    /// The hidden class of a function's closures. It shares the function's name.
-    pub(crate) fn closure_class(&mut self, function: FuncId) -> ClassId {
-        if let Some(class) = self.functions[function].class {
-            return class;
-        }
-        let Function { name, place, .. } = &self.functions[function];
-        let class = self.classes.push(Class {
-            sealed: true,
-            hidden: true,
-            calls: Some(function),
-            ..Class::new(name.clone(), &[Builtin::Function.into()], *place)
-        });
-        self.functions[function].class = Some(class);
-        class
+        self.expect_free(name);
+        let function = self.ir.add_function(name, linkage, signature);
+        self.ir.functions[function].place = self.here;
+        function
     }
 }

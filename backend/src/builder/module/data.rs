@@ -3,26 +3,23 @@
 use crate::{
     Builtin, ClassId, ConstId, Constant, Elements, GlobalId, Module, ObjectId, Representation,
     VarId,
-    ir::{Definition, Global, Linkage, Object, Variable},
+    ir::{Definition, Global, Linkage, Object},
 };
-use cranelift_entity::EntityRef;
 use std::sync::Arc;
 
 /// Data.
 impl Module {
     /// The id of a constant.
     pub fn constant(&mut self, constant: Constant) -> ConstId {
-        if let Constant::Function(function) = constant
-            && self.owns(function)
-        {
-            self.closure_class(function);
+        if let Constant::Function(function) = constant {
+            self.owns(function);
         }
-        ConstId::new(self.constants.insert_full(constant).0)
+        self.ir.constant(constant)
     }
 
     /// A class, as an object and as a type.
     pub fn class_type(&mut self, class: impl Into<ClassId>) -> ConstId {
-        self.constant(Constant::Class(class.into()))
+        self.ir.class_type(class)
     }
 
     /// The symbol called `name`. Case matters.
@@ -66,7 +63,7 @@ impl Module {
 
     /// Sets the contents of an object, with its slots in the order of [`Module::slots_of`].
     pub fn fill_object(&mut self, object: ObjectId, slots: &[ConstId], elements: Elements) {
-        if self.owns(object) {
+        if self.may_change(object) {
             let object = &mut self.objects[object];
             (object.slots, object.elements) = (slots.to_vec(), elements);
         }
@@ -76,8 +73,10 @@ impl Module {
     /// root, and may start as [`ConstId::UNBOUND`].
     pub fn variable(&mut self, name: &str, initial: ConstId) -> VarId {
         let initial = if self.owns(initial) { initial } else { ConstId::UNBOUND };
-        let name = self.claim(name, Definition::Variable(self.variables.next_key()));
-        self.variables.push(Variable { name, ty: self[initial].ty(), initial, place: self.here })
+        self.expect_free(name);
+        let variable = self.ir.variable(name, initial);
+        self.ir.variables[variable].place = self.here;
+        variable
     }
 
     /// Declares a mutable array of zeros.
@@ -104,7 +103,7 @@ impl Module {
 
     /// Lets C see an array by its name.
     pub fn export_array(&mut self, array: GlobalId) {
-        if self.owns(array) {
+        if self.may_change(array) {
             self.globals[array].linkage = Linkage::Export;
         }
     }
@@ -129,6 +128,6 @@ impl Module {
         slots: Vec<ConstId>,
         elements: Elements,
     ) -> ObjectId {
-        self.objects.push(Object { name, class, slots, elements, place: self.here })
+        self.ir.objects.push(Object { name, class, slots, elements, place: self.here })
     }
 }
