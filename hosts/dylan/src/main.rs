@@ -28,6 +28,7 @@ fn main() -> ExitCode {
     match Arguments::parse().command {
         // SAFETY: the user asked for this program to run, and the process is its own now.
         Command::Compile(action) => unsafe { action.perform_in_process(mwdylan::compile) },
-        Command::Repl(repl) => repl.perform(),
+        // SAFETY: the user asks for each entry to run.
+        Command::Repl(repl) => unsafe { repl.perform() },
     }
 }

@@ -1,7 +1,7 @@
 //! `mwdylan repl`: reads entries, with line editing at a terminal, and has a session run them.
 
 use crate::{
-    session::{Session, is_unfinished},
+    session::{Extent, Session, extent},
     with_deep_stack,
 };
 use milkwood::{
@@ -36,13 +36,19 @@ struct Typed {
 
 impl Repl {
     /// Runs until the input ends.
-    pub fn perform(&self) -> ExitCode {
+    ///
+    /// # Safety
+    ///
+    /// The files and the input run in this process, and must be right in their use of primitives
+    /// and C functions.
+    pub unsafe fn perform(&self) -> ExitCode {
         command::watch_standard_output();
         let ((send_typed, typed), (send_taken, taken)) = (mpsc::channel(), mpsc::channel());
         // The prelude is compiled while the user types the first entry.
         let repl = self.clone();
-        let worker =
-            thread::spawn(move || with_deep_stack(move || repl.serve(&typed, &send_taken)));
+        // SAFETY: as the caller promises.
+        let serve = move || unsafe { repl.serve(&typed, &send_taken) };
+        let worker = thread::spawn(move || with_deep_stack(serve));
         // What the files print comes before the first prompt.
         let is_ready = self.files.is_empty() || taken.recv().is_ok();
         let outcome = if is_ready { prompt(send_typed, &taken) } else { Ok(()) };
@@ -56,22 +62,30 @@ impl Repl {
     }
 
     /// Answers each text with whether it was a whole entry, which has then run.
-    fn serve(&self, typed: &Receiver<Typed>, taken: &Sender<bool>) -> Result<(), Error> {
+    ///
+    /// # Safety
+    ///
+    /// As for [`Self::perform`].
+    unsafe fn serve(&self, typed: &Receiver<Typed>, taken: &Sender<bool>) -> Result<(), Error> {
         let sources = self.files.iter().map(|path| Source::read(path));
         let sources = sources.collect::<Result<Vec<_>, _>>()?;
+        let forms = typed_arena::Arena::new();
         let mut session = match self.level.as_deref() {
-            Some("0") => Session::new(Level::O0, Level::O0),
-            Some(_) => Session::new(Level::O2, Level::O2),
-            None => Session::new(Level::O0, Level::O2),
+            Some("0") => Session::new(&forms, Level::O0, Level::O0),
+            Some(_) => Session::new(&forms, Level::O2, Level::O2),
+            None => Session::new(&forms, Level::O0, Level::O2),
         }?;
         if !sources.is_empty() {
-            session.load(&sources).unwrap_or_else(|error| report_error(&error));
+            // SAFETY: as the caller promises.
+            unsafe { session.run(&sources, false) }.unwrap_or_else(|error| report_error(&error));
             _ = taken.send(true);
         }
         for Typed { text, is_last } in typed {
-            let is_whole = is_last || !is_unfinished(&text);
-            if is_whole {
-                session.evaluate(text).unwrap_or_else(|error| report_error(&error));
+            let extent = extent(&text);
+            let is_whole = is_last || extent != Extent::Unfinished;
+            if is_whole && extent != Extent::Nothing {
+                // SAFETY: as the caller promises.
+                unsafe { session.evaluate(text) }.unwrap_or_else(|error| report_error(&error));
             }
             _ = taken.send(is_whole);
         }

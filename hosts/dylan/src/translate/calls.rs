@@ -69,11 +69,7 @@ impl<'a> Translator<'a> {
             _ => self.variable(b, at, name),
         };
         go_to(b, at);
-        let call = |b: &mut Builder, function: Value| emit(b, function.into(), arguments, want);
-        match self.latest_definition(b, name) {
-            Some(latest) => b.guess(function, latest, call),
-            None => call(b, function),
-        }
+        emit(b, function.into(), arguments, want)
     }
 
     /// Calls the prelude's function `name`, at the current place.

@@ -2,6 +2,7 @@
 
 use super::{
     Phase, Translator, Want,
+    entries::guard,
     functions::Role,
     generics::Shape,
     globals::{Global, named_function},
@@ -104,7 +105,7 @@ impl<'a> Translator<'a> {
                 }
                 if is_guarded {
                     let object = b.class_type(Builtin::Object);
-                    let guard = t.guard(b, &variable.name, object);
+                    let guard = guard(b, &variable.name, object);
                     b.write(guard, ty.unwrap_or(object.into()));
                 }
             }

@@ -1,9 +1,9 @@
-//! Translating for the REPL, where each entry is a part of the module and may redefine any name.
+//! Translating for the REPL, where each entry may redefine any name.
 //!
-//! Functions, variables and constants live in variables, so compiled code sees a new definition.
-//! Beside each variable is a guard, with the type that an assignment must have now, or #f if the
-//! name has become a constant. Classes, other types and generic functions stay constants: to
-//! redefine one makes a new one.
+//! Functions, variables and constants are top-level variables, so compiled code sees a new
+//! definition. Beside each variable is a guard, with the type that an assignment must have now, or
+//! #f if the name has become a constant. Classes, other types and generic functions stay
+//! constants: to redefine one makes a new one.
 
 use super::{
     Once, Phase, Translator, Want, check, declare,
@@ -15,7 +15,6 @@ use indexmap::IndexSet;
 use milkwood::{
     Builder, Builtin, ConstId, Constant, Diagnostic, FuncId, Module, Signature, Value, VarId,
 };
-use rustc_hash::FxHashMap;
 use std::mem;
 
 /// The generic functions whose methods on numbers, vectors and strings are worth inlining.
@@ -39,25 +38,19 @@ const SEALED: &[&str] = &[
 
 #[derive(Clone, Default)]
 pub struct Entries {
-    /// The variable through which compiled code reaches each name.
-    cells: FxHashMap<Name, VarId>,
-    guards: FxHashMap<Name, VarId>,
-    /// The functions that the current entry defines.
-    functions: FxHashMap<Name, ConstId>,
     /// The names that the current entry defines, and those that it uses before their definition.
     defined: IndexSet<Name>,
     awaited: IndexSet<Name>,
     shows_results: bool,
 }
 
-/// What earlier entries have defined.
+/// What earlier entries have defined. A copy shares the large tables until it changes them.
 #[derive(Clone)]
-pub struct Environment(Translator<'static>);
+pub struct Environment<'a>(Translator<'a>);
 
-impl Environment {
-    /// Makes the prelude the first part of `m`.
-    pub fn new(m: &mut Module, prelude: &'static [Form]) -> Result<Self, Vec<Diagnostic>> {
-        m.begin_part("prelude");
+impl<'a> Environment<'a> {
+    /// Translates the prelude.
+    pub fn new(m: &mut Module, prelude: &'a [Form]) -> Result<Self, Vec<Diagnostic>> {
         let mut translator = Translator::new(m, prelude.len());
         (translator.entries, translator.needs_specialisers) = (Some(Entries::default()), true);
         translator.add_forms(m, prelude)?;
@@ -66,18 +59,15 @@ impl Environment {
         Ok(Self(translator))
     }
 
-    /// Adds a part that runs `forms`, and returns the names that they use but nothing defines yet.
+    /// Has an entry run `forms`, and returns the names that they use but nothing defines yet.
     pub fn add(
         &mut self,
         m: &mut Module,
-        part: &str,
-        forms: &'static [Form],
+        forms: &'a [Form],
         shows_results: bool,
     ) -> Result<IndexSet<Name>, Vec<Diagnostic>> {
         let t = &mut self.0;
-        m.begin_part(part);
         t.entries().shows_results = shows_results;
-        t.entries().functions.clear();
         t.add_forms(m, forms)?;
         if !t.startup.is_empty() {
             let entry = t.gather_startup(m);
@@ -113,19 +103,6 @@ impl<'a> Translator<'a> {
         self.is_interactive() && self.entries().defined.insert(name.clone())
     }
 
-    /// The variable for a function that later entries may redefine.
-    pub(super) fn function_cell(&mut self, m: &mut Module, name: &str, function: ConstId) -> VarId {
-        self.entries().functions.insert(name.into(), function);
-        self.cell(m, name, Some(function))
-    }
-
-    /// The function that `name` is likely to stand for when the code runs.
-    pub(super) fn latest_definition(&self, m: &Module, name: &str) -> Option<ConstId> {
-        let is_global = self.is_interactive() && self.scope.find(name).is_none();
-        let function = self.entries.as_ref().filter(|_| is_global)?.functions.get(name).copied();
-        function.or_else(|| self.own_generic(m, name))
-    }
-
     /// The generic function that the program calls `name`.
     fn own_generic(&self, m: &Module, name: &str) -> Option<ConstId> {
         let &Global::Constant(constant) = self.program.get(name)? else { return None };
@@ -134,24 +111,17 @@ impl<'a> Translator<'a> {
 
     /// The variable through which entries reach a generic function, in case its name comes to
     /// mean something else.
-    pub(super) fn generic_cell(&mut self, m: &mut Module, name: &str) -> Option<VarId> {
-        self.own_generic(m, name).filter(|_| self.is_interactive())?;
-        Some(self.cell(m, name, None))
+    pub(super) fn generic_variable(&mut self, m: &mut Module, name: &str) -> Option<VarId> {
+        let generic = self.own_generic(m, name).filter(|_| self.is_interactive())?;
+        let is_new = self.entries().defined.contains(name);
+        Some(if is_new { m.define_top_level(name, generic) } else { m.top_level(name) })
     }
 
     /// Leaves compiled code with the old generic function, which has the methods that it needs.
-    pub(super) fn retire_generic(&mut self, m: &Module, name: &str) {
+    pub(super) fn retire_generic(&self, m: &mut Module, name: &str) {
         if self.is_interactive() && self.own_generic(m, name).is_some() {
-            self.entries().cells.remove(name);
+            m.forget_top_level(name);
         }
-    }
-
-    /// The guard of a variable that later entries may redefine.
-    pub(super) fn guard(&mut self, m: &mut Module, name: &str, first: ConstId) -> VarId {
-        *self.entries().guards.entry(name.into()).or_insert_with(|| {
-            let unique = m.fresh_name(name);
-            m.variable(&unique, first)
-        })
     }
 
     /// The variable that an assignment to `name` writes, and its type.
@@ -164,9 +134,9 @@ impl<'a> Translator<'a> {
             Some(Global::Variable { id, ty, assignable: true, .. }) => Some((id, ty)),
             Some(_) => None,
             None => {
-                let cell = self.awaited(m, name)?;
-                self.guard(m, name, ConstId::UNBOUND);
-                Some((cell, None))
+                let variable = self.awaited(m, name)?;
+                guard(m, name, ConstId::UNBOUND);
+                Some((variable, None))
             }
         }
     }
@@ -179,8 +149,8 @@ impl<'a> Translator<'a> {
         new: Value,
         ty: Option<Once>,
     ) -> Value {
-        let guards = self.entries.as_ref().filter(|_| self.is_interactive()).map(|it| &it.guards);
-        let Some(&guard) = guards.and_then(|it| it.get(name)) else { return check(b, new, ty) };
+        let guard = self.is_interactive().then(|| b.find_top_level(&guard_name(name))).flatten();
+        let Some(guard) = guard else { return check(b, new, ty) };
         let likely = ty.and_then(Once::known).unwrap_or(b.class_type(Builtin::Object));
         let (ty, name) = (b.read(guard), b.symbol(name));
         let refuse = self.implied(b, "%refuse-assignment");
@@ -196,26 +166,6 @@ impl<'a> Translator<'a> {
         self.is_interactive() && is_earlier && !is_generic && self.program.contains_key(name)
     }
 
-    /// Whether entries reach `name` through a variable already.
-    pub(super) fn has_cell(&self, name: &str) -> bool {
-        self.entries.as_ref().is_some_and(|it| it.cells.contains_key(name))
-    }
-
-    /// The variable for a definition of `name`. In the REPL, each name has only one.
-    pub(super) fn cell(&mut self, m: &mut Module, name: &str, initial: Option<ConstId>) -> VarId {
-        let is_interactive = self.is_interactive();
-        if let Some(&cell) = is_interactive.then(|| self.entries().cells.get(name)).flatten() {
-            initial.inspect(|&value| m.redefine_variable(cell, value));
-            return cell;
-        }
-        let unique = m.fresh_name(name);
-        let cell = m.variable(&unique, initial.unwrap_or(ConstId::UNBOUND));
-        if is_interactive {
-            self.entries().cells.insert(name.into(), cell);
-        }
-        cell
-    }
-
     /// The variable of an undefined name, if a later entry could define it before this code runs.
     pub(super) fn awaited(&mut self, m: &mut Module, name: &str) -> Option<VarId> {
         let form = self.forms[self.form];
@@ -223,7 +173,7 @@ impl<'a> Translator<'a> {
             matches!(form, Form::Method(..) | Form::Class(_)) || named_function(form).is_some();
         (self.is_interactive() && runs_later && !name.starts_with('%')).then(|| {
             self.entries().awaited.insert(name.into());
-            self.cell(m, name, None)
+            m.top_level(name)
         })
     }
 
@@ -238,11 +188,11 @@ impl<'a> Translator<'a> {
                 Some(Global::CFunction(..)) => Some(ConstId::UNBOUND),
                 _ => None,
             };
-            let has_cell = self.own_generic(m, &name).is_some() || self.has_cell(&name);
-            if value.is_some() && has_cell {
-                self.cell(m, &name, value);
+            let is_used = self.own_generic(m, &name).is_some() || m.find_top_level(&name).is_some();
+            if let Some(value) = value.filter(|_| is_used) {
+                m.define_top_level(&name, value);
             }
-            if let Some(&guard) = self.entries().guards.get(&name) {
+            if let Some(guard) = m.find_top_level(&guard_name(&name)) {
                 m.redefine_variable(guard, ConstId::FALSE);
             }
         }
@@ -284,4 +234,15 @@ impl<'a> Translator<'a> {
             && types.peek().is_some()
             && types.all(is_basic)
     }
+}
+
+/// The guard of a variable that later entries may redefine.
+pub(super) fn guard(m: &mut Module, name: &str, first: ConstId) -> VarId {
+    let name = guard_name(name);
+    m.find_top_level(&name).unwrap_or_else(|| m.define_top_level(&name, first))
+}
+
+/// Errors show it as `name`.
+fn guard_name(name: &str) -> String {
+    format!("{name}#2")
 }

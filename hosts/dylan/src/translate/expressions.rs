@@ -112,7 +112,7 @@ impl<'a> Translator<'a> {
         }
         let message = match self.global(b, name) {
             Some(Global::Constant(constant)) => {
-                return self.generic_cell(b, name).map_or(constant.into(), |cell| b.read(cell));
+                return self.generic_variable(b, name).map_or(constant.into(), |it| b.read(it));
             }
             Some(Global::Variable { id, .. }) => {
                 go_to(b, at);

@@ -1,7 +1,7 @@
 //! What the top-level names stand for. The program's names hide the prelude's, but only from the
 //! program, and the prelude keeps those that start with `%` to itself.
 
-use super::{Once, Translator, declare, functions::Role, generics::Shape, go_to};
+use super::{Once, Translator, declare, entries::guard, functions::Role, generics::Shape, go_to};
 use crate::syntax::{Expression, Form, Function, Kind, Name, Position};
 use milkwood::{Builtin, ConstId, Constant, FuncId, Module, Problem, SlotId, VarId};
 use rustc_hash::FxHashMap;
@@ -150,7 +150,7 @@ impl<'a> Translator<'a> {
             self.functions.insert(self.form, id);
             self.note_results(Constant::Function(id), function.results.as_ref());
             if self.is_interactive() {
-                let id = self.function_cell(m, name, constant);
+                let id = m.define_top_level(name, constant);
                 return Global::Variable { id, ty: None, assignable: false, form: self.form };
             }
             self.shapes.insert(constant, Shape::of(&function.parameters));
@@ -181,11 +181,18 @@ impl<'a> Translator<'a> {
                 go_to(m, value.at);
                 if assignable && self.is_interactive() {
                     let likely = ty.and_then(Once::known).unwrap_or(m.class_type(Builtin::Object));
-                    self.guard(m, name, likely);
+                    guard(m, name, likely);
                 }
                 // The old value stays if the new one fails its check.
-                let waits = declared.is_some() && self.has_cell(name);
-                let id = self.cell(m, name, initial.filter(|_| !waits));
+                let waits = declared.is_some() && m.find_top_level(name).is_some();
+                let id = match initial {
+                    _ if !self.is_interactive() => {
+                        let unique = m.fresh_name(name);
+                        m.variable(&unique, initial.unwrap_or(ConstId::UNBOUND))
+                    }
+                    Some(value) if !waits => m.define_top_level(name, value),
+                    _ => m.top_level(name),
+                };
                 Global::Variable { id, ty, assignable, form: self.form }
             }
             _ => unreachable!("no other form leaves a name pending"),

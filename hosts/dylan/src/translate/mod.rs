@@ -17,6 +17,7 @@ mod loops;
 mod raw;
 mod results;
 mod scope;
+mod shared;
 mod slots;
 
 pub use entries::Environment;
@@ -28,6 +29,7 @@ use milkwood::{
     Type, Value, VarId,
 };
 use rustc_hash::FxHashMap;
+use shared::Shared;
 use std::mem;
 
 type Specialisers = Vec<Option<ConstId>>;
@@ -42,16 +44,16 @@ struct Translator<'a> {
     /// The index of the form that is being translated.
     form: usize,
     scope: scope::Scope,
-    prelude: FxHashMap<Name, globals::Global<'a>>,
-    program: FxHashMap<Name, globals::Global<'a>>,
+    prelude: Shared<FxHashMap<Name, globals::Global<'a>>>,
+    program: Shared<FxHashMap<Name, globals::Global<'a>>>,
     /// The functions that still need their bodies, by the index of their form.
     functions: FxHashMap<usize, FuncId>,
     /// How the prelude's functions and all generic functions are called.
-    shapes: FxHashMap<ConstId, generics::Shape>,
+    shapes: Shared<FxHashMap<ConstId, generics::Shape>>,
     /// By their specialisers, each with whether the prelude defined it.
     methods: IndexMap<(GenericId, Specialisers), (FuncId, bool)>,
     library: library::Library,
-    classes: classes::Classes,
+    classes: Shared<classes::Classes>,
     /// The values that `limited` has worked out for constants, by the index of their form.
     integers: FxHashMap<usize, i64>,
     /// How many constant expressions wait for the one that is being evaluated.
@@ -122,10 +124,10 @@ impl<'a> Translator<'a> {
             first_form: 0,
             form: 0,
             scope: Default::default(),
-            prelude: FxHashMap::default(),
-            program: FxHashMap::default(),
+            prelude: Shared::default(),
+            program: Shared::default(),
             functions: FxHashMap::default(),
-            shapes: FxHashMap::default(),
+            shapes: Shared::default(),
             methods: IndexMap::new(),
             library: Default::default(),
             classes: Default::default(),
