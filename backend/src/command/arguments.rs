@@ -115,12 +115,7 @@ fn level() -> impl TypedValueParser<Value = Level> {
 }
 
 fn size(text: &str) -> Result<u64, &'static str> {
-    let text = text.to_ascii_uppercase();
-    let unit = |(letter, shift)| Some((text.strip_suffix(letter)?, shift));
-    let units = [("K", 10), ("M", 20), ("G", 30)];
-    let (digits, shift) = units.into_iter().find_map(unit).unwrap_or((&text, 0));
-    let bytes = digits.parse::<u64>().ok().and_then(|count| count.checked_mul(1 << shift));
-    bytes.filter(|&bytes| bytes != 0).ok_or("expected a size such as 512K, 64M or 2G")
+    milkwood_runtime::parse_size(text).ok_or("expected a size such as 512K, 64M or 2G")
 }
 
 impl Common {
