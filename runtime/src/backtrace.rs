@@ -4,9 +4,11 @@
 
 use crate::abi::call_sites::{AT_CALL, FOR_CALLER, FUNCTION_START, HANDLING, PLACE_SHIFT};
 use crate::abi::{module, place};
-use crate::context::{Context, Module};
+use crate::context::Context;
 use crate::errors::{Outcome, Site};
-use crate::{object::Object, print::Printer, sys};
+use crate::module::Module;
+use crate::object::{Object, sort_distinct};
+use crate::{print::Printer, sys};
 use alloc::{vec, vec::Vec};
 use core::{iter, mem};
 
@@ -37,16 +39,16 @@ struct Walk {
 impl Site {
     /// Its own place, then those of the calls that it was inlined at.
     fn places<'a>(self) -> impl Iterator<Item = Place<'a>> {
-        let Self { module, place } = self;
-        let caller = move |it: &[u32; _]| module.place(it[place::CALLER as usize] as usize);
-        iter::successors(module.place(place), caller).map(move |fields| {
+        let module = self.module();
+        // SAFETY: a site's place is its module's, and so is the caller of any such place.
+        let fields_of = move |index| unsafe { module.place(index) };
+        let caller = move |it: &[u32; _]| fields_of(it[place::CALLER as usize] as usize);
+        iter::successors(fields_of(self.place()), caller).map(move |fields| {
             let field = |index: u32| fields[index as usize];
-            Place {
-                function: module.name(field(place::FUNCTION)),
-                file: module.name(field(place::FILE)),
-                line: field(place::LINE),
-                column: field(place::COLUMN),
-            }
+            // SAFETY: these two fields are offsets of names.
+            let [function, file] =
+                [place::FUNCTION, place::FILE].map(|it| unsafe { module.name(field(it)) });
+            Place { function, file, line: field(place::LINE), column: field(place::COLUMN) }
         })
     }
 
@@ -67,7 +69,7 @@ impl Site {
 impl Context {
     /// Prints the callers of the code that has failed at `site`.
     pub fn print_callers(&self, printer: &mut Printer, site: Site) {
-        let Walk { sites, is_cut_short, .. } = self.walk(site.module, Some(site));
+        let Walk { sites, is_cut_short, .. } = self.walk(site.module(), Some(site));
         let runs: Vec<_> = sites[1..].chunk_by(|a, b| a == b).collect();
         let skipped = SHOWN[0]..runs.len().saturating_sub(if is_cut_short { 0 } else { SHOWN[1] });
         for (index, run) in runs.iter().enumerate().filter(|(it, _)| !skipped.contains(it)) {
@@ -86,23 +88,28 @@ impl Context {
 
     /// A vector of at most `most` places: from the innermost call on, or from the innermost error
     /// that is being handled.
-    pub fn backtrace(&mut self, most: usize, of_error: bool) -> Outcome {
+    ///
+    /// # Safety
+    /// As for [`Self::build`].
+    pub unsafe fn backtrace(&mut self, most: usize, of_error: bool) -> Outcome {
         let error = self.errors_being_handled().next().filter(|_| of_error);
         let sites = match error {
             None if of_error => Vec::new(),
             None => self.walk(self.module, None).sites,
             Some(site) if most <= site.places().count() => vec![site],
-            Some(site) => match self.walk(site.module, None) {
+            Some(site) => match self.walk(site.module(), None) {
                 Walk { mut sites, error: Some(start), .. } => sites.split_off(start),
                 _ => vec![site],
             },
         };
-        self.build(|context| {
+        let make = |context: &mut Self| {
             let places = sites.iter().flat_map(|site| site.places()).take(most);
             let places =
                 places.map(|it| context.describe_place(it)).collect::<Outcome<Vec<_>>>()?;
             context.vector(&places)
-        })
+        };
+        // SAFETY: as the caller promises.
+        unsafe { self.build(make) }
     }
 
     fn describe_place(&mut self, Place { function, file, line, column }: Place) -> Outcome {
@@ -134,8 +141,9 @@ impl Context {
                 is_at_call = false;
             }
             is_at_call |= word & AT_CALL != 0;
-            let site = Site { module, place: (word >> PLACE_SHIFT) as usize };
-            if !mem::replace(&mut has_no_site, word & FOR_CALLER != 0) && site.place != 0 {
+            // SAFETY: the word is zero, or from that module's tables.
+            let site = unsafe { Site::new(module, (word >> PLACE_SHIFT) as usize) };
+            if !mem::replace(&mut has_no_site, word & FOR_CALLER != 0) && site.place() != 0 {
                 // The call that was refused is shown already, unless it was a tail call.
                 let is_shown = mem::take(&mut is_at_call) && walk.sites.last() == Some(&site);
                 walk.sites.extend((!is_shown).then_some(site));
@@ -154,8 +162,7 @@ struct Index {
 impl Index {
     fn new(modules: &[Module], addresses: &[usize]) -> Self {
         let mut addresses = addresses.to_vec();
-        addresses.sort_unstable();
-        addresses.dedup();
+        sort_distinct(&mut addresses);
         let mut nearest = vec![None; addresses.len()];
         for &module in modules {
             for (address, word) in entries(module) {

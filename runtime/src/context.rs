@@ -1,68 +1,18 @@
-//! The state that generated code passes around, and the module record that it starts from.
+//! The state that generated code passes around.
 
-use crate::abi::{Cause, MAX_ARGUMENTS, context, module, place};
+use crate::abi::{Cause, MAX_ARGUMENTS, context};
 use crate::entries::Entry;
 use crate::errors::{Fault, Note, Outcome};
 use crate::heap::{Heap, Reason, Roots, Window};
 use crate::object::{Object, WORD, items};
 use crate::stack::{self, Stack};
 use crate::{Failure, Settings, classes::Classes, mutator::Shared, shims};
-use crate::{parts::Parts, symbols::Symbols, sys};
+use crate::{module::Module, parts::Parts, symbols::Symbols, sys};
 use alloc::vec::Vec;
-use core::ffi::{CStr, c_char};
-use core::sync::atomic::AtomicPtr;
-use core::{hint, mem::offset_of, ptr::NonNull};
+use core::{hint, mem::offset_of, ptr::NonNull, slice};
 
-/// The address of a module record, which outlives every use.
-#[derive(Clone, Copy, PartialEq)]
-#[repr(transparent)]
-pub(crate) struct Module(pub *mut usize);
-
-impl Module {
-    /// Any word but the owner.
-    pub fn get(self, index: u32) -> usize {
-        // SAFETY: the record has the words that `abi::module` lists.
-        unsafe { self.0.add(index as usize).read() }
-    }
-
-    pub fn set(self, index: u32, word: usize) {
-        // SAFETY: as in `get`, and only the thread that owns the module writes to it.
-        unsafe { self.0.add(index as usize).write(word) }
-    }
-
-    pub fn owner<'a>(self) -> &'a AtomicPtr<Context> {
-        // SAFETY: as in `get`, and this word is only ever accessed atomically.
-        unsafe { AtomicPtr::from_ptr(self.0.add(module::OWNER as usize).cast()) }
-    }
-
-    pub fn has_objects(self) -> bool {
-        self.get(module::CLASSES) != 0
-    }
-
-    pub fn symbols<'a>(self) -> &'a [Object] {
-        // SAFETY: the record gives the table's address and length.
-        unsafe { items(self.get(module::SYMBOLS), self.get(module::SYMBOL_COUNT)) }
-    }
-
-    pub fn variables<'a>(self) -> &'a [*mut Object] {
-        // SAFETY: as in `symbols`.
-        unsafe { items(self.get(module::ROOTS), self.get(module::ROOT_COUNT)) }
-    }
-
-    pub fn place(self, index: usize) -> Option<[u32; place::FIELDS as usize]> {
-        let places = self.get(module::PLACES) as *const [u32; place::FIELDS as usize];
-        // SAFETY: generated code names only places of its own module.
-        (index != 0 && !places.is_null()).then(|| unsafe { places.add(index).read() })
-    }
-
-    pub fn name<'a>(self, offset: u32) -> &'a [u8] {
-        let name = (self.get(module::NAMES) + offset as usize) as *const c_char;
-        // SAFETY: a place's offsets lead to C strings.
-        unsafe { CStr::from_ptr(name) }.to_bytes()
-    }
-}
-
-/// Its start is laid out as `abi::context` says.
+/// Its start is laid out as `abi::context` says. The window is the heap's, and the classes describe
+/// every object. A service borrows it mutably, and never calls generated code while it does.
 #[repr(C)]
 pub(crate) struct Context {
     pub window: Window,
@@ -70,15 +20,16 @@ pub(crate) struct Context {
     pub wind: usize,
     pub class_records: usize,
     pub failure_cause: usize,
-    pub failure_value: Object,
-    pub failure_detail: Object,
+    pub failure_value: usize,
+    pub failure_detail: usize,
     pub in_error: usize,
-    pub mutator: *const Shared,
+    mutator: *const Shared,
     pub module: Module,
     pub stack: Stack,
     /// How many words of the buffer the running service keeps alive.
-    pub buffer_roots: usize,
-    pub buffer: [Object; MAX_ARGUMENTS],
+    buffer_roots: usize,
+    /// Stale, except for what a service is told about.
+    pub buffer: [usize; MAX_ARGUMENTS],
 
     pub heap: Heap,
     pub classes: Classes,
@@ -111,19 +62,24 @@ const _: () = {
 pub(crate) struct OwnedContext(sys::memory::Mapping);
 
 impl OwnedContext {
-    pub fn new(mutator: &Shared, module: Module, settings: Settings) -> Result<Self, Failure> {
+    /// # Safety
+    /// `mutator` keeps the result, and `module` does not run once that is dropped.
+    pub unsafe fn new(
+        mutator: &Shared,
+        module: Module,
+        settings: Settings,
+    ) -> Result<Self, Failure> {
         let mapping = sys::memory::Mapping::new(size_of::<Context>())
             .ok_or_else(|| Failure::plain("heap exhausted: no room for a context"))?;
         let context = mapping.start() as *mut Context;
-        let records = module.get(module::CLASSES);
-        let count = if records == 0 { 0 } else { module.get(module::CLASS_COUNT) };
+        let records = module.class_records();
         // SAFETY: the mapping is large enough, and zero suits the fields that are not written.
         unsafe {
-            (&raw mut (*context).class_records).write(records);
+            (&raw mut (*context).class_records).write(module.get(crate::abi::module::CLASSES));
             (&raw mut (*context).mutator).write(mutator);
             (&raw mut (*context).module).write(module);
             (&raw mut (*context).heap).write(Heap::new(settings));
-            (&raw mut (*context).classes).write(Classes::new(items(records, count)));
+            (&raw mut (*context).classes).write(Classes::new(records));
             (&raw mut (*context).symbols).write(Symbols::default());
             (&raw mut (*context).parts).write(Parts::default());
             (&raw mut (*context).entries).write(Vec::new());
@@ -145,9 +101,27 @@ impl Drop for OwnedContext {
 }
 
 impl Context {
-    pub fn mutator<'a>(&self) -> &'a Shared {
+    pub fn mutator(&self) -> &Shared {
         // SAFETY: the mutator owns this context.
         unsafe { &*self.mutator }
+    }
+
+    /// The owner of a context that another thread may be using.
+    ///
+    /// # Safety
+    /// The context has not been freed.
+    #[inline]
+    pub unsafe fn mutator_of(context: NonNull<Self>) -> *const Shared {
+        // SAFETY: as the caller promises, and this field never changes.
+        unsafe { (*context.as_ptr()).mutator }
+    }
+
+    /// # Safety
+    /// The first `count` words of the buffer are objects.
+    #[inline]
+    pub unsafe fn buffered(&self, count: usize) -> &[Object] {
+        // SAFETY: as the caller promises.
+        unsafe { slice::from_raw_parts(self.buffer[..count].as_ptr().cast(), count) }
     }
 
     /// Prepares for an outermost entry, whose frame is at `frame`. The bounds of a coroutine's
@@ -161,16 +135,21 @@ impl Context {
     /// Runs `make`, which may allocate. Collections come only before it, so it can keep objects
     /// anywhere. If it exhausts the heap it runs again, so it must allocate before it changes
     /// anything.
+    ///
+    /// # Safety
+    /// As for [`Self::collect`]. What `make` captures counts as being on the stack.
     #[inline]
-    pub fn build<T>(&mut self, make: impl Fn(&mut Self) -> Outcome<T>) -> Outcome<T> {
+    pub unsafe fn build<T>(&mut self, make: impl Fn(&mut Self) -> Outcome<T>) -> Outcome<T> {
         if self.heap.is_due() {
-            self.collect(Reason::Due);
+            // SAFETY: as the caller promises.
+            unsafe { self.collect(Reason::Due) };
         }
         let mut collected_all = false;
         loop {
             match make(self) {
                 Err(Fault { cause: Cause::HeapExhausted, .. }) if !collected_all => {
-                    collected_all = self.collect(Reason::NoRoom);
+                    // SAFETY: as the caller promises.
+                    collected_all = unsafe { self.collect(Reason::NoRoom) };
                 }
                 outcome => {
                     // What it captures must stay where the collector looks.
@@ -182,33 +161,47 @@ impl Context {
     }
 
     /// Like [`Self::build`], with the first `count` words of the buffer as roots.
-    pub fn build_from_buffer(
+    ///
+    /// # Safety
+    /// As for [`Self::build`].
+    pub unsafe fn build_from_buffer(
         &mut self,
         count: usize,
         make: impl Fn(&mut Self) -> Outcome,
     ) -> Outcome {
         self.buffer_roots = count;
-        let outcome = self.build(make);
+        // SAFETY: as the caller promises.
+        let outcome = unsafe { self.build(make) };
         self.buffer_roots = 0;
         outcome
     }
 
     /// Returns whether the collection was a full one.
+    ///
+    /// # Safety
+    /// Every object is filled in. Of those that exist now, only the ones that the stack, the
+    /// registers or the other roots reach are used afterwards.
     #[inline(never)]
-    pub fn collect(&mut self, reason: Reason) -> bool {
+    pub unsafe fn collect(&mut self, reason: Reason) -> bool {
         let mut full = false;
-        shims::with_saved_registers(&mut |stack| full = self.collect_above(stack, reason));
+        shims::with_saved_registers(&mut |stack| {
+            // SAFETY: as the caller promises, and the registers are stored above `stack`.
+            full = unsafe { self.collect_above(stack, reason) }
+        });
         stack::scrub();
         full
     }
 
-    fn collect_above(&mut self, stack: usize, reason: Reason) -> bool {
+    /// # Safety
+    /// As for [`Self::collect`], with all that is live in the stack above `stack`.
+    unsafe fn collect_above(&mut self, stack: usize, reason: Reason) -> bool {
         if !self.stack.contains(stack) {
             sys::fatal("cannot collect on a stack that is not the thread's own");
         }
         // SAFETY: the thread's stack is mapped from here to its top.
         let stack = unsafe { items(stack, (self.stack.top - stack) / WORD) };
-        let handles = self.mutator().roots.borrow();
+        // SAFETY: the mutator owns this context.
+        let handles = unsafe { &*self.mutator }.roots.borrow();
         let modules = self.parts.later.iter().chain([&self.module]);
         let variables = modules.flat_map(|module| module.variables());
         // SAFETY: a module's variables last as long as it does.
@@ -217,6 +210,7 @@ impl Context {
             ambiguous: [stack, &self.buffer[..self.buffer_roots]],
             exact: &mut variables.chain(handles.objects()),
         };
-        self.heap.collect(&mut self.window, self.classes.records(), roots, reason)
+        // SAFETY: these are all the roots, and the window and the classes are this heap's.
+        unsafe { self.heap.collect(&mut self.window, self.classes.records(), roots, reason) }
     }
 }

@@ -4,8 +4,9 @@
 //! keeps what it needs to forget an entry, and reads none of them.
 
 use crate::abi::{CALLER_TESTS_STACK, Cause, wind};
-use crate::context::{Context, Module};
+use crate::context::Context;
 use crate::errors::{Fault, Site};
+use crate::module::Module;
 use crate::object::{Object, WORD};
 use crate::{stack, thread::Thread};
 use core::iter;
@@ -27,16 +28,17 @@ pub(crate) unsafe extern "C" fn mw_enter(
     module: Module,
     place: usize,
 ) -> *mut Context {
-    let thread = Thread::current();
-    let mutator = thread.mutator();
-    let context = match mutator.context_for(module) {
-        Some(context) => context,
-        None => mutator.adopt(module).unwrap_or_else(|failure| thread.fail(failure)),
-    };
     let address = record as usize;
-    // SAFETY: only this thread uses the context, and the caller supplies the record.
+    // SAFETY: generated code calls this, so no service is running, and a failure may abandon its
+    // frames. Only this thread uses the context. The record and the place are the caller's.
     unsafe {
-        let context = &mut *context.as_ptr();
+        let thread = Thread::current();
+        let mutator = thread.mutator();
+        let pointer = match mutator.context_for(module) {
+            Some(context) => context,
+            None => mutator.adopt(module).unwrap_or_else(|failure| thread.fail(failure)),
+        };
+        let context = &mut *pointer.as_ptr();
         let end = address + wind::ENTRY_WORDS as usize * WORD;
         if (1..end).contains(&context.wind) {
             context.forget_entries_below(end);
@@ -51,10 +53,10 @@ pub(crate) unsafe extern "C" fn mw_enter(
         context.entries.push(Entry { record: address, outer, mark: thread.latest_mark() });
         if address < context.stack_limit && place != CALLER_TESTS_STACK as usize {
             let fault = Fault::of(Cause::StackExhausted, Object::FALSE);
-            context.unhandled(fault, Site { module, place });
+            context.unhandled(fault, Site::new(module, place));
         }
+        pointer.as_ptr()
     }
-    context.as_ptr()
 }
 
 impl Context {
@@ -100,14 +102,19 @@ impl Context {
     }
 
     /// Whether a wind record holds `exit`. It trusts none, since C may have jumped over them.
-    pub fn has_block(&self, exit: Object) -> bool {
+    ///
+    /// # Safety
+    /// Generated code is running. On a stack that is not the thread's, C has jumped over none.
+    pub unsafe fn has_block(&self, exit: Object) -> bool {
         let is_known = self.stack.contains(self.wind);
         let frames = if is_known { stack::pointer()..self.stack.top } else { 1..usize::MAX };
         let starts = frames.start..frames.end - wind::WORDS as usize * WORD;
         let is_readable = |record: &usize| record.is_multiple_of(WORD) && starts.contains(record);
-        let field = |record: usize, index: u32| Object(record).get(index as usize);
-        let outward = |&record: &usize| Some(field(record, wind::PREVIOUS).0).filter(is_readable);
+        // SAFETY: the record is the innermost, or lies among the running frames.
+        let field =
+            |record: usize, index: u32| unsafe { *(record as *const usize).add(index as usize) };
+        let outward = |&record: &usize| Some(field(record, wind::PREVIOUS)).filter(is_readable);
         let mut records = iter::successors(Some(self.wind), outward).take(frames.len() / WORD);
-        records.any(|record| field(record, wind::OBJECT) == exit)
+        records.any(|record| field(record, wind::OBJECT) == exit.word())
     }
 }

@@ -1,9 +1,10 @@
 //! Errors on their way to the host's error function, and those that it does not handle.
 
 use crate::abi::{Cause, Payload};
-use crate::context::{Context, Module};
+use crate::context::Context;
+use crate::module::Module;
 use crate::{classes, model::Builtin, object::Object, print::Printer, thread::Thread};
-use alloc::{format, string::String};
+use alloc::string::String;
 use core::fmt;
 
 /// An error that generated code did not handle.
@@ -17,7 +18,15 @@ pub struct Failure {
 
 impl Failure {
     pub(crate) fn plain(message: &str) -> Self {
-        Self { cause: Cause::Failure, message: format!("error: {message}") }
+        Self::of_parts(&[message])
+    }
+
+    /// Formatting a string would link the code that pads one into every program.
+    #[cold]
+    pub(crate) fn of_parts(parts: &[&str]) -> Self {
+        let mut message = String::from("error: ");
+        parts.iter().for_each(|part| message.push_str(part));
+        Self { cause: Cause::Failure, message }
     }
 }
 
@@ -67,8 +76,24 @@ impl Fault {
 /// A place in a module's source.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) struct Site {
-    pub module: Module,
-    pub place: usize,
+    module: Module,
+    place: usize,
+}
+
+impl Site {
+    /// # Safety
+    /// `place` is zero, or the index of one of the module's places.
+    pub unsafe fn new(module: Module, place: usize) -> Self {
+        Self { module, place }
+    }
+
+    pub fn module(self) -> Module {
+        self.module
+    }
+
+    pub fn place(self) -> usize {
+        self.place
+    }
 }
 
 /// How much of the room that is kept for an exhausted stack or heap may be used.
@@ -95,11 +120,14 @@ pub(crate) struct Note {
 }
 
 impl Context {
-    pub fn begin_error(&mut self, fault: Fault, site: Site) {
+    /// # Safety
+    /// As for [`Self::unhandled`].
+    pub unsafe fn begin_error(&mut self, fault: Fault, site: Site) {
         let Fault { cause, .. } = fault;
         let has_reserve = matches!(cause, Cause::StackExhausted | Cause::HeapExhausted);
         if has_reserve && self.reserve_for(cause) == Reserve::Open {
-            self.unhandled(fault, site);
+            // SAFETY: as the caller promises.
+            unsafe { self.unhandled(fault, site) };
         }
         if cause != Cause::Failure {
             let (wind, entries) = (self.wind, self.entries.len());
@@ -161,9 +189,12 @@ impl Context {
         self.notes.iter().rev().filter(|note| note.reserve == Reserve::Open).map(|note| note.site)
     }
 
-    pub fn unhandled(&mut self, fault: Fault, site: Site) -> ! {
+    /// # Safety
+    /// As for [`Thread::fail`].
+    pub unsafe fn unhandled(&mut self, fault: Fault, site: Site) -> ! {
         let failure = Failure { cause: fault.cause, message: self.describe(fault, site) };
-        Thread::current().fail(failure)
+        // SAFETY: as the caller promises.
+        unsafe { Thread::current().fail(failure) }
     }
 
     fn describe(&self, Fault { cause, value, detail }: Fault, site: Site) -> String {

@@ -1,44 +1,56 @@
 //! Making and changing objects. Nothing here collects: see [`Context::build`].
 
 use crate::abi::{Cause, class_flags, module};
+use crate::context::Context;
 use crate::errors::{Fault, Outcome};
 use crate::model::{Builtin, Layout, Representation, field, word};
 use crate::object::{NATIVE, Object, WORD};
-use crate::{classes, context::Context};
+use crate::views::{Class, Vector, View};
 use alloc::vec::Vec;
+use core::mem::MaybeUninit;
 
 const ELEMENTS: usize = field::ELEMENTS as usize;
 
 impl Context {
-    pub fn expect(&self, object: Object, class: Builtin) -> Outcome {
-        self.expect_that(object.is(class), object, class)
+    pub fn expect<V: View>(&self, object: Object) -> Outcome<V> {
+        V::of(object).ok_or_else(|| self.wrong_type(object, V::CLASS))
     }
 
-    pub fn expect_that(&self, holds: bool, object: Object, class: Builtin) -> Outcome {
-        if holds {
-            return Ok(object);
-        }
-        Err(Fault::new(Cause::WrongType, object, self.classes.object(class.id())))
+    pub fn wrong_type(&self, object: Object, class: Builtin) -> Fault {
+        Fault::new(Cause::WrongType, object, self.classes.object(class.id()))
     }
 
+    /// The address of room for an object.
+    ///
+    /// # Safety
+    /// An object of just that size is filled in there before the next collection.
     #[inline]
-    pub fn allocate(&mut self, bytes: usize) -> Outcome {
-        self.heap
-            .allocate(&mut self.window, self.classes.records(), bytes)
+    pub unsafe fn allocate(&mut self, bytes: usize) -> Outcome<usize> {
+        // SAFETY: as the caller promises, and the window and the classes are this heap's.
+        unsafe { self.heap.allocate(&mut self.window, self.classes.records(), bytes) }
             .ok_or(Fault::HEAP_EXHAUSTED)
     }
 
     /// An object of which only the header is written.
+    ///
+    /// # Safety
+    /// The flags and the size suit the class, and the caller fills in the rest at once.
     #[inline]
-    fn begin(&mut self, class: u32, flags: u8, words: usize) -> Outcome {
-        let object = self.allocate(words * WORD)?;
-        object.put(0, Object(NATIVE.header(class, flags) as usize));
-        Ok(object)
+    unsafe fn begin(&mut self, class: u32, flags: u8, words: usize) -> Outcome {
+        // SAFETY: as the caller promises.
+        unsafe {
+            let object = Object::from_word(self.allocate(words * WORD)?);
+            object.put_word(0, NATIVE.header(class, flags) as usize);
+            Ok(object)
+        }
     }
 
     /// An object with its header and length, and how many words its elements take.
+    ///
+    /// # Safety
+    /// As for [`Self::begin`].
     #[inline]
-    fn begin_repeated(
+    unsafe fn begin_repeated(
         &mut self,
         class: u32,
         fixed_words: usize,
@@ -49,108 +61,161 @@ impl Context {
             return Err(invalid_size(length));
         }
         let words = Layout::element_words(NATIVE, element, length as u64) as usize;
-        let object = self.begin(class, 0, fixed_words + words)?;
-        object.put(fixed_words - 1, Object::count(length));
-        Ok((object, words))
+        // SAFETY: as the caller promises, and the length is the last fixed word.
+        unsafe {
+            let object = self.begin(class, 0, fixed_words + words)?;
+            object.put(fixed_words - 1, Object::count(length));
+            Ok((object, words))
+        }
     }
 
     /// An instance of a built-in class that has no repeated slot.
-    pub fn record(&mut self, class: Builtin, fields: &[Object]) -> Outcome {
+    ///
+    /// # Safety
+    /// The words are what the class expects in its fields.
+    pub unsafe fn record(&mut self, class: Builtin, fields: &[usize]) -> Outcome {
         debug_assert_eq!(fields.len(), class.fields().len());
         let flags = if class.parent() == Some(Builtin::Function) { word::CALLABLE } else { 0 };
-        let object = self.begin(class.id(), flags, 1 + fields.len())?;
-        object.put_all(1, fields);
-        Ok(object)
+        // SAFETY: as the caller promises.
+        unsafe {
+            self.begin(class.id(), flags, 1 + fields.len()).inspect(|it| it.put_all(1, fields))
+        }
     }
 
     /// A copy of a closure, with `flags`.
-    pub fn copy_closure(&mut self, closure: Object, flags: u8) -> Outcome {
-        let words = self.classes.record(closure.class()).words_of(closure);
-        let copy = self.begin(closure.class(), flags, words)?;
-        copy.put_all(1, closure.words(1, words - 1));
-        Ok(copy)
+    ///
+    /// # Safety
+    /// It is a closure, and the flags suit one.
+    pub unsafe fn copy_closure(&mut self, closure: Object, flags: u8) -> Outcome {
+        // SAFETY: the copy has the same class and size.
+        unsafe {
+            let words = self.classes.record(closure.class()).words_of(closure);
+            let copy = self.begin(closure.class(), flags, words)?;
+            copy.put_all(1, closure.slice::<MaybeUninit<usize>>(1, words - 1));
+            Ok(copy)
+        }
     }
 
+    /// # Safety
+    /// The caller fills in the elements at once.
     #[inline]
-    fn begin_vector(&mut self, length: usize) -> Outcome {
+    unsafe fn begin_vector(&mut self, length: usize) -> Outcome {
         let empty = self.module.get(module::EMPTY_VECTOR);
-        if length == 0 && empty != 0 {
-            return Ok(Object(empty));
+        // SAFETY: as the caller promises, and the empty vector is a constant.
+        unsafe {
+            if length == 0 && empty != 0 {
+                return Ok(Object::from_word(empty));
+            }
+            Ok(self
+                .begin_repeated(Builtin::Vector.id(), ELEMENTS, Representation::Object, length)?
+                .0)
         }
-        Ok(self.begin_repeated(Builtin::Vector.id(), ELEMENTS, Representation::Object, length)?.0)
     }
 
     pub fn vector(&mut self, elements: &[Object]) -> Outcome {
-        let vector = self.begin_vector(elements.len())?;
-        vector.put_all(ELEMENTS, elements);
-        Ok(vector)
+        // SAFETY: these are its elements.
+        unsafe { self.begin_vector(elements.len()).inspect(|it| it.put_all(ELEMENTS, elements)) }
     }
 
-    pub fn filled_vector(&mut self, length: usize, fill: Object) -> Outcome {
-        let vector = self.begin_vector(length)?;
-        vector.fill(ELEMENTS, length, fill);
-        Ok(vector)
+    pub fn filled_vector(&mut self, length: usize, fill: Object) -> Outcome<Vector> {
+        // SAFETY: every element is filled.
+        unsafe {
+            let vector = self.begin_vector(length)?;
+            vector.fill(ELEMENTS, length, fill.word());
+            Ok(Vector::unchecked(vector))
+        }
     }
 
-    pub fn vector_from_buffer(&mut self, start: usize, end: usize) -> Outcome {
-        let start = start.min(end);
-        let vector = self.begin_vector(end - start)?;
-        vector.put_all(ELEMENTS, &self.buffer[start..end]);
-        Ok(vector)
+    /// # Safety
+    /// The buffer has objects from `start` to `end`.
+    pub unsafe fn vector_from_buffer(&mut self, start: usize, end: usize) -> Outcome {
+        let words = start.min(end)..end;
+        // SAFETY: as the caller promises.
+        unsafe {
+            self.begin_vector(words.len()).inspect(|it| it.put_all(ELEMENTS, &self.buffer[words]))
+        }
     }
 
     pub fn string(&mut self, bytes: &[u8]) -> Outcome {
-        let (string, words) =
-            self.begin_repeated(Builtin::String.id(), ELEMENTS, Representation::U8, bytes.len())?;
-        string.put(ELEMENTS + words - 1, Object(0));
-        string.put_all(ELEMENTS, bytes);
-        Ok(string)
+        // SAFETY: the bytes and the zeros after them fill it.
+        unsafe {
+            let (string, words) = self.begin_repeated(
+                Builtin::String.id(),
+                ELEMENTS,
+                Representation::U8,
+                bytes.len(),
+            )?;
+            string.put_word(ELEMENTS + words - 1, 0);
+            string.put_all(ELEMENTS, bytes);
+            Ok(string)
+        }
     }
 
-    /// The address of the zeroed elements of a new string or traced block.
-    pub fn raw_block(&mut self, class: Builtin, length: usize) -> Outcome<usize> {
+    /// # Safety
+    /// The class has only a repeated slot, which is raw.
+    unsafe fn zeroed(&mut self, class: Builtin, length: usize) -> Outcome {
         let element = class.repeated().expect("a block has elements");
-        let (block, words) = self.begin_repeated(class.id(), ELEMENTS, element, length)?;
-        block.fill(ELEMENTS, words, Object(0));
-        if class == Builtin::TracedBlock {
-            self.heap.add_traced(block);
+        // SAFETY: as the caller promises.
+        unsafe {
+            let (block, words) = self.begin_repeated(class.id(), ELEMENTS, element, length)?;
+            block.fill(ELEMENTS, words, 0);
+            Ok(block)
         }
-        Ok(block.address_of(ELEMENTS))
+    }
+
+    /// The address of that many zeroed bytes.
+    pub fn untraced_block(&mut self, bytes: usize) -> Outcome<usize> {
+        // SAFETY: a string is only bytes.
+        Ok(unsafe { self.zeroed(Builtin::String, bytes) }?.address_of(ELEMENTS))
+    }
+
+    /// The address of that many zeroed words, which the collector reads.
+    pub fn traced_block(&mut self, words: usize) -> Outcome<usize> {
+        // SAFETY: a traced block is only raw words.
+        let block = unsafe {
+            self.zeroed(Builtin::TracedBlock, words).inspect(|&it| self.heap.add_traced(it))
+        };
+        Ok(block?.address_of(ELEMENTS))
     }
 
     pub fn weak(&mut self, target: Object) -> Outcome {
-        let weak = self.record(Builtin::Weak, &[target])?;
-        self.heap.add_weak(weak);
-        Ok(weak)
+        // SAFETY: that is its field, and the collector is told of it.
+        unsafe {
+            self.record(Builtin::Weak, &[target.word()]).inspect(|&it| self.heap.add_weak(it))
+        }
     }
 
     pub fn ephemeron(&mut self, key: Object, value: Object) -> Outcome {
-        let ephemeron = self.record(Builtin::Ephemeron, &[key, value])?;
-        self.heap.add_ephemeron(ephemeron);
-        Ok(ephemeron)
+        let fields = [key.word(), value.word()];
+        // SAFETY: those are its fields, and the collector is told of it.
+        unsafe {
+            self.record(Builtin::Ephemeron, &fields).inspect(|&it| self.heap.add_ephemeron(it))
+        }
     }
 
     pub fn instance(&mut self, class: Object, length: usize) -> Outcome {
-        let id = classes::id_of(self.expect(class, Builtin::Class)?);
-        let record = *self.classes.record(id);
-        let is_abstract = classes::has_flag(class, class_flags::ABSTRACT);
-        if is_abstract || record.fixed_words == 0 || (id as usize) < Builtin::ALL.len() {
+        let view = self.expect::<Class>(class)?;
+        let (id, record) = (view.id(), *self.classes.record(view.id()));
+        let fixed = record.fixed_words();
+        if view.has(class_flags::ABSTRACT) || fixed == 0 || (id as usize) < Builtin::ALL.len() {
             return Err(Fault::of(Cause::InvalidClass, class));
         }
-        let fixed = record.fixed_words;
-        let object = match record.element() {
-            Some(element) => {
-                let (object, words) = self.begin_repeated(id, fixed, element, length)?;
-                let is_object = element == Representation::Object;
-                object.fill(fixed, words, if is_object { Object::UNBOUND } else { Object(0) });
-                object
-            }
-            None if length == 0 => self.begin(id, 0, fixed)?,
-            None => return Err(invalid_size(length)),
-        };
-        object.fill(1, fixed - 1 - usize::from(record.repeated != 0), Object(0));
-        record.object_words().for_each(|word| object.put(word, Object::UNBOUND));
-        Ok(object)
+        // SAFETY: the record describes the class, and every word is filled.
+        unsafe {
+            let object = match record.element() {
+                Some(element) => {
+                    let (object, words) = self.begin_repeated(id, fixed, element, length)?;
+                    let is_object = element == Representation::Object;
+                    object.fill(fixed, words, if is_object { Object::UNBOUND.word() } else { 0 });
+                    object
+                }
+                None if length == 0 => self.begin(id, 0, fixed)?,
+                None => return Err(invalid_size(length)),
+            };
+            object.fill(1, fixed - 1 - usize::from(record.is_repeated()), 0);
+            record.object_words().for_each(|word| object.put(word, Object::UNBOUND));
+            Ok(object)
+        }
     }
 
     pub fn arguments(&mut self) -> Outcome {
@@ -161,16 +226,25 @@ impl Context {
     }
 
     /// Stores through the write barrier.
-    pub fn store(&mut self, object: Object, index: usize, value: Object) {
-        object.put(index, value);
-        if object.has_flag(word::WATCHED) {
-            self.heap.remember_word(object, object.address_of(index), value);
+    ///
+    /// # Safety
+    /// The object has this slot, which no slice borrows, and `value` is what its class expects.
+    pub unsafe fn store(&mut self, object: Object, index: usize, value: Object) {
+        // SAFETY: as the caller promises.
+        unsafe {
+            object.put(index, value);
+            if object.has_flag(word::WATCHED) {
+                self.heap.remember_word(object, object.address_of(index), value);
+            }
         }
     }
 
-    pub fn store_element(&mut self, vector: Object, index: usize, value: Object) {
-        debug_assert!(index < vector.length());
-        self.store(vector, ELEMENTS + index, value);
+    /// # Safety
+    /// No slice borrows the element, and `value` is what the vector's holder expects there.
+    pub unsafe fn store_element(&mut self, vector: Vector, index: usize, value: Object) {
+        assert!(index < vector.len());
+        // SAFETY: as the caller promises.
+        unsafe { self.store(vector.object(), ELEMENTS + index, value) }
     }
 }
 

@@ -21,6 +21,7 @@ mod errors;
 mod heap;
 mod instances;
 mod marks;
+mod module;
 mod mutator;
 mod object;
 mod parts;
@@ -37,6 +38,7 @@ mod sys;
 mod thread;
 mod thread_list;
 mod types;
+mod views;
 
 pub use errors::Failure;
 pub use heap::Statistics;

@@ -1,7 +1,8 @@
 //! The owner of contexts: one per thread in a linked program, and one per JIT.
 
 use crate::abi::module;
-use crate::context::{Context, Module, OwnedContext};
+use crate::context::{Context, OwnedContext};
+use crate::module::Module;
 use crate::roots::{Root, RootTable};
 use crate::sys::{self, stack::MappedStack};
 use crate::{Failure, Settings, Statistics, object::Object, stack, thread::Thread};
@@ -17,7 +18,8 @@ use core::sync::atomic::Ordering;
 /// not run again.
 pub struct Mutator(Box<Shared>);
 
-// SAFETY: nothing in it refers to a thread except during `run`, which borrows it.
+// SAFETY: it refers to a thread, and shares its stack's `Rc`, only during `run`. That borrows it,
+// as each `Root` does, and neither it nor a `Root` is `Sync`.
 unsafe impl Send for Mutator {}
 
 impl Mutator {
@@ -38,12 +40,15 @@ impl Mutator {
     ///
     /// # Safety
     /// Such an error abandons every frame inside `call`, running neither destructors nor
-    /// cleanups, and that must be sound. A panic in `call` aborts.
+    /// cleanups, and that must be sound. No module that `call` enters belongs to a mutator that has
+    /// been dropped, and each stays loaded for as long as this one is run. A panic in `call` aborts.
     pub unsafe fn run<R>(&self, call: impl FnOnce() -> R) -> Result<R, Failure> {
         let (mut call, mut result) = (Some(call), None);
         let mut body = || result = call.take().map(|call| call());
-        let (thread, mut failure) = (Thread::current(), None);
-        let mut catch = || failure = thread.catch(&self.0, &mut body);
+        // SAFETY: the thread outlives this call.
+        let (thread, mut failure) = (unsafe { Thread::current() }, None);
+        // SAFETY: as the caller promises, and no service calls out to Rust.
+        let mut catch = || failure = unsafe { thread.catch(&self.0, &mut body) };
         let stack = self.0.stack.borrow().clone();
         match stack.filter(|_| !thread.is_catching()) {
             // SAFETY: no other call of `run` is under way on this thread, which alone has `self`.
@@ -78,7 +83,8 @@ impl Mutator {
     /// # Safety
     /// `object` is the word of an object that is still alive.
     pub unsafe fn root(&self, object: usize) -> Root<'_> {
-        let slot = self.0.roots.borrow_mut().add(Object(object));
+        // SAFETY: as the caller promises.
+        let slot = self.0.roots.borrow_mut().add(unsafe { Object::from_word(object) });
         // SAFETY: the slot is new.
         unsafe { Root::from_raw(self, slot.cast()) }
     }
@@ -120,33 +126,47 @@ impl Shared {
     }
 
     /// The context that `module` has been using, unless that is another mutator's.
+    ///
+    /// # Safety
+    /// The mutator that the module belongs to, if any, has not been dropped.
     #[inline]
-    pub fn context_for(&self, module: Module) -> Option<NonNull<Context>> {
+    pub unsafe fn context_for(&self, module: Module) -> Option<NonNull<Context>> {
         if !module.has_objects() {
             return self.plain.get();
         }
         let context = NonNull::new(module.owner().load(Ordering::Acquire))?;
-        // SAFETY: a module's context is never freed before it, and this field never changes.
-        ptr::eq(unsafe { (*context.as_ptr()).mutator }, self).then_some(context)
+        // SAFETY: as the caller promises.
+        ptr::eq(unsafe { Context::mutator_of(context) }, self).then_some(context)
     }
 
     /// Finds or makes the context for a module's first entry.
+    ///
+    /// # Safety
+    /// As for [`Self::context_for`], which found none. No service is running.
     #[cold]
-    pub fn adopt(&self, module: Module) -> Result<NonNull<Context>, Failure> {
+    pub unsafe fn adopt(&self, module: Module) -> Result<NonNull<Context>, Failure> {
         let first = module.first();
-        let mut context = self.context_for(first).map_or_else(|| self.new_context(first), Ok)?;
-        if first.0 != module.0 {
-            // SAFETY: the context is this thread's, and no service is running.
-            unsafe { context.as_mut() }.join(module)?;
-        }
-        if module.has_objects() {
-            module.set(module::IS_DUE, 1);
-        }
+        // SAFETY: as the caller promises. The context is this thread's, and so are its modules.
+        let context = unsafe {
+            let mut context =
+                self.context_for(first).map_or_else(|| self.new_context(first), Ok)?;
+            if first != module {
+                context.as_mut().join(module)?;
+            }
+            if module.has_objects() {
+                module.set(module::IS_DUE, 1);
+            }
+            context
+        };
         Ok(context)
     }
 
-    fn new_context(&self, module: Module) -> Result<NonNull<Context>, Failure> {
-        let owned = OwnedContext::new(self, module, self.settings.clone()?)?;
+    /// # Safety
+    /// As for [`Self::adopt`].
+    unsafe fn new_context(&self, module: Module) -> Result<NonNull<Context>, Failure> {
+        let settings = self.settings.clone()?;
+        // SAFETY: it is kept below, and a module does not run once its mutator is dropped.
+        let owned = unsafe { OwnedContext::new(self, module, settings) }?;
         let mut context = owned.pointer();
         if module.has_objects() {
             let (none, owner) = (ptr::null_mut(), module.owner());
@@ -157,9 +177,9 @@ impl Shared {
                 })?;
             // Another library's heap would stay behind in this runtime each time it was unloaded.
             #[cfg(milkwood_standalone)]
-            sys::loader::keep_loaded(module.0 as usize);
+            sys::loader::keep_loaded(module.address());
             // SAFETY: nothing else uses the context yet.
-            unsafe { context.as_mut() }.begin_with_own_module();
+            unsafe { context.as_mut().begin_with_own_module() };
         } else {
             self.plain.set(Some(context));
         }
@@ -172,15 +192,13 @@ impl Shared {
             || self.roots.borrow().objects().next().is_some()
     }
 
-    fn for_each_context(&self, mut visit: impl FnMut(&mut Context)) {
+    /// # Safety
+    /// No service is running.
+    pub unsafe fn forget_entries_since(&self, mark: u64) {
         for context in self.contexts.borrow().iter() {
-            // SAFETY: no service is running, or the one that is will never resume.
-            visit(unsafe { context.pointer().as_mut() });
+            // SAFETY: so nothing else borrows the context.
+            unsafe { context.pointer().as_mut() }.forget_entries_since(mark);
         }
-    }
-
-    pub fn forget_entries_since(&self, mark: u64) {
-        self.for_each_context(|context| context.forget_entries_since(mark));
     }
 
     pub fn arguments(&self) -> Vec<Box<[u8]>> {
@@ -189,7 +207,12 @@ impl Shared {
 
     fn statistics(&self) -> Statistics {
         let mut total = Statistics::default();
-        self.for_each_context(|context| total.add(&context.heap.statistics(&context.window)));
+        for context in self.contexts.borrow().iter() {
+            // SAFETY: only a service borrows a context mutably. None asks for this, and none that
+            // ends the process resumes.
+            let context = unsafe { context.pointer().as_ref() };
+            total.add(&context.heap.statistics(&context.window));
+        }
         total
     }
 

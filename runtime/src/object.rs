@@ -1,9 +1,24 @@
 //! Objects of the running program, at its own word size.
 //!
-//! Every access to an object's memory is here. The accessors trust their callers as generated code
-//! does: an [`Object`] is a live object word, and its class is tested before its fields are read.
+//! # The invariant
+//!
+//! An [`Object`] is an immediate, or the address of an object of the running context that is alive
+//! and laid out as its class says. That makes its safe methods sound, and those of the
+//! [views](crate::views). A slice of an object's contents counts as that object.
+//!
+//! Only these can break the invariant, so each is unsafe:
+//!
+//! - Making one from a word. Generated code and C do so when they call the runtime, and none is
+//!   used after that call unless it is stored where the collector looks.
+//! - Storing into an object, or allocating one without filling it.
+//! - Collecting. Objects never move, so one that the roots reach stays valid; the caller uses no
+//!   other afterwards. Allocation never collects, so safe code may hold objects anywhere.
+//!
+//! The collector and the relocation of a module suspend the invariant while they work. Raw words,
+//! and words that may be stale, are `usize`.
 
 use crate::model::{Builtin, WordSize, field, word};
+use alloc::vec::Vec;
 use core::{ptr, slice};
 
 /// Bytes in a word.
@@ -12,10 +27,10 @@ pub(crate) const NATIVE: WordSize = WordSize::NATIVE;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[repr(transparent)]
-pub(crate) struct Object(pub usize);
+pub(crate) struct Object(usize);
 
 /// Equal exactly for objects that a singleton type does not tell apart.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Identity {
     /// The class of a boxed number, or zero.
     boxed: u32,
@@ -44,6 +59,16 @@ impl Object {
     pub const FALSE: Self = Self(word::FALSE as usize);
     pub const TRUE: Self = Self(word::TRUE as usize);
     pub const UNBOUND: Self = Self(word::UNBOUND as usize);
+
+    /// # Safety
+    /// The word keeps the module's invariant for as long as the result is used.
+    pub const unsafe fn from_word(word: usize) -> Self {
+        Self(word)
+    }
+
+    pub const fn word(self) -> usize {
+        self.0
+    }
 
     pub const fn boolean(truth: bool) -> Self {
         if truth { Self::TRUE } else { Self::FALSE }
@@ -78,7 +103,8 @@ impl Object {
     /// The id of its class, hidden or not.
     pub fn class(self) -> u32 {
         if self.is_pointer() {
-            return self.header_class();
+            // SAFETY: it is not immediate.
+            return unsafe { self.header_class() };
         }
         match self.0 as u64 & word::TAG_MASK {
             word::INTEGER_TAG => Builtin::Integer.id(),
@@ -86,10 +112,6 @@ impl Object {
             word::UNICODE_CHARACTER_TAG => Builtin::UnicodeCharacter.id(),
             _ => Builtin::DoubleFloat.id(),
         }
-    }
-
-    pub fn header_class(self) -> u32 {
-        (self.get(0).0 >> NATIVE.class_shift()) as u32
     }
 
     pub fn is(self, class: Builtin) -> bool {
@@ -101,106 +123,162 @@ impl Object {
     }
 
     pub fn is_function(self) -> bool {
-        self.is_pointer() && self.has_flag(word::CALLABLE)
-    }
-
-    pub fn has_flag(self, flag: u8) -> bool {
-        self.get(0).0 & usize::from(flag) != 0
-    }
-
-    pub fn set_flag(self, flag: u8, on: bool) {
-        let others = self.get(0).0 & !usize::from(flag);
-        self.put(0, Self(others | if on { usize::from(flag) } else { 0 }));
+        // SAFETY: it is not immediate.
+        self.is_pointer() && unsafe { self.has_flag(word::CALLABLE) }
     }
 
     pub fn address_of(self, index: usize) -> usize {
         self.0 + index * WORD
     }
 
-    pub fn get(self, index: usize) -> Self {
-        // SAFETY: the object has this word; see the module's comment.
-        unsafe { *(self.address_of(index) as *const Self) }
+    pub fn as_single(self) -> Option<f32> {
+        // SAFETY: a boxed single has these bytes.
+        self.is(Builtin::SingleFloat).then(|| unsafe { self.contents() })
     }
 
-    /// Stores without the write barrier, so it suits only new objects and raw words.
-    pub fn put(self, index: usize, value: Self) {
-        // SAFETY: as in `get`.
-        unsafe { *(self.address_of(index) as *mut Self) = value }
+    pub fn as_double(self) -> Option<f64> {
+        self.is(Builtin::DoubleFloat).then(|| match self.is_pointer() {
+            // SAFETY: a boxed double has these bytes.
+            true => unsafe { self.contents() },
+            false => f64::from_bits(word::untag_double(self.0 as u64)),
+        })
     }
 
-    /// `count` words from word `start`, valid until the next store or collection.
-    pub fn words<'a>(self, start: usize, count: usize) -> &'a [Self] {
-        // SAFETY: as in `get`.
-        unsafe { slice::from_raw_parts(self.address_of(start) as *const Self, count) }
-    }
-
-    /// Like [`Self::put`], for `count` words.
-    pub fn fill(self, start: usize, count: usize, value: Self) {
-        // SAFETY: as in `get`.
-        unsafe { slice::from_raw_parts_mut(self.address_of(start) as *mut Self, count) }.fill(value)
-    }
-
-    /// Like [`Self::put`], for items from elsewhere.
-    pub fn put_all<T: Copy>(self, start: usize, items: &[T]) {
-        let to = self.address_of(start) as *mut T;
-        // SAFETY: as in `get`; a new object overlaps nothing.
-        unsafe { ptr::copy_nonoverlapping(items.as_ptr(), to, items.len()) }
-    }
-
-    /// The length of a vector or string.
-    pub fn length(self) -> usize {
-        self.get(field::LENGTH as usize).untagged() as usize
-    }
-
-    pub fn element(self, index: usize) -> Self {
-        debug_assert!(index < self.length());
-        self.get(field::ELEMENTS as usize + index)
-    }
-
-    pub fn elements<'a>(self) -> &'a [Self] {
-        self.words(field::ELEMENTS as usize, self.length())
-    }
-
-    pub fn bytes<'a>(self) -> &'a [u8] {
-        // SAFETY: a string has that many bytes.
-        unsafe { items(self.address_of(field::ELEMENTS as usize), self.length()) }
-    }
-
-    /// The contents of a box, the name of a symbol, or the first field of a type.
-    pub fn first(self) -> Self {
-        self.get(field::FIRST as usize)
-    }
-
-    pub fn as_single(self) -> f32 {
-        // Every target is little-endian, and the rest of the word is not initialised.
-        f32::from_bits(self.first().0 as u32)
-    }
-
-    pub fn as_double(self) -> f64 {
-        if !self.is_pointer() {
-            return f64::from_bits(word::untag_double(self.0 as u64));
-        }
-        // SAFETY: a boxed double has these bytes.
-        unsafe { (self.address_of(field::FIRST as usize) as *const f64).read_unaligned() }
-    }
-
-    /// Whether an object that is not immediate is a number. Its box is not its identity, so a
-    /// program may still have the number when nothing reaches the box.
+    /// Whether it is a number in a box. The box is not its identity, so a program may still have
+    /// the number when nothing reaches the box.
     pub fn is_boxed_number(self) -> bool {
         self.identity().boxed != 0
     }
 
     pub fn identity(self) -> Identity {
-        let boxed = |words| Identity { boxed: self.header_class(), words };
-        match self.is_pointer().then(|| self.builtin()).flatten() {
-            Some(Builtin::SingleFloat) => boxed([self.first().0 as u32 as usize, 0]),
-            Some(Builtin::DoubleFloat) if WORD == 8 => boxed([self.first().0, 0]),
-            Some(Builtin::MachineWord) => boxed([self.first().0, 0]),
-            Some(Builtin::DoubleFloat | Builtin::DoubleInteger) => {
-                boxed([self.first().0, self.get(field::FIRST as usize + 1).0])
+        // SAFETY: each of these classes has the bytes that are read.
+        let words = unsafe {
+            match self.is_pointer().then(|| self.builtin()).flatten() {
+                Some(Builtin::SingleFloat) => [self.contents::<u32>() as usize, 0],
+                Some(Builtin::DoubleFloat) if WORD == 8 => [self.contents(), 0],
+                Some(Builtin::MachineWord) => [self.contents(), 0],
+                Some(Builtin::DoubleFloat | Builtin::DoubleInteger) => self.contents(),
+                _ => return Identity { boxed: 0, words: [self.0, 0] },
             }
-            _ => Identity { boxed: 0, words: [self.0, 0] },
-        }
+        };
+        Identity { boxed: self.class(), words }
+    }
+}
+
+/// Unchecked access to an object's memory. No store here has a write barrier.
+impl Object {
+    /// # Safety
+    /// It is not immediate, and has this word.
+    pub unsafe fn get_word(self, index: usize) -> usize {
+        // SAFETY: as the caller promises.
+        unsafe { *(self.address_of(index) as *const usize) }
+    }
+
+    /// # Safety
+    /// It has this word, which no slice borrows, and `word` is what its class expects there.
+    pub unsafe fn put_word(self, index: usize, word: usize) {
+        // SAFETY: as the caller promises.
+        unsafe { *(self.address_of(index) as *mut usize) = word }
+    }
+
+    /// # Safety
+    /// It has an object slot at `index`.
+    pub unsafe fn get(self, index: usize) -> Self {
+        // SAFETY: as the caller promises.
+        Self(unsafe { self.get_word(index) })
+    }
+
+    /// # Safety
+    /// As for [`Self::put_word`], and it is new or the collector learns of the store otherwise.
+    pub unsafe fn put(self, index: usize, value: Self) {
+        // SAFETY: as the caller promises.
+        unsafe { self.put_word(index, value.0) }
+    }
+
+    /// # Safety
+    /// It is not immediate.
+    pub unsafe fn header_class(self) -> u32 {
+        // SAFETY: so it has a header.
+        (unsafe { self.get_word(0) } >> NATIVE.class_shift()) as u32
+    }
+
+    /// # Safety
+    /// It is not immediate.
+    pub unsafe fn has_flag(self, flag: u8) -> bool {
+        // SAFETY: so it has a header.
+        unsafe { self.get_word(0) & usize::from(flag) != 0 }
+    }
+
+    /// # Safety
+    /// It is not immediate, and what the flag says of it is true.
+    pub unsafe fn set_flag(self, flag: u8, on: bool) {
+        let (mask, bit) = (usize::from(flag), if on { usize::from(flag) } else { 0 });
+        // SAFETY: so it has a header.
+        unsafe { self.put_word(0, self.get_word(0) & !mask | bit) }
+    }
+
+    /// # Safety
+    /// A `T` follows its header.
+    pub unsafe fn contents<T>(self) -> T {
+        // SAFETY: as the caller promises.
+        unsafe { (self.address_of(field::FIRST as usize) as *const T).read_unaligned() }
+    }
+
+    /// # Safety
+    /// It has `count` of `T` from word `start`, which do not change while the slice is used.
+    pub unsafe fn slice<'a, T>(self, start: usize, count: usize) -> &'a [T] {
+        // SAFETY: as the caller promises.
+        unsafe { slice::from_raw_parts(self.address_of(start) as *const T, count) }
+    }
+
+    /// # Safety
+    /// As for [`Self::put`], for `count` words.
+    pub unsafe fn fill(self, start: usize, count: usize, word: usize) {
+        // SAFETY: as the caller promises.
+        unsafe { slice::from_raw_parts_mut(self.address_of(start) as *mut usize, count) }.fill(word)
+    }
+
+    /// # Safety
+    /// It is new, and its class expects these items from word `start` on.
+    pub unsafe fn put_all<T: Copy>(self, start: usize, items: &[T]) {
+        let to = self.address_of(start) as *mut T;
+        // SAFETY: as the caller promises; a new object overlaps nothing.
+        unsafe { ptr::copy_nonoverlapping(items.as_ptr(), to, items.len()) }
+    }
+
+    /// # Safety
+    /// It is a vector, a string or a traced block.
+    pub unsafe fn length(self) -> usize {
+        // SAFETY: so it has a length.
+        unsafe { self.get(field::LENGTH as usize) }.untagged() as usize
+    }
+
+    /// # Safety
+    /// It is a vector that has this element.
+    pub unsafe fn element(self, index: usize) -> Self {
+        // SAFETY: as the caller promises.
+        unsafe { self.get(field::ELEMENTS as usize + index) }
+    }
+
+    /// # Safety
+    /// It is a vector, which does not change while the slice is used.
+    pub unsafe fn elements<'a>(self) -> &'a [Self] {
+        // SAFETY: as the caller promises.
+        unsafe { self.slice(field::ELEMENTS as usize, self.length()) }
+    }
+
+    /// # Safety
+    /// It is a traced block, which does not change while the slice is used.
+    pub unsafe fn traced_words<'a>(self) -> &'a [usize] {
+        // SAFETY: as the caller promises.
+        unsafe { self.slice(field::ELEMENTS as usize, self.length()) }
+    }
+
+    /// # Safety
+    /// Its first slot holds an object, as that of a weak reference or a singleton type does.
+    pub unsafe fn first(self) -> Self {
+        // SAFETY: as the caller promises.
+        unsafe { self.get(field::FIRST as usize) }
     }
 }
 
@@ -213,4 +291,12 @@ impl Identity {
 /// A hash whose low bits depend on all of `bits`.
 pub(crate) fn scatter(bits: u64) -> usize {
     ((bits ^ bits >> 32).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) as usize
+}
+
+/// Sorts words and drops the repeats. Each further type that is sorted would add kilobytes to
+/// every program.
+#[inline(never)]
+pub(crate) fn sort_distinct(words: &mut Vec<usize>) {
+    words.sort_unstable();
+    words.dedup();
 }

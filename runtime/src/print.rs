@@ -3,8 +3,9 @@
 use crate::classes::{self, Classes};
 use crate::dispatch::Signature;
 use crate::model::{Builtin, TypeView, Types};
+use crate::views::{Class, Symbol, Text, Vector, View};
 use crate::{object::Object, sys};
-use alloc::string::String;
+use alloc::{string::String, vec::Vec};
 use core::fmt::{self, Write};
 
 const MAX_DEPTH: usize = 3;
@@ -46,10 +47,9 @@ impl<'a> Printer<'a> {
 
     /// A string whole and bare, or any other object.
     pub fn message(&mut self, object: Object) {
-        if object.is(Builtin::String) {
-            self.bytes(object.bytes().trim_ascii_end());
-        } else {
-            self.object(object);
+        match Text::of(object) {
+            Some(text) => self.bytes(text.bytes().trim_ascii_end()),
+            None => self.object(object),
         }
     }
 
@@ -65,33 +65,40 @@ impl<'a> Printer<'a> {
             Some(Builtin::Integer) => self.format(format_args!("{}", object.untagged())),
             Some(Builtin::ByteCharacter | Builtin::UnicodeCharacter) => {
                 match char::from_u32(object.untagged() as u32).filter(|c| !c.is_control()) {
-                    Some(character) => self.format(format_args!("'{character}'")),
-                    None => self.format(format_args!("'\\u{{{:x}}}'", object.untagged())),
+                    Some(character) => self.text.extend(['\'', character, '\'']),
+                    None => self.format(format_args!("'\\u{{{:x}}}'", object.untagged() as usize)),
                 }
             }
-            Some(Builtin::DoubleFloat) => self.float(object.as_double(), |read| read),
-            Some(Builtin::SingleFloat) => {
-                self.float(object.as_single().into(), |read| (read as f32).into());
+            _ if let Some(value) = object.as_double() => self.float(value, |read| read),
+            _ if let Some(value) = object.as_single() => {
+                self.float(value.into(), |read| (read as f32).into());
             }
             Some(Builtin::MachineWord | Builtin::CPointer) => {
-                self.instance(object, |printer| printer.words(object, 1));
+                // SAFETY: it has one raw word.
+                self.instance(object, &unsafe { object.contents::<[usize; 1]>() });
             }
             Some(Builtin::DoubleInteger) => {
-                self.instance(object, |printer| printer.words(object, 2))
+                // SAFETY: it has two.
+                self.instance(object, &unsafe { object.contents::<[usize; 2]>() });
             }
             Some(Builtin::String) => self.quoted("\"", object),
-            Some(Builtin::Symbol) => self.quoted("#\"", object.first()),
-            Some(Builtin::Vector) => self.list("#[", object.elements(), "]"),
+            _ if let Some(symbol) = Symbol::of(object) => {
+                self.quoted("#\"", symbol.name().object())
+            }
+            _ if let Some(vector) = Vector::of(object) => {
+                let shown: Vec<_> = vector.iter().take(MAX_ELEMENTS + 1).collect();
+                self.list("#[", &shown, "]");
+            }
             _ if classes::is_type(object) => self.ty(object),
             _ if object.is_function() => {
                 self.text("{function");
-                if let Some(signature) = Signature::of(self.classes, object) {
+                if let Some(signature) = Signature::of_function(self.classes, object) {
                     self.text(" ");
                     self.name(signature.name());
                 }
                 self.text("}");
             }
-            _ => self.instance(object, |_| ()),
+            _ => self.instance(object, &[]),
         }
         self.depth -= 1;
     }
@@ -105,18 +112,10 @@ impl<'a> Printer<'a> {
         }
     }
 
-    fn words(&mut self, object: Object, count: usize) {
-        for word in object.words(1, count).iter().rev() {
-            self.format(format_args!(" {:#x}", word.0));
-        }
-    }
-
     fn name(&mut self, name: Object) {
-        if !name.is(Builtin::String) {
-            return self.object(name);
-        }
-        self.bytes(&name.bytes()[..name.length().min(MAX_BYTES)]);
-        if name.length() > MAX_BYTES {
+        let Some(bytes) = Text::of(name).map(Text::bytes) else { return self.object(name) };
+        self.bytes(&bytes[..bytes.len().min(MAX_BYTES)]);
+        if bytes.len() > MAX_BYTES {
             self.text("...");
         }
     }
@@ -139,21 +138,24 @@ impl<'a> Printer<'a> {
 
     fn ty(&mut self, ty: Object) {
         match self.classes.view(ty) {
-            TypeView::Class(_) => self.name(ty.get(classes::NAME)),
+            TypeView::Class(_) => Class::of(ty).into_iter().for_each(|it| self.name(it.name())),
             TypeView::Singleton(only) => self.list("singleton(", &[only], ")"),
             TypeView::Union(members) => self.list("union(", members, ")"),
-            TypeView::IntegerRange(..) => self.list("range(", ty.words(1, 2), ")"),
-            TypeView::Subclass(_) => self.list("subclass(", &[ty.first()], ")"),
+            // SAFETY: its fields are its two bounds.
+            TypeView::IntegerRange(..) => self.list("range(", unsafe { ty.slice(1, 2) }, ")"),
+            // SAFETY: its field is the class.
+            TypeView::Subclass(_) => self.list("subclass(", &[unsafe { ty.first() }], ")"),
         }
     }
 
-    fn instance(&mut self, object: Object, contents: impl FnOnce(&mut Self)) {
+    /// `words` are its raw contents, the least significant first.
+    fn instance(&mut self, object: Object, words: &[usize]) {
         self.text("{");
-        match self.classes.object(object.class()).present() {
-            Some(class) => self.name(class.get(classes::NAME)),
+        match self.classes.class(object.class()) {
+            Some(class) => self.name(class.name()),
             None => self.text(object.builtin().map_or("instance", Builtin::name)),
         }
-        contents(self);
+        words.iter().rev().for_each(|word| self.format(format_args!(" {word:#x}")));
         self.text("}");
     }
 }

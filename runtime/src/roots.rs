@@ -6,9 +6,10 @@ use core::{cell::Cell, marker::PhantomData, mem::ManuallyDrop, ptr::NonNull};
 
 const CHUNK: usize = 256;
 /// No object is null. Releasing a slot is only a store of this, so it needs no table.
-const VACANT: Object = Object(0);
+const VACANT: usize = 0;
 
-pub(crate) type Slot = Cell<Object>;
+/// The word of an object, or [`VACANT`].
+type Slot = Cell<usize>;
 
 #[derive(Default)]
 pub(crate) struct RootTable {
@@ -23,7 +24,7 @@ impl RootTable {
         loop {
             if let Some(slot) = self.vacant.pop() {
                 // SAFETY: the slot is in one of the chunks, which are never dropped early.
-                unsafe { slot.as_ref() }.set(object);
+                unsafe { slot.as_ref() }.set(object.word());
                 return slot;
             }
             self.find_vacancies();
@@ -42,7 +43,9 @@ impl RootTable {
 
     pub fn objects(&self) -> impl Iterator<Item = Object> {
         let slots = self.chunks.iter().flat_map(|chunk| chunk.iter());
-        slots.map(Cell::get).filter(|&object| object != VACANT)
+        let words = slots.map(Cell::get).filter(|&word| word != VACANT);
+        // SAFETY: a slot keeps its object alive.
+        words.map(|word| unsafe { Object::from_word(word) })
     }
 }
 
@@ -56,7 +59,7 @@ pub struct Root<'a> {
 impl<'a> Root<'a> {
     /// The object's word.
     pub fn get(&self) -> usize {
-        self.slot().get().0
+        self.slot().get()
     }
 
     /// Holds another object instead.
@@ -64,7 +67,7 @@ impl<'a> Root<'a> {
     /// # Safety
     /// As for [`Mutator::root`].
     pub unsafe fn set(&self, object: usize) {
-        self.slot().set(Object(object));
+        self.slot().set(object);
     }
 
     /// The handle as C knows it, an `mw_root *`. The object stays alive.
@@ -93,23 +96,25 @@ impl Drop for Root<'_> {
 }
 
 #[cfg_attr(milkwood_standalone, unsafe(no_mangle))]
-pub(crate) extern "C" fn mw_root_new(object: Object) -> NonNull<Slot> {
-    Thread::current().mutator().roots.borrow_mut().add(object)
+pub(crate) unsafe extern "C" fn mw_root_new(object: Object) -> NonNull<Slot> {
+    // SAFETY: neither is kept.
+    unsafe { Thread::current().mutator() }.roots.borrow_mut().add(object)
 }
 
 #[cfg_attr(milkwood_standalone, unsafe(no_mangle))]
-pub(crate) extern "C" fn mw_root_get(root: &Slot) -> Object {
-    root.get()
+pub(crate) unsafe extern "C" fn mw_root_get(root: &Slot) -> Object {
+    // SAFETY: C passes a handle that it has not freed.
+    unsafe { Object::from_word(root.get()) }
 }
 
 #[cfg_attr(milkwood_standalone, unsafe(no_mangle))]
-pub(crate) extern "C" fn mw_root_set(root: &Slot, object: Object) {
-    root.set(object);
+pub(crate) unsafe extern "C" fn mw_root_set(root: &Slot, object: Object) {
+    root.set(object.word());
 }
 
 /// Does nothing with a null pointer.
 #[cfg_attr(milkwood_standalone, unsafe(no_mangle))]
-pub(crate) extern "C" fn mw_root_free(root: Option<&Slot>) {
+pub(crate) unsafe extern "C" fn mw_root_free(root: Option<&Slot>) {
     if let Some(root) = root {
         root.set(VACANT);
     }

@@ -1,11 +1,13 @@
 //! The C functions that `abi::Service` describes.
 
 use crate::abi::{Cause, Service};
-use crate::context::{Context, Module};
+use crate::context::Context;
 use crate::errors::{Fault, Outcome, Site};
 use crate::instances::invalid_size;
-use crate::model::{self, Builtin, Layout, Types};
+use crate::model::{self, Layout, Types};
+use crate::module::Module;
 use crate::object::{NATIVE, Object, items};
+use crate::views::Symbol;
 use crate::{entries, heap::Reason, marks, roots, shims, sys};
 
 /// The name and address of every function that generated code or `milkwood.h` refers to.
@@ -44,7 +46,7 @@ impl Reply for usize {
 
 impl Reply for Object {
     fn into_word(self, _: &mut Context) -> usize {
-        self.0
+        self.word()
     }
 }
 
@@ -56,7 +58,7 @@ impl<T: Reply> Reply for Outcome<T> {
             Err(fault @ Fault { cause, value, detail }) => {
                 debug_assert!(fault.is_as_declared(), "{fault:?}");
                 context.failure_cause = cause as usize;
-                (context.failure_value, context.failure_detail) = (value, detail);
+                (context.failure_value, context.failure_detail) = (value.word(), detail.word());
                 0
             }
         }
@@ -64,6 +66,10 @@ impl<T: Reply> Reply for Outcome<T> {
 }
 
 /// Defines each function, and checks its name and parameter count against its description.
+///
+/// Here the runtime takes generated code at its word, so each body is an unsafe block. The caller
+/// passes what the description asks for, keeps its live objects where the collector looks, and has
+/// filled in those that it allocated. No other service is running.
 macro_rules! services {
     ($context:ident; $($service:ident $symbol:ident($($name:ident: $ty:ty),*) $body:block)*) => {
         $(
@@ -74,12 +80,18 @@ macro_rules! services {
                     assert!(Service::$service.parameters().len() == names.len());
                     assert!(Service::$service.symbol().eq_ignore_ascii_case(stringify!($symbol)));
                 }
-                Reply::into_word($body, $context)
+                #[allow(unused_unsafe)]
+                // SAFETY: as above.
+                let reply = unsafe { $body };
+                Reply::into_word(reply, $context)
             }
         )*
 
         fn address(service: Service) -> *const () {
-            match service { $(Service::$service => $symbol as *const ()),* }
+            match service {
+                $(Service::$service => $symbol as *const (),)*
+                Service::Unwind => mw_unwind as *const (),
+            }
         }
     };
 }
@@ -97,11 +109,6 @@ services! { context;
     }
     Backtrace mw_backtrace(most: usize, of_error: usize) { context.backtrace(most, of_error != 0) }
     Recover mw_recover(record: usize) { context.recover(record) }
-    Unwind mw_unwind(record: usize, frame: usize, saved: usize, onward: Onward) {
-        context.begin_cleanup(record, frame);
-        // SAFETY: the caller is done with the frames below `frame`, and its block is still running.
-        unsafe { unwind(context, frame, saved, onward) }
-    }
 
     Allocate mw_allocate(bytes: usize) { context.build(move |context| context.allocate(bytes)) }
     Remember mw_remember(object: Object, address: usize, count: usize) {
@@ -115,10 +122,10 @@ services! { context;
         Object::TRUE
     }
     AllocateTraced mw_allocate_traced(count: usize) {
-        context.build(|context| context.raw_block(Builtin::TracedBlock, count))
+        context.build(|context| context.traced_block(count))
     }
     AllocateUntraced mw_allocate_untraced(bytes: usize) {
-        context.build(|context| context.raw_block(Builtin::String, bytes))
+        context.build(|context| context.untraced_block(bytes))
     }
     AllocateManual mw_allocate_manual(bytes: usize) { allocate_manual(bytes) }
     Pin mw_pin(object: Object) { context.heap.pin(object) }
@@ -134,22 +141,19 @@ services! { context;
     NextFinalisable mw_next_finalisable() { context.heap.next_finalisable().unwrap_or(Object::FALSE) }
 
     MakeVector mw_make_vector(address: usize, count: usize) {
-        // SAFETY: the caller supplies that many objects.
-        context.build(|context| context.vector(unsafe { items(address, checked(count)?) }))
+        context.build(|context| context.vector(items(address, checked(count)?)))
     }
     MakeString mw_make_string(address: usize, count: usize) {
-        // SAFETY: the caller supplies that many bytes.
-        context.build(|context| context.string(unsafe { items(address, checked(count)?) }))
+        context.build(|context| context.string(items(address, checked(count)?)))
     }
     Intern mw_intern(string: Object, fold: usize) {
         context.build(|context| context.intern(string, fold != 0))
     }
-    ResolveSymbol mw_resolve_symbol(symbol: Object) { context.resolve_symbol(symbol) }
+    ResolveSymbol mw_resolve_symbol(symbol: Symbol) { context.resolve_symbol(symbol) }
     Symbols mw_symbols() { context.build(Context::all_symbols) }
     Arguments mw_arguments() { context.build(Context::arguments) }
     Write mw_write(stream: usize, address: usize, count: usize) {
-        // SAFETY: the caller supplies that many bytes.
-        let bytes = unsafe { items(address, count) };
+        let bytes = items(address, count);
         if stream == 2 { sys::write_error(bytes) } else { sys::write_output(bytes) }
     }
 
@@ -192,16 +196,30 @@ services! { context;
 }
 
 /// Has a result type, which a service needs.
-fn unhandled(context: &mut Context, fault: Fault, site: Site) {
-    context.unhandled(fault, site)
+///
+/// # Safety
+/// As for [`Context::unhandled`].
+unsafe fn unhandled(context: &mut Context, fault: Fault, site: Site) {
+    // SAFETY: as the caller promises.
+    unsafe { context.unhandled(fault, site) }
 }
 
-type Onward = unsafe extern "C" fn(usize) -> !;
-
-/// Has a result type too.
-unsafe fn unwind(context: *mut Context, frame: usize, saved: usize, onward: Onward) {
-    // SAFETY: as the service's caller promises.
-    unsafe { shims::continue_on(context as usize, onward, frame, saved) }
+/// [`Service::Unwind`]. Generated code runs before it ends, so it cannot borrow the context
+/// throughout, as the others do.
+#[cfg_attr(milkwood_standalone, unsafe(no_mangle))]
+unsafe extern "C" fn mw_unwind(
+    context: *mut Context,
+    record: usize,
+    frame: usize,
+    saved: usize,
+    onward: unsafe extern "C" fn(usize) -> !,
+) -> ! {
+    const { assert!(Service::Unwind.parameters().len() == 4) };
+    // SAFETY: the caller is done with the frames below `frame`, and its block is still running.
+    unsafe {
+        (*context).begin_cleanup(record, frame);
+        shims::continue_on(context as usize, onward, frame, saved)
+    }
 }
 
 /// A slice may not be formed from a length that no object can have.

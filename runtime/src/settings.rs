@@ -1,7 +1,7 @@
 //! What the environment can ask of the collector.
 
 use crate::{Failure, sys};
-use alloc::{format, string::String};
+use alloc::string::String;
 use core::ffi::CStr;
 
 /// How a [`Mutator`](crate::Mutator) runs its heaps.
@@ -43,8 +43,8 @@ fn variable(
         match value.trim_ascii() {
             "" => Ok(None),
             text => parse(text).map(Some).ok_or_else(|| {
-                let name = name.to_string_lossy();
-                Failure::plain(&format!("{name} must be {expected}, not `{text}`"))
+                let name = String::from_utf8_lossy(name.to_bytes());
+                Failure::of_parts(&[&name, " must be ", expected, ", not `", text, "`"])
             }),
         }
     };
@@ -54,7 +54,8 @@ fn variable(
 /// Reads a positive number of bytes with an optional binary unit, `K`, `M` or `G`, such as `256M`.
 /// A product that is too large becomes [`u64::MAX`].
 pub fn parse_size(text: &str) -> Option<u64> {
-    let (digits, unit) = text.split_at(text.bytes().take_while(u8::is_ascii_digit).count());
+    let (digits, unit) =
+        text.split_at_checked(text.bytes().take_while(u8::is_ascii_digit).count())?;
     let shift = match unit {
         "" => 0,
         "K" | "k" => 10,

@@ -51,9 +51,16 @@ impl Write for StandardError {
     }
 }
 
+/// Names only the place. The messages would link much of `core::fmt` into every program.
 #[panic_handler]
 fn panic(info: &core::panic::PanicInfo) -> ! {
-    _ = writeln!(StandardError, "milkwood's runtime {info}");
+    sys::write_error(b"milkwood's runtime panicked");
+    if let Some(place) = info.location() {
+        sys::write_error(b" at ");
+        sys::write_error(place.file().as_bytes());
+        _ = write!(StandardError, ":{}", place.line());
+    }
+    sys::write_error(b"\n");
     abort()
 }
 
@@ -66,9 +73,12 @@ unsafe extern "C" fn mw_run_main(
     arguments: *mut c_void,
     environment: *mut c_void,
 ) -> c_int {
-    let (thread, mut status) = (Thread::current(), 0);
+    // SAFETY: the thread outlives this call.
+    let (thread, mut status) = (unsafe { Thread::current() }, 0);
+    // SAFETY: no `catch` is running, so a failure ends the program.
+    let stack = stack::allocate(bytes).unwrap_or_else(|it| unsafe { thread.fail(it) });
     // Other threads and exit handlers may still refer to it.
-    let stack = ManuallyDrop::new(stack::allocate(bytes).unwrap_or_else(|it| thread.fail(it)));
+    let stack = ManuallyDrop::new(stack);
     // SAFETY: the stack is new, and no generated code runs when `main` is called.
     unsafe { thread.call_on(&stack, &mut || status = main(count, arguments, environment)) };
     status

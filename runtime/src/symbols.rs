@@ -1,13 +1,14 @@
 //! The symbol table. It stays empty until a program first looks a name up.
 
 use crate::object::{Object, scatter};
+use crate::views::{Symbol, Text, View};
 use crate::{context::Context, errors::Outcome, model::Builtin};
 use alloc::{vec, vec::Vec};
 
 #[derive(Default)]
 pub(crate) struct Symbols {
     /// Oldest first, starting with the module's.
-    all: Vec<Object>,
+    all: Vec<Symbol>,
     exact: Index<false>,
     folded: Index<true>,
 }
@@ -16,31 +17,24 @@ pub(crate) struct Symbols {
 /// it is asked, so a program that never folds case pays nothing for that.
 #[derive(Default)]
 struct Index<const FOLD: bool> {
-    slots: Vec<Object>,
+    slots: Vec<Option<Symbol>>,
     seen: usize,
 }
 
-fn name_of<'a>(symbol: Object) -> &'a [u8] {
-    symbol.first().bytes()
-}
-
 impl<const FOLD: bool> Index<FOLD> {
-    fn find(&mut self, all: &[Object], name: &[u8]) -> Option<Object> {
+    fn find(&mut self, all: &[Symbol], name: &[u8]) -> Option<Symbol> {
         if self.slots.len() <= 2 * all.len() {
-            *self = Self {
-                slots: vec![Object::FALSE; (2 * all.len() + 64).next_power_of_two()],
-                seen: 0,
-            };
+            *self = Self { slots: vec![None; (2 * all.len() + 64).next_power_of_two()], seen: 0 };
         }
         for &symbol in &all[self.seen..] {
-            let slot = self.slot(name_of(symbol));
-            *slot = slot.present().unwrap_or(symbol);
+            let slot = self.slot(symbol.name().bytes());
+            slot.get_or_insert(symbol);
         }
         self.seen = all.len();
-        self.slot(name).present()
+        *self.slot(name)
     }
 
-    fn slot(&mut self, name: &[u8]) -> &mut Object {
+    fn slot(&mut self, name: &[u8]) -> &mut Option<Symbol> {
         let hash = name.iter().fold(0_u64, |hash, byte| {
             let byte = if FOLD { byte.to_ascii_lowercase() } else { *byte };
             (hash.rotate_left(5) ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3)
@@ -49,7 +43,7 @@ impl<const FOLD: bool> Index<FOLD> {
             |other: &[u8]| if FOLD { other.eq_ignore_ascii_case(name) } else { other == name };
         let mask = self.slots.len() - 1;
         let mut index = scatter(hash) & mask;
-        while self.slots[index].present().is_some_and(|symbol| !matches(name_of(symbol))) {
+        while self.slots[index].is_some_and(|symbol| !matches(symbol.name().bytes())) {
             index = (index + 1) & mask;
         }
         &mut self.slots[index]
@@ -65,39 +59,44 @@ impl Context {
     }
 
     /// When case is folded, the oldest match wins.
-    fn find_symbol(&mut self, name: &[u8], fold: bool) -> Option<Object> {
+    fn find_symbol(&mut self, name: &[u8], fold: bool) -> Option<Symbol> {
         let Symbols { all, exact, folded } = self.symbol_table();
         if fold { folded.find(all, name) } else { exact.find(all, name) }
     }
 
-    fn add_symbol(&mut self, symbol: Object) -> Object {
+    fn add_symbol(&mut self, symbol: Symbol) -> Symbol {
         self.symbols.all.push(symbol);
-        self.heap.keep_for_ever(symbol);
+        self.heap.keep_for_ever(symbol.object());
         symbol
     }
 
     pub fn intern(&mut self, string: Object, fold: bool) -> Outcome {
-        let name = self.expect(string, Builtin::String)?.bytes();
+        let name = self.expect::<Text>(string)?.bytes();
         if let Some(symbol) = self.find_symbol(name, fold) {
-            return Ok(symbol);
+            return Ok(symbol.object());
         }
         let name = self.string(name)?;
-        let symbol = self.record(Builtin::Symbol, &[name])?;
-        Ok(self.add_symbol(symbol))
+        // SAFETY: a symbol has only its name.
+        let symbol = unsafe { Symbol::unchecked(self.record(Builtin::Symbol, &[name.word()])?) };
+        Ok(self.add_symbol(symbol).object())
     }
 
     /// The symbol of the same name as one that was emitted as data, or else that one.
-    pub fn intern_constant(&mut self, symbol: Object) -> Object {
-        let known = self.find_symbol(name_of(symbol), false);
+    ///
+    /// # Safety
+    /// It was emitted as data, so it is never freed.
+    pub unsafe fn intern_constant(&mut self, symbol: Symbol) -> Symbol {
+        let known = self.find_symbol(symbol.name().bytes(), false);
         known.unwrap_or_else(|| *self.symbols.all.push_mut(symbol))
     }
 
-    pub fn resolve_symbol(&mut self, symbol: Object) -> Object {
-        self.find_symbol(name_of(symbol), true).unwrap_or_else(|| self.add_symbol(symbol))
+    pub fn resolve_symbol(&mut self, symbol: Symbol) -> Object {
+        let known = self.find_symbol(symbol.name().bytes(), true);
+        known.unwrap_or_else(|| self.add_symbol(symbol)).object()
     }
 
     pub fn all_symbols(&mut self) -> Outcome {
-        let all = self.symbol_table().all.clone();
+        let all: Vec<_> = self.symbol_table().all.iter().map(|symbol| symbol.object()).collect();
         self.vector(&all)
     }
 }

@@ -4,7 +4,7 @@ use crate::abi::UNHANDLED_STATUS;
 use crate::mutator::Shared;
 use crate::sys::{self, stack::MappedStack};
 use crate::{Failure, Settings, shims, stack::Stack};
-use alloc::{boxed::Box, format};
+use alloc::boxed::Box;
 use core::cell::{Cell, OnceCell};
 use core::ptr::NonNull;
 
@@ -35,14 +35,19 @@ impl Thread {
         self.stack.get()
     }
 
-    pub fn installed(&self) -> Option<&Shared> {
+    /// # Safety
+    /// The reference is not used after the innermost [`Self::catch`] has returned.
+    pub unsafe fn installed(&self) -> Option<&Shared> {
         // SAFETY: a mutator is installed only while `catch` borrows it or `own` holds it.
         self.installed.get().map(|shared| unsafe { shared.as_ref() })
     }
 
+    /// # Safety
+    /// As for [`Self::installed`].
     #[inline]
-    pub fn mutator(&self) -> &Shared {
-        self.installed().unwrap_or_else(|| self.install_own())
+    pub unsafe fn mutator(&self) -> &Shared {
+        // SAFETY: as the caller promises.
+        unsafe { self.installed() }.unwrap_or_else(|| self.install_own())
     }
 
     #[cold]
@@ -83,7 +88,10 @@ impl Thread {
     }
 
     /// Calls `body` with `mutator` installed, and returns early if [`Self::fail`] is called.
-    pub fn catch(&self, mutator: &Shared, body: &mut dyn FnMut()) -> Option<Failure> {
+    ///
+    /// # Safety
+    /// No service is running, and it is sound to abandon the frames of `body`.
+    pub unsafe fn catch(&self, mutator: &Shared, body: &mut dyn FnMut()) -> Option<Failure> {
         let outer = (self.installed.replace(Some(mutator.into())), self.catcher.get());
         let mark = self.mark();
         shims::with_saved_registers(&mut |stack| {
@@ -92,18 +100,23 @@ impl Thread {
         });
         self.installed.set(outer.0);
         self.catcher.set(outer.1);
-        self.failure.take().inspect(|_| mutator.forget_entries_since(mark))
+        // SAFETY: the service that failed is gone.
+        self.failure.take().inspect(|_| unsafe { mutator.forget_entries_since(mark) })
     }
 
     /// Hands an unhandled error to the innermost `catch`, or else ends the program.
+    ///
+    /// # Safety
+    /// It is sound to abandon the frames up to that `catch`, and the caller is one of them.
     #[cold]
-    pub fn fail(&self, failure: Failure) -> ! {
+    pub unsafe fn fail(&self, failure: Failure) -> ! {
         if !self.is_catching() {
-            sys::write_error(format!("{failure}\n").as_bytes());
+            sys::write_error(failure.message.as_bytes());
+            sys::write_error(b"\n");
             sys::exit(UNHANDLED_STATUS);
         }
         self.failure.set(Some(failure));
-        // SAFETY: `catch` is still running, and its caller has agreed to lose the frames.
+        // SAFETY: `catch` is still running, and the caller gives up the frames.
         unsafe { shims::mw_throw(self.catcher.get(), 0, 0) }
     }
 }

@@ -29,10 +29,11 @@ struct Record {
 }
 
 impl Thread {
-    /// The reference must stay on this thread.
+    /// # Safety
+    /// The reference is not used once the thread has begun to end, or the runtime is unloaded.
     #[inline]
-    pub fn current() -> &'static Self {
-        // SAFETY: a record lasts as long as its thread.
+    pub unsafe fn current() -> &'static Self {
+        // SAFETY: the record lasts until then.
         unsafe { &own_record().unwrap_or_else(create).as_ref().thread }
     }
 }

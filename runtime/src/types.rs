@@ -5,6 +5,7 @@ use crate::context::Context;
 use crate::errors::Outcome;
 use crate::model::{self, Builtin, TypeView, Types};
 use crate::object::{Object, field_of};
+use crate::views::{Class, Vector, View};
 use alloc::vec::Vec;
 
 const MIN: usize = field_of(Builtin::IntegerRange, "min");
@@ -14,15 +15,19 @@ impl Types for Classes {
     type Object = Object;
 
     fn view(&self, ty: Object) -> TypeView<'_, Object> {
-        let bound = |field, none| ty.get(field).as_integer().map_or(none, |n| n as i64);
-        match ty.builtin() {
-            Some(Builtin::Class) => TypeView::Class(classes::id_of(ty)),
-            Some(Builtin::Union) => TypeView::Union(ty.first().elements()),
-            Some(Builtin::Subclass) => TypeView::Subclass(classes::id_of(ty.first())),
-            Some(Builtin::IntegerRange) => {
-                TypeView::IntegerRange(bound(MIN, i64::MIN), bound(MAX, i64::MAX))
+        // SAFETY: each class has the fields that are read, and a union's members never change.
+        unsafe {
+            let bound = |field, none| ty.get(field).as_integer().map_or(none, |n| n as i64);
+            match ty.builtin() {
+                Some(Builtin::Class) => TypeView::Class(Class::unchecked(ty).id()),
+                Some(Builtin::Union) => TypeView::Union(ty.first().elements()),
+                Some(Builtin::Subclass) => TypeView::Subclass(Class::unchecked(ty.first()).id()),
+                Some(Builtin::IntegerRange) => {
+                    TypeView::IntegerRange(bound(MIN, i64::MIN), bound(MAX, i64::MAX))
+                }
+                Some(Builtin::Singleton) => TypeView::Singleton(ty.first()),
+                _ => crate::sys::fatal("an object that is not a type is used as one"),
             }
-            _ => TypeView::Singleton(ty.first()),
         }
     }
 
@@ -49,7 +54,11 @@ impl Types for Classes {
 
 impl Context {
     pub fn expect_type(&self, object: Object) -> Outcome {
-        self.expect_that(classes::is_type(object), object, Builtin::Type)
+        if classes::is_type(object) {
+            Ok(object)
+        } else {
+            Err(self.wrong_type(object, Builtin::Type))
+        }
     }
 
     pub fn is_subtype(&self, narrow: Object, wide: Object) -> Outcome<bool> {
@@ -59,7 +68,7 @@ impl Context {
     /// Unions among the members are flattened, so that no test recurses deeply.
     pub fn make_union(&mut self, members: Object) -> Outcome {
         let mut flat = Vec::new();
-        for &member in self.expect(members, Builtin::Vector)?.elements() {
+        for member in self.expect::<Vector>(members)?.iter() {
             match self.classes.view(self.expect_type(member)?) {
                 TypeView::Union(inner) => flat.extend_from_slice(inner),
                 _ => flat.push(member),
@@ -68,6 +77,7 @@ impl Context {
         let mut seen = alloc::collections::BTreeSet::new();
         flat.retain(|&member| seen.insert(member));
         let members = self.vector(&flat)?;
-        self.record(Builtin::Union, &[members])
+        // SAFETY: its members are types, in a vector of its own.
+        unsafe { self.record(Builtin::Union, &[members.word()]) }
     }
 }

@@ -1,9 +1,10 @@
 //! The ancestors and slots of a class, worked out when they are first asked for.
 
-use super::{Classes, SLOTS, SUPERCLASSES, id_of};
+use super::Classes;
 use crate::abi::REPEATED_SLOT;
 use crate::model::{self, Builtin, Layout, Representation, Types};
-use crate::object::{NATIVE, Object, scatter};
+use crate::object::{NATIVE, scatter};
+use crate::views::Class;
 use alloc::{boxed::Box, vec, vec::Vec};
 
 /// What follows from a class's superclasses.
@@ -82,20 +83,19 @@ impl Classes {
     }
 
     fn direct_superclasses(&self, id: u32) -> Vec<u32> {
-        let Some(class) = self.object(id).present() else {
+        let Some(class) = self.class(id) else {
             let parent =
                 Builtin::ALL.get(id as usize).map_or(Some(Builtin::Object), |b| b.parent());
             return parent.map(Builtin::id).into_iter().collect();
         };
-        if id_of(class) != id {
-            return vec![id_of(class)];
+        if class.id() != id {
+            return vec![class.id()];
         }
-        class.get(SUPERCLASSES).elements().iter().map(|&parent| id_of(parent)).collect()
+        class.superclasses().map(Class::id).collect()
     }
 
     fn slot_codes(&self, id: u32) -> &[u8] {
-        let class = self.object(id).present().filter(|&class| id_of(class) == id);
-        class.and_then(|class| class.get(SLOTS).present()).map_or(&[], Object::bytes)
+        self.class(id).filter(|class| class.id() == id).map_or(&[], Class::slot_codes)
     }
 
     /// `None` if the superclasses conflict, a code is unknown, or two slots are repeated.

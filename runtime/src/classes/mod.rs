@@ -9,27 +9,14 @@ use crate::abi::{Cause, class_flags};
 use crate::context::Context;
 use crate::errors::{Fault, Outcome};
 use crate::model::{Builtin, Types};
-use crate::object::{Object, field_of};
+use crate::object::Object;
+use crate::views::{Class, Text, Vector, View};
 use alloc::{borrow::Cow, boxed::Box, vec::Vec};
 use core::{cell::OnceCell, iter};
 use lineage::Lineage;
 
-pub(crate) const NAME: usize = field_of(Builtin::Class, "name");
-const FLAGS: usize = field_of(Builtin::Class, "flags");
-const SUPERCLASSES: usize = field_of(Builtin::Class, "superclasses");
-const SLOTS: usize = field_of(Builtin::Class, "slots");
-
 /// As many as a 32-bit header can tell apart.
 pub(crate) const MAX_CLASSES: usize = 1 << 24;
-
-pub(crate) fn id_of(class: Object) -> u32 {
-    class.first().untagged() as u32
-}
-
-/// Whether a class object has one of `abi::class_flags`.
-pub(crate) fn has_flag(class: Object, flag: i64) -> bool {
-    class.get(FLAGS).untagged() as i64 & flag != 0
-}
 
 pub(crate) fn is_type(object: Object) -> bool {
     object.builtin().and_then(Builtin::parent) == Some(Builtin::Type)
@@ -43,13 +30,18 @@ pub(crate) struct Classes {
 }
 
 impl Classes {
-    pub fn new(records: &'static [Record]) -> Self {
+    /// # Safety
+    /// They describe the objects of the context that gets them.
+    pub unsafe fn new(records: &'static [Record]) -> Self {
         let lineages = iter::repeat_with(OnceCell::new).take(records.len()).collect();
         Self { records: Cow::Borrowed(records), lineages, bitmaps: Vec::new() }
     }
 
     /// Adds the classes of an open module.
-    pub fn append(&mut self, records: &[Record]) {
+    ///
+    /// # Safety
+    /// Its objects get the ids that its classes have here.
+    pub unsafe fn append(&mut self, records: &[Record]) {
         self.records.to_mut().extend_from_slice(records);
         self.lineages.resize_with(self.records.len(), OnceCell::new);
     }
@@ -64,8 +56,11 @@ impl Classes {
 
     /// The class object that programs see for `id`, or `#f` if there is none.
     pub fn object(&self, id: u32) -> Object {
-        let class = self.records.get(id as usize).map(|record| record.class);
-        class.filter(|class| class.0 != 0).unwrap_or(Object::FALSE)
+        self.class(id).map_or(Object::FALSE, Class::object)
+    }
+
+    pub fn class(&self, id: u32) -> Option<Class> {
+        self.records.get(id as usize)?.class()
     }
 
     /// Whether `id` or an ancestor is built in, other than the root of the hierarchy.
@@ -78,18 +73,18 @@ impl Classes {
 
 impl Context {
     pub fn make_class(&mut self, name: Object, superclasses: Object, slots: Object) -> Outcome {
-        self.expect(name, Builtin::String)?;
-        let codes = self.expect(slots, Builtin::String)?.bytes();
-        let root = [self.classes.object(Builtin::Object.id())];
-        let parents = match self.expect(superclasses, Builtin::Vector)?.elements() {
-            [] => &root,
-            parents => parents,
-        };
+        self.expect::<Text>(name)?;
+        let codes = self.expect::<Text>(slots)?.bytes();
+        let mut parents = self.expect::<Vector>(superclasses)?.to_vec();
+        if parents.is_empty() {
+            parents.push(self.classes.object(Builtin::Object.id()));
+        }
         let invalid = Fault::of(Cause::InvalidClass, superclasses);
         let mut direct = Vec::new();
-        for &parent in parents {
-            direct.push(id_of(self.expect(parent, Builtin::Class)?));
-            if has_flag(parent, class_flags::SEALED) {
+        for &parent in &parents {
+            let class = self.expect::<Class>(parent)?;
+            direct.push(class.id());
+            if class.has(class_flags::SEALED) {
                 return Err(Fault::of(Cause::Sealed, parent));
             }
         }
@@ -100,19 +95,23 @@ impl Context {
         let (lineage, slots) = self.classes.derive(id as u32, &direct, codes).ok_or(invalid)?;
 
         // The copies keep later stores into the arguments from changing the class.
-        let (parents, codes) = (self.vector(parents)?, self.string(codes)?);
+        let (parents, codes) = (self.vector(&parents)?, self.string(codes)?);
         let fields = [Object::count(id), name, parents, codes, Object::integer(0)];
-        let class = self.record(Builtin::Class, &fields)?;
-        self.heap.keep_for_ever(class);
-        let record = Record::new(&slots.fixed, slots.repeated, &mut self.classes.bitmaps);
-        self.classes.records.to_mut().push(Record { class, ..record });
+        // SAFETY: those are the fields of a class.
+        let class =
+            unsafe { Class::unchecked(self.record(Builtin::Class, &fields.map(Object::word))?) };
+        self.heap.keep_for_ever(class.object());
+        // SAFETY: the context keeps the class, the bitmap and the record alike.
+        let record =
+            unsafe { Record::new(class, &slots.fixed, slots.repeated, &mut self.classes.bitmaps) };
+        self.classes.records.to_mut().push(record);
         self.classes.lineages.push(lineage.into());
         self.class_records = self.classes.records.as_ptr() as usize;
-        Ok(class)
+        Ok(class.object())
     }
 
     pub fn precedence(&mut self, class: Object) -> Outcome {
-        let ids = self.classes.precedence(id_of(self.expect(class, Builtin::Class)?));
+        let ids = self.classes.precedence(self.expect::<Class>(class)?.id());
         let classes: Vec<_> = ids.iter().map(|&id| self.classes.object(id)).collect();
         self.vector(&classes)
     }

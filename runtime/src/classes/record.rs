@@ -1,22 +1,24 @@
 //! What the collector knows about the instances of a class.
 
 use crate::abi::class_record;
+use crate::dispatch::Signature;
 use crate::model::{Layout, Representation};
 use crate::object::{NATIVE, Object, WORD, items};
+use crate::views::{Class, View};
 use alloc::{boxed::Box, vec, vec::Vec};
 use core::{iter, mem::offset_of};
 
 const BITS: usize = usize::BITS as usize;
 
-/// See `abi::class_record`.
+/// Always as `abi::class_record` describes, with a bitmap and objects that outlive it.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub(crate) struct Record {
-    pub fixed_words: usize,
-    pub repeated: usize,
-    pub references: usize,
-    pub class: Object,
-    pub signature: Object,
+    fixed_words: usize,
+    repeated: usize,
+    references: usize,
+    class: usize,
+    signature: usize,
 }
 
 const _: () = {
@@ -29,8 +31,12 @@ const _: () = {
 };
 
 impl Record {
-    /// A record without objects. A bitmap that needs more than a word is added to `bitmaps`.
-    pub fn new(
+    /// The record of a class that is made at run time. A bitmap that needs more than a word is added to `bitmaps`.
+    ///
+    /// # Safety
+    /// The class and that bitmap outlive the record and its copies.
+    pub unsafe fn new(
+        class: Class,
         fixed: &[Representation],
         repeated: Option<Representation>,
         bitmaps: &mut Vec<Box<[usize]>>,
@@ -47,7 +53,32 @@ impl Record {
             _ => bitmaps.push_mut(bitmap).as_ptr() as usize,
         };
         let repeated = repeated.map_or(0, |element| element as usize + 1);
-        Self { fixed_words, repeated, references, class: Object(0), signature: Object(0) }
+        Self { fixed_words, repeated, references, class: class.object().word(), signature: 0 }
+    }
+
+    /// Zero if the id is not in use.
+    pub fn fixed_words(&self) -> usize {
+        self.fixed_words
+    }
+
+    pub fn is_repeated(&self) -> bool {
+        self.repeated != 0
+    }
+
+    /// The bitmap of the object slots, if the fixed words fit one word. Zero only if there is none.
+    pub fn references(&self) -> usize {
+        self.references
+    }
+
+    pub fn class(&self) -> Option<Class> {
+        // SAFETY: it is a class that outlives the record.
+        (self.class != 0).then(|| unsafe { Class::unchecked(Object::from_word(self.class)) })
+    }
+
+    pub fn signature(&self) -> Option<Signature> {
+        // SAFETY: it is a signature that outlives the record.
+        (self.signature != 0)
+            .then(|| unsafe { Signature::unchecked(Object::from_word(self.signature)) })
     }
 
     pub fn element(&self) -> Option<Representation> {
@@ -64,17 +95,24 @@ impl Record {
         (1..self.fixed_words).filter(|word| bitmap[word / BITS] >> (word % BITS) & 1 != 0)
     }
 
-    /// The length of the repeated slot, which the class must have.
-    pub fn length_of(&self, object: Object) -> usize {
-        object.get(self.fixed_words - 1).untagged() as usize
+    /// The length of the repeated slot.
+    ///
+    /// # Safety
+    /// The object is of this class, which has such a slot.
+    pub unsafe fn length_of(&self, object: Object) -> usize {
+        // SAFETY: as the caller promises.
+        unsafe { object.get(self.fixed_words - 1) }.untagged() as usize
     }
 
+    /// # Safety
+    /// The object is of this class.
     #[inline]
-    pub fn words_of(&self, object: Object) -> usize {
+    pub unsafe fn words_of(&self, object: Object) -> usize {
         match self.element() {
             None => self.fixed_words,
             Some(element) => {
-                let length = self.length_of(object) as u64;
+                // SAFETY: as the caller promises.
+                let length = unsafe { self.length_of(object) } as u64;
                 self.fixed_words + Layout::element_words(NATIVE, element, length) as usize
             }
         }

@@ -1,15 +1,16 @@
 //! Adding the steps that a call needs to a dispatch tree.
 
 use super::methods::{Generic, Method, Signature};
-use super::node::{Kind, Node, Part};
+use super::node::{Kind, Node, Parts};
 use super::{class_key, map::Map};
 use crate::abi::{Cause, signature_flags};
-use crate::classes::{self, Classes};
+use crate::classes::Classes;
 use crate::context::Context;
 use crate::errors::{Fault, Outcome};
 use crate::model::{self, Builtin, TypeView, Types, field, word};
-use crate::object::{Identity, NATIVE, Object};
-use alloc::{collections::BTreeMap, vec::Vec};
+use crate::object::{NATIVE, Object, sort_distinct};
+use crate::views::{Class, View};
+use alloc::vec::Vec;
 
 /// Which instances of one class belong to a specialiser.
 #[derive(Default)]
@@ -50,47 +51,52 @@ impl Fit {
 
 /// The first required argument from `start` on that one of `methods` is specialised on.
 fn next_position(methods: &[Method], start: usize) -> Option<usize> {
-    let is_root = |ty: Object| ty.is(Builtin::Class) && classes::id_of(ty) == Builtin::Object.id();
+    let is_root = |ty: Object| Class::of(ty).is_some_and(|it| it.id() == Builtin::Object.id());
     (start..methods.first()?.specialisers().len())
         .find(|&position| methods.iter().any(|method| !is_root(method.specialisers()[position])))
 }
 
 impl Context {
-    pub(super) fn root_of(&mut self, generic: Generic, count: usize) -> Outcome<Node> {
+    pub(super) fn root_of(&mut self, generic: Generic, arguments: &[Object]) -> Outcome<Node> {
         if let Some(root) = generic.root() {
             return Ok(root);
         }
         let methods = generic.methods();
         let root = if generic.signature().required().is_empty() {
-            let child = self.step(generic, methods, 0, count)?;
-            self.node(generic, Kind::Plain, 0, &[(Part::OnlyChild, child)])?
+            let child = self.step(generic, methods, 0, arguments)?;
+            self.node(
+                generic,
+                Kind::Plain,
+                0,
+                Parts { only_child: Some(child), ..Parts::default() },
+            )?
         } else {
             // Even a needless probe is quicker than the resolve entry.
             self.class_step(generic, methods, next_position(methods, 0).unwrap_or(0))?
         };
-        self.set_root(generic, root)?;
+        self.set_root(root)?;
         Ok(root)
     }
 
-    /// Gives `node` a child for the arguments in the buffer, or says why they have no method.
-    pub(super) fn add_child(&mut self, node: Node, count: usize) -> Outcome<()> {
+    /// Gives `node` a child for these arguments, or says why they have no method.
+    pub(super) fn add_child(&mut self, node: Node, arguments: &[Object]) -> Outcome<()> {
         match node.kind() {
-            Kind::Class => self.add_class_child(node, count),
-            Kind::Value => self.add_value_child(node, count),
-            _ => Err(self.refusal(Cause::AmbiguousMethods, node.generic(), count)),
+            Kind::Class => self.add_class_child(node, arguments),
+            Kind::Value => self.add_value_child(node, arguments),
+            _ => Err(self.refusal(Cause::AmbiguousMethods, node.generic(), arguments)),
         }
     }
 
-    fn refusal(&mut self, cause: Cause, generic: Generic, count: usize) -> Fault {
-        match self.vector_from_buffer(0, count) {
-            Ok(arguments) => Fault::new(cause, generic.0, arguments),
+    fn refusal(&mut self, cause: Cause, generic: Generic, arguments: &[Object]) -> Fault {
+        match self.vector(arguments) {
+            Ok(arguments) => Fault::new(cause, generic.object(), arguments),
             Err(exhausted) => exhausted,
         }
     }
 
-    fn add_class_child(&mut self, node: Node, count: usize) -> Outcome<()> {
+    fn add_class_child(&mut self, node: Node, arguments: &[Object]) -> Outcome<()> {
         let (generic, position) = (node.generic(), node.position());
-        let argument = self.buffer[position];
+        let argument = arguments[position];
         if let Some(child) = node.only_child() {
             return self.set_class_child(node, class_key(argument), child);
         }
@@ -101,30 +107,25 @@ impl Context {
         fits.retain(|(_, fit)| fit.goes_beyond_singletons() || !fit.singletons.is_empty());
         let child = if fits.iter().all(|(_, fit)| fit.all) {
             let methods: Vec<_> = fits.iter().map(|&(method, _)| method).collect();
-            self.step(generic, &methods, position + 1, count)?
+            self.step(generic, &methods, position + 1, arguments)?
         } else {
-            self.value_step(generic, &fits, position)?.0
+            self.value_step(generic, &fits, position)?.object()
         };
         if next_position(node.methods(), position) != Some(position) {
-            self.set_part(node, Part::OnlyChild, child);
+            self.set_only_child(node, child);
         }
         self.set_class_child(node, class_key(argument), child)
     }
 
-    fn add_value_child(&mut self, node: Node, count: usize) -> Outcome<()> {
-        let (position, value) = (node.position(), self.buffer[node.position()]);
-        let named = node.children().get(value);
+    fn add_value_child(&mut self, node: Node, arguments: &[Object]) -> Outcome<()> {
+        let (position, value) = (node.position(), arguments[node.position()]);
         let applies = |method: &&Method| {
             model::is_instance(&self.classes, value, method.specialisers()[position])
         };
         let mut methods: Vec<_> = node.methods().iter().filter(applies).copied().collect();
-        methods.extend(named.map_or(&[][..], Method::all_in));
-        let child = self.step(node.generic(), &methods, position + 1, count)?;
-        match node.part(Part::Intervals).present().filter(|_| named.is_none()) {
-            Some(intervals) => self.store_element(intervals, node.interval_of(value), child),
-            None => self.set_child(node, value, child)?,
-        }
-        Ok(())
+        methods.extend(node.methods_naming(value).unwrap_or_default());
+        let child = self.step(node.generic(), &methods, position + 1, arguments)?;
+        self.set_value_child(node, value, child)
     }
 
     /// What follows once `methods` are known to fit the arguments before `start`.
@@ -133,14 +134,14 @@ impl Context {
         generic: Generic,
         methods: &[Method],
         start: usize,
-        count: usize,
+        arguments: &[Object],
     ) -> Outcome {
         if methods.is_empty() {
-            return Err(self.refusal(Cause::NoApplicableMethod, generic, count));
+            return Err(self.refusal(Cause::NoApplicableMethod, generic, arguments));
         }
         match next_position(methods, start) {
-            Some(position) => Ok(self.class_step(generic, methods, position)?.0),
-            None => self.leaf(generic, methods),
+            Some(position) => Ok(self.class_step(generic, methods, position)?.object()),
+            None => self.leaf(generic, methods, arguments),
         }
     }
 
@@ -150,11 +151,7 @@ impl Context {
         methods: &[Method],
         position: usize,
     ) -> Outcome<Node> {
-        let parts = [
-            (Part::Methods, self.method_vector(methods)?),
-            (Part::Children, Map::with_room(self, 1)?.0),
-        ];
-        self.node(generic, Kind::Class, position, &parts)
+        self.node(generic, Kind::Class, position, Parts { methods, ..Parts::default() })
     }
 
     fn value_step(
@@ -164,114 +161,122 @@ impl Context {
         position: usize,
     ) -> Outcome<Node> {
         let (mut general, mut bounds) = (Vec::new(), Vec::new());
-        let mut named = BTreeMap::<Identity, (Object, Vec<Method>)>::new();
+        let mut named = Vec::<(Object, Vec<Method>)>::new();
+        // Where each singleton is in `named`.
+        let mut indices = Map::with_room(self, 0)?;
         for (method, fit) in fits {
             if fit.goes_beyond_singletons() {
                 general.push(*method);
             }
             for &only in &fit.singletons {
-                let (_, methods) = named.entry(only.identity()).or_insert((only, Vec::new()));
+                let index =
+                    indices.get(only).map_or(named.len(), |index| index.untagged() as usize);
+                if index == named.len() {
+                    indices = indices.insert(self, only, Object::count(index))?;
+                    named.push((only, Vec::new()));
+                }
+                let (_, methods) = &mut named[index];
                 if !fit.goes_beyond_singletons() && methods.last() != Some(method) {
                     methods.push(*method);
                 }
             }
             bounds.extend(fit.ranges.iter().flat_map(|&(min, max)| [min, max.saturating_add(1)]));
         }
-        bounds.retain(|bound| (NATIVE.min_integer()..=NATIVE.max_integer()).contains(bound));
-        bounds.sort_unstable();
-        bounds.dedup();
-        let bounds: Vec<_> = bounds.iter().map(|&bound| Object::integer(bound as isize)).collect();
+        let integers = NATIVE.min_integer()..=NATIVE.max_integer();
+        let bounds = bounds.iter().filter(|bound| integers.contains(bound));
+        let mut offsets = bounds.map(|bound| (bound - integers.start()) as usize).collect();
+        sort_distinct(&mut offsets);
+        let bound = |&offset: &usize| Object::integer((offset as i64 + integers.start()) as isize);
+        let bounds: Vec<_> = offsets.iter().map(bound).collect();
 
-        let mut children = Map::with_room(self, named.len())?;
-        for (only, methods) in named.values() {
-            let methods = self.method_vector(methods)?;
-            children = children.insert(self, *only, methods)?;
-        }
-        let intervals = match fits.iter().any(|(_, fit)| fit.some_classes) {
-            true => Object::FALSE,
-            false => self.filled_vector(bounds.len() + 1, Object::FALSE)?,
+        let parts = Parts {
+            methods: &general,
+            named: &named,
+            bounds: &bounds,
+            has_intervals: !fits.iter().any(|(_, fit)| fit.some_classes),
+            ..Parts::default()
         };
-        let parts = [
-            (Part::Methods, self.method_vector(&general)?),
-            (Part::Children, children.0),
-            (Part::Bounds, self.vector(&bounds)?),
-            (Part::Intervals, intervals),
-        ];
-        self.node(generic, Kind::Value, position, &parts)
+        self.node(generic, Kind::Value, position, parts)
     }
 
     /// Sorts the applicable methods and links them.
-    fn leaf(&mut self, generic: Generic, methods: &[Method]) -> Outcome {
+    fn leaf(&mut self, generic: Generic, methods: &[Method], arguments: &[Object]) -> Outcome {
         self.dispatch_misses += 1;
         let required = generic.signature().required().len();
         let describe = |&argument: &Object| (argument.class(), self.classes.as_class(argument));
-        let classes: Vec<_> = self.buffer[..required].iter().map(describe).collect();
+        let classes: Vec<_> = arguments[..required].iter().map(describe).collect();
         let specialisers: Vec<_> = methods.iter().map(|method| method.specialisers()).collect();
         let order = model::order_methods(&self.classes, &classes, &specialisers);
-        let ordered: Vec<_> = order.ordered.iter().map(|&index| methods[index].function).collect();
+        let ordered: Vec<_> = order.ordered.iter().map(|&index| methods[index]).collect();
 
         let mut chain = match order.ambiguous.is_empty() {
             true => Object::FALSE,
-            false => self.node(generic, Kind::Ambiguous, 0, &[])?.0,
+            false => self.node(generic, Kind::Ambiguous, 0, Parts::default())?.object(),
         };
         let Some(&first) = ordered.first() else { return Ok(chain) };
         let allowed = self.allowed_keywords(generic, methods);
         // Usually the first method knows every keyword, and its own entry can check them.
         let checks_itself = allowed.as_ref().is_some_and(|allowed| {
-            Signature::of(&self.classes, first).is_some_and(|signature| {
+            Signature::of_function(&self.classes, first.function()).is_some_and(|signature| {
                 signature.has(signature_flags::KEYS)
                     && allowed.iter().all(|keyword| signature.keywords().contains(keyword))
             })
         });
         let last = ordered
             .iter()
-            .position(|&function| !self.method_has(function, signature_flags::NEXT_METHOD));
+            .position(|method| !self.method_has(method.function(), signature_flags::NEXT_METHOD));
         let reachable = &ordered[..last.map_or(ordered.len(), |last| last + 1)];
-        for (index, &function) in reachable.iter().enumerate().rev() {
-            chain = self.link(function, chain, index > 0 || !checks_itself)?;
+        for (index, &method) in reachable.iter().enumerate().rev() {
+            chain = self.link(method, chain, index > 0 || !checks_itself)?;
         }
         match allowed.filter(|_| !checks_itself) {
             Some(allowed) => {
-                let parts = [(Part::Keywords, self.vector(&allowed)?), (Part::OnlyChild, chain)];
-                Ok(self.node(generic, Kind::Keywords, required, &parts)?.0)
+                let parts =
+                    Parts { keywords: &allowed, only_child: Some(chain), ..Parts::default() };
+                Ok(self.node(generic, Kind::Keywords, required, parts)?.object())
             }
             None => Ok(chain),
         }
     }
 
     fn method_has(&self, function: Object, flag: i64) -> bool {
-        Signature::of(&self.classes, function).is_some_and(|signature| signature.has(flag))
+        Signature::of_function(&self.classes, function).is_some_and(|signature| signature.has(flag))
     }
 
     /// `None` if any further arguments will do.
     fn allowed_keywords(&self, generic: Generic, methods: &[Method]) -> Option<Vec<Object>> {
-        let of_methods =
-            methods.iter().filter_map(|method| Signature::of(&self.classes, method.function));
+        let of_methods = methods
+            .iter()
+            .filter_map(|method| Signature::of_function(&self.classes, method.function()));
         let signatures: Vec<_> = of_methods.chain([generic.signature()]).collect();
         let any_has = |flag| signatures.iter().any(|signature| signature.has(flag));
         (any_has(signature_flags::KEYS) && !any_has(signature_flags::ALL_KEYS)).then(|| {
-            let mut allowed: Vec<_> =
-                signatures.iter().flat_map(|s| s.keywords()).copied().collect();
-            allowed.sort_unstable();
-            allowed.dedup();
+            let mut allowed = Vec::new();
+            for &keyword in signatures.iter().flat_map(|signature| signature.keywords()) {
+                allowed.extend((!allowed.contains(&keyword)).then_some(keyword));
+            }
             allowed
         })
     }
 
-    /// `function` as a link of a chain: a copy, if it needs its next method or other flags.
-    fn link(&mut self, function: Object, next: Object, lenient: bool) -> Outcome {
+    /// The function of `method` as a link of a chain: a copy, if it needs its next method or other flags.
+    fn link(&mut self, method: Method, next: Object, lenient: bool) -> Outcome {
+        let function = method.function();
         let uses_next = self.method_has(function, signature_flags::NEXT_METHOD);
         let lenient = lenient && self.method_has(function, signature_flags::KEYS);
-        if function.is(Builtin::Generic)
-            || (!uses_next && lenient == function.has_flag(word::LENIENT))
-        {
+        // SAFETY: a function is not immediate.
+        let is_lenient = unsafe { function.has_flag(word::LENIENT) };
+        if function.is(Builtin::Generic) || (!uses_next && lenient == is_lenient) {
             return Ok(function);
         }
-        let copy =
-            self.copy_closure(function, word::CALLABLE | if lenient { word::LENIENT } else { 0 })?;
-        if uses_next {
-            copy.put(field::NEXT_METHOD as usize, next);
+        let flags = word::CALLABLE | if lenient { word::LENIENT } else { 0 };
+        // SAFETY: any other method is a closure, and its signature says if it has this capture.
+        unsafe {
+            let copy = self.copy_closure(function, flags)?;
+            if uses_next {
+                copy.put(field::NEXT_METHOD as usize, next);
+            }
+            Ok(copy)
         }
-        Ok(copy)
     }
 }

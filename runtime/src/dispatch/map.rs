@@ -1,36 +1,64 @@
 //! Hash tables in the heap, from objects as singleton types compare them.
 
+use crate::views::{Vector, View};
 use crate::{context::Context, errors::Outcome, object::Object};
 
 /// A vector: the number of entries, then a power of two of keys and values, at most half of them
-/// in use. A vacant value is `#f`.
+/// in use. A vacant value is `#f`. Only these methods store into it or borrow from it.
 #[derive(Clone, Copy)]
-pub(super) struct Map(pub Object);
+pub(super) struct Map(Vector);
 
 impl Map {
     pub fn with_room(context: &mut Context, entries: usize) -> Outcome<Self> {
         let pairs = (2 * entries).next_power_of_two();
-        let vector = context.filled_vector(1 + 2 * pairs, Object::FALSE)?;
-        context.store_element(vector, 0, Object::count(0));
-        Ok(Self(vector))
+        let map = Self(context.filled_vector(1 + 2 * pairs, Object::FALSE)?);
+        map.set(context, 0, Object::count(0));
+        Ok(map)
+    }
+
+    /// # Safety
+    /// The object came from [`Self::object`].
+    pub unsafe fn unchecked(object: Object) -> Self {
+        // SAFETY: so it is a vector.
+        Self(unsafe { Vector::unchecked(object) })
+    }
+
+    pub fn object(self) -> Object {
+        self.0.object()
     }
 
     pub fn len(self) -> usize {
-        self.0.element(0).untagged() as usize
+        self.0.get(0).untagged() as usize
     }
 
-    fn pairs<'a>(self) -> &'a [[Object; 2]] {
-        self.0.elements()[1..].as_chunks().0
+    fn capacity(self) -> usize {
+        self.0.len() / 2
+    }
+
+    fn set(self, context: &mut Context, index: usize, value: Object) {
+        // SAFETY: no slice of a map outlasts a lookup, which checks every index.
+        unsafe { context.store_element(self.0, index, value) }
+    }
+
+    /// # Safety
+    /// The map does not change while the slice is used.
+    unsafe fn pairs<'a>(self) -> &'a [[Object; 2]] {
+        // SAFETY: as the caller promises.
+        let elements = unsafe { self.object().elements() };
+        elements[1..].as_chunks().0
     }
 
     pub fn entries(self) -> impl Iterator<Item = [Object; 2]> {
-        self.pairs().iter().copied().filter(|[_, value]| *value != Object::FALSE)
+        let pairs =
+            (0..self.capacity()).map(move |it| [1, 2].map(|part| self.0.get(2 * it + part)));
+        pairs.filter(|[_, value]| *value != Object::FALSE)
     }
 
     /// The pair that has `key`, or else the vacant one where it would go.
     #[inline]
     fn position(self, key: Object) -> usize {
-        let (pairs, identity) = (self.pairs(), key.identity());
+        // SAFETY: the slice ends here.
+        let (pairs, identity) = (unsafe { self.pairs() }, key.identity());
         let mask = pairs.len() - 1;
         let mut index = identity.hash() & mask;
         loop {
@@ -44,13 +72,14 @@ impl Map {
 
     #[inline]
     pub fn get(self, key: Object) -> Option<Object> {
-        self.pairs()[self.position(key)][1].present()
+        // SAFETY: the slice ends here.
+        unsafe { self.pairs()[self.position(key)][1] }.present()
     }
 
     /// Returns the map to use from now on.
     pub fn insert(self, context: &mut Context, key: Object, value: Object) -> Outcome<Self> {
         let is_new = self.get(key).is_none();
-        if is_new && 2 * (self.len() + 1) > self.pairs().len() {
+        if is_new && 2 * (self.len() + 1) > self.capacity() {
             let mut larger = Self::with_room(context, self.len() + 1)?;
             for [key, value] in self.entries().chain([[key, value]]) {
                 larger = larger.insert(context, key, value)?;
@@ -58,9 +87,9 @@ impl Map {
             return Ok(larger);
         }
         let index = 1 + 2 * self.position(key);
-        context.store_element(self.0, index, key);
-        context.store_element(self.0, index + 1, value);
-        context.store_element(self.0, 0, Object::count(self.len() + usize::from(is_new)));
+        self.set(context, index, key);
+        self.set(context, index + 1, value);
+        self.set(context, 0, Object::count(self.len() + usize::from(is_new)));
         Ok(self)
     }
 }

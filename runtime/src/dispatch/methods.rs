@@ -5,39 +5,43 @@ use crate::classes::Classes;
 use crate::errors::{Fault, Outcome};
 use crate::model::{self, Builtin};
 use crate::object::{Object, field_of, items};
+use crate::views::{Text, Vector, View, view};
 use crate::{context::Context, instances::invalid_size};
 use alloc::vec::Vec;
 use core::iter;
 
 const METHODS: usize = field_of(Builtin::Generic, "methods");
 
-#[derive(Clone, Copy)]
-pub(crate) struct Signature(Object);
+view! {
+    /// Its vectors never change.
+    pub(crate) struct Signature: Signature
+}
 
 impl Signature {
-    pub fn of(classes: &Classes, function: Object) -> Option<Self> {
-        if function.is(Builtin::Generic) {
-            return Some(Generic(function).signature());
+    pub fn of_function(classes: &Classes, function: Object) -> Option<Self> {
+        match Generic::of(function) {
+            Some(generic) => Some(generic.signature()),
+            None => classes.records().get(function.class() as usize)?.signature(),
         }
-        let signature = classes.records().get(function.class() as usize)?.signature;
-        (signature.0 != 0).then_some(Self(signature))
     }
 
     pub fn name(self) -> Object {
-        self.0.get(const { field_of(Builtin::Signature, "name") })
+        self.field::<{ field_of(Builtin::Signature, "name") }>()
     }
 
     pub fn required<'a>(self) -> &'a [Object] {
-        self.0.get(const { field_of(Builtin::Signature, "required") }).elements()
+        // SAFETY: it is one of its vectors.
+        unsafe { self.field::<{ field_of(Builtin::Signature, "required") }>().elements() }
     }
 
     pub fn keywords<'a>(self) -> &'a [Object] {
-        self.0.get(const { field_of(Builtin::Signature, "keywords") }).elements()
+        // SAFETY: it is one of its vectors.
+        unsafe { self.field::<{ field_of(Builtin::Signature, "keywords") }>().elements() }
     }
 
     /// Whether it has any of `flags`.
     pub fn has(self, flags: i64) -> bool {
-        self.0.get(const { field_of(Builtin::Signature, "flags") }).untagged() as i64 & flags != 0
+        self.field::<{ field_of(Builtin::Signature, "flags") }>().untagged() as i64 & flags != 0
     }
 
     fn takes_more(self) -> bool {
@@ -49,59 +53,70 @@ impl Signature {
     }
 }
 
-/// Two elements of a vector of methods.
+/// Two elements of a vector of methods: a function, and a vector of types that never changes.
 #[derive(Clone, Copy, PartialEq, Eq)]
 #[repr(C)]
 pub(super) struct Method {
-    pub function: Object,
+    function: Object,
     specialisers: Object,
 }
 
 impl Method {
-    pub fn all_in<'a>(vector: Object) -> &'a [Self] {
-        let elements = vector.elements();
+    /// # Safety
+    /// The compiler or [`Context::method_vector`] made the vector.
+    pub unsafe fn all_in<'a>(vector: Object) -> &'a [Self] {
         // SAFETY: a method is laid out as two objects, and such a vector is never changed.
-        unsafe { items(elements.as_ptr() as usize, elements.len() / 2) }
+        unsafe { vector.slice(model::field::ELEMENTS as usize, vector.length() / 2) }
+    }
+
+    pub fn function(self) -> Object {
+        self.function
     }
 
     pub fn specialisers<'a>(self) -> &'a [Object] {
-        self.specialisers.elements()
+        // SAFETY: see the type.
+        unsafe { self.specialisers.elements() }
     }
 }
 
-#[derive(Clone, Copy)]
-pub(super) struct Generic(pub Object);
+view! { pub(super) struct Generic: Generic }
 
 impl Generic {
     pub fn signature(self) -> Signature {
-        Signature(self.0.get(const { field_of(Builtin::Generic, "signature") }))
+        Signature(self.field::<{ field_of(Builtin::Generic, "signature") }>())
     }
 
     pub fn methods<'a>(self) -> &'a [Method] {
-        Method::all_in(self.0.get(METHODS))
+        // SAFETY: the field holds such a vector.
+        unsafe { Method::all_in(self.field::<METHODS>()) }
     }
 
     fn is_sealed(self) -> bool {
-        self.0.get(const { field_of(Builtin::Generic, "sealed") }) != Object::FALSE
+        self.field::<{ field_of(Builtin::Generic, "sealed") }>() != Object::FALSE
     }
 }
 
 impl Context {
     pub fn make_generic(&mut self, name: Object, required: usize, flags: usize) -> Outcome {
         use signature_flags::{ALL_KEYS, KEYS, REST};
-        self.expect(name, Builtin::String)?;
+        self.expect::<Text>(name)?;
         if required > MAX_ARGUMENTS {
             return Err(invalid_size(required));
         }
-        let types = self.filled_vector(required, self.classes.object(Builtin::Object.id()))?;
+        let types =
+            self.filled_vector(required, self.classes.object(Builtin::Object.id()))?.object();
         let none = self.vector(&[])?;
         let flags = Object::count(flags & (REST | KEYS | ALL_KEYS) as usize);
-        let signature = self.record(Builtin::Signature, &[name, types, none, flags])?;
-        let (entry, no) = (self.resolve_entry(), Object::FALSE);
-        let surplus =
-            Object(model::field::surplus_mask(Signature(signature).takes_more()) as usize);
-        let fields = [entry, Object(0), no, Object(required), surplus, name, signature, none, no];
-        self.record(Builtin::Generic, &fields)
+        // SAFETY: those are the fields of a signature, with vectors of its own.
+        let signature = Signature(unsafe {
+            self.record(Builtin::Signature, &[name, types, none, flags].map(Object::word))
+        }?);
+        let surplus = model::field::surplus_mask(signature.takes_more()) as usize;
+        let [no, name, signature, none] =
+            [Object::FALSE, name, signature.0, none].map(Object::word);
+        let fields = [self.resolve_entry(), 0, no, required, surplus, name, signature, none, no];
+        // SAFETY: those are the fields of a generic function without methods or a table.
+        unsafe { self.record(Builtin::Generic, &fields) }
     }
 
     pub fn add_method(
@@ -111,12 +126,16 @@ impl Context {
         specialisers: Object,
     ) -> Outcome {
         let generic = self.expect_open(generic)?;
-        self.expect_that(function.is_function(), function, Builtin::Function)?;
+        if !function.is_function() {
+            return Err(self.wrong_type(function, Builtin::Function));
+        }
         let incongruent = Fault::new(Cause::IncongruentMethod, generic.0, function);
-        let (own, outer) =
-            (Signature::of(&self.classes, function).ok_or(incongruent)?, generic.signature());
+        let (own, outer) = (
+            Signature::of_function(&self.classes, function).ok_or(incongruent)?,
+            generic.signature(),
+        );
         let types = match specialisers.present() {
-            Some(vector) => self.expect(vector, Builtin::Vector)?.elements(),
+            Some(vector) => &self.expect::<Vector>(vector)?.to_vec()[..],
             None => own.required(),
         };
         types.iter().try_for_each(|&ty| self.expect_type(ty).map(drop))?;
@@ -165,12 +184,12 @@ impl Context {
     }
 
     fn is_sealed(&self, method: &Method) -> bool {
-        let signature = Signature::of(&self.classes, method.function);
+        let signature = Signature::of_function(&self.classes, method.function);
         signature.is_some_and(|signature| signature.has(signature_flags::SEALED))
     }
 
     fn expect_open(&self, generic: Object) -> Outcome<Generic> {
-        let generic = Generic(self.expect(generic, Builtin::Generic)?);
+        let generic = self.expect::<Generic>(generic)?;
         if generic.is_sealed() { Err(Fault::of(Cause::Sealed, generic.0)) } else { Ok(generic) }
     }
 
@@ -187,7 +206,8 @@ impl Context {
 
     fn set_methods(&mut self, generic: Generic, methods: &[Method]) -> Outcome<()> {
         let methods = self.method_vector(methods)?;
-        self.store(generic.0, METHODS, methods);
+        // SAFETY: the field takes such a vector. Slices borrow the old one, which stays as it is.
+        unsafe { self.store(generic.0, METHODS, methods) };
         self.reset_dispatch(generic);
         Ok(())
     }

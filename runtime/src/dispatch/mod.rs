@@ -12,7 +12,7 @@ pub(crate) use methods::Signature;
 
 use crate::abi::Cause;
 use crate::errors::{Fault, Outcome};
-use crate::{context::Context, model::Builtin, object::Object};
+use crate::{context::Context, object::Object, views::View};
 use methods::Generic;
 use node::{Kind, Node};
 
@@ -25,59 +25,74 @@ enum Stop {
 
 impl Context {
     /// The method for a call of a generic function or a node, with its arguments in the buffer.
+    ///
+    /// # Safety
+    /// As for [`Self::build`]. `callee` is one of those, and has that many arguments.
     #[inline]
-    pub fn dispatch(&mut self, callee: Object, count: usize) -> Outcome {
+    pub unsafe fn dispatch(&mut self, callee: Object, count: usize) -> Outcome {
         let (generic, start) = match Node::of(callee) {
             Some(node) => (node.generic(), Some(node)),
-            None => (Generic(callee), Generic(callee).root()),
+            // SAFETY: as the caller promises.
+            None => unsafe { (Generic::unchecked(callee), Generic::unchecked(callee).root()) },
         };
         if !generic.signature().accepts(count) {
-            return Err(Fault::new(Cause::ArgumentCount, generic.0, Object::count(count)));
+            return Err(Fault::new(Cause::ArgumentCount, generic.object(), Object::count(count)));
         }
         if let Some(start) = start
-            && let Stop::Method(method) = self.follow(start, count)?
+            // SAFETY: as the caller promises.
+            && let Stop::Method(method) = follow(start, unsafe { self.buffered(count) })?
         {
             return Ok(method);
         }
-        self.dispatch_and_cache(callee, count)
+        // SAFETY: as the caller promises.
+        unsafe { self.dispatch_and_cache(callee, count) }
     }
 
+    /// # Safety
+    /// As for [`Self::dispatch`].
     #[cold]
-    fn dispatch_and_cache(&mut self, callee: Object, count: usize) -> Outcome {
-        self.build_from_buffer(count, |context| {
-            let mut node = match Node::of(callee) {
-                Some(node) => node,
-                None => context.root_of(Generic(callee), count)?,
-            };
-            loop {
-                match context.follow(node, count)? {
-                    Stop::Method(method) => return Ok(method),
-                    Stop::Miss(last) => node = last,
-                }
-                context.add_child(node, count)?;
-            }
-        })
+    unsafe fn dispatch_and_cache(&mut self, callee: Object, count: usize) -> Outcome {
+        // SAFETY: as the caller promises. The buffer keeps the arguments alive.
+        unsafe {
+            self.build_from_buffer(count, |context| {
+                let arguments = context.buffered(count).to_vec();
+                let start = match Node::of(callee) {
+                    Some(node) => node,
+                    None => context.root_of(Generic::unchecked(callee), &arguments)?,
+                };
+                context.follow_and_grow(start, &arguments)
+            })
+        }
     }
 
-    #[inline]
-    fn follow(&self, mut node: Node, count: usize) -> Outcome<Stop> {
-        let arguments = &self.buffer[..count];
+    fn follow_and_grow(&mut self, mut node: Node, arguments: &[Object]) -> Outcome {
         loop {
-            let child = match node.kind() {
-                Kind::Class => node.children().get(class_key(arguments[node.position()])),
-                Kind::Value => node.child_for_value(arguments[node.position()]),
-                Kind::Keywords => {
-                    check_keywords(node, &arguments[node.position()..])?;
-                    node.only_child()
-                }
-                Kind::Plain => node.only_child(),
-                Kind::Ambiguous => None,
-            };
-            match child {
-                Some(child) if child.is(Builtin::DispatchNode) => node = Node(child),
-                Some(method) => return Ok(Stop::Method(method)),
-                None => return Ok(Stop::Miss(node)),
+            match follow(node, arguments)? {
+                Stop::Method(method) => return Ok(method),
+                Stop::Miss(last) => node = last,
             }
+            self.add_child(node, arguments)?;
+        }
+    }
+}
+
+#[inline]
+fn follow(mut node: Node, arguments: &[Object]) -> Outcome<Stop> {
+    loop {
+        let child = match node.kind() {
+            Kind::Class => node.child_for_class(class_key(arguments[node.position()])),
+            Kind::Value => node.child_for_value(arguments[node.position()]),
+            Kind::Keywords => {
+                check_keywords(node, &arguments[node.position()..])?;
+                node.only_child()
+            }
+            Kind::Plain => node.only_child(),
+            Kind::Ambiguous => None,
+        };
+        match child {
+            Some(child) if let Some(next) = Node::of(child) => node = next,
+            Some(method) => return Ok(Stop::Method(method)),
+            None => return Ok(Stop::Miss(node)),
         }
     }
 }
@@ -87,7 +102,7 @@ fn class_key(object: Object) -> Object {
 }
 
 fn check_keywords(node: Node, pairs: &[Object]) -> Outcome<()> {
-    let generic = node.generic().0;
+    let generic = node.generic().object();
     if !pairs.len().is_multiple_of(2) {
         return Err(Fault::of(Cause::OddKeywords, generic));
     }

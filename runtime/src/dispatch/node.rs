@@ -3,9 +3,11 @@
 use super::map::Map;
 use super::methods::{Generic, Method};
 use crate::abi::{POSITION_SHIFT, REGISTER_ARGUMENTS, module};
-use crate::model::{Builtin, field};
+use crate::model::{Builtin, field, word};
 use crate::object::{Object, field_of};
+use crate::views::{Vector, View, view};
 use crate::{context::Context, errors::Outcome};
+use alloc::vec::Vec;
 
 const ENTRY: usize = field::ENTRY as usize;
 const MASK: usize = field::DISPATCH_MASK as usize;
@@ -32,9 +34,9 @@ pub(super) enum Kind {
     Ambiguous,
 }
 
-/// The elements of a node's state vector. Those that its kind does not need are `#f`.
+/// The elements of a node's state vector. Those that its kind does not need are empty or `#f`.
 #[derive(Clone, Copy)]
-pub(super) enum Part {
+enum Part {
     Kind,
     /// The index of the argument to look at, or of the first keyword.
     Position,
@@ -57,20 +59,33 @@ pub(super) enum Part {
 
 const PARTS: usize = Part::Keywords as usize + 1;
 
-#[derive(Clone, Copy)]
-pub(super) struct Node(pub Object);
+/// What a new node starts with. See [`Part`].
+#[derive(Default)]
+pub(super) struct Parts<'a> {
+    pub methods: &'a [Method],
+    /// Each singleton, with the methods that apply only through it.
+    pub named: &'a [(Object, Vec<Method>)],
+    pub only_child: Option<Object>,
+    pub bounds: &'a [Object],
+    pub has_intervals: bool,
+    pub keywords: &'a [Object],
+}
+
+view! {
+    /// Only [`Context::node`] makes one, and its state is as [`Part`] says. Its methods, bounds and
+    /// keywords never change, and no slice borrows its other vectors.
+    pub(super) struct Node: DispatchNode
+}
 
 impl Node {
-    pub fn of(object: Object) -> Option<Self> {
-        object.is(Builtin::DispatchNode).then_some(Self(object))
-    }
-
     pub fn generic(self) -> Generic {
-        Generic(self.0.get(GENERIC))
+        // SAFETY: the field holds one.
+        unsafe { Generic::unchecked(self.field::<GENERIC>()) }
     }
 
-    pub fn part(self, part: Part) -> Object {
-        self.0.get(STATE).element(part as usize)
+    fn part(self, part: Part) -> Object {
+        // SAFETY: the state has every part.
+        unsafe { self.field::<STATE>().element(part as usize) }
     }
 
     pub fn kind(self) -> Kind {
@@ -83,11 +98,25 @@ impl Node {
     }
 
     pub fn methods<'a>(self) -> &'a [Method] {
-        Method::all_in(self.part(Part::Methods))
+        // SAFETY: see the type.
+        unsafe { Method::all_in(self.part(Part::Methods)) }
     }
 
-    pub fn children(self) -> Map {
-        Map(self.part(Part::Children))
+    fn children(self) -> Map {
+        // SAFETY: see the type.
+        unsafe { Map::unchecked(self.part(Part::Children)) }
+    }
+
+    #[inline]
+    pub fn child_for_class(self, key: Object) -> Option<Object> {
+        self.children().get(key)
+    }
+
+    /// The methods that name a singleton that has no child yet.
+    pub fn methods_naming<'a>(self, value: Object) -> Option<&'a [Method]> {
+        let vector = self.children().get(value).filter(|it| !it.is_function())?;
+        // SAFETY: what is not a child there is a vector of methods.
+        Some(unsafe { Method::all_in(vector) })
     }
 
     pub fn only_child(self) -> Option<Object> {
@@ -95,12 +124,14 @@ impl Node {
     }
 
     pub fn keywords<'a>(self) -> &'a [Object] {
-        self.part(Part::Keywords).elements()
+        // SAFETY: see the type.
+        unsafe { self.part(Part::Keywords).elements() }
     }
 
     /// There are bounds only if the value is an integer.
-    pub fn interval_of(self, value: Object) -> usize {
-        let bounds = self.part(Part::Bounds).elements();
+    fn interval_of(self, value: Object) -> usize {
+        // SAFETY: see the type.
+        let bounds = unsafe { self.part(Part::Bounds).elements() };
         bounds.partition_point(|bound| bound.untagged() <= value.untagged())
     }
 
@@ -109,7 +140,9 @@ impl Node {
         match self.children().get(value) {
             Some(child) => child.is_function().then_some(child),
             None => {
-                self.part(Part::Intervals).present()?.element(self.interval_of(value)).present()
+                let intervals = self.part(Part::Intervals).present()?;
+                // SAFETY: there is one more interval than there are bounds.
+                unsafe { intervals.element(self.interval_of(value)) }.present()
             }
         }
     }
@@ -118,13 +151,15 @@ impl Node {
 impl Generic {
     /// The root is the last element of the table, which the generic function shares with it.
     pub fn root(self) -> Option<Node> {
-        self.0.get(TABLE).present()?.elements().last().copied().map(Node)
+        let table = self.field::<TABLE>().present()?;
+        // SAFETY: a table is a vector, and the slice ends here.
+        unsafe { table.elements() }.last().copied().map(Node)
     }
 }
 
 impl Context {
-    pub(super) fn resolve_entry(&self) -> Object {
-        Object(self.module.get(module::RESOLVE_ENTRY))
+    pub(super) fn resolve_entry(&self) -> usize {
+        self.module.get(module::RESOLVE_ENTRY)
     }
 
     pub(super) fn node(
@@ -132,45 +167,99 @@ impl Context {
         generic: Generic,
         kind: Kind,
         position: usize,
-        parts: &[(Part, Object)],
+        parts: Parts,
     ) -> Outcome<Node> {
+        let mut children =
+            Map::with_room(self, parts.named.len().max(usize::from(kind == Kind::Class)))?;
+        for (only, methods) in parts.named {
+            let methods = self.method_vector(methods)?;
+            children = children.insert(self, *only, methods)?;
+        }
         let mut state = [Object::FALSE; PARTS];
         state[Part::Kind as usize] = Object::count(kind as usize);
         state[Part::Position as usize] = Object::count(position);
-        for &(part, value) in parts {
-            state[part as usize] = value;
+        state[Part::Methods as usize] = self.method_vector(parts.methods)?;
+        state[Part::Children as usize] = children.object();
+        state[Part::OnlyChild as usize] = parts.only_child.unwrap_or(Object::FALSE);
+        state[Part::Bounds as usize] = self.vector(parts.bounds)?;
+        state[Part::Keywords as usize] = self.vector(parts.keywords)?;
+        if parts.has_intervals {
+            let intervals = self.filled_vector(parts.bounds.len() + 1, Object::FALSE)?;
+            state[Part::Intervals as usize] = intervals.object();
         }
-        let [required, surplus] = [field::DISPATCH_REQUIRED, field::DISPATCH_SURPLUS]
-            .map(|it| generic.0.get(it as usize));
-        let (entry, state) = (self.resolve_entry(), self.vector(&state)?);
-        let fields = [entry, Object(0), Object::FALSE, required, surplus, generic.0, state];
-        self.record(Builtin::DispatchNode, &fields).map(Node)
+        let [no, owner, state] =
+            [Object::FALSE, generic.object(), self.vector(&state)?].map(Object::word);
+        // SAFETY: a generic function has these two words, and those are the fields of a node.
+        unsafe {
+            let [required, surplus] = [field::DISPATCH_REQUIRED, field::DISPATCH_SURPLUS]
+                .map(|it| generic.object().get_word(it as usize));
+            let fields = [self.resolve_entry(), 0, no, required, surplus, owner, state];
+            self.record(Builtin::DispatchNode, &fields).map(Node)
+        }
     }
 
-    pub(super) fn set_part(&mut self, node: Node, part: Part, value: Object) {
-        self.store_element(node.0.get(STATE), part as usize, value);
+    /// # Safety
+    /// The part may change, and `value` is what it holds.
+    unsafe fn set_part(&mut self, node: Node, part: Part, value: Object) {
+        // SAFETY: as the caller promises.
+        unsafe {
+            self.store_element(Vector::unchecked(node.field::<STATE>()), part as usize, value)
+        }
     }
 
-    pub(super) fn set_child(&mut self, node: Node, key: Object, child: Object) -> Outcome<()> {
+    pub(super) fn set_only_child(&mut self, node: Node, child: Object) {
+        // SAFETY: it holds a child.
+        unsafe { self.set_part(node, Part::OnlyChild, child) }
+    }
+
+    fn set_child(&mut self, node: Node, key: Object, child: Object) -> Outcome<()> {
+        assert!(child.is_function());
         let children = node.children().insert(self, key, child)?;
-        self.set_part(node, Part::Children, children.0);
+        // SAFETY: it is the same map with one more child.
+        unsafe { self.set_part(node, Part::Children, children.object()) };
         Ok(())
     }
 
-    pub(super) fn set_root(&mut self, generic: Generic, root: Node) -> Outcome<()> {
-        let table = self.vector(&[root.0])?;
-        self.store(generic.0, TABLE, table);
+    /// Adds a child to a `Value` step, for the value's whole interval unless a singleton names it.
+    pub(super) fn set_value_child(
+        &mut self,
+        node: Node,
+        value: Object,
+        child: Object,
+    ) -> Outcome<()> {
+        match Vector::of(node.part(Part::Intervals))
+            .filter(|_| node.children().get(value).is_none())
+        {
+            // SAFETY: the intervals hold children.
+            Some(intervals) => unsafe {
+                self.store_element(intervals, node.interval_of(value), child)
+            },
+            None => self.set_child(node, value, child)?,
+        }
+        Ok(())
+    }
+
+    pub(super) fn set_root(&mut self, root: Node) -> Outcome<()> {
+        let (generic, table) = (root.generic().object(), self.vector(&[root.0])?);
+        // SAFETY: the table ends with the root, and no entry probes it yet.
+        unsafe { self.store(generic, TABLE, table) };
         Ok(())
     }
 
     pub(super) fn reset_dispatch(&mut self, generic: Generic) {
-        self.install(generic.0, self.resolve_entry(), 0, Object::FALSE);
+        // SAFETY: the resolve entry needs no table.
+        unsafe { self.install(generic.object(), self.resolve_entry(), 0, Object::FALSE) }
     }
 
-    fn install(&mut self, function: Object, entry: Object, mask: usize, table: Object) {
-        function.put(ENTRY, entry);
-        function.put(MASK, Object(mask));
-        self.store(function, TABLE, table);
+    /// # Safety
+    /// `function` is a generic function or a node, and the entry can probe that table by that mask.
+    unsafe fn install(&mut self, function: Object, entry: usize, mask: usize, table: Object) {
+        // SAFETY: as the caller promises.
+        unsafe {
+            function.put_word(ENTRY, entry);
+            function.put_word(MASK, mask);
+            self.store(function, TABLE, table);
+        }
     }
 
     /// Adds a child to a `Class` step, and to its table if generated code can probe one.
@@ -188,15 +277,21 @@ impl Context {
 
     fn add_to_table(&mut self, node: Node, pair: [Object; 2]) -> Outcome<()> {
         let slot = |key: Object, mask: usize| 2 * (key.untagged() as usize & mask);
-        let mark = |key: Object| Object(key.0 | node.position() << POSITION_SHIFT);
-        let enter = |context: &mut Self, table, mask, [key, child]: [Object; 2]| {
+        let mark = |key: Object| {
+            Object::integer(
+                key.untagged() | (node.position() << (POSITION_SHIFT - word::TAG_BITS)) as isize,
+            )
+        };
+        // SAFETY: a table holds such pairs, and no slice borrows it.
+        let enter = |context: &mut Self, table, mask, [key, child]: [Object; 2]| unsafe {
             context.store_element(table, slot(key, mask), mark(key));
             context.store_element(table, slot(key, mask) + 1, child);
         };
-        let mut mask = node.0.get(MASK).0;
-        if let Some(table) = node.0.get(TABLE).present() {
+        // SAFETY: a node has this word.
+        let mut mask = unsafe { node.0.get_word(MASK) };
+        if let Some(table) = Vector::of(node.field::<TABLE>()) {
             let Some(rival) =
-                table.element(slot(pair[0], mask)).present().filter(|&key| key != mark(pair[0]))
+                table.get(slot(pair[0], mask)).present().filter(|&key| key != mark(pair[0]))
             else {
                 enter(self, table, mask, pair);
                 return Ok(());
@@ -209,14 +304,17 @@ impl Context {
             mask = pairs - 1;
         }
         let table = self.filled_vector(2 * (mask + 1) + 1, Object::FALSE)?;
-        self.store_element(table, 2 * (mask + 1), node.0);
         for pair in node.children().entries().chain([pair]) {
             enter(self, table, mask, pair);
         }
-        let entry = Object(self.module.get(module::DISPATCH_ENTRIES + node.position() as u32));
-        self.install(node.0, entry, mask, table);
-        if node.generic().root().is_some_and(|root| root.0 == node.0) {
-            self.install(node.generic().0, entry, mask, table);
+        let entry = self.module.get(module::DISPATCH_ENTRIES + node.position() as u32);
+        // SAFETY: the table has a pair for each masked id and then the node, as that entry expects.
+        unsafe {
+            self.store_element(table, 2 * (mask + 1), node.0);
+            self.install(node.0, entry, mask, table.object());
+            if node.generic().root() == Some(node) {
+                self.install(node.generic().object(), entry, mask, table.object());
+            }
         }
         Ok(())
     }

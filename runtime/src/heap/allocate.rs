@@ -62,22 +62,28 @@ pub(super) struct Allocator {
 
 impl Heap {
     /// Never collects. `None` if the heap would have to grow past its limit.
+    ///
+    /// # Safety
+    /// The heap's terms hold.
     #[inline]
-    pub fn allocate(
+    pub unsafe fn allocate(
         &mut self,
         window: &mut Window,
         records: &[Record],
         bytes: usize,
-    ) -> Option<Object> {
+    ) -> Option<usize> {
         if window.limit - window.cursor < bytes {
-            return self.allocate_outside(window, records, bytes).map(Object);
+            // SAFETY: as the caller promises.
+            return unsafe { self.allocate_outside(window, records, bytes) };
         }
         window.cursor += bytes;
-        Some(Object(window.cursor - bytes))
+        Some(window.cursor - bytes)
     }
 
+    /// # Safety
+    /// The heap's terms hold.
     #[inline(never)]
-    fn allocate_outside(
+    unsafe fn allocate_outside(
         &mut self,
         window: &mut Window,
         records: &[Record],
@@ -85,19 +91,23 @@ impl Heap {
     ) -> Option<usize> {
         let Self { allocator, space, .. } = self;
         if bytes > MAX_MEDIUM_BYTES {
-            return allocator.allocate_large(space, bytes);
+            // SAFETY: as the caller promises.
+            return unsafe { allocator.allocate_large(space, bytes) };
         }
-        allocator.close(window);
+        // SAFETY: as the caller promises.
+        unsafe { allocator.close(window) };
         let is_medium = bytes > MAX_SMALL_BYTES && bytes > allocator.lanes[0].hole.len();
         if allocator.lanes[usize::from(is_medium)].hole.len() < bytes {
-            allocator.find_hole(space, records, usize::from(is_medium), bytes)?;
+            // SAFETY: as the caller promises.
+            unsafe { allocator.find_hole(space, records, usize::from(is_medium), bytes) }?;
         }
         let hole = &mut allocator.lanes[usize::from(is_medium)].hole;
         let start = hole.start;
         // Under stress there is no window, so that every allocation comes here.
         if is_medium || self.policy.is_stressed() {
             hole.start += bytes;
-            allocator.add_run(start..start + bytes);
+            // SAFETY: as the caller promises.
+            unsafe { allocator.add_run(start..start + bytes) };
         } else {
             hole.start = hole.end.min(start + bytes.max(RUN_BYTES));
             *window = Window { cursor: start + bytes, limit: hole.start };
@@ -109,32 +119,45 @@ impl Heap {
 }
 
 impl Allocator {
-    fn add_run(&mut self, run: Range<usize>) {
+    /// # Safety
+    /// The heap's terms hold.
+    unsafe fn add_run(&mut self, run: Range<usize>) {
         self.usage.bytes += run.len();
         self.usage.runs += 1;
         self.runs.push(run);
     }
 
     /// Records the window's objects as a run, and returns the rest of it to its hole.
-    pub fn close(&mut self, window: &mut Window) {
+    ///
+    /// # Safety
+    /// The heap's terms hold.
+    pub unsafe fn close(&mut self, window: &mut Window) {
         let Window { cursor, limit } = mem::take(window);
         if limit != 0 {
             self.usage.bytes -= limit - self.window_start;
             self.lanes[0].hole.start = cursor;
-            self.add_run(self.window_start..cursor);
+            // SAFETY: as the caller promises.
+            unsafe { self.add_run(self.window_start..cursor) };
         }
     }
 
-    fn allocate_large(&mut self, space: &mut Space, bytes: usize) -> Option<usize> {
+    /// # Safety
+    /// The heap's terms hold.
+    unsafe fn allocate_large(&mut self, space: &mut Space, bytes: usize) -> Option<usize> {
         let count = bytes.div_ceil(BLOCK_BYTES);
-        let block = space.take(count, Block::Large { blocks: u32::try_from(count).ok()? })?;
+        // SAFETY: the kind has the count.
+        let block =
+            unsafe { space.take(count, Block::Large { blocks: u32::try_from(count).ok()? }) }?;
         let start = block * BLOCK_BYTES;
         self.visited.push(block);
-        self.add_run(start..start + bytes);
+        // SAFETY: as the caller promises.
+        unsafe { self.add_run(start..start + bytes) };
         Some(start)
     }
 
-    fn find_hole(
+    /// # Safety
+    /// The heap's terms hold.
+    unsafe fn find_hole(
         &mut self,
         space: &mut Space,
         records: &[Record],
@@ -145,7 +168,8 @@ impl Allocator {
         let mut visits = 0;
         loop {
             let mut has_holes = false;
-            while lane.next_hole(space, records) {
+            // SAFETY: as the caller promises.
+            while unsafe { lane.next_hole(space, records) } {
                 self.usage.holes += 1;
                 has_holes = true;
                 if lane.hole.len() >= bytes {
@@ -154,7 +178,8 @@ impl Allocator {
             }
             visits += usize::from(has_holes);
             let wants_free = visits >= MAX_VISITS || self.recyclable.is_empty();
-            if wants_free && let Some(block) = space.take(1, Block::Small { holes: 1 }) {
+            // SAFETY: it is one block.
+            if wants_free && let Some(block) = unsafe { space.take(1, Block::Small { holes: 1 }) } {
                 let start = block * BLOCK_BYTES;
                 *lane = Lane { hole: start..start + BLOCK_BYTES, rest: 0..0 };
                 self.visited.push(block);
@@ -170,7 +195,10 @@ impl Allocator {
     /// Starts a new cycle after marking, and returns the block that must stay as it is.
     ///
     /// With `go_on`, allocation continues where it was, so that poison is not overwritten at once.
-    fn restart(&mut self, go_on: bool) -> Option<usize> {
+    ///
+    /// # Safety
+    /// The heap's terms hold. Marking has just ended.
+    unsafe fn restart(&mut self, go_on: bool) -> Option<usize> {
         self.runs.clear();
         self.usage = Usage::default();
         let [small, _] = mem::take(&mut self.lanes);
@@ -184,10 +212,15 @@ impl Allocator {
 
     /// Sorts the blocks that a minor collection has looked at. With `room_to_spare`, those with
     /// many holes rest until the next full one.
-    pub fn sweep_young(&mut self, space: &mut Space, go_on: bool, room_to_spare: bool) {
-        let current = self.restart(go_on);
+    ///
+    /// # Safety
+    /// The heap's terms hold. Marking has just ended.
+    pub unsafe fn sweep_young(&mut self, space: &mut Space, go_on: bool, room_to_spare: bool) {
+        // SAFETY: as the caller promises.
+        let current = unsafe { self.restart(go_on) };
         for block in self.visited.drain(..).rev() {
-            if Some(block) == current || space.free_if_unmarked(block) {
+            // SAFETY: marking has ended, and no lane is in this block.
+            if Some(block) == current || unsafe { space.free_if_unmarked(block) } {
                 continue;
             }
             match space.blocks[block] {
@@ -199,11 +232,16 @@ impl Allocator {
         self.visited.extend(current);
     }
 
-    pub fn sweep_all(&mut self, space: &mut Space, go_on: bool) {
-        let current = self.restart(go_on);
+    /// # Safety
+    /// The heap's terms hold. Marking has just ended.
+    pub unsafe fn sweep_all(&mut self, space: &mut Space, go_on: bool) {
+        // SAFETY: as the caller promises.
+        let current = unsafe { self.restart(go_on) };
         self.recyclable.clear();
         for block in space.numbers().filter(|&block| Some(block) != current) {
-            if !space.free_if_unmarked(block) && matches!(space.blocks[block], Block::Small { .. })
+            // SAFETY: marking has ended, and no lane is in this block.
+            if !unsafe { space.free_if_unmarked(block) }
+                && matches!(space.blocks[block], Block::Small { .. })
             {
                 self.recyclable.push_front(block);
             }
@@ -216,17 +254,25 @@ impl Allocator {
 impl Lane {
     /// Moves to the block's next hole, if there is one. Marks show only where objects start, so
     /// a gap in them is a hole from where the object before it ends.
-    fn next_hole(&mut self, space: &mut Space, records: &[Record]) -> bool {
-        let (extent, end) = (space.extent, self.rest.end);
-        while let Some(gap) = extent.marks.first_gap(self.rest.clone()) {
+    ///
+    /// # Safety
+    /// The heap's terms hold.
+    unsafe fn next_hole(&mut self, space: &mut Space, records: &[Record]) -> bool {
+        let (marks, end) = (space.extent().marks, self.rest.end);
+        // SAFETY: the lane is in one of the space's blocks.
+        while let Some(gap) = unsafe { marks.first_gap(self.rest.clone()) } {
             let block_start = end - BLOCK_WORDS;
-            let start = match extent.marks.last(block_start, gap) {
-                Some(before) => end_of(records, Object(before * WORD)),
-                None => block_start * WORD,
+            // SAFETY: as above, and a mark is the start of an object.
+            let start = unsafe {
+                match marks.last(block_start, gap) {
+                    Some(before) => end_of(records, Object::from_word(before * WORD)),
+                    None => block_start * WORD,
+                }
             };
             // Under stress, a collection may have cleared marks among what this lane has passed.
             let start = start.max(self.rest.start * WORD);
-            self.rest.start = extent.marks.first(gap..end).unwrap_or(end);
+            // SAFETY: as above.
+            self.rest.start = unsafe { marks.first(gap..end) }.unwrap_or(end);
             self.hole = start..self.rest.start * WORD;
             if self.hole.len() >= MIN_HOLE_BYTES {
                 if let Block::Small { holes } = &mut space.blocks[block_start / BLOCK_WORDS] {

@@ -22,49 +22,69 @@ pub(super) struct Remembered {
 
 impl Heap {
     /// Notes that `count` words at `address` in a watched object have changed.
-    pub fn remember(&mut self, object: Object, address: usize, count: usize) {
-        if !self.is_large(object) {
-            self.remember_whole(object);
-        } else if count > 0 {
-            self.remember_cards(object, address / WORD, count);
+    ///
+    /// # Safety
+    /// The object is not immediate, and has those words.
+    pub unsafe fn remember(&mut self, object: Object, address: usize, count: usize) {
+        // SAFETY: as the caller promises.
+        unsafe {
+            if !self.is_large(object) {
+                self.remember_whole(object);
+            } else if count > 0 {
+                self.remember_cards(object, address / WORD, count);
+            }
         }
     }
 
     /// The same for one word, which now holds `value`.
+    ///
+    /// # Safety
+    /// As for [`Self::remember`].
     #[inline]
-    pub fn remember_word(&mut self, object: Object, address: usize, value: Object) {
-        if !self.is_large(object) {
-            self.remember_whole(object);
-        } else if !self.space.blocks.cards().get(address / WORD / CARD_WORDS)
-            && self.space.extent.is_unmarked(value)
-        {
-            self.remember_cards(object, address / WORD, 1);
+    pub unsafe fn remember_word(&mut self, object: Object, address: usize, value: Object) {
+        // SAFETY: as the caller promises, and the tables cover a large object.
+        unsafe {
+            if !self.is_large(object) {
+                self.remember_whole(object);
+            } else if !self.space.blocks.cards().get(address / WORD / CARD_WORDS)
+                && self.space.extent().is_unmarked(value)
+            {
+                self.remember_cards(object, address / WORD, 1);
+            }
         }
     }
 
     #[inline]
     fn is_large(&self, object: Object) -> bool {
-        object.0.is_multiple_of(BLOCK_BYTES)
+        object.word().is_multiple_of(BLOCK_BYTES)
             && matches!(self.space.block_of(object), Block::Large { .. })
     }
 
+    /// # Safety
+    /// The object is not immediate.
     #[inline(never)]
-    fn remember_whole(&mut self, object: Object) {
-        if !object.has_flag(WATCHED) {
-            return;
-        }
-        object.set_flag(WATCHED, false);
-        self.remembered.objects.push(object);
-        if object.has_flag(STATIC) && !object.has_flag(ROOTED) {
-            object.set_flag(ROOTED, true);
-            self.remembered.constants.push(object);
+    unsafe fn remember_whole(&mut self, object: Object) {
+        // SAFETY: as the caller promises, and the lists make up for the flags.
+        unsafe {
+            if !object.has_flag(WATCHED) {
+                return;
+            }
+            object.set_flag(WATCHED, false);
+            self.remembered.objects.push(object);
+            if object.has_flag(STATIC) && !object.has_flag(ROOTED) {
+                object.set_flag(ROOTED, true);
+                self.remembered.constants.push(object);
+            }
         }
     }
 
+    /// # Safety
+    /// The object is large, and has `count` words from word index `first`.
     #[inline(never)]
-    fn remember_cards(&mut self, object: Object, first: usize, count: usize) {
+    unsafe fn remember_cards(&mut self, object: Object, first: usize, count: usize) {
         for card in first / CARD_WORDS..(first + count).div_ceil(CARD_WORDS) {
-            if self.space.blocks.cards().insert(card) {
+            // SAFETY: the tables cover a large object.
+            if unsafe { self.space.blocks.cards().insert(card) } {
                 self.remembered.cards.push((object, card));
             }
         }

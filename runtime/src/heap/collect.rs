@@ -9,120 +9,149 @@ use crate::{classes::Record, sys};
 use alloc::vec::Vec;
 
 /// Fills what is freed under stress. It looks like an object and is no valid address or header.
-const POISON: Object = Object(0xdead_bee8_dead_bee8_u64 as usize);
+const POISON: usize = 0xdead_bee8_dead_bee8_u64 as usize;
 /// A mark stack that has grown beyond this many entries is given back.
 const KEPT_STACK: usize = 16 << 10;
 const WHOLE: core::ops::Range<usize> = 0..usize::MAX;
 
 pub(crate) struct Roots<'a> {
     /// Words that may be anything.
-    pub ambiguous: [&'a [Object]; 2],
+    pub ambiguous: [&'a [usize]; 2],
     pub exact: &'a mut dyn Iterator<Item = Object>,
 }
 
 impl Heap {
     /// Returns whether the collection was a full one.
-    pub fn collect(
+    ///
+    /// # Safety
+    /// The heap's terms hold. Only the objects that the roots reach are used afterwards.
+    pub unsafe fn collect(
         &mut self,
         window: &mut Window,
         records: &[Record],
         roots: Roots,
         reason: Reason,
     ) -> bool {
-        let began = sys::nanoseconds();
-        self.allocator.close(window);
-        let full = self.policy.choose_full(reason, &self.allocator.usage, &self.space);
-        let stressed = self.policy.is_stressed();
-        let at_risk = if stressed { self.objects_at_risk(records, full) } else { Vec::new() };
+        // SAFETY: as the caller promises, and the steps come in the order that each asks for.
+        unsafe {
+            let began = sys::nanoseconds();
+            self.allocator.close(window);
+            let full = self.policy.choose_full(reason, &self.allocator.usage, &self.space);
+            let stressed = self.policy.is_stressed();
+            let at_risk = if stressed { self.objects_at_risk(records, full) } else { Vec::new() };
 
-        self.resolve_ambiguous(records, &roots, full);
-        let work = self.mark(records, roots, full);
-        for object in at_risk.into_iter().filter(|&object| self.space.extent.is_unmarked(object)) {
-            object.fill(0, (end_of(records, object) - object.0) / WORD, POISON);
-        }
+            self.resolve_ambiguous(records, &roots, full);
+            let work = self.mark(records, roots, full);
+            for object in
+                at_risk.into_iter().filter(|&object| self.space.extent().is_unmarked(object))
+            {
+                object.fill(0, (end_of(records, object) - object.word()) / WORD, POISON);
+            }
 
-        let allocated = self.allocator.usage.bytes;
-        self.policy.learn(full, &self.allocator.usage, &work, &self.space);
-        if full {
-            self.allocator.sweep_all(&mut self.space, stressed);
-            self.space.release(self.policy.bytes_to_keep(reason, allocated));
-            self.space.shrink();
-        } else {
-            let room_to_spare = self.policy.has_room_to_spare(&self.space);
-            self.allocator.sweep_young(&mut self.space, stressed, room_to_spare);
+            let allocated = self.allocator.usage.bytes;
+            self.policy.learn(full, &self.allocator.usage, &work, &self.space);
+            if full {
+                self.allocator.sweep_all(&mut self.space, stressed);
+                self.space.release(self.policy.bytes_to_keep(reason, allocated));
+                self.space.shrink();
+            } else {
+                let room_to_spare = self.policy.has_room_to_spare(&self.space);
+                self.allocator.sweep_young(&mut self.space, stressed, room_to_spare);
+            }
+            self.statistics.count(full, allocated, work.marked_bytes, sys::nanoseconds() - began);
+            full
         }
-        self.statistics.count(full, allocated, work.marked_bytes, sys::nanoseconds() - began);
-        full
     }
 
-    fn resolve_ambiguous(&mut self, records: &[Record], roots: &Roots, full: bool) {
-        self.resolver.clear();
-        let traced = self.registry.traced.iter().map(|block| block.elements());
-        for words in traced.chain(roots.ambiguous) {
-            self.resolver.add(&self.space, words);
+    /// # Safety
+    /// The heap's terms hold. The window is closed.
+    unsafe fn resolve_ambiguous(&mut self, records: &[Record], roots: &Roots, full: bool) {
+        // SAFETY: as the caller promises, and the list has only traced blocks.
+        unsafe {
+            self.resolver.clear();
+            let traced = self.registry.traced.iter().map(|block| block.traced_words());
+            for words in traced.chain(roots.ambiguous) {
+                self.resolver.add(&self.space, words);
+            }
+            self.resolver.resolve(&self.space, records, &self.allocator.runs, full);
         }
-        self.resolver.resolve(&self.space, records, &self.allocator.runs, full);
     }
 
-    fn mark(&mut self, records: &[Record], roots: Roots, full: bool) -> Work {
-        let Self { space, remembered, registry, .. } = self;
-        let extent = space.extent;
-        let mut marker = Marker::new(extent, records, &self.resolver, &mut self.mark_stack);
-        if full {
-            space.marked_ranges().for_each(|words| extent.marks.clear(words));
-            remembered.constants.iter().for_each(|&object| marker.visit_slots(object, WHOLE));
-        } else {
-            // No object has been marked yet, so these are the old ones.
-            let is_old = |block: &&Object| block.has_flag(WATCHED);
-            for block in registry.traced.iter().filter(is_old) {
-                marker.visit_ambiguous(block.elements());
+    /// # Safety
+    /// The heap's terms hold. The ambiguous roots are resolved.
+    unsafe fn mark(&mut self, records: &[Record], roots: Roots, full: bool) -> Work {
+        // SAFETY: as the caller promises. What is remembered is not immediate, and its cards are covered.
+        unsafe {
+            let Self { space, remembered, registry, .. } = self;
+            let extent = space.extent();
+            let mut marker = Marker::new(extent, records, &self.resolver, &mut self.mark_stack);
+            if full {
+                space.marked_ranges().for_each(|words| extent.marks.clear(words));
+                remembered.constants.iter().for_each(|&object| marker.visit_slots(object, WHOLE));
+            } else {
+                // No object has been marked yet, so these are the old ones.
+                let is_old = |block: &&Object| block.has_flag(WATCHED);
+                for block in registry.traced.iter().filter(is_old) {
+                    marker.visit_ambiguous(block.traced_words());
+                }
+                if registry.has_ephemerons() {
+                    ephemerons::mark_new_values(&remembered.objects, &mut marker);
+                }
             }
-            if registry.has_ephemerons() {
-                ephemerons::mark_new_values(&remembered.objects, &mut marker);
+            for object in remembered.objects.drain(..) {
+                object.set_flag(WATCHED, true);
+                if !full {
+                    marker.visit_slots(object, WHOLE);
+                }
             }
-        }
-        for object in remembered.objects.drain(..) {
-            object.set_flag(WATCHED, true);
-            if !full {
-                marker.visit_slots(object, WHOLE);
+            for (object, card) in remembered.cards.drain(..) {
+                space.blocks.cards().remove(card);
+                if !full {
+                    let start = card * CARD_WORDS - object.word() / WORD;
+                    marker.visit_slots(object, start..start + CARD_WORDS);
+                }
             }
-        }
-        for (object, card) in remembered.cards.drain(..) {
-            space.blocks.cards().remove(card);
-            if !full {
-                let start = card * CARD_WORDS - object.0 / WORD;
-                marker.visit_slots(object, start..start + CARD_WORDS);
-            }
-        }
-        roots.ambiguous.into_iter().for_each(|words| marker.visit_ambiguous(words));
-        roots.exact.for_each(|object| marker.visit(object));
-        registry.mark_roots(&mut marker, full);
-        marker.finish();
-        registry.finish_marking(&mut marker, extent, full);
+            roots.ambiguous.into_iter().for_each(|words| marker.visit_ambiguous(words));
+            roots.exact.for_each(|object| marker.visit(object));
+            registry.mark_roots(&mut marker, full);
+            marker.finish();
+            registry.finish_marking(&mut marker, extent, full);
 
-        let work =
-            Work { marked_bytes: marker.marked_words * WORD, root_bytes: marker.root_words * WORD };
-        if full {
-            self.mark_stack.shrink_to(KEPT_STACK);
+            let work = Work {
+                marked_bytes: marker.marked_words * WORD,
+                root_bytes: marker.root_words * WORD,
+            };
+            if full {
+                self.mark_stack.shrink_to(KEPT_STACK);
+            }
+            work
         }
-        work
     }
 
     /// Every object that this collection could free.
-    fn objects_at_risk(&self, records: &[Record], full: bool) -> Vec<Object> {
-        let mut objects = if full { old_objects(&self.space) } else { Vec::new() };
-        for run in &self.allocator.runs {
-            let mut next = run.start;
-            while next < run.end {
-                objects.push(Object(next));
-                next = end_of(records, Object(next));
+    ///
+    /// # Safety
+    /// The heap's terms hold.
+    unsafe fn objects_at_risk(&self, records: &[Record], full: bool) -> Vec<Object> {
+        // SAFETY: in a run, one object starts where another ends.
+        unsafe {
+            let mut objects = if full { old_objects(&self.space) } else { Vec::new() };
+            for run in &self.allocator.runs {
+                let mut next = run.start;
+                while next < run.end {
+                    objects.push(Object::from_word(next));
+                    next = end_of(records, Object::from_word(next));
+                }
             }
+            objects
         }
-        objects
     }
 }
 
 fn old_objects(space: &Space) -> Vec<Object> {
-    let indices = space.marked_ranges().flat_map(|words| space.extent.marks.ones(words));
-    indices.map(|index| Object(index * WORD)).collect()
+    // SAFETY: the tables cover these ranges.
+    let indices =
+        space.marked_ranges().flat_map(|words| unsafe { space.extent().marks.ones(words) });
+    // SAFETY: a mark there is the start of an object.
+    indices.map(|index| unsafe { Object::from_word(index * WORD) }).collect()
 }

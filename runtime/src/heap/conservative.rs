@@ -16,8 +16,12 @@ pub(super) struct Resolver {
 }
 
 /// Whether a pointer just past `object` keeps it alive.
-fn is_indexed(records: &[Record], object: Object) -> bool {
-    record_of(records, object).repeated != 0
+///
+/// # Safety
+/// It is not immediate.
+unsafe fn is_indexed(records: &[Record], object: Object) -> bool {
+    // SAFETY: as the caller promises.
+    unsafe { record_of(records, object) }.is_repeated()
 }
 
 impl Resolver {
@@ -26,14 +30,16 @@ impl Resolver {
         self.found.clear();
     }
 
-    pub fn add(&mut self, space: &Space, words: &[Object]) {
-        let extent = space.extent;
-        self.candidates
-            .extend(words.iter().map(|word| word.0).filter(|&word| extent.is_near(word)));
+    pub fn add(&mut self, space: &Space, words: &[usize]) {
+        let extent = space.extent();
+        self.candidates.extend(words.iter().copied().filter(|&word| extent.is_near(word)));
     }
 
     /// Finds the young objects, which fill `runs`, and with `full` the old ones too.
-    pub fn resolve(
+    ///
+    /// # Safety
+    /// The heap's terms hold.
+    pub unsafe fn resolve(
         &mut self,
         space: &Space,
         records: &[Record],
@@ -44,20 +50,22 @@ impl Resolver {
         self.candidates.dedup();
         self.found.resize(self.candidates.len(), [Object::FALSE; 2]);
         for run in runs {
-            self.walk(records, run);
+            // SAFETY: as the caller promises.
+            unsafe { self.walk(records, run) };
         }
         if !full {
             return;
         }
         for (&word, [inside, past]) in self.candidates.iter().zip(&mut self.found) {
             if let Some(object) = space.old_object_before(word)
-                && word < end_of(records, object)
+                // SAFETY: it is an old object.
+                && word < unsafe { end_of(records, object) }
             {
                 *inside = object;
             }
             if let Some(object) = space.old_object_before(word.wrapping_sub(WORD))
-                && word == end_of(records, object)
-                && is_indexed(records, object)
+// SAFETY: it is an old object.
+&& unsafe { word == end_of(records, object) && is_indexed(records, object) }
             {
                 *past = object;
             }
@@ -65,27 +73,37 @@ impl Resolver {
     }
 
     /// Steps through a run once, and only as far as its last candidate.
-    fn walk(&mut self, records: &[Record], run: &Range<usize>) {
+    ///
+    /// # Safety
+    /// The heap's terms hold.
+    unsafe fn walk(&mut self, records: &[Record], run: &Range<usize>) {
         let first = self.candidates.partition_point(|&word| word < run.start);
         let (mut object, mut end) = (Object::FALSE, run.start);
         let candidates = self.candidates[first..].iter().take_while(|&&word| word <= run.end);
         for (&word, [inside, past]) in candidates.zip(&mut self.found[first..]) {
             while end <= word {
-                if end == word && end != run.start && is_indexed(records, object) {
+                // SAFETY: past the start, it is the object before.
+                if end == word && end != run.start && unsafe { is_indexed(records, object) } {
                     *past = object;
                 }
                 if end == run.end {
                     return;
                 }
-                object = Object(end);
-                end = end_of(records, object);
+                // SAFETY: in a run, one object starts where another ends.
+                unsafe {
+                    object = Object::from_word(end);
+                    end = end_of(records, object);
+                }
             }
             *inside = object;
         }
     }
 
     /// The objects that `word` keeps alive, or `#f`. It must have been added.
-    pub fn objects_at(&self, word: Object) -> [Object; 2] {
-        self.candidates.binary_search(&word.0).map_or([Object::FALSE; 2], |index| self.found[index])
+    ///
+    /// # Safety
+    /// Nothing has been freed since [`Self::resolve`].
+    pub unsafe fn objects_at(&self, word: usize) -> [Object; 2] {
+        self.candidates.binary_search(&word).map_or([Object::FALSE; 2], |index| self.found[index])
     }
 }

@@ -10,66 +10,92 @@ use alloc::vec::Vec;
 
 const KEY: usize = field_of(Builtin::Ephemeron, "key");
 const VALUE: usize = field_of(Builtin::Ephemeron, "value");
-const BROKEN: Object = Object(0);
+const BROKEN: usize = 0;
 
 /// The live ephemerons whose keys are not marked yet.
 ///
 /// Those of one key form a list that starts in the key's header, which holds an index beside
 /// `STATIC`, a flag that no object in the heap has. The last entry has the true header.
 #[derive(Default)]
-struct Waiting(Vec<(Object, Object)>);
+struct Waiting(Vec<(Object, usize)>);
 
 impl Waiting {
     const INDEX_SHIFT: u32 = STATIC.ilog2() + 1;
 
-    fn is_awaited(key: Object) -> bool {
-        key.has_flag(STATIC)
+    /// # Safety
+    /// The key is in the heap.
+    unsafe fn is_awaited(key: Object) -> bool {
+        // SAFETY: as the caller promises.
+        unsafe { key.has_flag(STATIC) }
     }
 
-    fn add(&mut self, key: Object, ephemeron: Object) {
-        let link = Object(self.0.len() << Self::INDEX_SHIFT | usize::from(STATIC));
-        self.0.push((ephemeron, key.get(0)));
-        key.put(0, link);
+    /// # Safety
+    /// The key is in the heap, and nothing reads its class until its header is back.
+    unsafe fn add(&mut self, key: Object, ephemeron: Object) {
+        // SAFETY: as the caller promises.
+        unsafe {
+            let link = self.0.len() << Self::INDEX_SHIFT | usize::from(STATIC);
+            self.0.push((ephemeron, key.get_word(0)));
+            key.put_word(0, link);
+        }
     }
 
     /// Takes one of the ephemerons that wait for `key`. After the last, its header is back.
-    fn take(&self, key: Object) -> Option<Object> {
-        Self::is_awaited(key).then(|| {
-            let (ephemeron, next) = self.0[key.get(0).0 >> Self::INDEX_SHIFT];
-            key.put(0, next);
-            ephemeron
-        })
+    ///
+    /// # Safety
+    /// The key is in the heap, and waits in no other list.
+    unsafe fn take(&self, key: Object) -> Option<Object> {
+        // SAFETY: as the caller promises.
+        unsafe {
+            Self::is_awaited(key).then(|| {
+                let (ephemeron, next) = self.0[key.get_word(0) >> Self::INDEX_SHIFT];
+                key.put_word(0, next);
+                ephemeron
+            })
+        }
     }
 
     /// Marks the value of a live ephemeron, now or when its key is marked.
-    fn consider(&mut self, ephemeron: Object, marker: &mut Marker, extent: Extent) {
-        let key = ephemeron.get(KEY);
-        if extent.is_unmarked(key) && (Self::is_awaited(key) || !key.is_boxed_number()) {
-            return self.add(key, ephemeron);
+    ///
+    /// # Safety
+    /// It is an ephemeron that is not broken, and no awaited key is scanned before it is taken.
+    unsafe fn consider(&mut self, ephemeron: Object, marker: &mut Marker, extent: Extent) {
+        // SAFETY: as the caller promises, and an unmarked key is in the heap.
+        unsafe {
+            let key = ephemeron.get(KEY);
+            if extent.is_unmarked(key) && (Self::is_awaited(key) || !key.is_boxed_number()) {
+                return self.add(key, ephemeron);
+            }
+            marker.mark(key);
+            marker.mark(ephemeron.get(VALUE));
         }
-        marker.mark(key);
-        marker.mark(ephemeron.get(VALUE));
     }
 }
 
 /// Like [`Marker::finish`], and also through the values of live keys. `known` has every ephemeron
 /// that is marked already and whose value may not be.
-pub(super) fn finish(known: &[Object], marker: &mut Marker, extent: Extent) {
-    let mut waiting = Waiting::default();
-    for &ephemeron in known.iter().filter(|&&ephemeron| !extent.is_unmarked(ephemeron)) {
-        waiting.consider(ephemeron, marker, extent);
-    }
-    while let Some(object) = marker.next_unscanned() {
-        while let Some(ephemeron) = waiting.take(object) {
-            marker.mark(ephemeron.get(VALUE));
+///
+/// # Safety
+/// `known` has only ephemerons that are not broken, and the extent is the marker's.
+pub(super) unsafe fn finish(known: &[Object], marker: &mut Marker, extent: Extent) {
+    // SAFETY: each object gets its header back before it is scanned, and the rest at the end.
+    unsafe {
+        let mut waiting = Waiting::default();
+        for &ephemeron in known.iter().filter(|&&ephemeron| !extent.is_unmarked(ephemeron)) {
+            waiting.consider(ephemeron, marker, extent);
         }
-        marker.scan(object);
-        if object.header_class() == Builtin::Ephemeron.id() {
-            waiting.consider(object, marker, extent);
+        while let Some(object) = marker.next_unscanned() {
+            while let Some(ephemeron) = waiting.take(object) {
+                marker.mark(ephemeron.get(VALUE));
+            }
+            marker.scan(object);
+            if object.header_class() == Builtin::Ephemeron.id() {
+                waiting.consider(object, marker, extent);
+            }
         }
-    }
-    for (ephemeron, _) in &waiting.0 {
-        while waiting.take(ephemeron.get(KEY)).is_some() {}
+        for (ephemeron, _) in &waiting.0 {
+            while waiting.take(ephemeron.get(KEY)).is_some() {}
+        }
     }
 }
 
@@ -77,18 +103,27 @@ pub(super) fn finish(known: &[Object], marker: &mut Marker, extent: Extent) {
 /// ephemeron, so for a minor collection theirs are alive.
 pub(super) fn mark_new_values(written: &[Object], marker: &mut Marker) {
     for ephemeron in written.iter().filter(|object| object.is(Builtin::Ephemeron)) {
-        marker.visit(ephemeron.get(VALUE));
+        // SAFETY: an ephemeron has a value, which its key keeps alive.
+        marker.visit(unsafe { ephemeron.get(VALUE) });
     }
 }
 
-pub(super) fn break_if_dead(ephemeron: Object, extent: Extent) {
-    let key = ephemeron.get(KEY);
-    if extent.is_unmarked(key) && !key.is_boxed_number() {
-        ephemeron.put(KEY, BROKEN);
-        ephemeron.put(VALUE, Object::FALSE);
+/// # Safety
+/// It is an ephemeron that is not broken, and all that is reachable is marked.
+pub(super) unsafe fn break_if_dead(ephemeron: Object, extent: Extent) {
+    // SAFETY: as the caller promises.
+    unsafe {
+        let key = ephemeron.get(KEY);
+        if extent.is_unmarked(key) && !key.is_boxed_number() {
+            ephemeron.put_word(KEY, BROKEN);
+            ephemeron.put(VALUE, Object::FALSE);
+        }
     }
 }
 
-pub(super) fn is_broken(ephemeron: Object) -> bool {
-    ephemeron.get(KEY) == BROKEN
+/// # Safety
+/// It is an ephemeron.
+pub(super) unsafe fn is_broken(ephemeron: Object) -> bool {
+    // SAFETY: as the caller promises.
+    unsafe { ephemeron.get_word(KEY) == BROKEN }
 }

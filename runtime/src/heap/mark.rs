@@ -12,8 +12,9 @@ use core::ops::Range;
 const PIECE: usize = 128;
 const _: () = assert!(BITS + PIECE <= WorkList::MAX_PUSHES);
 
+/// Exists only during a collection. Its objects are in the heap that the records describe.
 pub(super) struct Marker<'a> {
-    extent: Extent,
+    extent: Extent<'a>,
     records: &'a [Record],
     resolver: &'a Resolver,
     /// Marked objects whose slots have not been read.
@@ -26,8 +27,11 @@ pub(super) struct Marker<'a> {
 }
 
 impl<'a> Marker<'a> {
-    pub fn new(
-        extent: Extent,
+    /// # Safety
+    /// The heap's terms hold. A collection is running, which has emptied the stack and
+    /// resolved its ambiguous words, and which finishes the marker before it frees anything.
+    pub unsafe fn new(
+        extent: Extent<'a>,
         records: &'a [Record],
         resolver: &'a Resolver,
         stack: &'a mut Vec<Object>,
@@ -55,31 +59,41 @@ impl<'a> Marker<'a> {
     }
 
     /// Marks whatever `words` point into. The resolver must have seen them.
-    pub fn visit_ambiguous(&mut self, words: &[Object]) {
+    pub fn visit_ambiguous(&mut self, words: &[usize]) {
         self.root_words += words.len();
         for &word in words {
-            if self.extent.is_near(word.0) {
-                self.resolver.objects_at(word).into_iter().for_each(|object| self.mark(object));
+            if self.extent.is_near(word) {
+                // SAFETY: nothing is freed while there is a marker.
+                unsafe { self.resolver.objects_at(word) }
+                    .into_iter()
+                    .for_each(|object| self.mark(object));
             }
         }
     }
 
     /// Reads the slots of an old object or a constant that lie in `words`.
-    pub fn visit_slots(&mut self, object: Object, words: Range<usize>) {
-        let record = record_of(self.records, object);
-        let (start, fixed) = (words.start, record.fixed_words);
-        if start < fixed {
-            record.object_words().for_each(|word| self.visit(object.get(word)));
-        }
-        if record.element() == Some(Representation::Object) {
-            let elements = start.max(fixed)..words.end.min(fixed + record.length_of(object));
-            self.visit_all(object.words(elements.start, elements.len()));
+    ///
+    /// # Safety
+    /// It is not immediate.
+    pub unsafe fn visit_slots(&mut self, object: Object, words: Range<usize>) {
+        // SAFETY: its record says which slots it has.
+        unsafe {
+            let record = record_of(self.records, object);
+            let (start, fixed) = (words.start, record.fixed_words());
+            if start < fixed {
+                record.object_words().for_each(|word| self.visit(object.get(word)));
+            }
+            if record.element() == Some(Representation::Object) {
+                let elements = start.max(fixed)..words.end.min(fixed + record.length_of(object));
+                self.visit_all(object.slice(elements.start, elements.len()));
+            }
         }
     }
 
     #[inline]
     pub fn mark(&mut self, object: Object) {
-        if self.extent.mark(object) {
+        // SAFETY: it goes on the stack, to be scanned.
+        if unsafe { self.extent.mark(object) } {
             prefetch(object);
             self.stack.push(object);
         }
@@ -89,7 +103,8 @@ impl<'a> Marker<'a> {
     pub fn finish(&mut self) {
         loop {
             if let Some(object) = self.scan_small_objects() {
-                self.scan_other(object);
+                // SAFETY: it came from the stack.
+                unsafe { self.scan_other(object) };
             } else if self.stack.is_empty() {
                 let Some(elements) = self.pieces.pop() else { return };
                 self.scan_elements(elements);
@@ -106,9 +121,14 @@ impl<'a> Marker<'a> {
         self.stack.pop()
     }
 
-    pub fn scan(&mut self, object: Object) {
-        object.set_flag(WATCHED, true);
-        self.scan_other(object);
+    /// # Safety
+    /// It came from [`Self::next_unscanned`].
+    pub unsafe fn scan(&mut self, object: Object) {
+        // SAFETY: as the caller promises, and it is old from now on.
+        unsafe {
+            object.set_flag(WATCHED, true);
+            self.scan_other(object);
+        }
     }
 
     /// The collector's inner loop. It stops at the first object that is large or needs special
@@ -120,56 +140,67 @@ impl<'a> Marker<'a> {
         let mut work = WorkList::new(self.stack, &mut queue);
         // Neighbours are often of one class. Guessing so takes the record's loads off the
         // critical path.
-        let (mut class, mut fixed_words, mut references) = (u32::MAX, 0, 0);
+        let (mut class, mut fixed_words, mut references) = (u32::MAX, 0, 0_usize);
         let mut words = 0;
-        let other = loop {
-            let Some(object) = work.pop() else { break None };
-            let mut reach = |child| {
-                if extent.mark(child) {
-                    // SAFETY: no more than `BITS` fixed slots and `PIECE` elements get here.
-                    unsafe { work.push(object, child) }
-                }
-            };
-            object.set_flag(WATCHED, true);
-            if object.header_class() != class {
-                let record = record_of(records, object);
-                (class, fixed_words) = (object.header_class(), record.fixed_words);
-                references = record.references;
-                if fixed_words > BITS || class == Builtin::TracedBlock.id() {
-                    break Some(object);
-                }
-                if record.repeated != 0 {
-                    if record.element() == Some(Representation::Object) {
-                        let length = record.length_of(object);
-                        if length > PIECE {
-                            break Some(object);
-                        }
-                        object.words(fixed_words, length).iter().for_each(|&child| reach(child));
+        // SAFETY: the list has only objects of the heap, whose records say which slots they have. What
+        // is marked goes on it, and no more than `BITS` fixed slots and `PIECE` elements follow a pop.
+        let other = unsafe {
+            loop {
+                let Some(object) = work.pop() else { break None };
+                let mut reach = |child| {
+                    if extent.mark(child) {
+                        work.push(object, child);
                     }
-                    (class, fixed_words) = (u32::MAX, record.words_of(object));
+                };
+                object.set_flag(WATCHED, true);
+                if object.header_class() != class {
+                    let record = record_of(records, object);
+                    (class, fixed_words) = (object.header_class(), record.fixed_words());
+                    references = record.references();
+                    if fixed_words > BITS || class == Builtin::TracedBlock.id() {
+                        break Some(object);
+                    }
+                    if record.is_repeated() {
+                        if record.element() == Some(Representation::Object) {
+                            let length = record.length_of(object);
+                            if length > PIECE {
+                                break Some(object);
+                            }
+                            object
+                                .slice(fixed_words, length)
+                                .iter()
+                                .for_each(|&child| reach(child));
+                        }
+                        (class, fixed_words) = (u32::MAX, record.words_of(object));
+                    }
                 }
-            }
-            words += fixed_words;
-            let mut remaining = references;
-            while remaining != 0 {
-                reach(object.get(remaining.trailing_zeros() as usize));
-                remaining &= remaining - 1;
+                words += fixed_words;
+                let mut remaining = references;
+                while remaining != 0 {
+                    reach(object.get(remaining.trailing_zeros() as usize));
+                    remaining &= remaining - 1;
+                }
             }
         };
         self.marked_words += words;
         other
     }
 
-    fn scan_other(&mut self, object: Object) {
-        let record = record_of(self.records, object);
-        self.marked_words += record.words_of(object);
-        if record.references != 0 {
-            record.object_words().for_each(|word| self.mark(object.get(word)));
-        }
-        if record.element() == Some(Representation::Object) {
-            self.scan_elements(object.words(record.fixed_words, record.length_of(object)));
-        } else if object.header_class() == Builtin::TracedBlock.id() {
-            self.visit_ambiguous(object.elements());
+    /// # Safety
+    /// It is not immediate.
+    unsafe fn scan_other(&mut self, object: Object) {
+        // SAFETY: its record says which slots it has, and marking changes none.
+        unsafe {
+            let record = record_of(self.records, object);
+            self.marked_words += record.words_of(object);
+            if record.references() != 0 {
+                record.object_words().for_each(|word| self.mark(object.get(word)));
+            }
+            if record.element() == Some(Representation::Object) {
+                self.scan_elements(object.slice(record.fixed_words(), record.length_of(object)));
+            } else if object.header_class() == Builtin::TracedBlock.id() {
+                self.visit_ambiguous(object.traced_words());
+            }
         }
     }
 

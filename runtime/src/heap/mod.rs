@@ -3,6 +3,10 @@
 //! An object is old once its bit in the mark bitmap is set, and only a full collection clears
 //! bits. New objects are bumped into the holes between old ones, so nothing is ever swept object
 //! by object.
+//!
+//! The unsafe functions here share some conditions, called *the heap's terms*: the window, the
+//! class records and the other parts that they are given all belong to one heap, and each run of
+//! that heap is filled with objects from end to end by the time of the next collection.
 
 mod allocate;
 mod barrier;
@@ -79,17 +83,25 @@ impl Heap {
     }
 }
 
-/// The record of an object that is not immediate.
+/// The record of an object.
+///
+/// # Safety
+/// It is not immediate.
 #[inline]
-fn record_of(records: &[Record], object: Object) -> &Record {
-    match records.get(object.header_class() as usize) {
-        Some(record) if record.fixed_words != 0 => record,
+unsafe fn record_of(records: &[Record], object: Object) -> &Record {
+    // SAFETY: as the caller promises.
+    match records.get(unsafe { object.header_class() } as usize) {
+        Some(record) if record.fixed_words() != 0 => record,
         _ => sys::fatal("the heap is corrupt: an object has no valid header"),
     }
 }
 
 /// The address just past an object.
+///
+/// # Safety
+/// It is not immediate, and the records are those of its heap.
 #[inline]
-fn end_of(records: &[Record], object: Object) -> usize {
-    object.0 + record_of(records, object).words_of(object) * WORD
+unsafe fn end_of(records: &[Record], object: Object) -> usize {
+    // SAFETY: as the caller promises.
+    object.word() + unsafe { record_of(records, object).words_of(object) } * WORD
 }

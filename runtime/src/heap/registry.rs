@@ -48,15 +48,21 @@ impl Heap {
         self.registry.immortal.objects.push(object);
     }
 
-    pub fn add_weak(&mut self, weak: Object) {
+    /// # Safety
+    /// It is a new weak reference.
+    pub unsafe fn add_weak(&mut self, weak: Object) {
         self.registry.weak.objects.push(weak);
     }
 
-    pub fn add_ephemeron(&mut self, ephemeron: Object) {
+    /// # Safety
+    /// It is a new ephemeron.
+    pub unsafe fn add_ephemeron(&mut self, ephemeron: Object) {
         self.registry.ephemerons.objects.push(ephemeron);
     }
 
-    pub fn add_traced(&mut self, block: Object) {
+    /// # Safety
+    /// It is a new traced block.
+    pub unsafe fn add_traced(&mut self, block: Object) {
         self.registry.traced.push(block);
     }
 
@@ -71,7 +77,7 @@ impl Heap {
     }
 
     fn pins_for(&mut self, object: Object) -> &mut BTreeMap<Object, usize> {
-        &mut self.registry.pins[usize::from(self.space.extent.is_unmarked(object))]
+        &mut self.registry.pins[usize::from(self.space.extent().is_unmarked(object))]
     }
 
     pub fn pin(&mut self, object: Object) {
@@ -108,31 +114,38 @@ impl Registry {
 
     /// Runs once all that the roots reach without ephemerons is marked. Ephemerons are broken and
     /// weak references cleared first, so none leads to an object that waits for finalisation.
-    pub fn finish_marking(&mut self, marker: &mut Marker, extent: Extent, full: bool) {
-        let due = self.ephemerons.due(full);
-        ephemerons::finish(due, marker, extent);
-        due.iter().for_each(|&ephemeron| ephemerons::break_if_dead(ephemeron, extent));
-        for weak in self.weak.due(full).iter().filter(|weak| extent.is_unmarked(weak.first())) {
-            if weak.first().is_boxed_number() {
-                marker.mark(weak.first());
-            } else {
-                weak.put(field::FIRST as usize, Object::FALSE);
+    ///
+    /// # Safety
+    /// That is so, and the marker and the extent are this heap's.
+    pub unsafe fn finish_marking(&mut self, marker: &mut Marker, extent: Extent, full: bool) {
+        // SAFETY: as the caller promises, and each list has only objects of its own class.
+        unsafe {
+            let due = self.ephemerons.due(full);
+            ephemerons::finish(due, marker, extent);
+            due.iter().for_each(|&ephemeron| ephemerons::break_if_dead(ephemeron, extent));
+            for weak in self.weak.due(full).iter().filter(|weak| extent.is_unmarked(weak.first())) {
+                if weak.first().is_boxed_number() {
+                    marker.mark(weak.first());
+                } else {
+                    weak.put(field::FIRST as usize, Object::FALSE);
+                }
             }
+            let waiting = self.unreachable.len();
+            self.finalisable.retain(full, |object| {
+                let is_dead = extent.is_unmarked(object);
+                self.unreachable.extend(is_dead.then_some(object));
+                !is_dead
+            });
+            self.unreachable.range(waiting..).for_each(|&object| marker.visit(object));
+            if due.is_empty() {
+                marker.finish();
+            } else {
+                ephemerons::finish(&[], marker, extent);
+            }
+            self.ephemerons
+                .retain(full, |it| !extent.is_unmarked(it) && !ephemerons::is_broken(it));
+            self.weak.retain(full, |weak| !extent.is_unmarked(weak) && weak.first().is_pointer());
+            self.traced.retain(|&block| !extent.is_unmarked(block));
         }
-        let waiting = self.unreachable.len();
-        self.finalisable.retain(full, |object| {
-            let is_dead = extent.is_unmarked(object);
-            self.unreachable.extend(is_dead.then_some(object));
-            !is_dead
-        });
-        self.unreachable.range(waiting..).for_each(|&object| marker.visit(object));
-        if due.is_empty() {
-            marker.finish();
-        } else {
-            ephemerons::finish(&[], marker, extent);
-        }
-        self.ephemerons.retain(full, |it| !extent.is_unmarked(it) && !ephemerons::is_broken(it));
-        self.weak.retain(full, |weak| !extent.is_unmarked(weak) && weak.first().is_pointer());
-        self.traced.retain(|&block| !extent.is_unmarked(block));
     }
 }

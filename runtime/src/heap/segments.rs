@@ -60,13 +60,20 @@ impl Segments {
     }
 
     /// Gives the memory of some blocks of one segment back to the system.
-    pub fn release(&mut self, blocks: Range<usize>) {
+    ///
+    /// # Safety
+    /// They are free.
+    pub unsafe fn release(&mut self, blocks: Range<usize>) {
         let index = self.0.partition_point(|segment| blocks_of(segment).end <= blocks.start);
-        self.0[index].release(blocks.start * BLOCK_BYTES..blocks.end * BLOCK_BYTES);
+        // SAFETY: as the caller promises.
+        unsafe { self.0[index].release(blocks.start * BLOCK_BYTES..blocks.end * BLOCK_BYTES) };
     }
 
     /// Gives up the addresses of the last segment from `block` on.
-    pub fn truncate(&mut self, block: usize) {
+    ///
+    /// # Safety
+    /// They are free, and will not be handed out.
+    pub unsafe fn truncate(&mut self, block: usize) {
         self.0.last_mut().into_iter().for_each(|last| drop(last.split_off(block * BLOCK_BYTES)));
     }
 }

@@ -7,7 +7,7 @@ use super::tables::{Block, Tables};
 use crate::errors::Reserve;
 use crate::object::{Object, WORD};
 use alloc::vec::Vec;
-use core::ops::Range;
+use core::{marker::PhantomData, ops::Range};
 
 pub(super) const BLOCK_BYTES: usize = 32 << 10;
 pub(super) const BLOCK_WORDS: usize = BLOCK_BYTES / WORD;
@@ -22,22 +22,23 @@ const SURE_BLOCKS: usize = (4 << 20) / BLOCK_BYTES;
 const MIN_SURPLUS_BLOCKS: usize = (32 << 20) / BLOCK_BYTES;
 const MAX_BYTES: usize = if WORD == 8 { (1_u64 << 42) as usize } else { 7 << 28 };
 
-/// The marks of a space. It is small enough to live in registers.
+/// The marks of a space. It is small enough to live in registers. The tables cover all of it.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Extent {
+pub(super) struct Extent<'a> {
     /// The index of the first word, negated.
     offset: usize,
     /// Words from the start of the first segment to the end of the last.
     words: usize,
     /// A bit per word, set at the start of each old object, and everywhere between segments.
     pub marks: Marks,
+    space: PhantomData<&'a Tables>,
 }
 
-impl Extent {
+impl Extent<'_> {
     /// The word index of an object in the extent. Rotation sends tagged words out of range too.
     #[inline]
-    pub fn index(self, object: Object) -> Option<usize> {
-        let index = object.0.rotate_right(WORD.ilog2());
+    pub fn index(self, word: usize) -> Option<usize> {
+        let index = word.rotate_right(WORD.ilog2());
         (index.wrapping_add(self.offset) < self.words).then_some(index)
     }
 
@@ -48,22 +49,28 @@ impl Extent {
     }
 
     /// Marks an object, and returns whether it is in this space and was not marked.
+    ///
+    /// # Safety
+    /// A collection is running, which will scan the object.
     #[inline]
-    pub fn mark(self, object: Object) -> bool {
-        self.index(object).is_some_and(|index| self.marks.insert(index))
+    pub unsafe fn mark(self, object: Object) -> bool {
+        // SAFETY: the index is in the extent.
+        self.index(object.word()).is_some_and(|index| unsafe { self.marks.insert(index) })
     }
 
     /// Whether it is in this space and not marked: young, or after marking, dead.
     #[inline]
     pub fn is_unmarked(self, object: Object) -> bool {
-        self.index(object).is_some_and(|index| !self.marks.get(index))
+        // SAFETY: the index is in the extent.
+        self.index(object.word()).is_some_and(|index| !unsafe { self.marks.get(index) })
     }
 }
 
+/// The tables cover every segment and the block after it, and the extent is up to date with both.
 #[derive(Default)]
 pub(super) struct Space {
     segments: Segments,
-    pub extent: Extent,
+    extent: Extent<'static>,
     pub blocks: Tables,
     /// How many blocks may be in use, besides the reserve, once that is known.
     limit: Option<usize>,
@@ -93,6 +100,11 @@ impl Space {
         Self { limit: max_bytes.map(limit_for), ..Self::default() }
     }
 
+    #[inline]
+    pub fn extent(&self) -> Extent<'_> {
+        self.extent
+    }
+
     pub fn used_bytes(&self) -> usize {
         self.used * BLOCK_BYTES
     }
@@ -108,7 +120,9 @@ impl Space {
     /// The block that `object` starts in, which is foreign for an immediate or a constant.
     #[inline]
     pub fn block_of(&self, object: Object) -> Block {
-        self.extent.index(object).map_or(Block::Foreign, |index| self.blocks[index / BLOCK_WORDS])
+        self.extent
+            .index(object.word())
+            .map_or(Block::Foreign, |index| self.blocks[index / BLOCK_WORDS])
     }
 
     /// Every block's number, in order.
@@ -118,7 +132,10 @@ impl Space {
 
     /// Takes the lowest `count` free blocks in a row, which keeps the heap compact and the
     /// nursery in the cache. The first becomes `kind`.
-    pub fn take(&mut self, count: usize, kind: Block) -> Option<usize> {
+    ///
+    /// # Safety
+    /// `kind` is `Small` for one block, or `Large` for `count`, which is not zero.
+    pub unsafe fn take(&mut self, count: usize, kind: Block) -> Option<usize> {
         let used = self.used + count;
         if self.limit.is_none() && used > SURE_BLOCKS {
             self.limit = Some(limit_for(limit::default_bytes()).max(SURE_BLOCKS));
@@ -142,7 +159,8 @@ impl Space {
             }
         };
         for (back, block) in (0..).zip(first..first + count) {
-            self.blocks.free().remove(block);
+            // SAFETY: a free block is in a segment.
+            unsafe { self.blocks.free().remove(block) };
             self.resident += usize::from(self.blocks[block] == Block::Released);
             self.blocks[block] = Block::Tail { back };
         }
@@ -159,11 +177,16 @@ impl Space {
     fn next_free(&self, from: usize) -> Option<usize> {
         let (free, segments) = (self.blocks.free(), self.segments.blocks());
         let mut segments = segments.filter(|blocks| blocks.end > from);
-        segments.find_map(|it| free.first(from.max(it.start)..it.end.next_multiple_of(BITS)))
+        // SAFETY: the tables cover the segments, in whole words.
+        segments
+            .find_map(|it| unsafe { free.first(from.max(it.start)..it.end.next_multiple_of(BITS)) })
+    }
+
+    fn is_free(&self, block: usize) -> bool {
+        matches!(self.blocks[block], Block::Free | Block::Released)
     }
 
     fn find_free(&mut self, count: usize) -> Option<usize> {
-        let free = self.blocks.free();
         self.lowest_free = self.next_free(self.lowest_free)?;
         if count == 1 {
             return Some(self.lowest_free);
@@ -171,7 +194,7 @@ impl Space {
         let mut first = self.next_free(
             if count >= self.searched.0 { self.searched.1 } else { 0 }.max(self.lowest_free),
         )?;
-        while let Some(taken) = (first..first + count).find(|&block| !free.get(block)) {
+        while let Some(taken) = (first..first + count).find(|&block| !self.is_free(block)) {
             first = self.next_free(taken)?;
         }
         self.searched = (count, first);
@@ -182,7 +205,7 @@ impl Space {
     /// up to `most` blocks.
     #[cold]
     fn grow(&mut self, count: usize, spare: usize, most: usize) -> Option<()> {
-        let at_end = self.last_blocks(|block| self.blocks.free().get(block)).len();
+        let at_end = self.last_blocks(|block| self.is_free(block)).len();
         let needed = [(count + spare).saturating_sub(at_end), count + spare];
         let generous = (self.capacity / 4).min(most.saturating_sub(self.capacity));
         let mapping = [generous, 0].into_iter().find_map(|least| {
@@ -191,13 +214,17 @@ impl Space {
             let new = blocks_of(&mapping);
             let old = self.segments.span().unwrap_or(new.clone());
             let span = old.start.min(new.start)..old.end.max(new.end);
-            self.blocks.cover(span, self.segments.blocks()).map(|()| mapping)
+            // SAFETY: the segments are covered, and in the span.
+            unsafe { self.blocks.cover(span, self.segments.blocks()) }.map(|()| mapping)
         })?;
         let new = blocks_of(&mapping);
         self.segments.add(mapping);
         self.capacity += new.len();
-        self.blocks.marks().clear(new.start * BLOCK_WORDS..new.end * BLOCK_WORDS);
-        self.set_free(new, Block::Released);
+        // SAFETY: the new blocks are covered, and hold nothing.
+        unsafe {
+            self.blocks.marks().clear(new.start * BLOCK_WORDS..new.end * BLOCK_WORDS);
+            self.set_free(new, Block::Released);
+        }
         self.update_extent();
         Some(())
     }
@@ -211,30 +238,39 @@ impl Space {
     fn update_extent(&mut self) {
         let span = self.segments.span().unwrap_or_default();
         let (offset, words) = ((span.start * BLOCK_WORDS).wrapping_neg(), span.len() * BLOCK_WORDS);
-        self.extent = Extent { offset, words, marks: self.blocks.marks() };
+        self.extent = Extent { offset, words, marks: self.blocks.marks(), space: PhantomData };
     }
 
-    fn set_free(&mut self, blocks: Range<usize>, kind: Block) {
+    /// # Safety
+    /// The blocks are in a segment, and hold nothing that is alive.
+    unsafe fn set_free(&mut self, blocks: Range<usize>, kind: Block) {
         self.lowest_free = self.lowest_free.min(blocks.start);
         self.searched = (0, 0);
         for block in blocks {
             self.blocks[block] = kind;
-            self.blocks.free().insert(block);
+            // SAFETY: as the caller promises.
+            unsafe { self.blocks.free().insert(block) };
         }
     }
 
     /// Frees a small block or a large object's blocks if nothing there is marked.
-    pub fn free_if_unmarked(&mut self, block: usize) -> bool {
-        let count = match self.blocks[block] {
-            Block::Small { .. } if self.extent.marks.is_clear(words_of(block)) => 1,
-            Block::Large { blocks } if !self.extent.marks.get(block * BLOCK_WORDS) => {
-                blocks as usize
-            }
-            _ => return false,
-        };
-        self.set_free(block..block + count, Block::Free);
-        self.used -= count;
-        true
+    ///
+    /// # Safety
+    /// Marking has just ended, and the allocator will not go on in this block.
+    pub unsafe fn free_if_unmarked(&mut self, block: usize) -> bool {
+        // SAFETY: as the caller promises, and a block that is in use is covered.
+        unsafe {
+            let count = match self.blocks[block] {
+                Block::Small { .. } if self.extent.marks.is_clear(words_of(block)) => 1,
+                Block::Large { blocks } if !self.extent.marks.get(block * BLOCK_WORDS) => {
+                    blocks as usize
+                }
+                _ => return false,
+            };
+            self.set_free(block..block + count, Block::Free);
+            self.used -= count;
+            true
+        }
     }
 
     /// The word indices at which old objects may start.
@@ -248,7 +284,7 @@ impl Space {
 
     /// The last old object that starts at or before `address`, if it could reach that far.
     pub fn old_object_before(&self, address: usize) -> Option<Object> {
-        let index = self.extent.index(Object(address / WORD * WORD))?;
+        let index = self.extent.index(address / WORD * WORD)?;
         let block = index / BLOCK_WORDS;
         let head = |back: u32| (block - back as usize) * BLOCK_WORDS;
         let (start, last) = match self.blocks[block] {
@@ -257,14 +293,15 @@ impl Space {
             Block::Tail { back } => (head(back), head(back)),
             Block::Foreign | Block::Free | Block::Released => return None,
         };
-        Some(Object(self.extent.marks.last(start, last)? * WORD))
+        // SAFETY: the block is covered, and a mark there is the start of an object.
+        unsafe { Some(Object::from_word(self.extent.marks.last(start, last)? * WORD)) }
     }
 
     /// Gives the memory of free blocks back to the system, except for the first `keep_bytes`.
     pub fn release(&mut self, keep_bytes: usize) {
-        let (free, mut from, mut to_keep) = (self.blocks.free(), 0, keep_bytes / BLOCK_BYTES);
+        let (mut from, mut to_keep) = (0, keep_bytes / BLOCK_BYTES);
         while let Some(start) = self.next_free(from) {
-            from = start + (start..).take_while(|&block| free.get(block)).count();
+            from = start + (start..).take_while(|&block| self.is_free(block)).count();
             let kept = to_keep.min(from - start);
             let run = start + kept..from;
             to_keep -= kept;
@@ -272,7 +309,8 @@ impl Space {
             if resident > 0 {
                 self.resident -= resident;
                 run.clone().for_each(|block| self.blocks[block] = Block::Released);
-                self.segments.release(run);
+                // SAFETY: the blocks are free.
+                unsafe { self.segments.release(run) };
             }
         }
     }
@@ -284,12 +322,17 @@ impl Space {
         let surplus = kept..idle.end;
         if surplus.len() > MIN_SURPLUS_BLOCKS.max(self.capacity / 2) {
             self.capacity -= surplus.len();
-            self.segments.truncate(kept);
+            // SAFETY: the blocks are free, and become foreign below.
+            unsafe { self.segments.truncate(kept) };
             self.update_extent();
-            self.extent.marks.fill(surplus.start * BLOCK_WORDS..surplus.end * BLOCK_WORDS);
+            // SAFETY: the tables still cover them.
+            unsafe {
+                self.extent.marks.fill(surplus.start * BLOCK_WORDS..surplus.end * BLOCK_WORDS)
+            };
             for block in surplus {
                 self.blocks[block] = Block::Foreign;
-                self.blocks.free().remove(block);
+                // SAFETY: as above.
+                unsafe { self.blocks.free().remove(block) };
             }
         }
     }

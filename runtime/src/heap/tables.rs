@@ -42,7 +42,10 @@ pub(super) struct Tables {
 impl Tables {
     /// Makes sure that `span` and the block after it are covered, and keeps what is known about
     /// the blocks in `known`. Earlier views of the bitmaps are then void.
-    pub fn cover(
+    ///
+    /// # Safety
+    /// `known` is covered already, and lies in `span`.
+    pub unsafe fn cover(
         &mut self,
         span: Range<usize>,
         known: impl Iterator<Item = Range<usize>>,

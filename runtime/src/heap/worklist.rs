@@ -45,17 +45,20 @@ impl<'a> WorkList<'a> {
             // SAFETY: the entries below the height are initialised.
             return Some(unsafe { self.stack.add(self.height).read() });
         }
-        (self.height == 0 && self.left != self.entered).then(|| self.dequeue())
+        // SAFETY: it is not empty.
+        (self.height == 0 && self.left != self.entered).then(|| unsafe { self.dequeue() })
     }
 
     /// # Safety
     /// At most [`Self::MAX_PUSHES`] calls may follow each successful pop.
     #[inline]
     pub unsafe fn push(&mut self, parent: Object, mut child: Object) {
-        if child.0.wrapping_sub(parent.0).wrapping_add(NEAR_BYTES) >= 2 * NEAR_BYTES {
+        if child.word().wrapping_sub(parent.word()).wrapping_add(NEAR_BYTES) >= 2 * NEAR_BYTES {
             prefetch(child);
-            let oldest = (self.entered - self.left == QUEUE_LENGTH).then(|| self.dequeue());
-            self.queue[self.entered % QUEUE_LENGTH] = child.0;
+            // SAFETY: it is not empty.
+            let oldest =
+                (self.entered - self.left == QUEUE_LENGTH).then(|| unsafe { self.dequeue() });
+            self.queue[self.entered % QUEUE_LENGTH] = child.word();
             self.entered += 1;
             let Some(oldest) = oldest else { return };
             child = oldest;
@@ -65,10 +68,13 @@ impl<'a> WorkList<'a> {
         self.height += 1;
     }
 
+    /// # Safety
+    /// The queue is not empty.
     #[inline]
-    fn dequeue(&mut self) -> Object {
+    unsafe fn dequeue(&mut self) -> Object {
         self.left += 1;
-        Object(self.queue[(self.left - 1) % QUEUE_LENGTH])
+        // SAFETY: so `push` has put an object here.
+        unsafe { Object::from_word(self.queue[(self.left - 1) % QUEUE_LENGTH]) }
     }
 }
 
@@ -78,7 +84,8 @@ impl Drop for WorkList<'_> {
         // SAFETY: the height is within the capacity, and the entries below it are initialised.
         unsafe { self.owner.set_len(self.height) };
         while self.left != self.entered {
-            let object = self.dequeue();
+            // SAFETY: it is not empty.
+            let object = unsafe { self.dequeue() };
             self.owner.push(object);
         }
     }
@@ -89,7 +96,7 @@ pub(super) fn prefetch(object: Object) {
     macro_rules! hint {
         ($instruction:literal) => {
             // SAFETY: a prefetch has no effect that the program can see.
-            unsafe { core::arch::asm!($instruction, in(reg) object.0, options(readonly, nostack, preserves_flags)) }
+            unsafe { core::arch::asm!($instruction, in(reg) object.word(), options(readonly, nostack, preserves_flags)) }
         };
     }
     core::cfg_select! {

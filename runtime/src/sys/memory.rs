@@ -86,7 +86,10 @@ impl Mapping {
     }
 
     /// Gives the whole pages in `range` back to the system, which forgets their contents.
-    pub fn release(&mut self, range: Range<usize>) {
+    ///
+    /// # Safety
+    /// Nothing needs those contents.
+    pub unsafe fn release(&mut self, range: Range<usize>) {
         assert!(self.start <= range.start && range.end <= self.end());
         let page = page_bytes();
         let pages = range.start.next_multiple_of(page)..range.end / page * page;
