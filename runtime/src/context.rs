@@ -58,6 +58,13 @@ const _: () = {
     assert!(is_at(offset_of!(Context, buffer), context::BUFFER));
 };
 
+/// Other threads read the owner, so it lies outside what a service borrows.
+#[repr(C)]
+struct Home {
+    context: Context,
+    owner: *const Shared,
+}
+
 /// A context in a mapping of its own, so that its buffer costs nothing until it is used.
 pub(crate) struct OwnedContext(sys::memory::Mapping);
 
@@ -69,7 +76,7 @@ impl OwnedContext {
         module: Module,
         settings: Settings,
     ) -> Result<Self, Failure> {
-        let mapping = sys::memory::Mapping::new(size_of::<Context>())
+        let mapping = sys::memory::Mapping::new(size_of::<Home>())
             .ok_or_else(|| Failure::plain("heap exhausted: no room for a context"))?;
         let context = mapping.start() as *mut Context;
         let records = module.class_records();
@@ -77,6 +84,7 @@ impl OwnedContext {
         unsafe {
             (&raw mut (*context).class_records).write(module.get(crate::abi::module::CLASSES));
             (&raw mut (*context).mutator).write(mutator);
+            (&raw mut (*context.cast::<Home>()).owner).write(mutator);
             (&raw mut (*context).module).write(module);
             (&raw mut (*context).heap).write(Heap::new(settings));
             (&raw mut (*context).classes).write(Classes::new(records));
@@ -109,11 +117,11 @@ impl Context {
     /// The owner of a context that another thread may be using.
     ///
     /// # Safety
-    /// The context has not been freed.
+    /// The pointer is that of an [`OwnedContext`] that has not been dropped.
     #[inline]
     pub unsafe fn mutator_of(context: NonNull<Self>) -> *const Shared {
         // SAFETY: as the caller promises, and this field never changes.
-        unsafe { (*context.as_ptr()).mutator }
+        unsafe { (*context.cast::<Home>().as_ptr()).owner }
     }
 
     /// # Safety
@@ -144,20 +152,25 @@ impl Context {
             // SAFETY: as the caller promises.
             unsafe { self.collect(Reason::Due) };
         }
+        let is_full = |outcome: &Outcome<T>| {
+            matches!(outcome, Err(Fault { cause: Cause::HeapExhausted, .. }))
+        };
         let mut collected_all = false;
-        loop {
-            match make(self) {
-                Err(Fault { cause: Cause::HeapExhausted, .. }) if !collected_all => {
-                    // SAFETY: as the caller promises.
-                    collected_all = unsafe { self.collect(Reason::NoRoom) };
-                }
-                outcome => {
-                    // What it captures must stay where the collector looks.
-                    hint::black_box(&make);
-                    return outcome;
-                }
+        let outcome = loop {
+            let outcome = make(self);
+            if !is_full(&outcome) {
+                break outcome;
             }
-        }
+            hint::cold_path();
+            if collected_all {
+                break outcome;
+            }
+            // SAFETY: as the caller promises.
+            collected_all = unsafe { self.collect(Reason::NoRoom) };
+        };
+        // What it captures must stay where the collector looks.
+        hint::black_box(&make);
+        outcome
     }
 
     /// Like [`Self::build`], with the first `count` words of the buffer as roots.

@@ -97,9 +97,8 @@ impl Site {
 }
 
 /// How much of the room that is kept for an exhausted stack or heap may be used.
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Reserve {
-    #[default]
     Closed,
     /// For the cleanups of an exit from the error function. They may have no other room, and if
     /// they exhaust this, the error function needs some again.

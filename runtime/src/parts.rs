@@ -92,7 +92,8 @@ impl Context {
                 self.relocate(module);
                 self.queue_start(module);
             }
-            module.owner().store(self, Ordering::Release);
+            // Not `self`, whose borrow ends with this call.
+            module.owner().store(self.module.owner().load(Ordering::Relaxed), Ordering::Release);
         }
         self.parts.later.extend(newcomers);
         Ok(())

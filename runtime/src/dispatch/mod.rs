@@ -76,7 +76,7 @@ impl Context {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn follow(mut node: Node, arguments: &[Object]) -> Outcome<Stop> {
     loop {
         let child = match node.kind() {

@@ -142,8 +142,8 @@ impl<'a> Marker<'a> {
         // critical path.
         let (mut class, mut fixed_words, mut references) = (u32::MAX, 0, 0_usize);
         let mut words = 0;
-        // SAFETY: the list has only objects of the heap, whose records say which slots they have. What
-        // is marked goes on it, and no more than `BITS` fixed slots and `PIECE` elements follow a pop.
+        // SAFETY: the list has only objects of the heap, whose records say which slots they have.
+        // What is marked goes on it: after a pop, at most `BITS` fixed slots and `PIECE` elements.
         let other = unsafe {
             loop {
                 let Some(object) = work.pop() else { break None };

@@ -69,7 +69,7 @@ impl Heap {
 
     /// Lets the heap grow a little past its limit, or no longer.
     pub fn set_reserve(&mut self, reserve: Reserve) {
-        self.space.reserve = reserve;
+        self.space.set_reserve(reserve);
     }
 
     pub fn statistics(&self, window: &Window) -> Statistics {

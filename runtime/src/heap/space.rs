@@ -74,7 +74,8 @@ pub(super) struct Space {
     pub blocks: Tables,
     /// How many blocks may be in use, besides the reserve, once that is known.
     limit: Option<usize>,
-    pub reserve: Reserve,
+    /// How many blocks of the reserve may be used.
+    opened: usize,
     /// How many blocks the segments have, how many of those take memory, and how many are in use.
     capacity: usize,
     resident: usize,
@@ -103,6 +104,14 @@ impl Space {
     #[inline]
     pub fn extent(&self) -> Extent<'_> {
         self.extent
+    }
+
+    pub fn set_reserve(&mut self, reserve: Reserve) {
+        self.opened = match reserve {
+            Reserve::Closed => 0,
+            Reserve::Half => RESERVE_BLOCKS / 2,
+            Reserve::Open => RESERVE_BLOCKS,
+        };
     }
 
     pub fn used_bytes(&self) -> usize {
@@ -141,11 +150,7 @@ impl Space {
             self.limit = Some(limit_for(limit::default_bytes()).max(SURE_BLOCKS));
         }
         let most = self.limit.unwrap_or(SURE_BLOCKS) + RESERVE_BLOCKS;
-        let spare = match self.reserve {
-            Reserve::Closed => RESERVE_BLOCKS,
-            Reserve::Half => RESERVE_BLOCKS / 2,
-            Reserve::Open => 0,
-        };
+        let spare = RESERVE_BLOCKS - self.opened;
         if used + spare > most {
             return None;
         }
@@ -188,9 +193,11 @@ impl Space {
 
     fn find_free(&mut self, count: usize) -> Option<usize> {
         self.lowest_free = self.next_free(self.lowest_free)?;
-        if count == 1 {
-            return Some(self.lowest_free);
-        }
+        if count == 1 { Some(self.lowest_free) } else { self.find_run(count) }
+    }
+
+    #[inline(never)]
+    fn find_run(&mut self, count: usize) -> Option<usize> {
         let mut first = self.next_free(
             if count >= self.searched.0 { self.searched.1 } else { 0 }.max(self.lowest_free),
         )?;
