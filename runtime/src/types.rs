@@ -14,6 +14,7 @@ const MAX: usize = field_of(Builtin::IntegerRange, "max");
 impl Types for Classes {
     type Object = Object;
 
+    #[inline(always)]
     fn view(&self, ty: Object) -> TypeView<'_, Object> {
         // SAFETY: each class has the fields that are read, and a union's members never change.
         unsafe {
