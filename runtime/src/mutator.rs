@@ -151,7 +151,7 @@ impl Shared {
             let mut context =
                 self.context_for(first).map_or_else(|| self.new_context(first), Ok)?;
             if first != module {
-                context.as_mut().join(module)?;
+                context.as_mut().join(module, context.as_ptr())?;
             }
             if module.has_objects() {
                 module.set(module::IS_DUE, 1);

@@ -66,8 +66,9 @@ impl Context {
     /// Takes in an open module and its imports.
     ///
     /// # Safety
-    /// It has not joined, and no other thread uses it or its imports.
-    pub unsafe fn join(&mut self, module: Module) -> Result<(), Failure> {
+    /// It has not joined, and no other thread uses it or its imports. `own` is the pointer that
+    /// `self` was borrowed from, which outlasts the borrow.
+    pub unsafe fn join(&mut self, module: Module, own: *mut Self) -> Result<(), Failure> {
         let newcomers = module.newcomers();
         let is_stranger = |module: &Module| module.first() != self.module;
         if newcomers.iter().flat_map(|it| it.imports().iter().chain([it])).any(is_stranger) {
@@ -92,8 +93,7 @@ impl Context {
                 self.relocate(module);
                 self.queue_start(module);
             }
-            // Not `self`, whose borrow ends with this call.
-            module.owner().store(self.module.owner().load(Ordering::Relaxed), Ordering::Release);
+            module.owner().store(own, Ordering::Release);
         }
         self.parts.later.extend(newcomers);
         Ok(())
