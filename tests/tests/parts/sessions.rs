@@ -2,7 +2,7 @@
 
 use milkwood::{
     Builder, Builtin, Callee, Cause, ConstId, Constant, Elements, Error, Handle, Level, Module,
-    Options, Problem, Representation, Session, Signature, Target, Value,
+    Options, Problem, Representation, Session, Signature, Target, Type, Value,
 };
 use milkwood_tests::LEVELS;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -300,4 +300,33 @@ fn entries_do_not_nest() {
     let error = session.add(|_| add(&session, FIRST)).unwrap_err();
     assert!(error.to_string().contains("while another is being built"), "{error}");
     add(&session, FIRST).unwrap();
+}
+
+#[test]
+fn running_code_can_add_an_entry_and_sees_its_definitions() {
+    extern "C" fn redefine(session: *const Session) -> isize {
+        // SAFETY: the test passes its session, which is running this.
+        let session = unsafe { &*session };
+        enter(session, "f", |_| Value::integer(2));
+        evaluate(session, |b| call(b, "f")).unwrap() as isize
+    }
+    for level in LEVELS {
+        let session = session(level);
+        session.jit().register("redefine", redefine as extern "C" fn(*const Session) -> isize);
+        let entry = |m: &mut Module| {
+            define(m, "f", |_| Value::integer(1));
+            let redefine = m.c_function("redefine", Signature::new([Type::Pointer], [Type::Word]));
+            let outer = m.export("outer", Signature::new([Type::Pointer], [Type::Object]));
+            m.define(outer, |b, session| {
+                call(b, "f");
+                b.call(redefine, session);
+                call(b, "f")
+            });
+            Ok(())
+        };
+        session.add(entry).unwrap();
+        let outer = session.jit().function::<fn(*const Session) -> Handle>("outer").unwrap();
+        // SAFETY: as in `evaluate`.
+        assert_eq!(unsafe { outer.call(&raw const session) }.unwrap().as_integer(), Some(2));
+    }
 }
