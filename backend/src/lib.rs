@@ -41,6 +41,7 @@
 #![warn(missing_docs)]
 
 mod builder;
+mod cfg;
 mod codegen;
 #[cfg(feature = "command")]
 pub mod command;

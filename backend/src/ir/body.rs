@@ -129,3 +129,13 @@ impl Body {
         self.blocks.values().map(BlockData::size).sum()
     }
 }
+
+impl crate::cfg::Graph for Body {
+    fn block_count(&self) -> usize {
+        self.blocks.len()
+    }
+
+    fn successors(&self, block: Block) -> impl DoubleEndedIterator<Item = Block> {
+        self.blocks[block].terminator.edges.iter().map(|edge| edge.target)
+    }
+}

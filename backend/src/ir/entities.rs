@@ -32,8 +32,6 @@ entities! {
     pub FileId "file";
     /// A position in a source file of the host.
     pub Place "place";
-    /// A basic block of one function.
-    pub(crate) Block "block";
     /// An SSA value of one function.
     pub(crate) Local "local";
     /// A variable of the host, in one function.
@@ -67,11 +65,6 @@ impl ConstId {
 impl Place {
     /// No place in particular.
     pub const UNKNOWN: Self = Self(0);
-}
-
-impl Block {
-    /// Its parameters are the function's, and nothing jumps to it.
-    pub(crate) const ENTRY: Self = Self(0);
 }
 
 impl SlotId {

@@ -3,7 +3,6 @@
 mod bits;
 mod body;
 mod c_type;
-mod cfg;
 mod constant;
 mod define;
 mod effects;
@@ -22,12 +21,12 @@ mod ssa;
 mod substitution;
 mod table;
 
+pub(crate) use crate::cfg::{Block, Cfg, Visit};
 pub(crate) use body::{BindingData, BlockData, Body, Tracked};
 pub(crate) use c_type::{CType, MAX_STRUCT_DEPTH};
-pub(crate) use cfg::{Cfg, Graph, Visit};
 pub use constant::{Constant, Elements};
 pub(crate) use effects::{Effects, Subject};
-pub(crate) use entities::{Binding, Block, Local};
+pub(crate) use entities::{Binding, Local};
 pub use entities::{
     ClassId, ConstId, FileId, FuncId, GenericId, GlobalId, ObjectId, Place, SlotId, VarId,
 };

@@ -1,7 +1,7 @@
 //! Functions, their instructions and their values.
 
 use super::{Block, Call, CallId, Callee, Scalar, SignatureId, Symbol, Val, Vals, debug};
-use crate::ir::Graph;
+use crate::cfg::Graph;
 use cranelift_entity::{PrimaryMap, entity_impl, packed_option::PackedOption};
 use milkwood_primitives::emitter::{Binary, Comparison, Conversion, Overflowing, Unary};
 use rustc_hash::FxHashMap;

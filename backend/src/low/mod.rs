@@ -12,7 +12,7 @@ pub(crate) mod passes;
 mod print;
 mod verify;
 
-pub(crate) use crate::ir::Block;
+pub(crate) use crate::cfg::Block;
 pub(crate) use build::Builder;
 pub(crate) use call::{
     Call, CallId, Callee, Convention, Effects, Extension, Parameter, Purpose, Signature,

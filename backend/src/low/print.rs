@@ -4,7 +4,7 @@ use super::{
     Access, Block, Body, CallId, Callee, Constant, Contents, Convention, Definition, Edge, Effects,
     Function, Inst, Module, Odds, Op, Parameter, Purpose, Scalar, Symbol, Terminator, Type, Val,
 };
-use crate::ir::Cfg;
+use crate::cfg::Cfg;
 use std::fmt::{self, Debug, Display, Formatter, Write, from_fn};
 
 /// The name of a variant, as the text forms spell names.

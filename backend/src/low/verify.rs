@@ -5,7 +5,7 @@ use super::{
     Block, Body, CallId, Callee, Constant, Inst, Module, Op, Scalar, Signature, Terminator, Type,
     Val, print::Instruction,
 };
-use crate::ir::Cfg;
+use crate::cfg::Cfg;
 use milkwood_primitives::emitter::{Binary, Comparison, Conversion, Unary};
 use smallvec::SmallVec;
 

@@ -3,7 +3,7 @@
 use super::{call_sites, unit::Unit};
 use crate::{
     Architecture, Level,
-    ir::Cfg,
+    cfg::Cfg,
     low::{
         Access, Block, Body, CallId, Callee, Constant, Edge, Effects, Function, Inst, Odds, Op,
         Parameter, Region, Scalar, Signature, Terminator, Type, Val,

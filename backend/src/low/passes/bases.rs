@@ -9,7 +9,7 @@
 //! templates have left, and takes any other use of a derived word to need its bases.
 
 use crate::{
-    ir::Cfg,
+    cfg::Cfg,
     low::{Block, Body, Constant, Effects, Inst, Op, Reference, Type, Val, Vals},
 };
 use cranelift_entity::SecondaryMap;

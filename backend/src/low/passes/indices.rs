@@ -6,7 +6,7 @@
 
 use crate::{
     WordSize,
-    ir::Cfg,
+    cfg::Cfg,
     low::{Block, Body, Builder, Inst, Op, Scalar, Terminator, Val, Vals},
 };
 use milkwood_primitives::emitter::{Binary, Comparison, Overflowing};
@@ -123,6 +123,8 @@ impl Pass<'_> {
             let parameters = self.builder.body.blocks[edge.target].parameters.clone();
             for (parameter, argument) in parameters.iter().zip(&mut edge.arguments) {
                 if self.untagged.contains(&parameter.0) {
+                    // It is an integer, so there is nothing to keep alive for it.
+                    self.builder.body.values[argument.0 as usize].reference = None;
                     *argument = self.number_in(*argument);
                 }
             }

@@ -1,25 +1,24 @@
-//! The shape of a body's control flow: order, predecessors and dominators.
+//! The shape of a function's control flow, in either IR: order, predecessors and dominators.
 
-use super::{Block, Body};
 use cranelift_entity::{EntityRef, SecondaryMap};
 use smallvec::SmallVec;
 
 const UNREACHED: u32 = u32::MAX;
 
+/// A basic block of one function.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(crate) struct Block(u32);
+cranelift_entity::entity_impl!(Block, "block");
+
+impl Block {
+    /// Its parameters are the function's, and nothing jumps to it.
+    pub(crate) const ENTRY: Self = Self(0);
+}
+
 /// Blocks and the edges between them, starting from [`Block::ENTRY`].
 pub(crate) trait Graph {
     fn block_count(&self) -> usize;
     fn successors(&self, block: Block) -> impl DoubleEndedIterator<Item = Block>;
-}
-
-impl Graph for Body {
-    fn block_count(&self) -> usize {
-        self.blocks.len()
-    }
-
-    fn successors(&self, block: Block) -> impl DoubleEndedIterator<Item = Block> {
-        self.blocks[block].terminator.edges.iter().map(|edge| edge.target)
-    }
 }
 
 /// A snapshot, which any change of an edge makes stale. It covers the reachable blocks.
@@ -62,7 +61,7 @@ impl Cfg {
         cfg
     }
 
-    pub fn reverse_postorder(body: &Body) -> Vec<Block> {
+    pub fn reverse_postorder(body: &impl Graph) -> Vec<Block> {
         Self::search(body, |_, _| ())
     }
 
@@ -197,24 +196,31 @@ impl Cfg {
 
 #[test]
 fn a_block_dominates_what_cannot_be_reached_without_it() {
-    use super::Edge;
+    #[derive(Clone)]
+    struct Edges(Vec<Vec<Block>>);
+    impl Graph for Edges {
+        fn block_count(&self) -> usize {
+            self.0.len()
+        }
+
+        fn successors(&self, block: Block) -> impl DoubleEndedIterator<Item = Block> {
+            self.0[block.index()].iter().copied()
+        }
+    }
     const BLOCKS: u64 = 8;
     const TARGETS: u64 = BLOCKS - 1;
     // A sample of the graphs with two edges from each block.
-    for mut graph in (0..3000_u64).map(|n| n.wrapping_mul(0x9e37_79b9_7f4a_7c15)) {
-        let mut body = Body::default();
-        for _ in 0..BLOCKS {
-            let block = body.add_block([]);
-            for _ in 0..2 {
-                let target = Block::new(1 + (graph % TARGETS) as usize);
-                body.blocks[block].terminator.edges.push(Edge::to(target));
-                graph /= TARGETS;
-            }
-        }
-        let cfg = Cfg::new(&body);
+    for mut digits in (0..3000_u64).map(|n| n.wrapping_mul(0x9e37_79b9_7f4a_7c15)) {
+        let mut target = || {
+            let target = Block::new(1 + (digits % TARGETS) as usize);
+            digits /= TARGETS;
+            target
+        };
+        let graph = Edges((0..BLOCKS).map(|_| vec![target(), target()]).collect());
+        let cfg = Cfg::new(&graph);
         for &a in &cfg.order {
-            let mut cut = body.clone();
-            cut.blocks[a].terminator.edges.clear();
+            let mut cut = graph.clone();
+            cut.0[a.index()].clear();
             let reached = Cfg::reverse_postorder(&cut);
             for &b in &cfg.order {
                 assert_eq!(cfg.dominates(a, b), a == b || !reached.contains(&b));
