@@ -84,6 +84,7 @@ impl Builder<'_> {
             b.write(variable, value);
             body(b)
         };
+        // As a cleanup, it gives exits no second kind of record to pass.
         self.protect(bound, |b| b.write(variable, old))
     }
 

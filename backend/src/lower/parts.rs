@@ -2,7 +2,8 @@
 //! symbols when it joins a program.
 //!
 //! Its code still numbers the classes that it knows as a closed module would. It turns the id in a
-//! header into such an *own* id to test it, and the other way round to make an object.
+//! header into such an *own* id to test it, and the other way round to make an object. So parts
+//! that never saw each other link together, and one lowering serves closed and open modules.
 
 use super::{
     Unit,

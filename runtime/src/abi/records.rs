@@ -179,7 +179,8 @@ pub mod signature_flags {
     pub const KEYS: i64 = 2;
     /// Every keyword is allowed.
     pub const ALL_KEYS: i64 = 4;
-    /// Its first capture is its next method.
+    /// Its first capture is its next method. So a chain is ordinary closures, and calls carry no
+    /// extra argument.
     pub const NEXT_METHOD: i64 = 8;
     /// As a method, it cannot be removed, replaced or overridden.
     pub const SEALED: i64 = 16;

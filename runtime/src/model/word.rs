@@ -22,7 +22,7 @@ pub const UNICODE_CHARACTER_TAG: u64 = 3;
 
 /// A word with [`BYTE_CHARACTER_TAG`], shifted right by this much, is its class id.
 pub const SPECIAL_SHIFT: u32 = 10;
-/// The object `#f`.
+/// The object `#f`. As an immediate, it is tested without an address, and is a constant to C.
 pub const FALSE: u64 = 1 << SPECIAL_SHIFT | BYTE_CHARACTER_TAG;
 /// The object `#t`.
 pub const TRUE: u64 = 2 << SPECIAL_SHIFT | BYTE_CHARACTER_TAG;
@@ -37,7 +37,8 @@ pub const DOUBLE_BIAS: u64 = (1 + 2 * DOUBLE_TAG) << 58;
 pub const DOUBLE_ROTATION: u32 = 5;
 
 /// The object word of a double that needs no box on a 64-bit target: zero, a magnitude from
-/// 2^-63 up to 2^65, an infinity or a NaN. Such a double is never boxed there.
+/// 2^-63 up to 2^65, an infinity or a NaN. Such a double is never boxed there, so in a general
+/// vector or an untyped variable it costs a rotation, not an allocation.
 pub const fn tag_double(bits: u64) -> Option<u64> {
     let word = bits.wrapping_add(DOUBLE_BIAS).rotate_left(DOUBLE_ROTATION);
     if word & 7 == DOUBLE_TAG { Some(word) } else { None }

@@ -209,6 +209,7 @@ impl<'c> Translation<'_, 'c> {
         }
         if let Some(site) = call.site {
             if site & TAIL == 0 {
+                // As a loop, endless recursion would hang instead of exhausting the stack.
                 llvm.set_tail_call_kind(LLVMTailCallKind::LLVMTailCallKindNoTail);
             }
             if !self.unit.call_site_tables.is_empty() {

@@ -1,4 +1,7 @@
 //! Keeps the slots of an object in SSA values when nothing but its own function sees it.
+//!
+//! No object goes on the stack. A bump of the cursor costs about as much, and no loop can then grow
+//! a frame.
 
 use crate::{
     Constant, Representation, SlotId, Type,
