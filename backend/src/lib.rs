@@ -53,6 +53,7 @@ mod low;
 mod lower;
 mod optimise;
 mod options;
+mod print;
 mod session;
 mod target;
 mod text;

@@ -1,7 +1,7 @@
 //! How a module is compiled.
 
-use crate::Target;
-use std::{ffi::OsString, num::NonZeroUsize, path::PathBuf};
+use crate::{Error, Target};
+use std::{ffi::OsString, num::NonZeroUsize, path::PathBuf, str::FromStr};
 
 /// How hard the compiler works.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -103,5 +103,13 @@ impl Options {
 impl Default for Options {
     fn default() -> Self {
         Self::new(Target::host(), Level::default())
+    }
+}
+
+impl FromStr for Target {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self, Error> {
+        Self::named(name).ok_or_else(|| Error::UnknownTarget(name.into()))
     }
 }

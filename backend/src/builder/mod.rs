@@ -22,7 +22,7 @@ pub use variables::Variable;
 use crate::{
     ConstId, Constant, Diagnostic, FuncId, Place, Problem, Type,
     ir::{self, Block, Body, Inst, Linkage, Local, Op, Operand, Operands, PlaceData, Terminator},
-    text::Global,
+    print::Global,
 };
 use cranelift_entity::{EntityRef, EntitySet};
 use milkwood_primitives::Kind;

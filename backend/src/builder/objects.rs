@@ -4,7 +4,7 @@ use super::{Builder, Value};
 use crate::{
     Cause, ClassId, ConstId, Constant, Problem, SlotId, Type,
     ir::{Op, display_name},
-    text::Global,
+    print::Global,
 };
 use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;

@@ -185,7 +185,7 @@ pub(crate) fn prepare(module: Module, settings: &Settings) -> Result<Prepared, E
             tracing::info_span!("pass", name = pass.name).in_scope(|| (pass.run)(&mut program));
         }
         if settings.dump_after.as_deref() == Some(pass.name) {
-            dumps.push(crate::text::Printer::new(&program.module).to_string());
+            dumps.push(crate::print::Printer::new(&program.module).to_string());
         }
         if settings.verify_each {
             verify::after_pass(&program.module, pass.name)?;

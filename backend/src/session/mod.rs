@@ -3,6 +3,7 @@
 
 mod compile;
 mod parts;
+mod text;
 
 use crate::{Builder, Error, Handle, Jit, Module, Options, Place, Signature, Type, Value};
 use std::cell::{RefCell, RefMut};

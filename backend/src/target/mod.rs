@@ -4,8 +4,8 @@ mod processor;
 
 pub(crate) use processor::Processor;
 
-use crate::{Error, WordSize};
-use std::{fmt, str::FromStr};
+use crate::WordSize;
+use std::fmt;
 use target_lexicon::{self as lexicon, Environment, OperatingSystem, Triple};
 
 /// A family of processors.
@@ -197,18 +197,15 @@ impl Default for Target {
     }
 }
 
-impl FromStr for Target {
-    type Err = Error;
-
-    fn from_str(name: &str) -> Result<Self, Error> {
+impl Target {
+    pub(crate) fn named(name: &str) -> Option<Self> {
         // Spellings that clang and `uname` use, and target-lexicon does not know.
         let respelt = name.replacen("armv7l-", "armv7-", 1).replacen("-macosx", "-macos", 1);
         let triple = match respelt.split_once("-freebsd") {
             Some((start, _version)) => format!("{start}-freebsd"),
             None => respelt.replacen("-macos", "-macosx", 1),
         };
-        let target = triple.parse().ok().and_then(|triple| Self::matching(&triple));
-        target.ok_or_else(|| Error::UnknownTarget(name.into()))
+        Self::matching(&triple.parse().ok()?)
     }
 }
 

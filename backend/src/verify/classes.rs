@@ -1,7 +1,7 @@
 //! Classes and their slots. The hierarchy itself has refused cycles and conflicts.
 
 use super::{Check, Report, Verifier, constants::can_be_object, require};
-use crate::{Builtin, ClassId, FuncId, text::Global};
+use crate::{Builtin, ClassId, FuncId, print::Global};
 
 const MAX_SLOTS: usize = 65_536;
 

@@ -4,7 +4,7 @@ use super::{Check, Report, data::fits, described, require};
 use crate::{
     ConstId, Constant, FuncId, Place, Signature, Type,
     ir::{Exit, Function, Linkage, Module, Op},
-    text::{Global, MAX_NESTING},
+    print::{Global, MAX_NESTING},
 };
 use cranelift_entity::EntityRef;
 use std::rc::Rc;

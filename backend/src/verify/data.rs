@@ -4,7 +4,7 @@ use super::{Check, Report, Verifier, counted, described, require, symbols};
 use crate::{
     ConstId, Constant, Elements, Representation, Type, WordSize,
     ir::{self, Linkage, Object, Variable},
-    text::Global,
+    print::Global,
 };
 use std::fmt::{self, Display};
 

@@ -4,7 +4,7 @@ use super::{Author, Check, Flaw, Report, Site, Verifier, require};
 use crate::{
     FuncId, Problem,
     ir::{Block, Body, Cfg, Exit, Local, Op, Operand, Terminator},
-    text::{Global, LocalName},
+    print::{Global, LocalName},
 };
 use cranelift_entity::SecondaryMap;
 

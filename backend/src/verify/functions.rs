@@ -4,7 +4,7 @@ use super::{Check, Flaw, Report, Verifier, constants::is_constant_function, requ
 use crate::{
     Constant, FuncId, Parameter, Problem, Results, Signature, Type,
     ir::{CType, Function, Generic, Linkage, MAX_STRUCT_DEPTH},
-    text::Global,
+    print::Global,
 };
 use milkwood_runtime::abi::MAX_ARGUMENTS;
 use rustc_hash::FxHashSet;

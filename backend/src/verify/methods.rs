@@ -7,7 +7,7 @@ use super::{
 use crate::{
     Builtin, ConstId, Constant, FuncId, Problem,
     ir::{ConstantTypes, Function, Generic, display_name},
-    text::Global,
+    print::Global,
 };
 use milkwood_runtime::model::{Incongruence, always_precedes, check_congruence};
 use rustc_hash::{FxHashMap, FxHashSet};

@@ -24,7 +24,7 @@ pub(crate) use target::fits_target;
 use crate::{
     Error, GenericId,
     ir::{Hierarchy, Module},
-    text::Global,
+    print::Global,
 };
 use report::{Check, Flaw, Report, Site, counted, require};
 use rustc_hash::FxHashMap;

@@ -4,7 +4,7 @@ use super::{Author, Check, Flaw, Verifier, counted, described, require};
 use crate::{
     ConstId, Constant, FuncId, Problem, SlotId, Type,
     ir::{Block, Body, Exit, Further, Immediate, Inst, Op, Operand, Shape, Terminator, Yields},
-    text::Global,
+    print::Global,
 };
 use milkwood_runtime::abi::MAX_ARGUMENTS;
 use rustc_hash::FxHashSet;
@@ -214,7 +214,7 @@ fn within_limit(count: usize, what: &str) -> Check {
 impl Display for Yields {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
-            Self::Fixed(types) => write!(f, "`{}`", crate::text::commas(types)),
+            Self::Fixed(types) => write!(f, "`{}`", crate::print::commas(types)),
             Self::Objects => f.write_str("nothing raw"),
         }
     }

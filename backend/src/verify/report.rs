@@ -4,7 +4,7 @@ use crate::{
     Diagnostic, Error, FuncId, Place, Problem, Type,
     diagnostic::MAX_DIAGNOSTICS,
     ir::{Block, Body, Module},
-    text::{Global, Printer},
+    print::{Global, Printer},
 };
 use std::cell::OnceCell;
 

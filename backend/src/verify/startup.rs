@@ -1,7 +1,7 @@
 //! What runs when a module starts.
 
 use super::{Report, require};
-use crate::text::Global;
+use crate::print::Global;
 
 pub(super) fn check(report: &mut Report) {
     let module = report.module;

@@ -1,7 +1,7 @@
 //! The names that C sees. All other names are mangled, and may be anything.
 
 use super::{Check, require};
-use crate::{ir::Linkage, text::Global};
+use crate::{ir::Linkage, print::Global};
 
 /// The prefixes that are taken, and by whom.
 const RESERVED: &[(&str, &str)] = &[("mw_", "the runtime"), ("llvm.", "LLVM"), (".", "sections")];

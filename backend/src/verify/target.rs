@@ -4,7 +4,7 @@ use super::{Check, Report, constants::report_uses, data::fits, require};
 use crate::{
     ConstId, Constant, Error, WordSize,
     ir::{Exit, Module},
-    text::Global,
+    print::Global,
 };
 use milkwood_runtime::model::Layout;
 use rustc_hash::FxHashMap;

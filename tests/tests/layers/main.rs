@@ -10,21 +10,22 @@ use std::{
 };
 
 /// Any layer may import these, and each of them only the ones before it.
-const BASICS: &[&str] = &["cfg", "diagnostic", "target", "options", "error", "threads"];
+const BASICS: &[&str] = &["cfg", "diagnostic", "target", "error", "options", "threads"];
 
 /// The other modules of the back end from the bottom up, each with the layers that it imports.
 const LAYERS: &[(&str, &[&str])] = &[
     ("ir", &[]),
     ("low", &[]),
     ("codegen", &["low"]),
-    ("verify", &["ir"]),
-    ("optimise", &["ir", "verify"]),
-    ("lower", &["ir", "verify", "optimise", "low"]),
-    ("builder", &[]),
-    ("text", &[]),
-    ("driver", &[]),
-    ("session", &[]),
-    ("command", &[]),
+    ("print", &["ir"]),
+    ("verify", &["ir", "print"]),
+    ("builder", &["ir", "print", "verify"]),
+    ("optimise", &["ir", "print", "verify", "builder"]),
+    ("lower", &["ir", "low", "verify", "optimise"]),
+    ("driver", &["ir", "low", "codegen", "print", "optimise", "lower"]),
+    ("session", &["ir", "print", "verify", "builder", "driver"]),
+    ("text", &["ir", "print", "builder"]),
+    ("command", &["builder", "driver"]),
 ];
 
 /// The workspace's crates that each one imports.
@@ -70,7 +71,7 @@ fn example(module: &Segments, path: &Segments) -> String {
 fn a_layer_imports_only_what_is_listed_below_it() {
     let (mut imported, mut below, mut faults) = (imported_layers(), Vec::new(), Vec::new());
     for (layer, listed) in BASICS.iter().map(|&it| (it, &[][..])).chain(LAYERS.iter().copied()) {
-        let actual = imported.remove(layer).unwrap_or_default();
+        let actual = imported.remove(layer).expect(layer);
         for other in listed {
             assert!(below.contains(other), "{other} is not below {layer}");
             if !actual.contains_key(*other) {

@@ -1,7 +1,6 @@
 //! What the folder does beyond the oracle's vectors.
 
-use milkwood::primitives::{Folded, Table, WordSize, fold, offset};
-use std::collections::HashSet;
+use milkwood::primitives::{Folded, Table, WordSize, fold};
 
 fn folded(name: &str, word: WordSize, arguments: &[Option<u64>]) -> Folded {
     let table = Table::standard();
@@ -22,35 +21,6 @@ fn an_unknown_argument_matters_only_if_it_is_used() {
     assert_eq!(check(None, Some(3)), Folded::Unknown);
     // The signal carries the collection, which `Folded::Signals` could not.
     assert_eq!(check(Some(3), Some(3)), Folded::Unknown);
-}
-
-#[test]
-fn an_offset_holds_for_every_value_of_the_unknown_argument() {
-    let mut found = HashSet::new();
-    for word in [WordSize::Bits32, WordSize::Bits64] {
-        let mask = word.mask();
-        let edges = [0, 1, 2, 5, mask, mask - 3, mask / 2, mask / 2 + 1];
-        for (_, primitive) in Table::standard().iter() {
-            let count = primitive.parameters.len();
-            for (position, known) in (0..count).flat_map(|at| edges.map(|known| (at, known))) {
-                let mut arguments = vec![Some(known); count];
-                arguments[position] = None;
-                let Some(added) = offset(primitive, word, &arguments) else { continue };
-                found.insert(primitive.name.to_string());
-                for value in edges {
-                    arguments[position] = Some(value);
-                    if let Folded::Values(results) = fold(primitive, word, &arguments) {
-                        let (name, sum) = (&primitive.name, value.wrapping_add(added) & mask);
-                        assert_eq!(results[0], sum, "{name} {arguments:?}");
-                    }
-                }
-            }
-        }
-    }
-    for name in ["machine-word-add", "machine-word-subtract-signal-overflow", "cast-raw-as-integer"]
-    {
-        assert!(found.contains(name), "{name}");
-    }
 }
 
 #[test]

@@ -5,6 +5,7 @@ mod classes;
 mod data;
 mod functions;
 mod parts;
+mod primitives;
 
 pub(crate) use parts::{Ended, Fingerprint, Part};
 

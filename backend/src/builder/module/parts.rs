@@ -4,7 +4,7 @@ use super::Module;
 use crate::{
     ClassId, ConstId, FuncId, GenericId, Place, Problem, VarId,
     ir::{Body, Counted, Counts, Definition, Linkage},
-    text::Global,
+    print::Global,
 };
 use cranelift_entity::EntityRef;
 use indexmap::IndexMap;

@@ -12,7 +12,7 @@ use crate::{
     Error, Level, Options, Remark, Target,
     ir::Module,
     optimise::{self, Prepared, Settings},
-    text::Printer,
+    print::Printer,
 };
 use codegen::Product;
 use std::path::Path;

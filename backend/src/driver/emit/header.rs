@@ -4,7 +4,7 @@ use crate::{
     Architecture, Representation, Signature, System, Target,
     driver::link::runtime,
     ir::{CType, Function, Linkage, Module},
-    text::Keyword,
+    print::Keyword,
 };
 use indexmap::IndexSet;
 use std::fmt::Write;

@@ -26,9 +26,8 @@ pub(super) fn run(program: &mut Program, function: FuncId, writer: &mut Writer) 
         return false;
     }
     let original = writer.body.clone();
-    let (cost, is_pure) = (summary::cost(module, &original), is_pure(module, function, &original));
+    let cost = summary::cost(module, &original);
     let most_calls = most_calls_on_a_path(function, &original);
-    // This also brings equal calls together, for LLVM to share.
     let (mut total, mut changed) = (0, false);
     for _ in 0..3 {
         total += own_calls(&writer.body) * cost;
@@ -39,11 +38,8 @@ pub(super) fn run(program: &mut Program, function: FuncId, writer: &mut Writer) 
         changed = true;
     }
     let loops = summary::loop_blocks(&original).values().any(|&inside| inside);
-    // Tests in front of equal calls would hide them from each other.
-    let shares_calls = changed && !loops && is_pure;
     // In a tree of calls, most are leaves.
     if (loops || most_calls > 1)
-        && !shares_calls
         && let Some(front) = base_cases(module, function, original)
         && own_calls(&writer.body) * summary::cost(module, &front) <= ALL_BASE_CASES
     {
@@ -51,14 +47,6 @@ pub(super) fn run(program: &mut Program, function: FuncId, writer: &mut Writer) 
         changed = true;
     }
     changed
-}
-
-/// Whether its result depends on its arguments alone.
-fn is_pure(module: &Module, function: FuncId, body: &Body) -> bool {
-    body.operations().all(|(op, _)| match op {
-        Op::Primitive(primitive) => module.primitives[primitive].attributes.stateless,
-        _ => op.calls(function),
-    })
 }
 
 fn most_calls_on_a_path(function: FuncId, body: &Body) -> usize {

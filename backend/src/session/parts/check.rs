@@ -3,7 +3,7 @@
 use crate::{
     Constant, Error, Module, Problem,
     diagnostic::MAX_DIAGNOSTICS,
-    text::Global,
+    print::Global,
     verify::{self, Extenders},
 };
 use std::cmp::Ordering;

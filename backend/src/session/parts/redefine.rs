@@ -3,7 +3,7 @@
 use crate::{
     Callee, Constant, FuncId, Module, Problem, Results, Type,
     ir::{Function, Linkage, display_name},
-    text::Global,
+    print::Global,
 };
 
 /// Redefinition.

@@ -12,7 +12,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 const MAX_INLINE_DEPTH: usize = 4;
 
 #[derive(Default)]
-pub(super) struct Survey {
+pub(super) struct Mentions {
     functions: EntitySet<FuncId>,
     /// Literals whose identity would be lost if they were written twice, and deep constants.
     pub names: IndexMap<ConstId, String, FxBuildHasher>,
@@ -27,7 +27,7 @@ struct Walk<'m> {
     pending_functions: Vec<FuncId>,
 }
 
-impl Survey {
+impl Mentions {
     pub fn of(module: &Module) -> Self {
         let (functions, seen, pending, pending_functions) = Default::default();
         let mut walk = Walk { module, functions, seen, pending, pending_functions };

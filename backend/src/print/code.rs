@@ -6,7 +6,7 @@ use crate::{
     ir::{
         Block, Body, Cfg, Edge, Exit, Hints, Immediate, Inst, Local, Op, Operand, Shape, Terminator,
     },
-    text::spelling::{Global, LocalName, PrimitiveName, commas},
+    print::spelling::{Global, LocalName, PrimitiveName, commas},
 };
 use cranelift_entity::SecondaryMap;
 use rustc_hash::{FxHashMap, FxHashSet};

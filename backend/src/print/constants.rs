@@ -4,7 +4,7 @@ use super::Printer;
 use crate::{
     Builtin, ConstId, Constant, Elements, Type,
     ir::Object,
-    text::spelling::{self, Global, Quoted, commas},
+    print::spelling::{self, Global, Quoted, commas},
 };
 use std::fmt::{self, Display, Formatter, from_fn};
 
@@ -12,7 +12,7 @@ const OBJECT: Option<Type> = Some(Type::Object);
 
 impl Printer<'_> {
     pub fn constant(&self, id: ConstId, wanted: Option<Type>) -> impl Display {
-        from_fn(move |f| match self.survey.names.get(&id) {
+        from_fn(move |f| match self.mentions.names.get(&id) {
             Some(name) => Global(name).fmt(f),
             None => self.spell(f, id, wanted),
         })
@@ -27,7 +27,7 @@ impl Printer<'_> {
             }
         }
         for types in [false, true] {
-            let named = self.survey.names.iter();
+            let named = self.mentions.names.iter();
             for (&id, name) in named.filter(|&(&id, _)| self.module[id].is_type() == types) {
                 writeln!(f, "const {} = {}", Global(name), from_fn(|f| self.spell(f, id, OBJECT)))?;
             }

@@ -3,11 +3,14 @@
 use crate::{Narrow, Representation, Type, diagnostic::UNDECODABLE, ir::Op};
 use std::fmt::{self, Display, Formatter, Write};
 
+/// How deeply constants may nest, in brackets or through the names of other constants.
+pub(crate) const MAX_NESTING: usize = 100;
+
 const TERMINATORS: [&str; 8] =
     ["jump", "if", "switch", "match", "return", "tail", "signal", "unreachable"];
 
 /// The words that start an instruction. A primitive of such a name is written in quotes.
-pub(super) fn instruction_words() -> impl Iterator<Item = &'static str> {
+pub(crate) fn instruction_words() -> impl Iterator<Item = &'static str> {
     Op::words().map(|(word, _)| word).chain(TERMINATORS)
 }
 
@@ -69,7 +72,7 @@ impl Display for Type {
 }
 
 /// Whether a name that is not in quotes may contain `c`.
-pub(super) fn is_name_character(c: char) -> bool {
+pub(crate) fn is_name_character(c: char) -> bool {
     !c.is_whitespace()
         && !c.is_control()
         && c != UNDECODABLE
@@ -106,7 +109,7 @@ impl Display for LocalName<'_> {
 }
 
 /// The name of a primitive.
-pub(super) struct PrimitiveName<'a>(pub &'a str);
+pub(crate) struct PrimitiveName<'a>(pub &'a str);
 
 impl Display for PrimitiveName<'_> {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
@@ -120,7 +123,7 @@ impl Display for PrimitiveName<'_> {
 }
 
 /// Any bytes, in double quotes.
-pub(super) struct Quoted<'a>(pub &'a [u8]);
+pub(crate) struct Quoted<'a>(pub &'a [u8]);
 
 impl Display for Quoted<'_> {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
@@ -134,7 +137,7 @@ impl Display for Quoted<'_> {
 }
 
 /// Writes `c` as it stands between two `quote`s.
-pub(super) fn escape(f: &mut Formatter, c: char, quote: char) -> fmt::Result {
+pub(crate) fn escape(f: &mut Formatter, c: char, quote: char) -> fmt::Result {
     match c {
         '"' | '\'' if c != quote => f.write_char(c),
         _ => c.escape_debug().fmt(f),
@@ -142,7 +145,7 @@ pub(super) fn escape(f: &mut Formatter, c: char, quote: char) -> fmt::Result {
 }
 
 /// The bytes that the text between two quotes stands for, unless an escape is wrong.
-pub(super) fn unescape(mut text: &str) -> Option<Vec<u8>> {
+pub(crate) fn unescape(mut text: &str) -> Option<Vec<u8>> {
     let hex = |digits: &str| u32::from_str_radix(digits, 16).ok().filter(|_| !digits.contains('+'));
     let mut bytes = Vec::with_capacity(text.len());
     while let Some((plain, escaped)) = text.split_once('\\') {
@@ -182,7 +185,7 @@ pub(crate) fn commas<T: Display>(items: impl IntoIterator<Item = T> + Clone) -> 
 }
 
 /// A clause that offers the candidate that is nearest to `name`, or nothing if none is near.
-pub(super) fn suggestion<'a, T: Display>(
+pub(crate) fn suggestion<'a, T: Display>(
     name: &str,
     candidates: impl IntoIterator<Item = &'a str>,
     spell: impl Fn(&'a str) -> T,

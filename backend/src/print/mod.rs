@@ -2,30 +2,33 @@
 
 mod code;
 mod constants;
-mod survey;
+mod mentions;
+pub(crate) mod spelling;
 
-use super::spelling::{Global, Keyword, LocalName, Quoted, commas};
+pub(crate) use spelling::{Global, Keyword, LocalName, MAX_NESTING, commas};
+
 use crate::{
     Builtin, ClassId, ConstId, Constant, FuncId, GenericId, GlobalId, Parameter, Place,
     Representation, Results, Signature, SlotId, Type, VarId,
     ir::{Block, Body, Class, Exit, Hierarchy, Linkage, Module},
 };
+use mentions::Mentions;
+use spelling::Quoted;
 use std::fmt::{self, Display, Formatter, from_fn};
-use survey::Survey;
 
 /// Prints the parts of one module, whose ids must be in range.
 pub(crate) struct Printer<'m> {
     module: &'m Module,
     /// Empty if the classes are in disorder, and then literals spell their types.
     hierarchy: Hierarchy,
-    survey: Survey,
+    mentions: Mentions,
 }
 
 impl Display for Printer<'_> {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
         let module = self.module;
         let has_body = |&function: &FuncId| module.functions[function].linkage != Linkage::Extern;
-        let mentioned = module.functions.keys().filter(|&id| self.survey.prints(id));
+        let mentioned = module.functions.keys().filter(|&id| self.mentions.prints(id));
         let (functions, externs): (Vec<_>, Vec<_>) = mentioned.partition(has_body);
         let sections = [
             section(module.classes.keys(), |f, class| self.class(f, class)),
@@ -79,7 +82,7 @@ fn linkage(linkage: Linkage) -> &'static str {
 impl<'m> Printer<'m> {
     pub fn new(module: &'m Module) -> Self {
         let hierarchy = Hierarchy::new(module).unwrap_or_default();
-        Self { module, hierarchy, survey: Survey::of(module) }
+        Self { module, hierarchy, mentions: Mentions::of(module) }
     }
 
     /// A place in the host's source. Text that was read is its own place.
