@@ -23,7 +23,6 @@ impl Packing {
     pub const ALL: [Self; 3] = [Self::Bytes, Self::Shorts, Self::Doubles];
     /// The inclusive bounds of the integers that fit.
     pub const BYTES: (i64, i64) = (0, u8::MAX as i64 >> TAG_BITS);
-    pub const SHORTS: (i64, i64) = (i16::MIN as i64 >> TAG_BITS, i16::MAX as i64 >> TAG_BITS);
 
     pub fn representation(self) -> Representation {
         match self {

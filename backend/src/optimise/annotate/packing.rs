@@ -1,4 +1,4 @@
-//! Stores vectors more compactly when all that they ever hold is doubles, or small immediates.
+//! Stores vectors more compactly when all that they ever hold is doubles, or tiny integers.
 //!
 //! A packed vector is still a vector of objects to the IR. Only hints tell the lowering how each
 //! one is made and which kinds each access can meet.
@@ -88,15 +88,9 @@ fn takes_address(module: &Module, op: Op) -> bool {
 }
 
 fn choose(universe: &Universe, elements: Ty) -> Option<Packing> {
-    use Builtin::{ByteCharacter, DoubleFloat, False, Integer, True, Unbound};
-    let short = universe.of_classes([Integer, ByteCharacter, False, True, Unbound].map(Into::into));
-    if universe.is_all(elements, DoubleFloat) {
-        Some(Packing::Doubles)
-    } else if universe.is_all(elements, Integer) && elements.has_integers_within(Packing::BYTES) {
-        Some(Packing::Bytes)
-    } else {
-        let fits = universe.sets.is_subset(elements.set, short);
-        (fits && !elements.is_nothing() && elements.has_integers_within(Packing::SHORTS))
-            .then_some(Packing::Shorts)
+    if universe.is_all(elements, Builtin::DoubleFloat) {
+        return Some(Packing::Doubles);
     }
+    (universe.is_all(elements, Builtin::Integer) && elements.has_integers_within(Packing::BYTES))
+        .then_some(Packing::Bytes)
 }

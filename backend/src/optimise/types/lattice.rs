@@ -151,8 +151,7 @@ impl Universe {
         }
         let set = self.sets.coarsen(joined.set, 64);
         let moved = old.bounds != NO_INTEGERS && old.bounds != joined.bounds;
-        let steps = [Packing::BYTES, Packing::SHORTS];
-        let step = steps.into_iter().find(|&step| joined.has_integers_within(step));
+        let step = Some(Packing::BYTES).filter(|&step| joined.has_integers_within(step));
         match step {
             _ if set != joined.set => self.ty(set),
             _ if !moved => joined,
