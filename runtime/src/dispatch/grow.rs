@@ -248,15 +248,8 @@ impl Context {
         let of_methods = methods
             .iter()
             .filter_map(|method| Signature::of_function(&self.classes, method.function()));
-        let signatures: Vec<_> = of_methods.chain([generic.signature()]).collect();
-        let any_has = |flag| signatures.iter().any(|signature| signature.has(flag));
-        (any_has(signature_flags::KEYS) && !any_has(signature_flags::ALL_KEYS)).then(|| {
-            let mut allowed = Vec::new();
-            for &keyword in signatures.iter().flat_map(|signature| signature.keywords()) {
-                allowed.extend((!allowed.contains(&keyword)).then_some(keyword));
-            }
-            allowed
-        })
+        let signatures = of_methods.chain([generic.signature()]);
+        model::allowed_keywords(signatures.filter_map(Signature::keyword_list))
     }
 
     /// The function of `method` as a link of a chain: a copy, if it needs its next method or other flags.

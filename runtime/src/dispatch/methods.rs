@@ -3,12 +3,11 @@
 use crate::abi::{Cause, MAX_ARGUMENTS, signature_flags};
 use crate::classes::Classes;
 use crate::errors::{Fault, Outcome};
-use crate::model::{self, Builtin};
+use crate::model::{self, Arity, Builtin, KeywordList};
 use crate::object::{Object, field_of, items};
 use crate::views::{Text, Vector, View, view};
 use crate::{context::Context, instances::invalid_size};
 use alloc::vec::Vec;
-use core::iter;
 
 const METHODS: usize = field_of(Builtin::Generic, "methods");
 
@@ -49,7 +48,13 @@ impl Signature {
     }
 
     pub fn accepts(self, count: usize) -> bool {
-        count == self.required().len() || (count > self.required().len() && self.takes_more())
+        Arity { required: self.required().len(), takes_more: self.takes_more() }.accepts(count)
+    }
+
+    pub(super) fn keyword_list<'a>(self) -> Option<KeywordList<'a, Object>> {
+        let allow_others = self.has(signature_flags::ALL_KEYS);
+        (allow_others || self.has(signature_flags::KEYS))
+            .then(|| KeywordList { symbols: self.keywords(), allow_others })
     }
 }
 
@@ -139,10 +144,10 @@ impl Context {
             None => own.required(),
         };
         types.iter().try_for_each(|&ty| self.expect_type(ty).map(drop))?;
+        let (method, outer) = ((types, own.takes_more()), (outer.required(), outer.takes_more()));
         // Dispatch vouches for the arguments, so the specialisers must imply the function's types.
-        if !self.are_subtypes(types, own.required())
-            || !self.are_subtypes(types, outer.required())
-            || own.takes_more() != outer.takes_more()
+        if !model::specialisers_within(&self.classes, types, own.required())
+            || model::check_congruence(&self.classes, method, outer).is_err()
         {
             return Err(incongruent);
         }
@@ -191,12 +196,6 @@ impl Context {
     fn expect_open(&self, generic: Object) -> Outcome<Generic> {
         let generic = self.expect::<Generic>(generic)?;
         if generic.is_sealed() { Err(Fault::of(Cause::Sealed, generic.0)) } else { Ok(generic) }
-    }
-
-    fn are_subtypes(&self, narrow: &[Object], wide: &[Object]) -> bool {
-        narrow.len() == wide.len()
-            && iter::zip(narrow, wide)
-                .all(|(&a, &b)| a == b || model::is_subtype(&self.classes, a, b))
     }
 
     pub(super) fn method_vector(&mut self, methods: &[Method]) -> Outcome {

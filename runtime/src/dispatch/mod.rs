@@ -12,6 +12,7 @@ pub(crate) use methods::Signature;
 
 use crate::abi::Cause;
 use crate::errors::{Fault, Outcome};
+use crate::model::{self, KeywordError};
 use crate::{context::Context, object::Object, views::View};
 use methods::Generic;
 use node::{Kind, Node};
@@ -103,11 +104,8 @@ fn class_key(object: Object) -> Object {
 
 fn check_keywords(node: Node, pairs: &[Object]) -> Outcome<()> {
     let generic = node.generic().object();
-    if !pairs.len().is_multiple_of(2) {
-        return Err(Fault::of(Cause::OddKeywords, generic));
-    }
-    match pairs.iter().step_by(2).find(|keyword| !node.keywords().contains(keyword)) {
-        Some(&keyword) => Err(Fault::new(Cause::UnknownKeyword, generic, keyword)),
-        None => Ok(()),
-    }
+    model::check_keywords(pairs, |it| node.keywords().contains(&it)).map_err(|error| match error {
+        KeywordError::Odd => Fault::of(Cause::OddKeywords, generic),
+        KeywordError::Unknown(keyword) => Fault::new(Cause::UnknownKeyword, generic, keyword),
+    })
 }

@@ -11,11 +11,11 @@ pub struct KeywordList<'a, Symbol> {
     pub allow_others: bool,
 }
 
-/// The keywords that a call may use, in order, or `None` if any will do.
+/// The keywords that a call may use, each once, or `None` if any will do.
 ///
 /// `lists` has an item for the callee, if it takes keywords, and for each of its applicable
 /// methods that does.
-pub fn allowed_keywords<'a, Symbol: Copy + Ord + 'a>(
+pub fn allowed_keywords<'a, Symbol: Copy + PartialEq + 'a>(
     lists: impl IntoIterator<Item = KeywordList<'a, Symbol>>,
 ) -> Option<Vec<Symbol>> {
     let mut allowed = None;
@@ -23,12 +23,14 @@ pub fn allowed_keywords<'a, Symbol: Copy + Ord + 'a>(
         if list.allow_others {
             return None;
         }
-        allowed.get_or_insert_with(Vec::new).extend_from_slice(list.symbols);
+        let allowed = allowed.get_or_insert_with(Vec::new);
+        for symbol in list.symbols {
+            if !allowed.contains(symbol) {
+                allowed.push(*symbol);
+            }
+        }
     }
-    let mut allowed = allowed?;
-    allowed.sort_unstable();
-    allowed.dedup();
-    Some(allowed)
+    allowed
 }
 
 /// What is wrong with the keyword arguments of a call.
@@ -63,7 +65,7 @@ fn a_call_may_use_the_keywords_of_any_list() {
     let lenient = KeywordList { symbols: &[1], allow_others: true };
     assert_eq!(allowed_keywords::<u8>([]), None);
     assert_eq!(allowed_keywords([strict(&[][..])]), Some(Vec::new()));
-    assert_eq!(allowed_keywords([strict(&[3, 1]), strict(&[1, 2])]), Some([1, 2, 3].into()));
+    assert_eq!(allowed_keywords([strict(&[3, 1]), strict(&[1, 2])]), Some([3, 1, 2].into()));
     assert_eq!(allowed_keywords([strict(&[3]), lenient]), None);
 }
 
