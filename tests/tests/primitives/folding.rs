@@ -1,6 +1,7 @@
 //! What the folder does beyond the oracle's vectors.
 
 use milkwood::primitives::{Folded, Table, WordSize, fold};
+use std::collections::HashSet;
 
 fn folded(name: &str, word: WordSize, arguments: &[Option<u64>]) -> Folded {
     let table = Table::standard();
