@@ -3,7 +3,7 @@
 use super::{Builder, Value};
 use crate::{
     ConstId, FuncId, Place, Results, Type,
-    ir::{Exit, Op, Terminator},
+    ir::{Op, Terminator, TerminatorKind},
 };
 
 /// What a call calls. It converts from a [`FuncId`], a [`Value`] or a [`ConstId`].
@@ -118,7 +118,11 @@ impl Builder<'_> {
         if self.is_reachable() {
             let (op, arguments) = self.operation(callee, arguments);
             let operands = self.singles(&arguments);
-            self.terminate(Terminator::leave(Exit::TailCall(op), &operands, Place::UNKNOWN));
+            self.terminate(Terminator::leave(
+                TerminatorKind::TailCall(op),
+                &operands,
+                Place::UNKNOWN,
+            ));
         }
         Value::NEVER
     }

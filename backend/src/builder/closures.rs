@@ -3,7 +3,7 @@
 use super::{Builder, Frame, FrameId, Merge, Source, Value};
 use crate::{
     ConstId, Constant, FuncId, Place, Problem, Representation, Signature, SlotId, Type,
-    ir::{Binding, BindingData, Block, Body, Exit, Inst, Local, Op, Operand},
+    ir::{Binding, BindingData, Block, Body, Inst, Local, Op, Operand, TerminatorKind},
 };
 use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
@@ -121,7 +121,7 @@ impl Builder<'_> {
         let parameters = body.parameters().to_vec();
         let reachable = self.frames.is_empty() || self.is_reachable();
         if !reachable {
-            body.blocks[Block::ENTRY].terminator.exit = Exit::Unreachable;
+            body.blocks[Block::ENTRY].terminator.kind = TerminatorKind::Unreachable;
         }
         let first_finished = self.finished.len();
         self.frames.push(Frame {

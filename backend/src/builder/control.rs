@@ -3,7 +3,7 @@
 use super::{Builder, Frame, FrameId, Merge, Value};
 use crate::{
     Cause, ConstId, Constant, Place, Problem, Results, Type,
-    ir::{Block, Edge, Exit, Inst, Op, Operand, Terminator},
+    ir::{Block, Edge, Inst, Op, Operand, Terminator, TerminatorKind},
 };
 
 /// A position in one function that code can jump to, with values.
@@ -189,14 +189,14 @@ impl Builder<'_> {
 
     /// Goes to `yes` unless `condition` is `#f`, else to `no`.
     pub fn branch(&mut self, condition: Value, yes: Label, no: Label) {
-        self.fork(Exit::If, condition, &[yes, no]);
+        self.fork(TerminatorKind::If, condition, &[yes, no]);
     }
 
     /// Goes to the label of the case that equals the raw `word`, else to `otherwise`.
     pub fn switch(&mut self, word: Value, cases: &[(i64, Label)], otherwise: Label) {
         let keys = cases.iter().map(|&(n, _)| self.constant(Constant::Word(n.into()))).collect();
         let labels: Vec<_> = cases.iter().map(|&(_, label)| label).chain([otherwise]).collect();
-        self.fork(Exit::Switch(keys), word, &labels);
+        self.fork(TerminatorKind::Switch(keys), word, &labels);
     }
 
     /// Continues at `label`, and returns the values that the jumps to it bring. The code before
@@ -264,7 +264,7 @@ impl Builder<'_> {
             }
             let operands = if whole { self.operands(&values) } else { self.singles(&values) };
             self.run_cleanups(0);
-            self.terminate(Terminator::leave(Exit::Return, &operands, Place::UNKNOWN));
+            self.terminate(Terminator::leave(TerminatorKind::Return, &operands, Place::UNKNOWN));
         }
         Value::NEVER
     }
@@ -273,7 +273,11 @@ impl Builder<'_> {
     pub fn signal(&mut self, cause: Cause, value: Value, detail: Value) -> Value {
         if self.is_reachable() {
             let operands = self.singles(&[value, detail]);
-            self.terminate(Terminator::leave(Exit::Signal(cause), &operands, Place::UNKNOWN));
+            self.terminate(Terminator::leave(
+                TerminatorKind::Signal(cause),
+                &operands,
+                Place::UNKNOWN,
+            ));
         }
         Value::NEVER
     }
@@ -281,8 +285,9 @@ impl Builder<'_> {
     /// Reports the labels that were jumped to and never entered.
     pub(super) fn check_labels(&mut self) {
         let Frame { labels, body, .. } = self.frame();
-        let remains =
-            |&(source, _): &(Block, _)| body.blocks[source].terminator.exit != Exit::Unreachable;
+        let remains = |&(source, _): &(Block, _)| {
+            body.blocks[source].terminator.kind != TerminatorKind::Unreachable
+        };
         let is_open = |label: &LabelData| matches!(&label.state, LabelState::Ahead(e) if e.iter().any(remains));
         if labels.iter().any(is_open) {
             self.misuse_if_reached(Problem::Structure, "a label is jumped to but never entered");
@@ -299,7 +304,7 @@ impl Builder<'_> {
         depth
     }
 
-    fn fork(&mut self, exit: Exit, subject: Value, labels: &[Label]) {
+    fn fork(&mut self, exit: TerminatorKind, subject: Value, labels: &[Label]) {
         if !self.is_reachable() {
             return;
         }

@@ -6,7 +6,7 @@
 use super::{Builder, Frame};
 use crate::{
     Diagnostic, Module, Problem, Type,
-    ir::{Block, Body, Cfg, Exit, Terminator},
+    ir::{Block, Body, Cfg, Terminator, TerminatorKind},
 };
 use cranelift_entity::EntitySet;
 use std::ops::Range;
@@ -63,12 +63,13 @@ impl Builder<'_> {
         let cfg = Cfg::new(body);
         for (_, block) in body.blocks.iter_mut().filter(|&(block, _)| !cfg.is_reachable(block)) {
             block.insts.clear();
-            block.terminator = Terminator::leave(Exit::Unreachable, &[], block.terminator.place);
+            block.terminator =
+                Terminator::leave(TerminatorKind::Unreachable, &[], block.terminator.place);
         }
         for (_, closures) in tentative.closures.drain(..).filter(|it| !cfg.is_reachable(it.0)) {
             for (_, body, tentative) in &mut self.finished[closures] {
                 *body = Body::new(body.parameters().iter().map(|&local| body.locals[local]));
-                body.blocks[Block::ENTRY].terminator.exit = Exit::Unreachable;
+                body.blocks[Block::ENTRY].terminator.kind = TerminatorKind::Unreachable;
                 tentative.clear();
             }
         }

@@ -1,6 +1,8 @@
 //! The code of one function.
 
-use super::{Binding, Block, Exit, Inst, Local, Op, Operand, Place, SlotId, Terminator, Type};
+use super::{
+    Binding, Block, Inst, Local, Op, Operand, Place, SlotId, Terminator, TerminatorKind, Type,
+};
 use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap};
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
@@ -69,8 +71,8 @@ impl BlockData {
     }
 
     pub fn operations(&self) -> impl Iterator<Item = (Op, &[Operand])> {
-        let tail = match self.terminator.exit {
-            Exit::TailCall(op) => Some((op, &self.terminator.operands[..])),
+        let tail = match self.terminator.kind {
+            TerminatorKind::TailCall(op) => Some((op, &self.terminator.operands[..])),
             _ => None,
         };
         self.insts.iter().map(|inst| (inst.op, &inst.operands[..])).chain(tail)
@@ -87,7 +89,7 @@ impl Body {
 
     pub fn add_block(&mut self, parameters: impl IntoIterator<Item = Type>) -> Block {
         let parameters = parameters.into_iter().map(|ty| self.locals.push(ty)).collect();
-        let terminator = Terminator::leave(Exit::Missing, &[], Place::UNKNOWN);
+        let terminator = Terminator::leave(TerminatorKind::Missing, &[], Place::UNKNOWN);
         self.blocks.push(BlockData { parameters, insts: Vec::new(), terminator })
     }
 

@@ -59,7 +59,7 @@ pub(crate) struct Edge {
 
 /// How a block ends.
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) enum Exit {
+pub(crate) enum TerminatorKind {
     /// Takes its one edge.
     Jump,
     /// `(object)`: takes the first edge unless it is `#f`, else the second.
@@ -83,7 +83,7 @@ pub(crate) enum Exit {
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Terminator {
-    pub exit: Exit,
+    pub kind: TerminatorKind,
     pub operands: Operands,
     pub edges: SmallVec<[Edge; 2]>,
     pub place: Place,
@@ -150,17 +150,20 @@ impl Edge {
 
 impl Terminator {
     /// An exit without edges.
-    pub fn leave(exit: Exit, operands: &[Operand], place: Place) -> Self {
+    pub fn leave(kind: TerminatorKind, operands: &[Operand], place: Place) -> Self {
         let (edges, hints, provenance) = Default::default();
-        Self { exit, operands: operands.into(), edges, place, hints, provenance }
+        Self { kind, operands: operands.into(), edges, place, hints, provenance }
     }
 
     pub fn jump(edge: Edge, place: Place) -> Self {
-        Self { edges: [edge].into_iter().collect(), ..Self::leave(Exit::Jump, &[], place) }
+        Self {
+            edges: [edge].into_iter().collect(),
+            ..Self::leave(TerminatorKind::Jump, &[], place)
+        }
     }
 
     pub fn branch(condition: Operand, yes: Edge, no: Edge, place: Place) -> Self {
-        Self { edges: [yes, no].into(), ..Self::leave(Exit::If, &[condition], place) }
+        Self { edges: [yes, no].into(), ..Self::leave(TerminatorKind::If, &[condition], place) }
     }
 
     /// Its own operands, then the arguments of its edges.

@@ -19,6 +19,7 @@ mod shape;
 mod signature;
 mod ssa;
 mod substitution;
+mod subtypes;
 mod table;
 
 pub(crate) use crate::cfg::{Block, Cfg, Visit};
@@ -32,7 +33,7 @@ pub use entities::{
 };
 pub(crate) use hierarchy::{ConstantTypes, Hierarchy};
 pub(crate) use instruction::{
-    Edge, Exit, Hints, Inst, Locals, Operand, Operands, Provenance, Terminator,
+    Edge, Hints, Inst, Locals, Operand, Operands, Provenance, Terminator, TerminatorKind,
 };
 pub(crate) use interface::{Counted, Counts, Interface, Open, Startup};
 pub(crate) use module::{

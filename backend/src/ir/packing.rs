@@ -6,8 +6,6 @@ use milkwood_runtime::model::{Representation, word::TAG_BITS};
 pub(crate) enum Packing {
     /// The low byte of each object word.
     Bytes,
-    /// The low 16 bits of each, with their sign.
-    Shorts,
     Doubles,
 }
 
@@ -15,19 +13,18 @@ pub(crate) enum Packing {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Packings {
     /// For each [`Packing`], whether any has it.
-    pub packed: [bool; 3],
+    pub packed: [bool; 2],
     pub only_packed: bool,
 }
 
 impl Packing {
-    pub const ALL: [Self; 3] = [Self::Bytes, Self::Shorts, Self::Doubles];
+    pub const ALL: [Self; 2] = [Self::Bytes, Self::Doubles];
     /// The inclusive bounds of the integers that fit.
     pub const BYTES: (i64, i64) = (0, u8::MAX as i64 >> TAG_BITS);
 
     pub fn representation(self) -> Representation {
         match self {
             Self::Bytes => Representation::U8,
-            Self::Shorts => Representation::I16,
             Self::Doubles => Representation::F64,
         }
     }

@@ -2,7 +2,8 @@
 //! against them, and the text form types its literals by them.
 
 use super::{
-    Block, Body, ClassId, Exit, FuncId, Hierarchy, Immediate, Linkage, Module, Op, Results, SlotId,
+    Block, Body, ClassId, FuncId, Hierarchy, Immediate, Linkage, Module, Op, Results, SlotId,
+    TerminatorKind,
     Type::{self, Object, Values, Word},
     Typed,
 };
@@ -128,14 +129,21 @@ impl Hierarchy {
     }
 
     /// A `Return` of objects may take one `Values` instead.
-    pub(crate) fn exit_shape(&self, module: &Module, function: FuncId, exit: &Exit) -> Shape {
+    pub(crate) fn terminator_shape(
+        &self,
+        module: &Module,
+        function: FuncId,
+        exit: &TerminatorKind,
+    ) -> Shape {
         match exit {
-            Exit::Jump | Exit::Unreachable | Exit::Missing => Shape::exactly([]),
-            Exit::If | Exit::Match(_) => Shape::exactly([Object]),
-            Exit::Switch(_) => Shape::exactly([Word]),
-            Exit::Signal(_) => Shape::exactly([Object; 2]),
-            &Exit::TailCall(op) => self.shape(module, op),
-            Exit::Return => match &module.functions[function].signature.results {
+            TerminatorKind::Jump | TerminatorKind::Unreachable | TerminatorKind::Missing => {
+                Shape::exactly([])
+            }
+            TerminatorKind::If | TerminatorKind::Match(_) => Shape::exactly([Object]),
+            TerminatorKind::Switch(_) => Shape::exactly([Word]),
+            TerminatorKind::Signal(_) => Shape::exactly([Object; 2]),
+            &TerminatorKind::TailCall(op) => self.shape(module, op),
+            TerminatorKind::Return => match &module.functions[function].signature.results {
                 Results::Fixed(results) => Shape::exactly(results.iter().map(|result| result.ty)),
                 Results::Any => Shape::objects_after(0),
             },

@@ -3,7 +3,8 @@
 use crate::{
     ConstId, Place, Type,
     ir::{
-        Block, Body, Edge, Exit, Inst, Local, Locals, Op, Operand, Operands, Provenance, Terminator,
+        Block, Body, Edge, Inst, Local, Locals, Op, Operand, Operands, Provenance, Terminator,
+        TerminatorKind,
     },
 };
 
@@ -32,7 +33,7 @@ impl Writer {
         self.block = block;
         let data = &mut self.body.blocks[block];
         let fresh = Vec::with_capacity(data.insts.len());
-        let unreachable = Terminator::leave(Exit::Unreachable, &[], Place::UNKNOWN);
+        let unreachable = Terminator::leave(TerminatorKind::Unreachable, &[], Place::UNKNOWN);
         (
             std::mem::replace(&mut data.insts, fresh),
             std::mem::replace(&mut data.terminator, unreachable),
@@ -70,7 +71,7 @@ impl Writer {
         self.body.blocks[self.block].terminator = terminator;
     }
 
-    pub fn leave(&mut self, exit: Exit, operands: &[Operand]) {
+    pub fn leave(&mut self, exit: TerminatorKind, operands: &[Operand]) {
         self.end(Terminator::leave(exit, operands, self.place));
     }
 
@@ -91,7 +92,7 @@ impl Writer {
         let edges = blocks.iter().copied().map(Edge::to).collect();
         self.end(Terminator {
             edges,
-            ..Terminator::leave(Exit::Match(types), &[subject], self.place)
+            ..Terminator::leave(TerminatorKind::Match(types), &[subject], self.place)
         });
         blocks
     }
@@ -106,7 +107,7 @@ impl Writer {
     /// Ends the block with a call.
     pub fn call(&mut self, op: Op, operands: &[Operand], provenance: Provenance, want: Want) {
         let Want::Join(join) = want else {
-            let call = Terminator::leave(Exit::TailCall(op), operands, self.place);
+            let call = Terminator::leave(TerminatorKind::TailCall(op), operands, self.place);
             return self.end(Terminator { provenance, ..call });
         };
         let parameters = self.body.blocks[join].parameters.clone();
@@ -118,7 +119,7 @@ impl Writer {
 
     /// Ends the block by handing on `results`, as if a call had returned them.
     pub fn deliver(&mut self, results: &[Operand], want: Want) {
-        let Want::Join(join) = want else { return self.leave(Exit::Return, results) };
+        let Want::Join(join) = want else { return self.leave(TerminatorKind::Return, results) };
         let parameters: Operands =
             self.body.blocks[join].parameters.iter().map(|&local| local.into()).collect();
         let arguments = match (self.are_values(&parameters), self.are_values(results)) {

@@ -4,7 +4,8 @@ use super::Printer;
 use crate::{
     ConstId, FuncId, Place, Type,
     ir::{
-        Block, Body, Cfg, Edge, Exit, Hints, Immediate, Inst, Local, Op, Operand, Shape, Terminator,
+        Block, Body, Cfg, Edge, Hints, Immediate, Inst, Local, Op, Operand, Shape, Terminator,
+        TerminatorKind,
     },
     print::spelling::{Global, LocalName, PrimitiveName, commas},
 };
@@ -152,18 +153,20 @@ impl Code<'_> {
 
     pub fn terminator(&self, end: &Terminator) -> String {
         let Printer { module, hierarchy, .. } = self.printer;
-        let shape = hierarchy.exit_shape(module, self.function, &end.exit);
+        let shape = hierarchy.terminator_shape(module, self.function, &end.kind);
         let mut parts = self.operands(&end.operands, &shape);
-        let (word, cases, ty): (_, &[ConstId], _) = match &end.exit {
-            &Exit::TailCall(op) => return format!("tail {}", self.operation(op, &end.operands)),
-            Exit::Missing => return "; this block has no end".into(),
-            Exit::Jump => ("jump", &[], None),
-            Exit::If => ("if", &[], None),
-            Exit::Switch(cases) => ("switch", cases, Some(Type::Word)),
-            Exit::Match(cases) => ("match", cases, Some(Type::Object)),
-            Exit::Return => ("return", &[], None),
-            Exit::Unreachable => ("unreachable", &[], None),
-            Exit::Signal(cause) => {
+        let (word, cases, ty): (_, &[ConstId], _) = match &end.kind {
+            &TerminatorKind::TailCall(op) => {
+                return format!("tail {}", self.operation(op, &end.operands));
+            }
+            TerminatorKind::Missing => return "; this block has no end".into(),
+            TerminatorKind::Jump => ("jump", &[], None),
+            TerminatorKind::If => ("if", &[], None),
+            TerminatorKind::Switch(cases) => ("switch", cases, Some(Type::Word)),
+            TerminatorKind::Match(cases) => ("match", cases, Some(Type::Object)),
+            TerminatorKind::Return => ("return", &[], None),
+            TerminatorKind::Unreachable => ("unreachable", &[], None),
+            TerminatorKind::Signal(cause) => {
                 parts.insert(0, cause.name().into());
                 ("signal", &[], None)
             }

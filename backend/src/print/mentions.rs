@@ -2,7 +2,7 @@
 
 use crate::{
     ClassId, ConstId, Constant, Elements, FuncId, ObjectId, Signature,
-    ir::{Cfg, Exit, Immediate, Linkage, Module, Op, Operand},
+    ir::{Cfg, Immediate, Linkage, Module, Op, Operand, TerminatorKind},
 };
 use cranelift_entity::EntitySet;
 use indexmap::IndexMap;
@@ -112,9 +112,9 @@ impl Walk<'_> {
                 self.constants(inst.operands.iter().copied().filter_map(Operand::constant), 0);
             }
             self.constants(block.terminator.uses().filter_map(Operand::constant), 0);
-            match &block.terminator.exit {
-                &Exit::TailCall(op) => self.op(op),
-                Exit::Match(types) => self.constants(types.iter().copied(), 0),
+            match &block.terminator.kind {
+                &TerminatorKind::TailCall(op) => self.op(op),
+                TerminatorKind::Match(types) => self.constants(types.iter().copied(), 0),
                 _ => {}
             }
         }

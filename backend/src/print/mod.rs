@@ -10,7 +10,7 @@ pub(crate) use spelling::{Global, Keyword, LocalName, MAX_NESTING, commas};
 use crate::{
     Builtin, ClassId, ConstId, Constant, FuncId, GenericId, GlobalId, Parameter, Place,
     Representation, Results, Signature, SlotId, Type, VarId,
-    ir::{Block, Body, Class, Exit, Hierarchy, Linkage, Module},
+    ir::{Block, Body, Class, Hierarchy, Linkage, Module, TerminatorKind},
 };
 use mentions::Mentions;
 use spelling::Quoted;
@@ -205,7 +205,7 @@ impl<'m> Printer<'m> {
         let mut stand_in = Body::default();
         let body = function.body.as_ref().unwrap_or_else(|| {
             stand_in = Body::new(function.parameter_types());
-            stand_in.blocks[Block::ENTRY].terminator.exit = Exit::Unreachable;
+            stand_in.blocks[Block::ENTRY].terminator.kind = TerminatorKind::Unreachable;
             &stand_in
         });
         let code = self.code(id, body);

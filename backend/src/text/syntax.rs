@@ -142,13 +142,13 @@ pub(super) enum Operation<'t> {
 }
 
 pub(super) struct End<'t> {
-    pub exit: Exit<'t>,
+    pub kind: TerminatorKind<'t>,
     pub operands: Vec<Term<'t>>,
     pub edges: Vec<(Name<'t>, Vec<Term<'t>>)>,
     pub origin: Origin<'t>,
 }
 
-pub(super) enum Exit<'t> {
+pub(super) enum TerminatorKind<'t> {
     Jump,
     If,
     Switch(Vec<Term<'t>>),

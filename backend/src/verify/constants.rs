@@ -3,7 +3,7 @@
 use super::{Check, Report, data::fits, described, require};
 use crate::{
     ConstId, Constant, FuncId, Place, Signature, Type,
-    ir::{Exit, Function, Linkage, Module, Op},
+    ir::{Function, Linkage, Module, Op, TerminatorKind},
     print::{Global, MAX_NESTING},
 };
 use cranelift_entity::EntityRef;
@@ -158,7 +158,7 @@ pub(super) fn each_use(module: &Module, mut visit: impl FnMut(ConstId, Place, Us
         for constant in end.uses().filter_map(|operand| operand.constant()) {
             visit(constant, end.place, Use::Value);
         }
-        if let Exit::Switch(cases) | Exit::Match(cases) = &end.exit {
+        if let TerminatorKind::Switch(cases) | TerminatorKind::Match(cases) = &end.kind {
             cases.iter().for_each(|&case| visit(case, end.place, Use::Test));
         }
     }

@@ -3,7 +3,7 @@
 use super::{Author, Check, Flaw, Report, Site, Verifier, require};
 use crate::{
     FuncId, Problem,
-    ir::{Block, Body, Cfg, Exit, Local, Op, Operand, Terminator},
+    ir::{Block, Body, Cfg, Local, Op, Operand, Terminator, TerminatorKind},
     print::{Global, LocalName},
 };
 use cranelift_entity::SecondaryMap;
@@ -113,7 +113,7 @@ impl Flow<'_> {
             agree &= *self.open_on_entry[edge.target].get_or_insert(open) == open;
         }
         require!(agree, Structure, "another path to the target has other `wind`s open");
-        let returns = matches!(end.exit, Exit::Return | Exit::TailCall(_));
+        let returns = matches!(end.kind, TerminatorKind::Return | TerminatorKind::TailCall(_));
         require!(!returns || open.is_none(), Structure, "a `wind` is still open");
         Ok(())
     }

@@ -3,7 +3,10 @@
 use super::{Author, Check, Flaw, Verifier, counted, described, require};
 use crate::{
     ConstId, Constant, FuncId, Problem, SlotId, Type,
-    ir::{Block, Body, Exit, Further, Immediate, Inst, Op, Operand, Shape, Terminator, Yields},
+    ir::{
+        Block, Body, Further, Immediate, Inst, Op, Operand, Shape, Terminator, TerminatorKind,
+        Yields,
+    },
     print::Global,
 };
 use milkwood_runtime::abi::MAX_ARGUMENTS;
@@ -129,12 +132,12 @@ impl Verifier<'_> {
     pub(super) fn terminator(&self, function: FuncId, body: &Body, end: &Terminator) -> Check {
         let module = self.module;
         let results = &module.functions[function].signature.results;
-        let (name, edges) = match &end.exit {
-            Exit::Missing => {
+        let (name, edges) = match &end.kind {
+            TerminatorKind::Missing => {
                 let message = "a block does not end in a jump, a branch or a return";
                 return Err(Flaw(Problem::Structure, message.into()));
             }
-            &Exit::TailCall(op) => {
+            &TerminatorKind::TailCall(op) => {
                 self.operation(body, op, &end.operands)?;
                 let is_call = matches!(op, Op::Call { .. } | Op::Invoke | Op::Apply);
                 require!(is_call, Structure, "only `call` and `invoke` can be tail calls");
@@ -146,7 +149,7 @@ impl Verifier<'_> {
                 );
                 return Ok(());
             }
-            Exit::Return => {
+            TerminatorKind::Return => {
                 let types = end.operands.iter().map(|&operand| module.type_of(body, operand));
                 if types.eq([Type::Values]) && results.are_objects() {
                     return Ok(());
@@ -154,14 +157,14 @@ impl Verifier<'_> {
                 within_limit(end.operands.len(), "values")?;
                 ("`return`", 0)
             }
-            Exit::Jump => ("`jump`", 1),
-            Exit::If => ("`if`", 2),
-            Exit::Switch(cases) => ("`switch`", self.switch_cases(cases)? + 1),
-            Exit::Match(cases) => ("`match`", self.match_cases(cases)? + 1),
-            Exit::Signal(_) => ("`signal`", 0),
-            Exit::Unreachable => ("`unreachable`", 0),
+            TerminatorKind::Jump => ("`jump`", 1),
+            TerminatorKind::If => ("`if`", 2),
+            TerminatorKind::Switch(cases) => ("`switch`", self.switch_cases(cases)? + 1),
+            TerminatorKind::Match(cases) => ("`match`", self.match_cases(cases)? + 1),
+            TerminatorKind::Signal(_) => ("`signal`", 0),
+            TerminatorKind::Unreachable => ("`unreachable`", 0),
         };
-        let shape = self.hierarchy.exit_shape(module, function, &end.exit);
+        let shape = self.hierarchy.terminator_shape(module, function, &end.kind);
         self.operands(body, &end.operands, &shape, &name, "operand")?;
         require!(end.edges.len() == edges, Structure, "{name} needs {}", counted(edges, "target"));
         for (edge, number) in end.edges.iter().zip(1..) {

@@ -3,7 +3,7 @@
 use super::{Check, Report, constants::report_uses, data::fits, require};
 use crate::{
     ConstId, Constant, Error, WordSize,
-    ir::{Exit, Module},
+    ir::{Module, TerminatorKind},
     print::Global,
 };
 use milkwood_runtime::model::Layout;
@@ -40,7 +40,7 @@ pub(crate) fn fits_target(module: &Module, word: WordSize) -> Result<(), Error> 
     }
     let bodies = module.functions.values().filter_map(|function| function.body.as_ref());
     for end in bodies.flat_map(|body| body.blocks.values()).map(|block| &block.terminator) {
-        if let Exit::Switch(cases) = &end.exit {
+        if let TerminatorKind::Switch(cases) = &end.kind {
             report.note(end.place, || distinct_cases(module, cases, word));
         }
     }

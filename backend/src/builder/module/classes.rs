@@ -1,7 +1,7 @@
 //! Declaring classes and slots.
 
 use crate::{
-    Builtin, ClassId, Diagnostic, Module, Problem, Representation, SlotId,
+    Builtin, ClassId, ConstId, Diagnostic, Module, Problem, Representation, SlotId,
     ir::{Class, Definition, Id, Slot},
 };
 
@@ -77,6 +77,25 @@ impl Module {
             return Err(self.diagnostic(Problem::Undefined, self.here, ClassId::FOREIGN));
         }
         self.ir.precedence_of(class)
+    }
+
+    /// Whether every instance of `narrow` belongs to `wide`, by the rule that orders methods.
+    ///
+    /// `None` if either is no type, has a class without a precedence list, or is the singleton of a
+    /// class, a function or an instance, which may still change.
+    ///
+    /// ```
+    /// use milkwood::{Builtin, Constant, Module};
+    ///
+    /// let mut module = Module::new();
+    /// let digit = module.constant(Constant::IntegerRange(Some(0), Some(9)));
+    /// let integer = module.class_type(Builtin::Integer);
+    /// assert_eq!(module.is_subtype(digit, integer), Some(true));
+    /// assert_eq!(module.is_subtype(integer, digit), Some(false));
+    /// assert_eq!(module.is_subtype(milkwood::ConstId::FALSE, integer), None);
+    /// ```
+    pub fn is_subtype(&self, narrow: ConstId, wide: ConstId) -> Option<bool> {
+        self.ir.is_subtype(narrow, wide)
     }
 
     fn add_slot(

@@ -4,7 +4,7 @@
 
 use crate::{
     Builtin,
-    ir::{Body, Exit, Inst, Local, Module, Op, Operand},
+    ir::{Body, Inst, Local, Module, Op, Operand, TerminatorKind},
 };
 use cranelift_entity::EntitySet;
 use milkwood_primitives::Role;
@@ -34,7 +34,8 @@ pub(in crate::lower) fn needed_as_objects(module: &Module, body: &Body) -> Entit
     for block in body.blocks.values() {
         let insts = block.insts.iter().filter(|inst| inst.op != Op::Assume);
         let operands = insts.flat_map(|inst| &inst.operands[..first_raw_operand(module, inst)]);
-        let last = block.terminator.uses().skip(usize::from(block.terminator.exit == Exit::If));
+        let last =
+            block.terminator.uses().skip(usize::from(block.terminator.kind == TerminatorKind::If));
         needed.extend(operands.copied().chain(last).filter_map(Operand::local));
     }
     needed

@@ -7,7 +7,7 @@ mod terminators;
 
 use crate::{
     Constant, FuncId, Place, Type,
-    ir::{Block, Body, Cfg, Exit, Local, Operand},
+    ir::{Block, Body, Cfg, Local, Operand, TerminatorKind},
     low::Reference,
     lower::{
         calls::values::{Held, Returned},
@@ -110,7 +110,7 @@ impl<'c> Walk<'_, '_, 'c> {
             let results: Vec<_> = inst.results.iter().map(|&result| result.into()).collect();
             // Values that are returned at once can stay in the buffer.
             if index + 1 == data.insts.len()
-                && data.terminator.exit == Exit::Return
+                && data.terminator.kind == TerminatorKind::Return
                 && self.held(&results).is_some()
                 && *data.terminator.operands == results
             {

@@ -2,7 +2,7 @@
 
 use super::Walk;
 use crate::{
-    ir::{Block, Edge, Exit, Terminator},
+    ir::{Block, Edge, Terminator, TerminatorKind},
     lower::{
         calls::values::{Held, Returned},
         code::Odds,
@@ -13,26 +13,27 @@ use rustc_hash::FxHashSet;
 
 impl<'c> Walk<'_, '_, 'c> {
     pub fn terminator(&mut self, terminator: &Terminator) {
-        let Terminator { exit, operands, edges, hints, .. } = terminator;
+        let Terminator { kind, operands, edges, hints, .. } = terminator;
         let odds = if hints.likely { Odds::Usually } else { Odds::Unknown };
-        let condition = operands.first().and_then(|it| it.local()).filter(|_| *exit == Exit::If);
+        let condition =
+            operands.first().and_then(|it| it.local()).filter(|_| *kind == TerminatorKind::If);
         let bit = condition.and_then(|local| match self.raw[local] {
             // A double is not `#f`.
             Some(_) => self.raw_form(local, Scalar::Int(1)).or_else(|| Some(self.code.bit(true))),
             None => None,
         });
         let given = if bit.is_some() { Vals::new() } else { self.words(operands) };
-        let targets: Vec<_> = match exit {
-            Exit::Jump => return self.follow(&edges[0]),
+        let targets: Vec<_> = match kind {
+            TerminatorKind::Jump => return self.follow(&edges[0]),
             _ => edges.iter().map(|edge| self.block_for(edge)).collect(),
         };
         let otherwise = targets.last().copied();
-        match exit {
-            Exit::If => {
+        match kind {
+            TerminatorKind::If => {
                 let condition = bit.unwrap_or_else(|| self.code.is_true(given[0]));
                 self.code.fork(condition, odds, targets[0], targets[1]);
             }
-            Exit::Switch(words) => {
+            TerminatorKind::Switch(words) => {
                 let (module, size) = (self.code.unit.module, self.code.unit.word);
                 let words =
                     words.iter().map(|&it| module[it].bits(size).expect("a case is a number"));
@@ -42,24 +43,26 @@ impl<'c> Walk<'_, '_, 'c> {
                     words.zip(targets).filter(|&(word, _)| seen.insert(word)).collect();
                 self.code.builder.switch(given[0], &cases, otherwise.expect("it has a last edge"));
             }
-            Exit::Match(types) => {
+            TerminatorKind::Match(types) => {
                 let cases: Vec<_> = types.iter().copied().zip(targets).collect();
                 let otherwise = otherwise.expect("it has a last edge");
                 self.code.match_classes(given[0], &cases, otherwise, hints.subject, odds);
             }
-            Exit::Return => {
+            TerminatorKind::Return => {
                 let returned = match self.held(operands) {
                     Some(_) => self.code.release(Held::from_words(&given)),
                     None => Returned::Fixed(given),
                 };
                 self.code.return_from(self.function, returned);
             }
-            Exit::TailCall(op) => {
+            TerminatorKind::TailCall(op) => {
                 self.check_callee(*op, operands, &given, *hints);
                 self.code.tail_call(self.function, *op, &given, *hints);
             }
-            Exit::Signal(cause) => self.code.signal(*cause, given[0], given[1]),
-            Exit::Jump | Exit::Unreachable | Exit::Missing => self.code.unreachable(),
+            TerminatorKind::Signal(cause) => self.code.signal(*cause, given[0], given[1]),
+            TerminatorKind::Jump | TerminatorKind::Unreachable | TerminatorKind::Missing => {
+                self.code.unreachable()
+            }
         }
     }
 

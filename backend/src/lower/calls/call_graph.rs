@@ -2,7 +2,7 @@
 
 use crate::{
     FuncId, Level,
-    ir::{Body, Exit, Op},
+    ir::{Body, Op, TerminatorKind},
     optimise::Prepared,
 };
 use cranelift_entity::EntityRef;
@@ -71,7 +71,7 @@ impl CallGraph {
                 }
             }
             for block in body.blocks.values() {
-                if let Exit::TailCall(op) = block.terminator.exit {
+                if let TerminatorKind::TailCall(op) = block.terminator.kind {
                     tail_calls.add_edge(caller.into(), index(callee_of(op)).into(), ());
                 }
             }

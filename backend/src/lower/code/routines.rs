@@ -174,6 +174,8 @@ impl Unit<'_> {
         // A slow path that keeps the registers costs its fast path no spills. `preserve_all` is
         // wrong with AVX, where LLVM ends such a function with `vzeroupper`.
         match (routine, self.options.target.architecture()) {
+            // There the two are the same, and LLVM's quick selector takes the arguments only of C's.
+            (_, X86_64) if !self.optimising() => Convention::C,
             (Routine::Body(function), _) if !self.graph.is_in_tail_cycle(function) => {
                 Convention::Fast
             }

@@ -20,7 +20,7 @@ impl<'c> Code<'_, 'c> {
         match packing {
             Packing::Doubles if self.type_of(value) == Scalar::F64 => value,
             Packing::Doubles => self.play(Role::Unboxes(Builtin::DoubleFloat), value),
-            Packing::Bytes | Packing::Shorts => self.narrow(value, packing.representation()),
+            Packing::Bytes => self.narrow(value, packing.representation()),
         }
     }
 

@@ -3,7 +3,7 @@
 use super::packing;
 use crate::{
     Builtin, ConstId, Constant,
-    ir::{Block, Body, Cfg, Exit, Inst, Local, Module, Op, Operand, Subject},
+    ir::{Block, Body, Cfg, Inst, Local, Module, Op, Operand, Subject, TerminatorKind},
     optimise::{
         program::Program,
         simplify::loop_blocks,
@@ -30,10 +30,10 @@ pub(in crate::optimise) fn run(program: &mut Program, facts: &mut Facts) {
         for (position @ (block, index), types) in steps {
             let data = &mut body.blocks[block];
             let end = &mut data.terminator;
-            let (op, provenance, hints) = match (data.insts.get_mut(index), &end.exit) {
+            let (op, provenance, hints) = match (data.insts.get_mut(index), &end.kind) {
                 (Some(inst), _) => (inst.op, inst.provenance, &mut inst.hints),
-                (None, &Exit::TailCall(op)) => (op, end.provenance, &mut end.hints),
-                (None, Exit::Match(_)) => (Op::Is, end.provenance, &mut end.hints),
+                (None, &TerminatorKind::TailCall(op)) => (op, end.provenance, &mut end.hints),
+                (None, TerminatorKind::Match(_)) => (Op::Is, end.provenance, &mut end.hints),
                 _ => continue,
             };
             hints.subject = subject(module, &universe, op, types);

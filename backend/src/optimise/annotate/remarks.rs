@@ -2,7 +2,7 @@
 
 use crate::{
     Constant,
-    ir::{BlockData, Body, Cfg, Exit, Inst, Module, Op, Operand, display_name},
+    ir::{BlockData, Body, Cfg, Inst, Module, Op, Operand, TerminatorKind, display_name},
     optimise::{
         program::Program,
         types::{Analysis, Facts, Ty},
@@ -19,9 +19,11 @@ pub(in crate::optimise) fn run(program: &mut Program, facts: &mut Facts) {
             Analysis { module, hierarchy, facts }.type_body(function, body, &Cfg::new(body));
         for ((block, index), types) in typing.steps(body) {
             let BlockData { insts, terminator, .. } = &body.blocks[block];
-            let (op, operands, place) = match (insts.get(index), &terminator.exit) {
+            let (op, operands, place) = match (insts.get(index), &terminator.kind) {
                 (Some(inst), _) => (inst.op, &inst.operands, inst.place),
-                (None, &Exit::TailCall(op)) => (op, &terminator.operands, terminator.place),
+                (None, &TerminatorKind::TailCall(op)) => {
+                    (op, &terminator.operands, terminator.place)
+                }
                 _ => continue,
             };
             let call = dynamic_call(module, facts, op, operands, types).map(|why| (place, why));
@@ -87,10 +89,10 @@ fn escape(module: &Module, body: &Body, inst: &Inst) -> Option<(crate::Place, St
             };
             user.operands.contains(&object).then_some((user.place, how))
         });
-        let how = match block.terminator.exit {
-            Exit::Return => "is returned",
-            Exit::TailCall(_) => "is passed to a call",
-            Exit::Signal(_) => "is part of an error",
+        let how = match block.terminator.kind {
+            TerminatorKind::Return => "is returned",
+            TerminatorKind::TailCall(_) => "is passed to a call",
+            TerminatorKind::Signal(_) => "is part of an error",
             _ => "meets other objects",
         };
         by_instruction.or(block

@@ -5,7 +5,7 @@
 
 use crate::{
     Constant, FuncId, GenericId, Parameter, Results, Type,
-    ir::{Block, Body, ConstantTypes, Exit, Linkage, Op, Operand, Terminator},
+    ir::{Block, Body, ConstantTypes, Linkage, Op, Operand, Terminator, TerminatorKind},
     optimise::{program::Program, writer::Writer},
 };
 use cranelift_entity::{EntitySet, SecondaryMap};
@@ -22,9 +22,9 @@ pub(in crate::optimise) fn run(program: &mut Program) {
         for block in writer.body.blocks.keys() {
             let terminator = writer.body.blocks[block].terminator.clone();
             (writer.block, writer.place) = (block, terminator.place);
-            let results = match terminator.exit {
-                Exit::Return => writer.exactly(promised.len(), &terminator.operands),
-                Exit::TailCall(op) => {
+            let results = match terminator.kind {
+                TerminatorKind::Return => writer.exactly(promised.len(), &terminator.operands),
+                TerminatorKind::TailCall(op) => {
                     if !conforms(program, &terminator, promised, &mut conforming_generics) {
                         writer.results(op, &terminator.operands, vec![Type::Object; promised.len()])
                     } else {
@@ -42,7 +42,7 @@ pub(in crate::optimise) fn run(program: &mut Program) {
                     writer.effect(Op::Check, &[value, declared.into()]);
                 }
             }
-            writer.leave(Exit::Return, &results);
+            writer.leave(TerminatorKind::Return, &results);
         }
     });
     for function in program.module.functions.values_mut() {
@@ -82,10 +82,9 @@ fn conforms(
         }
         Results::Any => false,
     };
-    match (&call.exit, call.operands.first().and_then(|&callee| module.as_constant(callee))) {
-        (Exit::TailCall(Op::Call { callee, .. }), _) | (_, Some(Constant::Function(callee))) => {
-            promises(*callee)
-        }
+    match (&call.kind, call.operands.first().and_then(|&callee| module.as_constant(callee))) {
+        (TerminatorKind::TailCall(Op::Call { callee, .. }), _)
+        | (_, Some(Constant::Function(callee))) => promises(*callee),
         (_, Some(&Constant::Generic(generic))) => {
             *generics.entry((generic, promised.to_vec())).or_insert_with(|| {
                 let data = &module.generics[generic];
@@ -106,7 +105,7 @@ fn hand_over_export(program: &mut Program, function: FuncId) {
         writer.body.blocks[Block::ENTRY].parameters.iter().map(|&local| local.into()).collect();
     let call = Op::Call { callee: function, trusted: true };
     let results = writer.results(call, &arguments, results.iter().map(|result| result.ty));
-    writer.leave(Exit::Return, &results);
+    writer.leave(TerminatorKind::Return, &results);
     let export = program.add_function(&data.name, data.signature.clone(), Some(writer.body));
     program.module.swap_names(function, export);
     program.module.functions[export].linkage = Linkage::Export;

@@ -2,7 +2,7 @@
 
 use crate::{
     Constant, FuncId, Type,
-    ir::{Exit, Function, Module, Op, Operand, Operands},
+    ir::{Function, Module, Op, Operand, Operands, TerminatorKind},
     optimise::{program::Program, writer::Writer},
 };
 
@@ -17,7 +17,7 @@ pub(in crate::optimise) fn run(program: &mut Program) {
                 resolve(&program.module, writer, own, &mut inst.op, &mut inst.operands);
                 writer.push(inst);
             }
-            if let Exit::TailCall(op) = &mut terminator.exit {
+            if let TerminatorKind::TailCall(op) = &mut terminator.kind {
                 writer.place = terminator.place;
                 resolve(&program.module, writer, own, op, &mut terminator.operands);
             }

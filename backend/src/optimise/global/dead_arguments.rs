@@ -2,7 +2,7 @@
 
 use crate::{
     ClassId, FuncId, SlotId,
-    ir::{Block, Exit, Immediate, Op, Operand, Operands},
+    ir::{Block, Immediate, Op, Operand, Operands, TerminatorKind},
     optimise::{local::dead_code, program::Program, types::Facts},
 };
 use cranelift_entity::{EntitySet, SecondaryMap};
@@ -72,7 +72,7 @@ pub(in crate::optimise) fn run(program: &mut Program, facts: &Facts) {
                 .insts
                 .retain(|inst| !matches!(inst.op, Op::Store(slot) if dropped.contains(slot)));
             block.insts.iter_mut().for_each(|inst| cut(inst.op, &mut inst.operands));
-            if let Exit::TailCall(op) = block.terminator.exit {
+            if let TerminatorKind::TailCall(op) = block.terminator.kind {
                 cut(op, &mut block.terminator.operands);
             }
         }

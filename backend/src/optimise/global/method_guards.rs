@@ -6,7 +6,7 @@
 
 use crate::{
     ConstId, Constant, FuncId, GenericId, Signature, Type, VarId,
-    ir::{Body, Exit, Inst, Op, Operand},
+    ir::{Body, Inst, Op, Operand, TerminatorKind},
     optimise::{
         program::Program,
         types::{Analysis, Facts},
@@ -84,11 +84,11 @@ fn define_note(program: &mut Program) -> Op {
             {
                 writer.block = block;
                 writer.effect(Op::Write(variable), &[value]);
-                writer.leave(Exit::Return, &[]);
+                writer.leave(TerminatorKind::Return, &[]);
             }
             writer.block = next;
         }
-        writer.leave(Exit::Return, &[]);
+        writer.leave(TerminatorKind::Return, &[]);
     }
     let signature = Signature::objects(3).returning::<Type>([]);
     Op::Call { callee: program.add_function("note", signature, Some(writer.body)), trusted: true }

@@ -2,7 +2,7 @@
 
 use crate::{
     Builtin, Cause, ClassId, ConstId, Constant, FuncId, GenericId, SlotId,
-    ir::{Exit, Immediate, Linkage, Op, Operand},
+    ir::{Immediate, Linkage, Op, Operand, TerminatorKind},
     optimise::program::Program,
 };
 use cranelift_entity::{EntitySet, SecondaryMap};
@@ -145,7 +145,7 @@ impl Search {
             self.scan_op(program, op);
         }
         for terminator in body.blocks.values().map(|block| &block.terminator) {
-            if !matches!(terminator.exit, Exit::TailCall(_) | Exit::Signal(_)) {
+            if !matches!(terminator.kind, TerminatorKind::TailCall(_) | TerminatorKind::Signal(_)) {
                 self.pass(program, terminator.uses().filter_map(Operand::constant));
             }
         }

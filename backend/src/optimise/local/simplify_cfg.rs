@@ -3,8 +3,8 @@
 use crate::{
     ConstId,
     ir::{
-        Block, BlockData, Body, Cfg, Edge, Exit, Local, Operand, Operands, Substitution,
-        Terminator, Tracked,
+        Block, BlockData, Body, Cfg, Edge, Local, Operand, Operands, Substitution, Terminator,
+        TerminatorKind, Tracked,
     },
 };
 use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
@@ -140,12 +140,13 @@ fn merge_blocks(body: &mut Body) -> bool {
     let mut substitution = Substitution::default();
     let mut changed = false;
     for block in body.blocks.keys() {
-        while let Terminator { exit: Exit::Jump, edges, place, .. } = &body.blocks[block].terminator
+        while let Terminator { kind: TerminatorKind::Jump, edges, place, .. } =
+            &body.blocks[block].terminator
             && entries[edges[0].target] == 1
             && edges[0].target != block
         {
             let Edge { target, arguments } = edges[0].clone();
-            let terminator = Terminator::leave(Exit::Unreachable, &[], *place);
+            let terminator = Terminator::leave(TerminatorKind::Unreachable, &[], *place);
             let empty = BlockData { parameters: Vec::new(), insts: Vec::new(), terminator };
             let next = std::mem::replace(&mut body.blocks[target], empty);
             for (parameter, argument) in next.parameters.into_iter().zip(arguments) {
@@ -176,9 +177,9 @@ fn thread_jumps(body: &mut Body) -> bool {
         let own_uses = |p: Local| data.terminator.uses().filter(|&u| u == p.into()).count() as u32;
         let tests_parameter =
             || data.parameters.iter().any(|&p| data.terminator.operands[0] == p.into());
-        let simple = match data.terminator.exit {
-            Exit::Jump | Exit::Return => true,
-            Exit::If => tests_parameter(),
+        let simple = match data.terminator.kind {
+            TerminatorKind::Jump | TerminatorKind::Return => true,
+            TerminatorKind::If => tests_parameter(),
             _ => false,
         };
         skippable[block] = simple
@@ -190,15 +191,15 @@ fn thread_jumps(body: &mut Body) -> bool {
     // Last first, so that a chain of skipped blocks collapses in one walk.
     for block in body.blocks.keys().rev() {
         let mut terminator = body.blocks[block].terminator.clone();
-        let jumps = terminator.exit == Exit::Jump;
+        let jumps = terminator.kind == TerminatorKind::Jump;
         for index in 0..terminator.edges.len() {
             let edge = &terminator.edges[index];
             if !skippable[edge.target] {
                 continue;
             }
             let next = instantiate(&body.blocks[edge.target], &edge.arguments);
-            match next.exit {
-                Exit::Jump => terminator.edges[index] = next.edges[0].clone(),
+            match next.kind {
+                TerminatorKind::Jump => terminator.edges[index] = next.edges[0].clone(),
                 _ if jumps => terminator = next,
                 _ => continue,
             }
@@ -222,8 +223,8 @@ fn instantiate(block: &BlockData, arguments: &Operands) -> Terminator {
             *operand = arguments[index];
         }
     }
-    match (&terminator.exit, terminator.operands.first()) {
-        (Exit::If, Some(&Operand::Const(condition))) => {
+    match (&terminator.kind, terminator.operands.first()) {
+        (TerminatorKind::If, Some(&Operand::Const(condition))) => {
             let edge = terminator.edges[usize::from(condition == ConstId::FALSE)].clone();
             Terminator::jump(edge, terminator.place)
         }

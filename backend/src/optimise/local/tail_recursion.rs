@@ -2,12 +2,12 @@
 
 use crate::{
     FuncId, Place,
-    ir::{Block, Body, Edge, Exit, Op, Operands, Terminator},
+    ir::{Block, Body, Edge, Op, Operands, Terminator, TerminatorKind},
 };
 
 pub(in crate::optimise) fn run(body: &mut Body, function: FuncId) -> bool {
-    let own = Exit::TailCall(Op::Call { callee: function, trusted: true });
-    if !body.blocks.values().any(|block| block.terminator.exit == own) {
+    let own = TerminatorKind::TailCall(Op::Call { callee: function, trusted: true });
+    if !body.blocks.values().any(|block| block.terminator.kind == own) {
         return false;
     }
     let types: Vec<_> = body.parameters().iter().map(|&local| body.locals[local]).collect();
@@ -18,7 +18,7 @@ pub(in crate::optimise) fn run(body: &mut Body, function: FuncId) -> bool {
     body.blocks[Block::ENTRY].terminator =
         Terminator::jump(Edge::new(header, &arguments), Place::UNKNOWN);
     for terminator in body.blocks.values_mut().map(|block| &mut block.terminator) {
-        if terminator.exit == own {
+        if terminator.kind == own {
             *terminator =
                 Terminator::jump(Edge::new(header, &terminator.operands), terminator.place);
         }

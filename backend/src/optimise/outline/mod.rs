@@ -8,7 +8,10 @@ mod regions;
 use super::{local::simplify_cfg, program::Program, writer::Writer};
 use crate::{
     Constant, FuncId, Place, Signature, Type,
-    ir::{Block, Body, Cfg, Edge, Exit, Local, Module, Op, Operand, Operands, Terminator, Tracked},
+    ir::{
+        Block, Body, Cfg, Edge, Local, Module, Op, Operand, Operands, Terminator, TerminatorKind,
+        Tracked,
+    },
 };
 use cranelift_entity::{EntitySet, SecondaryMap};
 use indexmap::IndexMap;
@@ -145,7 +148,7 @@ impl Callee {
                 }));
                 let exit = body.add_block([]);
                 body.blocks[exit].terminator =
-                    Terminator::leave(Exit::Return, &results, data.terminator.place);
+                    Terminator::leave(TerminatorKind::Return, &results, data.terminator.place);
                 exits.push(std::mem::replace(edge, Edge::to(exit)));
             }
             let results = data.insts.iter_mut().flat_map(|inst| &mut inst.results);
@@ -186,12 +189,15 @@ impl Callee {
         caller.define(&results, Op::Call { callee, trusted: true }, &arguments);
         let (module, place) = (&mut program.module, caller.place);
         match &exits[..] {
-            [] => caller.leave(Exit::Unreachable, &[]),
+            [] => caller.leave(TerminatorKind::Unreachable, &[]),
             [only] => caller.jump(only.target, &only.arguments),
             [cases @ .., _] => {
                 let cases = (0..cases.len() as i128).map(|it| module.constant(Constant::Word(it)));
-                let switch =
-                    Terminator::leave(Exit::Switch(cases.collect()), &[taken.into()], place);
+                let switch = Terminator::leave(
+                    TerminatorKind::Switch(cases.collect()),
+                    &[taken.into()],
+                    place,
+                );
                 caller.end(Terminator { edges: exits.into(), ..switch });
             }
         }

@@ -2,7 +2,7 @@
 
 use crate::{
     Type,
-    ir::{Block, BlockData, Body, Cfg, Exit, Local},
+    ir::{Block, BlockData, Body, Cfg, Local, TerminatorKind},
 };
 use cranelift_entity::SecondaryMap;
 use indexmap::IndexSet;
@@ -85,7 +85,7 @@ fn group_at(body: &Body, cfg: &Cfg, first: Block) -> Option<IndexSet<Block>> {
 
 /// A wind's record belongs to its frame, and multiple values cannot be arguments.
 fn can_move(body: &Body, block: &BlockData) -> bool {
-    !matches!(block.terminator.exit, Exit::Return | Exit::TailCall(_))
+    !matches!(block.terminator.kind, TerminatorKind::Return | TerminatorKind::TailCall(_))
         && block.terminator.edges.len() <= MOST_EDGES
         && !block.insts.iter().any(|inst| inst.op.needs_frame())
         && locals(block).all(|local| body.locals[local] != Type::Values)

@@ -6,7 +6,7 @@ use super::{
 };
 use crate::{
     Builtin, ClassId, ConstId, Constant, FuncId,
-    ir::{Exit, Inst, Local, Module, Op, Operand, Operands, Provenance, Terminator},
+    ir::{Inst, Local, Module, Op, Operand, Operands, Provenance, Terminator, TerminatorKind},
     optimise::{
         canonical::known_calls::{can_skip_entry, check_arguments},
         types::Ty,
@@ -100,7 +100,7 @@ impl Rewriter<'_, '_, '_> {
             }
             None => self.writer.end(Terminator {
                 provenance,
-                ..Terminator::leave(Exit::TailCall(op), &operands, place)
+                ..Terminator::leave(TerminatorKind::TailCall(op), &operands, place)
             }),
         }
     }

@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     Builtin, Cause, ConstId, Constant, FuncId, GenericId, Type, VarId,
-    ir::{Block, Exit, Op},
+    ir::{Block, Op, TerminatorKind},
     optimise::writer::Want,
 };
 use std::rc::Rc;
@@ -261,8 +261,10 @@ impl Rewriter<'_, '_, '_> {
             let call = Op::Call { callee, trusted: true };
             let vector = self.writer.value(call, arguments, Type::Object);
             self.writer.body.blocks[block].insts[0].provenance.is_slow_path = true;
-            self.writer
-                .leave(Exit::Signal(Cause::NoApplicableMethod), &[site.call.operands[0], vector]);
+            self.writer.leave(
+                TerminatorKind::Signal(Cause::NoApplicableMethod),
+                &[site.call.operands[0], vector],
+            );
         } else {
             self.writer.call(
                 site.fallback.op,

@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     Builtin, Constant, FuncId, GenericId, Signature, Type,
-    ir::{Block, Body, Exit, Op, Operand, Operands, Substitution},
+    ir::{Block, Body, Op, Operand, Operands, Substitution, TerminatorKind},
     optimise::{
         types::{Key, Ty},
         writer::Writer,
@@ -118,7 +118,7 @@ impl Simplifier<'_, '_> {
         let parameters = writer.body.parameters().iter().map(|&local| local.into());
         let operands: Operands = [call.operands[0]].into_iter().chain(parameters).collect();
         writer.place = self.program.module.generics[generic].place;
-        writer.leave(Exit::TailCall(Op::Invoke), &operands);
+        writer.leave(TerminatorKind::TailCall(Op::Invoke), &operands);
         let name = self.program.module.generics[generic].name.clone();
         let dispatcher =
             self.program.add_function(&name, Signature::objects(key.1.len()), Some(writer.body));
@@ -137,7 +137,7 @@ impl Simplifier<'_, '_> {
             let arguments: Operands =
                 writer.body.parameters().iter().map(|&local| local.into()).collect();
             let vector = writer.value(Op::New(Builtin::Vector.into()), &arguments, Type::Object);
-            writer.leave(Exit::Return, &[vector]);
+            writer.leave(TerminatorKind::Return, &[vector]);
             let signature = Signature::objects(count).returning([Type::Object]);
             self.program.add_function("arguments", signature, Some(writer.body))
         })

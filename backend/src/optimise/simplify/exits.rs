@@ -7,7 +7,7 @@ use super::{
 };
 use crate::{
     FuncId, Results, Type,
-    ir::{Block, Body, Exit, Op, Operand},
+    ir::{Block, Body, Op, Operand, TerminatorKind},
     optimise::{
         types::{Key, Many},
         writer::Writer,
@@ -95,8 +95,8 @@ fn exits_as_returns(body: Body) -> Body {
         }
         terminator.edges.iter().for_each(|edge| open[edge.target] = cleanups.clone());
         writer.place = terminator.place;
-        match terminator.exit {
-            Exit::TailCall(op) if is_exit(op, &terminator.operands, exit) => {
+        match terminator.kind {
+            TerminatorKind::TailCall(op) if is_exit(op, &terminator.operands, exit) => {
                 leave(&mut writer, op, &terminator.operands[1..], &[]);
             }
             _ => writer.end(terminator),
@@ -112,5 +112,5 @@ fn leave(writer: &mut Writer, op: Op, arguments: &[Operand], cleanups: &[Operand
         writer.effect(Op::Unwind, &[]);
         writer.effect(Op::Invoke, &[cleanup]);
     }
-    writer.leave(Exit::Return, &[values]);
+    writer.leave(TerminatorKind::Return, &[values]);
 }

@@ -3,7 +3,7 @@
 use super::rewrite::Rewriter;
 use crate::{
     Builtin, ConstId, Constant, SlotId, Type, WordSize,
-    ir::{Exit, Inst, Module, Op, Operand, Operands, Terminator},
+    ir::{Inst, Module, Op, Operand, Operands, Terminator, TerminatorKind},
     optimise::types::Ty,
 };
 use milkwood_primitives::{Folded, PrimitiveId, Role, fold};
@@ -195,8 +195,8 @@ impl Rewriter<'_, '_, '_> {
     /// Makes a branch test the value that its condition is about. Returns whether it changed.
     pub fn fold_branch(&mut self, terminator: &mut Terminator) -> bool {
         let word = self.simplifier.program.settings.word;
-        match &terminator.exit {
-            Exit::If => {
+        match &terminator.kind {
+            TerminatorKind::If => {
                 let (subject, negated) = match self.role_of(terminator.operands[0]) {
                     Some((Role::Not, &[x]) | (Role::Identical, &[x, Operand::FALSE])) => (x, true),
                     Some((Role::Truth, &[x]) | (Role::Distinct, &[x, Operand::FALSE])) => {
@@ -211,7 +211,7 @@ impl Rewriter<'_, '_, '_> {
                 }
                 true
             }
-            Exit::Switch(keys) => {
+            TerminatorKind::Switch(keys) => {
                 let module = self.module();
                 let Some(subject) = module.as_constant(terminator.operands[0]) else {
                     return false;

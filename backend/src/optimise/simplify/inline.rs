@@ -7,7 +7,7 @@ use super::{
 };
 use crate::{
     Constant, FuncId, Place,
-    ir::{Block, Body, Exit, Local, Module, Op, Operand, PlaceData, Tracked},
+    ir::{Block, Body, Local, Module, Op, Operand, PlaceData, TerminatorKind, Tracked},
     optimise::writer::{Want, Writer},
 };
 use cranelift_entity::SecondaryMap;
@@ -157,9 +157,9 @@ pub(super) fn splice(
         terminator.place = places.inlined(module, terminator.place);
         terminator.provenance.from_cycle |= from_cycle;
         writer.place = terminator.place;
-        match terminator.exit {
-            Exit::Return => writer.deliver(&terminator.operands, want),
-            Exit::TailCall(op) => {
+        match terminator.kind {
+            TerminatorKind::Return => writer.deliver(&terminator.operands, want),
+            TerminatorKind::TailCall(op) => {
                 writer.call(op, &terminator.operands, terminator.provenance, want)
             }
             _ => writer.end(terminator),

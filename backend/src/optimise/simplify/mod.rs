@@ -25,7 +25,7 @@ use super::{
 };
 use crate::{
     FuncId,
-    ir::{Block, Body, Cfg, Exit},
+    ir::{Block, Body, Cfg, TerminatorKind},
 };
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
@@ -98,7 +98,7 @@ pub(super) fn empty_if_dead(program: &mut Program, facts: &Facts, function: Func
     let data = &mut program.module.functions[function];
     if data.body.is_some() && !facts.may_run(function) {
         let mut body = Body::new(data.parameter_types());
-        body.blocks[Block::ENTRY].terminator.exit = Exit::Unreachable;
+        body.blocks[Block::ENTRY].terminator.kind = TerminatorKind::Unreachable;
         data.body = Some(body);
     }
 }

@@ -3,7 +3,7 @@
 use super::{inline::splice, summary};
 use crate::{
     FuncId, Place,
-    ir::{Block, BlockData, Body, Edge, Exit, Module, Op, Provenance, Terminator},
+    ir::{Block, BlockData, Body, Edge, Module, Op, Provenance, Terminator, TerminatorKind},
     optimise::{
         local::{dead_code, simplify_cfg},
         program::Program,
@@ -81,7 +81,7 @@ fn replace_own_calls(module: &mut Module, function: FuncId, writer: &mut Writer,
 fn base_cases(module: &Module, function: FuncId, mut body: Body) -> Option<Body> {
     const TOO_COSTLY: usize = BASE_CASE + 1;
     let cost = |block: &BlockData| {
-        let calls = matches!(block.terminator.exit, Exit::TailCall(_))
+        let calls = matches!(block.terminator.kind, TerminatorKind::TailCall(_))
             || block.insts.iter().any(|inst| inst.op.is_call() || inst.op.needs_frame());
         // Only one edge is taken.
         let untaken = block.terminator.edges.len().saturating_sub(2);
@@ -99,7 +99,8 @@ fn base_cases(module: &Module, function: FuncId, mut body: Body) -> Option<Body>
     for (block, data) in body.blocks.iter().rev() {
         let onward = data.terminator.edges.iter().filter(|edge| edge.target > block);
         let rest = onward.map(|edge| after[edge.target]).min().unwrap_or(TOO_COSTLY);
-        after[block] = cost(data) + if data.terminator.exit == Exit::Return { 0 } else { rest };
+        after[block] =
+            cost(data) + if data.terminator.kind == TerminatorKind::Return { 0 } else { rest };
     }
     let is_kept = |block: Block| before[block] + after[block] <= BASE_CASE;
     if !is_kept(Block::ENTRY) {
@@ -108,7 +109,7 @@ fn base_cases(module: &Module, function: FuncId, mut body: Body) -> Option<Body>
 
     let arguments: Vec<_> = body.parameters().iter().map(|&local| local.into()).collect();
     let (blocks, restart) = (body.blocks.keys(), body.add_block([]));
-    let call = Exit::TailCall(Op::Call { callee: function, trusted: true });
+    let call = TerminatorKind::TailCall(Op::Call { callee: function, trusted: true });
     let call = Terminator::leave(call, &arguments, Place::UNKNOWN);
     body.blocks[restart].terminator =
         Terminator { provenance: Provenance { is_slow_path: true, ..call.provenance }, ..call };

@@ -4,8 +4,8 @@ use super::{Simplifier, calls::Call, summary};
 use crate::{
     Builtin, ConstId, FuncId, Type,
     ir::{
-        Block, Body, Cfg, Exit, Inst, Local, Locals, Op, Operand, Operands, Substitution,
-        Terminator, Visit,
+        Block, Body, Cfg, Inst, Local, Locals, Op, Operand, Operands, Substitution, Terminator,
+        TerminatorKind, Visit,
     },
     optimise::{
         types::{Ty, Typing},
@@ -117,8 +117,8 @@ impl Rewriter<'_, '_, '_> {
             self.writer.place = inst.place;
             self.instruction(inst, types);
             if reached.stops_at == Some(index) {
-                self.changed |= index + 1 < count || terminator.exit != Exit::Unreachable;
-                return self.writer.leave(Exit::Unreachable, &[]);
+                self.changed |= index + 1 < count || terminator.kind != TerminatorKind::Unreachable;
+                return self.writer.leave(TerminatorKind::Unreachable, &[]);
             }
         }
         let types = take(terminator.operands.len());
@@ -235,8 +235,8 @@ impl Rewriter<'_, '_, '_> {
     }
 
     fn terminator(&mut self, mut terminator: Terminator, types: Types, possible: &[bool]) {
-        match &mut terminator.exit {
-            Exit::TailCall(op) => {
+        match &mut terminator.kind {
+            TerminatorKind::TailCall(op) => {
                 let call = Call {
                     op: *op,
                     operands: terminator.operands,
@@ -245,7 +245,7 @@ impl Rewriter<'_, '_, '_> {
                 };
                 return self.call(call, None);
             }
-            Exit::Return if self.writer.are_values(&terminator.operands) => {
+            TerminatorKind::Return if self.writer.are_values(&terminator.operands) => {
                 let values =
                     terminator.operands[0].local().and_then(|l| self.typing.values.get(&l));
                 if let Some(count @ ..=16) = values.and_then(|values| values.count()) {
@@ -253,7 +253,7 @@ impl Rewriter<'_, '_, '_> {
                     self.changed = true;
                 }
             }
-            Exit::Match(cases) if possible.contains(&false) => {
+            TerminatorKind::Match(cases) if possible.contains(&false) => {
                 let mut flags = possible.iter();
                 cases.retain(|_| flags.next() == Some(&true));
                 let mut flags = possible.iter();
@@ -261,7 +261,7 @@ impl Rewriter<'_, '_, '_> {
                 cases.truncate(terminator.edges.len().saturating_sub(1));
                 return self.end_with_fewer_edges(terminator);
             }
-            Exit::If if possible.contains(&false) => {
+            TerminatorKind::If if possible.contains(&false) => {
                 let mut flags = possible.iter();
                 terminator.edges.retain(|_| flags.next() == Some(&true));
                 return self.end_with_fewer_edges(terminator);
@@ -274,7 +274,7 @@ impl Rewriter<'_, '_, '_> {
     fn end_with_fewer_edges(&mut self, terminator: Terminator) {
         self.changed = true;
         match &terminator.edges[..] {
-            [] => self.writer.leave(Exit::Unreachable, &[]),
+            [] => self.writer.leave(TerminatorKind::Unreachable, &[]),
             [only] => self.writer.jump(only.target, &only.arguments),
             _ => self.writer.end(terminator),
         }

@@ -3,7 +3,7 @@
 use super::{Progress, Simplifier};
 use crate::{
     FuncId,
-    ir::{Block, BlockData, Body, Exit, Local, Module, Op, Operand, Subject},
+    ir::{Block, BlockData, Body, Local, Module, Op, Operand, Subject, TerminatorKind},
 };
 use cranelift_entity::{EntityRef, SecondaryMap};
 use milkwood_primitives::Role;
@@ -55,7 +55,7 @@ impl Summary {
 
 /// Whether the block leads straight to an error.
 pub(super) fn is_cold(block: &BlockData) -> bool {
-    matches!(block.terminator.exit, Exit::Signal(_) | Exit::Unreachable)
+    matches!(block.terminator.kind, TerminatorKind::Signal(_) | TerminatorKind::Unreachable)
 }
 
 pub(super) fn cost(module: &Module, body: &Body) -> usize {
@@ -63,8 +63,8 @@ pub(super) fn cost(module: &Module, body: &Body) -> usize {
 }
 
 pub(super) fn block_cost(module: &Module, block: &BlockData) -> usize {
-    let ending = match block.terminator.exit {
-        Exit::TailCall(op) => module.cost(op),
+    let ending = match block.terminator.kind {
+        TerminatorKind::TailCall(op) => module.cost(op),
         _ => block.terminator.edges.len().saturating_sub(1),
     };
     let total = block.insts.iter().map(|inst| module.cost(inst.op)).sum::<usize>() + ending;
@@ -126,7 +126,7 @@ fn examined_locals(
         }
     }
     for terminator in body.blocks.values().map(|block| &block.terminator) {
-        if matches!(terminator.exit, Exit::Match(_)) {
+        if matches!(terminator.kind, TerminatorKind::Match(_)) {
             pending.extend(&terminator.operands);
         }
         for edge in &terminator.edges {

@@ -3,7 +3,7 @@
 use super::{Analysis, Key, Many, Ty, Universe, calls::Arguments};
 use crate::{
     Builtin, ClassId, ConstId, Constant, FuncId, Type,
-    ir::{Block, Body, Cfg, Exit, Inst, Local, Op, Operand, Terminator, Visit},
+    ir::{Block, Body, Cfg, Inst, Local, Op, Operand, Terminator, TerminatorKind, Visit},
 };
 use cranelift_entity::SecondaryMap;
 use milkwood_primitives::{Kind, Role};
@@ -352,9 +352,9 @@ impl Flow<'_, '_> {
 
     fn terminator(&mut self, terminator: &Terminator) -> SmallVec<[bool; 2]> {
         let types = self.record(&terminator.operands);
-        let returned = match terminator.exit {
-            Exit::Return => self.many(&terminator.operands, &types),
-            Exit::TailCall(op) => self.call(op, &terminator.operands, &types),
+        let returned = match terminator.kind {
+            TerminatorKind::Return => self.many(&terminator.operands, &types),
+            TerminatorKind::TailCall(op) => self.call(op, &terminator.operands, &types),
             _ => Many::never(),
         };
         if !returned.is_never() {
@@ -364,9 +364,9 @@ impl Flow<'_, '_> {
         let mut unmatched = types.first().copied().unwrap_or_default();
         let taken = |(index, edge): (usize, &crate::ir::Edge)| {
             let mark = self.undo.len();
-            let possible = match &terminator.exit {
-                Exit::If => self.assume(terminator.operands[0], index == 0),
-                Exit::Match(cases) => {
+            let possible = match &terminator.kind {
+                TerminatorKind::If => self.assume(terminator.operands[0], index == 0),
+                TerminatorKind::Match(cases) => {
                     let case = cases.get(index).copied();
                     let matched = self.analysis.passing(unmatched, case);
                     unmatched = self.analysis.failing(unmatched, case);

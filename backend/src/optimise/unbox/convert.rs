@@ -2,7 +2,9 @@
 
 use crate::{
     Builtin, FuncId, Results, Type,
-    ir::{Block, Edge, Exit, Inst, Local, Module, Op, Operand, Operands, Terminator, Typed},
+    ir::{
+        Block, Edge, Inst, Local, Module, Op, Operand, Operands, Terminator, TerminatorKind, Typed,
+    },
     optimise::{
         program::Program,
         simplify::loop_blocks,
@@ -127,9 +129,9 @@ impl Converter<'_, '_> {
     fn terminator(&mut self, mut terminator: Terminator) {
         let module = &self.program.module;
         let own = result_types(module, self.function);
-        match terminator.exit {
-            Exit::Return => return self.give_back(terminator.operands),
-            Exit::TailCall(op) => {
+        match terminator.kind {
+            TerminatorKind::Return => return self.give_back(terminator.operands),
+            TerminatorKind::TailCall(op) => {
                 let types = self.operand_types(op, terminator.operands.len());
                 self.convert_all(&mut terminator.operands, types);
                 if let Op::Call { callee, .. } = op
@@ -142,7 +144,7 @@ impl Converter<'_, '_> {
                     return self.give_back(results);
                 }
             }
-            Exit::Switch(_) => {}
+            TerminatorKind::Switch(_) => {}
             _ => self.convert_all(&mut terminator.operands, std::iter::repeat(Type::Object)),
         }
         let source = self.writer.block;

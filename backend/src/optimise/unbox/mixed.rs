@@ -6,7 +6,7 @@
 
 use crate::{
     Builtin, ConstId, Constant, FuncId, Type,
-    ir::{Block, Body, Cfg, Edge, Exit, Inst, Local, Op, Operand, Terminator},
+    ir::{Block, Body, Cfg, Edge, Inst, Local, Op, Operand, Terminator, TerminatorKind},
     optimise::{
         local::simplify_cfg,
         program::Program,
@@ -110,11 +110,11 @@ impl Splitter<'_, '_> {
             let types = take(inst.operands.len());
             self.instruction(inst, types);
             if reached.stops_at == Some(index) {
-                return self.writer.leave(Exit::Unreachable, &[]);
+                return self.writer.leave(TerminatorKind::Unreachable, &[]);
             }
         }
         self.writer.place = terminator.place;
-        if !matches!(terminator.exit, Exit::If | Exit::Match(_)) {
+        if !matches!(terminator.kind, TerminatorKind::If | TerminatorKind::Match(_)) {
             let types = take(terminator.operands.len());
             self.restore_all(&mut terminator.operands, types);
         }

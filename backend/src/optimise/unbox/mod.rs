@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     Builtin, ConstId, Constant, FuncId, Parameter, Results, SlotId, Type,
-    ir::{Cfg, Exit, Linkage, Module, Op},
+    ir::{Cfg, Linkage, Module, Op, TerminatorKind},
 };
 use cranelift_entity::{EntitySet, SecondaryMap};
 use rustc_hash::FxHashMap;
@@ -108,9 +108,11 @@ fn fix_results(program: &mut Program, facts: &mut Facts) {
         let count = if results.is_never() { Some(0) } else { results.count() };
         let mut free = data.linkage == Linkage::Internal && data.signature.results.are_objects();
         for block in data.body.iter().flat_map(|body| body.blocks.values()) {
-            match block.terminator.exit {
-                Exit::TailCall(Op::Call { callee, .. }) => tail_callers[callee].push(function),
-                Exit::TailCall(_) => free = false,
+            match block.terminator.kind {
+                TerminatorKind::TailCall(Op::Call { callee, .. }) => {
+                    tail_callers[callee].push(function)
+                }
+                TerminatorKind::TailCall(_) => free = false,
                 _ => {}
             }
         }

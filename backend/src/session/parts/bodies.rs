@@ -5,7 +5,7 @@
 
 use crate::{
     ConstId, Constant, FuncId, GenericId, GlobalId, Level, Module, ObjectId, Signature, VarId,
-    ir::{Body, Op},
+    ir::{Body, Immediate},
 };
 use cranelift_entity::{EntityRef, EntitySet};
 use std::{borrow::Cow, collections::VecDeque};
@@ -113,9 +113,9 @@ impl Walk<'_> {
                 self.signature(&data.signature);
                 let body = data.body.as_ref().or(module.archived_body(function))?;
                 self.constants(body.uses().filter_map(|operand| operand.constant()));
-                self.pending.extend(body.operations().filter_map(|(op, _)| match op {
-                    Op::Call { callee, .. } => Some(Need::Body(callee)),
-                    Op::New(class) | Op::NewFilled(class) => closure_of(class),
+                self.pending.extend(body.operations().filter_map(|(op, _)| match op.immediate() {
+                    Immediate::Function(callee) => Some(Need::Body(callee)),
+                    Immediate::Class(class) => closure_of(class),
                     _ => None,
                 }));
             }

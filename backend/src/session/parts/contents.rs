@@ -6,8 +6,8 @@
 use crate::{
     Elements, Module, Parameter, Results,
     ir::{
-        Body, ClassId, ConstId, Constant, Counted, Exit, FuncId, GenericId, GlobalId, Linkage,
-        ObjectId, Op, Operand, Signature, SlotId, VarId, display_name,
+        Body, ClassId, ConstId, Constant, Counted, FuncId, GenericId, GlobalId, Immediate, Linkage,
+        ObjectId, Op, Operand, Signature, SlotId, TerminatorKind, VarId, display_name,
     },
 };
 use indexmap::IndexSet;
@@ -143,31 +143,30 @@ impl Digest<'_> {
                 },
             )?;
             let end = &block.terminator;
-            d.add(discriminant(&end.exit))?;
+            d.add(discriminant(&end.kind))?;
             d.operands(&end.operands)?;
             d.list(&end.edges, |d, edge| d.add(edge.target).and(d.operands(&edge.arguments)))?;
-            match &end.exit {
-                Exit::Switch(cases) | Exit::Match(cases) => d.constants(cases),
-                &Exit::TailCall(op) => d.op(op),
-                Exit::Signal(cause) => d.add(cause),
+            match &end.kind {
+                TerminatorKind::Switch(cases) | TerminatorKind::Match(cases) => d.constants(cases),
+                &TerminatorKind::TailCall(op) => d.op(op),
+                TerminatorKind::Signal(cause) => d.add(cause),
                 _ => Some(()),
             }
         })
     }
 
     fn op(&mut self, op: Op) -> Option<()> {
-        self.add(discriminant(&op))?;
-        match op {
-            Op::Primitive(id) => self.add(&self.module.primitives[id].name),
-            Op::Call { callee, trusted } => self.add(trusted).and(self.function(callee)),
-            Op::New(class) | Op::NewFilled(class) => self.class(class),
-            Op::Load(slot)
-            | Op::Store(slot)
-            | Op::Length(slot)
-            | Op::LoadElement(slot)
-            | Op::StoreElement(slot) => self.slot(slot),
-            Op::Read(variable) | Op::Write(variable) => self.position(variable),
-            _ => self.add(op),
+        self.add((discriminant(&op), matches!(op, Op::Call { trusted: true, .. })))?;
+        match op.immediate() {
+            Immediate::None => Some(()),
+            Immediate::Primitive(id) => self.add(&self.module.primitives[id].name),
+            Immediate::Function(callee) => self.function(callee),
+            Immediate::Class(class) => self.class(class),
+            Immediate::Slot(slot) => self.slot(slot),
+            Immediate::Variable(variable) => self.position(variable),
+            Immediate::Index(index) => self.add(index),
+            Immediate::Cause(cause) => self.add(cause),
+            Immediate::Binding(binding) => self.add(binding),
         }
     }
 

@@ -8,7 +8,7 @@ use crate::{
         Outcome,
         lexer::Kind,
         spelling,
-        syntax::{Block, End, Exit, Name, Operation, Statement, Term, TermKind},
+        syntax::{Block, End, Name, Operation, Statement, Term, TermKind, TerminatorKind},
     },
 };
 
@@ -56,8 +56,8 @@ impl<'t> Parser<'t> {
 
     fn line(&mut self, block: &mut Block<'t>) -> Outcome<()> {
         let at = self.peek().at;
-        if let Some((exit, operands, edges)) = self.exit()? {
-            block.end = Some(End { exit, operands, edges, origin: self.origin(at)? });
+        if let Some((kind, operands, edges)) = self.terminator()? {
+            block.end = Some(End { kind, operands, edges, origin: self.origin(at)? });
         } else {
             let mut results = Vec::new();
             if self.sees(Kind::Local) {
@@ -162,31 +162,33 @@ impl<'t> Parser<'t> {
     }
 
     #[allow(clippy::type_complexity)]
-    fn exit(&mut self) -> Outcome<Option<(Exit<'t>, Vec<Term<'t>>, Vec<Edge<'t>>)>> {
+    fn terminator(
+        &mut self,
+    ) -> Outcome<Option<(TerminatorKind<'t>, Vec<Term<'t>>, Vec<Edge<'t>>)>> {
         Ok(Some(if self.eat_word("jump") {
-            (Exit::Jump, Vec::new(), vec![self.edge()?])
+            (TerminatorKind::Jump, Vec::new(), vec![self.edge()?])
         } else if self.eat_word("if") {
             let (condition, (), yes, (), no) =
                 (self.term()?, self.comma()?, self.edge()?, self.comma()?, self.edge()?);
-            (Exit::If, vec![condition], vec![yes, no])
+            (TerminatorKind::If, vec![condition], vec![yes, no])
         } else if self.eat_word("switch") {
             let (subject, (cases, edges)) = (self.term()?, self.cases()?);
-            (Exit::Switch(cases), vec![subject], edges)
+            (TerminatorKind::Switch(cases), vec![subject], edges)
         } else if self.eat_word("match") {
             let (subject, (cases, edges)) = (self.term()?, self.cases()?);
-            (Exit::Match(cases), vec![subject], edges)
+            (TerminatorKind::Match(cases), vec![subject], edges)
         } else if self.eat_word("return") {
-            (Exit::Return, self.operands()?, Vec::new())
+            (TerminatorKind::Return, self.operands()?, Vec::new())
         } else if self.eat_word("tail") {
             if !self.sees_word("call") && !self.sees_word("invoke") {
                 return self.expected("`call` or `invoke`");
             }
             let (operation, operands) = self.operation()?;
-            (Exit::TailCall(operation), operands, Vec::new())
+            (TerminatorKind::TailCall(operation), operands, Vec::new())
         } else if self.eat_word("signal") {
-            (Exit::Signal(self.cause()?), self.padded_with_false(2)?, Vec::new())
+            (TerminatorKind::Signal(self.cause()?), self.padded_with_false(2)?, Vec::new())
         } else if self.eat_word("unreachable") {
-            (Exit::Unreachable, Vec::new(), Vec::new())
+            (TerminatorKind::Unreachable, Vec::new(), Vec::new())
         } else {
             return Ok(None);
         }))

@@ -4,8 +4,8 @@ use super::Reader;
 use crate::{
     FuncId, Problem, Type,
     ir::{
-        Block, Body, Definition, Edge, Exit, Inst, Linkage, Local, Op, Operand, Operands, Shape,
-        Terminator,
+        Block, Body, Definition, Edge, Inst, Linkage, Local, Op, Operand, Operands, Shape,
+        Terminator, TerminatorKind,
     },
     text::{
         Outcome,
@@ -170,17 +170,23 @@ impl<'t> Reader<'_, 't> {
     fn terminator(&mut self, scope: &Scope, end: &'t End<'t>) -> Outcome<Terminator> {
         let place = self.place(&end.origin, Some(scope.function));
         self.module.here = place;
-        let exit = match &end.exit {
-            syntax::Exit::Jump => Exit::Jump,
-            syntax::Exit::If => Exit::If,
-            syntax::Exit::Switch(cases) => Exit::Switch(self.constants(cases, Type::Word)?),
-            syntax::Exit::Match(cases) => Exit::Match(self.constants(cases, Type::Object)?),
-            syntax::Exit::Return => Exit::Return,
-            syntax::Exit::TailCall(operation) => Exit::TailCall(self.op(operation)?),
-            &syntax::Exit::Signal(cause) => Exit::Signal(cause),
-            syntax::Exit::Unreachable => Exit::Unreachable,
+        let exit = match &end.kind {
+            syntax::TerminatorKind::Jump => TerminatorKind::Jump,
+            syntax::TerminatorKind::If => TerminatorKind::If,
+            syntax::TerminatorKind::Switch(cases) => {
+                TerminatorKind::Switch(self.constants(cases, Type::Word)?)
+            }
+            syntax::TerminatorKind::Match(cases) => {
+                TerminatorKind::Match(self.constants(cases, Type::Object)?)
+            }
+            syntax::TerminatorKind::Return => TerminatorKind::Return,
+            syntax::TerminatorKind::TailCall(operation) => {
+                TerminatorKind::TailCall(self.op(operation)?)
+            }
+            &syntax::TerminatorKind::Signal(cause) => TerminatorKind::Signal(cause),
+            syntax::TerminatorKind::Unreachable => TerminatorKind::Unreachable,
         };
-        let shape = self.hierarchy.exit_shape(self.module, scope.function, &exit);
+        let shape = self.hierarchy.terminator_shape(self.module, scope.function, &exit);
         let operands = self.operands(scope, &end.operands, &shape)?;
         let mut terminator = Terminator::leave(exit, &operands, place);
         for (label, arguments) in &end.edges {

@@ -86,7 +86,7 @@ impl<'a> Translator<'a> {
         let object = m.class_type(Builtin::Object);
         for (own, outer) in own.iter().zip(outer.fixed.iter().chain(outer.rest.iter().cycle())) {
             let [own, outer] = [self.static_type(m, own)?, self.static_type(m, outer)?];
-            if !is_within(m, own.unwrap_or(object), outer.unwrap_or(object))? {
+            if !m.is_subtype(own.unwrap_or(object), outer.unwrap_or(object))? {
                 return Some(false);
             }
         }
@@ -156,18 +156,5 @@ impl<'a> Translator<'a> {
         let method = self.anonymous_method(b, method, results);
         go_to(b, callee.at);
         Some(emit(b, add.into(), &[generic, method], want))
-    }
-}
-
-/// Whether one type is a subtype of another, in the cases that need only the class hierarchy.
-fn is_within(m: &Module, narrow: ConstId, wide: ConstId) -> Option<bool> {
-    match (&m[narrow], &m[wide]) {
-        _ if narrow == wide => Some(true),
-        (_, &Constant::Class(wide)) if wide == Builtin::Object.into() => Some(true),
-        (&Constant::Class(narrow), Constant::Class(wide)) => {
-            Some(m.precedence_of(narrow).ok()?.contains(wide))
-        }
-        (Constant::Class(_), Constant::Union(members)) if members.contains(&narrow) => Some(true),
-        _ => None,
     }
 }
