@@ -27,7 +27,7 @@ impl Routine {
         use Routine::*;
         match self {
             Signal | SignalPlain | SignalFailure | Fragment(_) | Allocate => Some(FOR_CALLER),
-            WrongCount | CheckTypes | Optionals(_) => Some(FOR_CALLER | AT_CALL),
+            WrongCount | CheckArguments { .. } | Optionals(_) => Some(FOR_CALLER | AT_CALL),
             Body(_) | Entry(_) | Remember | Fill | Exit | Onward | BlockBody | Resolve
             | Probe(_) => None,
         }

@@ -9,7 +9,7 @@ use crate::{
     },
 };
 use milkwood_primitives::emitter::{Emitter, Scalar, Val, Vals};
-use milkwood_runtime::abi::{MAX_ARGUMENTS, REGISTER_ARGUMENTS};
+use milkwood_runtime::abi::{MAX_ARGUMENTS, REGISTER_ARGUMENTS, TRUSTED};
 
 /// The parameters of the uniform prototype after the context: the callee, the count word, and the
 /// first arguments.
@@ -178,6 +178,12 @@ impl Code<'_, '_> {
             true => self.unsigned_less(doubled, 2 * required),
             false => self.not_equal(doubled, 2 * required),
         }
+    }
+
+    /// Whether a call is anything but a trusted one with `count` arguments.
+    pub fn differs_from_dispatch(&mut self, count_word: Val, count: usize) -> Val {
+        let low = self.and(count_word, (1_u32 << PLACE_SHIFT) - 1);
+        self.not_equal(low, 2 * count as u64 + TRUSTED)
     }
 
     pub fn place_in(&mut self, count_word: Val) -> Val {

@@ -21,20 +21,21 @@ impl Code<'_, '_> {
         // A variadic C function has no vector to take further objects in.
         let takes_more = signature.takes_more() && data.linkage != Linkage::Extern;
 
-        let wrong = self.has_wrong_count(count_word, signature.required.len(), takes_more);
-        self.when(wrong, Odds::Unknown, |code| {
-            let own_place = code.shared_place(data.place);
-            code.call_routine(Routine::WrongCount, &[callee, count_word, own_place]);
-        });
+        let has_types = signature.required.iter().any(|parameter| parameter.declared.is_some());
+        let is_checked_elsewhere = has_types && !self.unit.optimising();
+        if is_checked_elsewhere {
+            self.check_arguments_elsewhere(function, takes_more, uniform);
+        } else {
+            let wrong = self.has_wrong_count(count_word, signature.required.len(), takes_more);
+            self.when(wrong, Odds::Unknown, |code| {
+                let own_place = code.shared_place(data.place);
+                code.call_routine(Routine::WrongCount, &[callee, count_word, own_place]);
+            });
+        }
         let argument = |it| registers.get(it).copied().unwrap_or_else(|| self.read_buffer(it));
         let objects: Vec<_> = (0..signature.required.len()).map(argument).collect();
-        if signature.required.iter().any(|parameter| parameter.declared.is_some()) {
-            let trusted = self.and(count_word, TRUSTED);
-            let untrusted = self.equal(trusted, 0);
-            self.when(untrusted, Odds::Unknown, |code| match code.unit.optimising() {
-                true => code.check_declared(signature, &objects),
-                false => code.check_declared_elsewhere(function, uniform),
-            });
+        if has_types && !is_checked_elsewhere {
+            self.unless_trusted(count_word, |code| code.check_declared(signature, &objects));
         }
 
         let mut arguments = Vec::from_iter(data.takes_self.then_some(callee));
@@ -74,9 +75,19 @@ impl Code<'_, '_> {
     pub fn define_wrong_count(&mut self) {
         let [callee, count_word, own_place] = self.parameter_array();
         self.origin = Origin::Index(self.caller_place(count_word, own_place));
+        self.signal_wrong_count(callee, count_word);
+    }
+
+    fn signal_wrong_count(&mut self, callee: Val, count_word: Val) {
         let count = self.count_in(count_word);
         let count = self.box_integer(count);
         self.signal(Cause::ArgumentCount, callee, count);
+    }
+
+    fn unless_trusted(&mut self, count_word: Val, check: impl FnOnce(&mut Self)) {
+        let trusted = self.and(count_word, TRUSTED);
+        let untrusted = self.equal(trusted, 0);
+        self.when(untrusted, Odds::Unknown, check);
     }
 
     pub fn check_declared(&mut self, signature: &Signature, arguments: &[Val]) {
@@ -88,23 +99,48 @@ impl Code<'_, '_> {
     }
 
     /// Slower, but much less code, and dispatch calls its methods without it.
-    fn check_declared_elsewhere(&mut self, function: FuncId, mut uniform: Uniform) {
+    fn check_arguments_elsewhere(
+        &mut self,
+        function: FuncId,
+        takes_more: bool,
+        mut uniform: Uniform,
+    ) {
         let data = &self.unit.module.functions[function];
-        let types = self.unit.parameter_types(&data.signature);
-        uniform[0] = self.val(types);
-        let unused = self.unused_word();
-        uniform.iter_mut().skip(2 + data.signature.required.len()).for_each(|it| *it = unused);
-        let own_place = self.shared_place(data.place);
-        self.call_routine(Routine::CheckTypes, &[&uniform[..], &[own_place]].concat());
+        let required = data.signature.required.len();
+        let is_unusual = self.differs_from_dispatch(uniform[1], required);
+        self.when(is_unusual, Odds::Unknown, |code| {
+            let (types, unused) = (code.unit.parameter_types(&data.signature), code.unused_word());
+            uniform.iter_mut().skip(2 + required).for_each(|it| *it = unused);
+            let more = [code.val(types), code.shared_place(data.place)];
+            code.call_routine(
+                Routine::CheckArguments { takes_more },
+                &[&uniform[..], &more].concat(),
+            );
+        });
     }
 
-    pub fn define_check_types(&mut self) {
-        let &[types, count_word, ref registers @ .., own_place] = &self.parameters()[..] else {
+    pub fn define_check_arguments(&mut self, takes_more: bool) {
+        let &[callee, count_word, ref registers @ .., types, own_place] = &self.parameters()[..]
+        else {
             unreachable!("the routine has these parameters")
         };
         self.origin = Origin::Index(self.caller_place(count_word, own_place));
-        self.write_buffer(0, registers);
-        let (first, count) = (self.word(0), self.length(types));
+        let (count, required) = (self.count_in(count_word), self.length(types));
+        let wrong = match takes_more {
+            true => self.unsigned_less(count, required),
+            false => self.not_equal(count, required),
+        };
+        self.when(wrong, Odds::Unknown, |code| code.signal_wrong_count(callee, count_word));
+        self.unless_trusted(count_word, |code| {
+            code.write_buffer(0, registers);
+            code.check_buffer(types, required);
+        });
+        self.ret(&[]);
+    }
+
+    /// Checks the first `count` arguments against a vector of types.
+    fn check_buffer(&mut self, types: Val, count: Val) {
+        let first = self.word(0);
         let remains = |code: &mut Self, index: &[Val]| code.not_equal(index[0], count);
         self.while_loop(&[first], remains, |code, index| {
             let (word, from) = (code.add(index[0], field::ELEMENTS), code.buffer_at(index[0]));
@@ -115,7 +151,6 @@ impl Code<'_, '_> {
             code.signal_if(wrong, Cause::WrongType, argument, ty);
             Vals::from_slice(&[code.add(index[0], 1)])
         });
-        self.ret(&[]);
     }
 
     fn unbox(&mut self, object: Val, ty: Type) -> Val {

@@ -33,8 +33,10 @@ pub(in crate::lower) enum Routine {
     SignalFailure,
     /// `(callee, count word, own place)`: signals that an entry got too few or too many arguments.
     WrongCount,
-    /// `(types, count word, arguments..., own place)`: checks the arguments of an entry.
-    CheckTypes,
+    /// `(callee, count word, arguments..., types, own place)`: checks those of an entry.
+    CheckArguments {
+        takes_more: bool,
+    },
     Optionals(Optionals),
     Fragment(Fragment),
     /// `(bytes, place) -> object`.
@@ -69,7 +71,7 @@ impl Routine {
             }
             // What an error function collects does not matter to a caller that it never returns to.
             Self::Fragment(Fragment::TestStack | Fragment::Barrier | Fragment::Append)
-            | Self::CheckTypes
+            | Self::CheckArguments { .. }
             | Self::Remember
             | Self::Fill => Effects::Writes,
             _ => Effects::Collects,
@@ -112,7 +114,7 @@ impl Unit<'_> {
             Routine::SignalPlain => helper("signal-plain", 1, 0),
             Routine::SignalFailure => helper("signal-failure", 1, 0),
             Routine::WrongCount => helper("wrong-count", 3, 0),
-            Routine::CheckTypes => helper("check-types", UNIFORM_WORDS + 1, 0),
+            Routine::CheckArguments { .. } => helper("check-arguments", UNIFORM_WORDS + 2, 0),
             Routine::Optionals(shape) => {
                 let results = Passing::result_words(self, shape.results()).registers.len();
                 helper("optionals", Optionals::PARAMETERS, results)
@@ -233,7 +235,7 @@ impl Unit<'_> {
             Routine::SignalPlain => code.define_plain_signal(),
             Routine::SignalFailure => code.define_failure_signal(),
             Routine::WrongCount => code.define_wrong_count(),
-            Routine::CheckTypes => code.define_check_types(),
+            Routine::CheckArguments { takes_more } => code.define_check_arguments(takes_more),
             Routine::Optionals(shape) => code.define_optionals(shape),
             Routine::Fragment(fragment) => code.define_fragment(fragment),
             Routine::Allocate => code.define_allocate(),
