@@ -2,7 +2,7 @@
 
 use crate::{
     Builtin, Cause, ClassId, ConstId, Constant, FuncId, GenericId, SlotId,
-    ir::{Immediate, Linkage, Op, Operand, TerminatorKind},
+    ir::{Immediate, Linkage, Module, Op, Operand, TerminatorKind},
     optimise::program::Program,
 };
 use cranelift_entity::{EntitySet, SecondaryMap};
@@ -277,26 +277,39 @@ impl Search {
     }
 
     fn consider(&mut self, program: &Program, generic: GenericId, method: FuncId) {
-        let module = &program.module;
-        let data = &module.functions[method];
-        let unmet = |specialiser| match module[specialiser] {
-            Constant::Class(class) if !self.inhabited.contains(class) => {
-                Some(Need::Instance(class))
+        let data = &program.module.functions[method];
+        let mut types = data.signature.required.iter().filter_map(|p| p.declared);
+        let needs = types.find_map(|ty| self.unmet(&program.module, ty));
+        match needs.filter(|_| !self.keeps_all_methods(generic)) {
+            Some(needs) => {
+                for need in needs {
+                    self.waiting.entry(need).or_default().push((generic, method));
+                }
             }
-            Constant::Subclass(class) if !self.visible.contains(class) => Some(Need::Class(class)),
-            Constant::Singleton(object) => match module[object] {
-                Constant::Class(class) if !self.visible.contains(class) => Some(Need::Class(class)),
-                _ => None,
-            },
-            _ => None,
-        };
-        let need = data.signature.required.iter().filter_map(|p| p.declared).find_map(unmet);
-        match need.filter(|_| !self.keeps_all_methods(generic)) {
-            Some(need) => self.waiting.entry(need).or_default().push((generic, method)),
             None => {
                 self.methods.insert((generic, method));
                 self.instantiate(program, data.class.expect("a method is a function object"));
             }
+        }
+    }
+
+    /// If nothing belongs to `ty` so far, the finds of which any one could change that.
+    fn unmet(&self, module: &Module, ty: ConstId) -> Option<Vec<Need>> {
+        let unseen = |class| (!self.visible.contains(class)).then(|| vec![Need::Class(class)]);
+        match &module[ty] {
+            &Constant::Class(class) => {
+                (!self.inhabited.contains(class)).then(|| vec![Need::Instance(class)])
+            }
+            &Constant::Subclass(class) => unseen(class),
+            &Constant::Singleton(object) => match module[object] {
+                Constant::Class(class) => unseen(class),
+                _ => None,
+            },
+            Constant::Union(members) if !members.is_empty() => {
+                let needs = members.iter().map(|&member| self.unmet(module, member));
+                Some(needs.collect::<Option<Vec<_>>>()?.concat())
+            }
+            _ => None,
         }
     }
 
