@@ -16,9 +16,14 @@ pub(super) fn default_bytes() -> usize {
     let [mapped, resident, of_files, _, _, data] =
         [(); 6].map(|()| pages.next().flatten().unwrap_or(0).saturating_mul(memory::page_bytes()));
     let room = memory::physical_bytes()
-        .min(cgroup::memory_limit(b"").saturating_sub(resident.saturating_sub(of_files)))
-        .min(memory::limit_on(Resource::Addresses).saturating_sub(mapped))
-        .min(memory::limit_on(Resource::Data).saturating_sub(data));
+        .min(left(cgroup::memory_limit(b""), resident.saturating_sub(of_files)))
+        .min(left(memory::limit_on(Resource::Addresses), mapped))
+        .min(left(memory::limit_on(Resource::Data), data));
     let share = room / 4 * 3;
     if WORD == 8 { share } else { share.min(MOST_32_BIT_BYTES) }
+}
+
+/// No limit stays none. Under an emulator, the use is the emulator's, and can exceed any `usize`.
+fn left(limit: usize, used: usize) -> usize {
+    if limit == usize::MAX { limit } else { limit.saturating_sub(used) }
 }
