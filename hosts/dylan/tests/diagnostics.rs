@@ -44,6 +44,7 @@ const MISTAKES: &[(&str, &str)] = &[
     ("limited(§<array>, size: 2, dimensions: #[2]);", "cannot have both"),
     ("define generic g () => (n :: <real>); define method g §() => (s :: <list>) end;", "not fit"),
     ("define generic g () => (n); define method g §() => () end;", "do not fit"),
+    ("define generic g () => (n :: <byte>); define method g §() => (n :: <integer>) 1 end;", "fit"),
     ("define generic g () => (n); define method g §() => (n, #rest r) end;", "do not fit"),
     ("list(§primitive-string-as-raw(\"\"));", "a raw pointer is used as an object"),
     ("§#\"\\<e9>\";", "must be UTF-8"),
@@ -187,7 +188,8 @@ fn unhandled_errors_end_the_program_with_status_70() {
         ("begin let x :: <string> = 1; end", "test.dylan:2:"),
         ("define constant f :: <integer> = method () end", "wrong type"),
         (
-            "define generic g () => (n :: <byte>); define method g () => (n :: <integer>) 1 end",
+            "define constant t = head(list(<byte>));
+             define generic g () => (n :: t); define method g () => (n :: <integer>) 1 end",
             "does not fit its generic function",
         ),
     ] {

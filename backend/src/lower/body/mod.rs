@@ -17,7 +17,6 @@ use crate::{
 use cranelift_entity::{EntitySet, SecondaryMap};
 use milkwood_primitives::emitter::{Emitter, Scalar, Val, Vals};
 use milkwood_runtime::model::word::{FALSE, TRUE};
-use smallvec::SmallVec;
 
 const CACHE_LINE_BYTES: u32 = 64;
 
@@ -73,7 +72,10 @@ impl<'c> Code<'_, 'c> {
             let mut earlier = from.iter().filter(|&&from| !cfg.dominates(block, from));
             walk.code.stack_tested = !from.is_empty() && earlier.all(|&from| stack_tested[from]);
             walk.code.inherit_scope(block, cfg.dominator(block));
-            let words = if block == Block::ENTRY { arguments.into() } else { walk.enter(block) };
+            let words = match block {
+                Block::ENTRY => walk.mark_integers(block, arguments.into()),
+                _ => walk.enter(block),
+            };
             walk.block(block, words);
             stack_tested[block] = walk.code.stack_tested;
             if from.iter().filter(|&&from| cfg.is_retreating(from, block)).count() > 1 {
@@ -87,23 +89,27 @@ impl<'c> Walk<'_, '_, 'c> {
     /// Continues in `block`, and returns the words of its parameters.
     fn enter(&mut self, block: Block) -> Vals {
         let label = self.label(block);
-        self.code.enter(label)
+        let words = self.code.enter(label);
+        self.mark_integers(block, words)
+    }
+
+    fn mark_integers(&mut self, block: Block, mut words: Vals) -> Vals {
+        let mut first = 0;
+        for &local in &self.body.blocks[block].parameters {
+            if self.body.integers.contains(local) {
+                words[first] = self.code.as_integer(words[first]);
+            }
+            first += self.width(local);
+        }
+        words
     }
 
     fn block(&mut self, block: Block, words: Vals) {
         let data = &self.body.blocks[block];
-        let (mut words, mut parameters) = (words.into_iter(), SmallVec::<[Vals; 4]>::new());
+        let mut words = words.into_iter();
         for &local in &data.parameters {
-            let mut words: Vals = words.by_ref().take(self.width(local)).collect();
-            if self.body.integers.contains(local) {
-                words[0] = self.code.as_integer(words[0]);
-            }
-            parameters.push(words);
+            self.define(local, words.by_ref().take(self.width(local)).collect());
         }
-        data.parameters
-            .iter()
-            .zip(parameters)
-            .for_each(|(&local, words)| self.define(local, words));
         for (index, inst) in data.insts.iter().enumerate() {
             self.code.move_to(inst.place);
             let returned = self.inst(inst);
