@@ -22,7 +22,7 @@ struct Converter<'a, 's> {
     /// For a box: its float, and whether it was made inside a loop.
     boxes: SecondaryMap<Local, Option<(Operand, bool)>>,
     /// The conversions that the current block has made.
-    converted: FxHashMap<Operand, Operand>,
+    converted: FxHashMap<(Operand, Type), Operand>,
     in_loop: bool,
 }
 
@@ -68,7 +68,7 @@ impl Converter<'_, '_> {
         };
         *operand = *self
             .converted
-            .entry(source)
+            .entry((source, wanted))
             .or_insert_with(|| self.writer.value(op, &[source], wanted));
     }
 
