@@ -24,6 +24,8 @@ use milkwood_tests::{Outcome, Runner, Setup, Source};
 use std::{env, fs, ops::Range, path::Path, process::ExitCode};
 
 const QUICK: Range<u64> = 0..16;
+/// 646 unboxes one object as a single and as a double, on a path that never runs.
+const ONCE_WRONG: [u64; 1] = [646];
 
 fn main() -> ExitCode {
     let mut runners = Runner::selected();
@@ -32,16 +34,17 @@ fn main() -> ExitCode {
     }
     let trial =
         |seed, runner| Trial::test(format!("{seed}-{runner}"), move || Ok(test(seed, runner)?));
-    let trials = seeds().flat_map(|seed| runners.iter().map(move |&runner| trial(seed, runner)));
+    let trials =
+        seeds().into_iter().flat_map(|seed| runners.iter().map(move |&runner| trial(seed, runner)));
     libtest_mimic::run(&Arguments::from_args(), trials.collect()).exit_code()
 }
 
-fn seeds() -> Range<u64> {
-    let Ok(text) = env::var("MILKWOOD_SEEDS") else { return QUICK };
+fn seeds() -> Vec<u64> {
+    let Ok(text) = env::var("MILKWOOD_SEEDS") else { return QUICK.chain(ONCE_WRONG).collect() };
     let number = |text: &str| text.parse::<u64>().expect("MILKWOOD_SEEDS is `N` or `N..M`");
     match text.split_once("..") {
-        Some((start, end)) => number(start)..number(end),
-        None => number(&text)..number(&text) + 1,
+        Some((start, end)) => (number(start)..number(end)).collect(),
+        None => vec![number(&text)],
     }
 }
 
