@@ -8,9 +8,17 @@ use std::{ffi::OsString, num::NonZeroUsize, path::PathBuf, str::FromStr};
 pub enum Level {
     /// Compile as fast as possible.
     O0,
+    /// Optimise as `O2` does, and then make machine code quickly.
+    O1,
     /// Make the code as fast as possible.
     #[default]
     O2,
+}
+
+impl Level {
+    pub(crate) fn optimises(self) -> bool {
+        self != Self::O0
+    }
 }
 
 /// How a module is compiled. The default is optimised code for this machine.

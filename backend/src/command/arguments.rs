@@ -111,7 +111,11 @@ pub struct Common {
 }
 
 fn level() -> impl TypedValueParser<Value = Level> {
-    PossibleValuesParser::new(["0", "2"]).map(|n| if n == "0" { Level::O0 } else { Level::O2 })
+    PossibleValuesParser::new(["0", "1", "2"]).map(|digit| match digit.as_str() {
+        "0" => Level::O0,
+        "1" => Level::O1,
+        _ => Level::O2,
+    })
 }
 
 fn size(text: &str) -> Result<u64, &'static str> {

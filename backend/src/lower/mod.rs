@@ -23,7 +23,7 @@ mod objects;
 mod parts;
 
 use crate::{
-    Diagnostic, FuncId, Level, Options, WordSize,
+    Diagnostic, FuncId, Options, WordSize,
     ir::{Linkage, Module},
     low::{self, Symbol, Word, passes},
     optimise::Prepared,
@@ -133,7 +133,7 @@ impl<'c> Unit<'c> {
     }
 
     fn optimising(&self) -> bool {
-        self.options.level == Level::O2
+        self.options.level.optimises()
     }
 
     fn word(&self, bits: impl Into<u64>) -> Word {

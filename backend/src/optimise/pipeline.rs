@@ -156,7 +156,7 @@ fn passes(optimise: bool) -> impl Iterator<Item = &'static Pass> {
 impl Level {
     /// The names of the passes that run, in order, for [`Options::dump_after`](crate::Options).
     pub fn passes(self) -> impl Iterator<Item = &'static str> {
-        passes(self == Self::O2).map(|pass| pass.name)
+        passes(self.optimises()).map(|pass| pass.name)
     }
 }
 

@@ -23,7 +23,7 @@ pub struct Repl {
     /// Dylan files to run first
     files: Vec<PathBuf>,
     /// Optimise nothing (0), or the prelude too, which starts slowly (2) [default: only entries]
-    #[arg(short = 'O', value_name = "LEVEL", value_parser = ["0", "2"])]
+    #[arg(short = 'O', value_name = "LEVEL", value_parser = ["0", "1", "2"])]
     level: Option<String>,
 }
 
@@ -72,6 +72,7 @@ impl Repl {
         let forms = typed_arena::Arena::new();
         let mut session = match self.level.as_deref() {
             Some("0") => Session::new(&forms, Level::O0, Level::O0),
+            Some("1") => Session::new(&forms, Level::O1, Level::O1),
             Some(_) => Session::new(&forms, Level::O2, Level::O2),
             None => Session::new(&forms, Level::O0, Level::O2),
         }?;

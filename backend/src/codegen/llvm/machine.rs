@@ -67,6 +67,7 @@ pub(super) fn create(target: Target, level: Level, processor: &Processor) -> Tar
         .set_abi(target.abi().unwrap_or_default())
         .set_level(match level {
             Level::O0 => OptimizationLevel::None,
+            Level::O1 => OptimizationLevel::Less,
             Level::O2 => OptimizationLevel::Default,
         })
         .set_reloc_mode(RelocMode::PIC)

@@ -11,8 +11,8 @@ mod unit;
 
 pub(crate) use machine::host_processor;
 
-use super::{Partition, Product};
-use crate::{Error, Level, Target, low, target::Processor};
+use super::Product;
+use crate::{Error, Level, target::Processor};
 use inkwell::{
     GlobalVisibility,
     attributes::AttributeLoc,
@@ -31,25 +31,32 @@ use inkwell::{
 use std::{
     cell::RefCell,
     ffi::{CStr, c_void},
+    ops::Deref,
 };
 use tracing::info_span;
 use unit::Unit;
 
-/// What all the units of a module have in common. The module has been verified.
-pub(crate) struct Job<'a> {
-    pub module: &'a low::Module,
-    pub partition: &'a Partition,
-    pub target: Target,
-    pub level: Level,
-    pub processor: Processor,
-    pub product: Product,
-    /// Whether LLVM checks the translation too.
-    pub verifies: bool,
+/// A job, and how hard LLVM works on one of its units.
+struct Job<'a> {
+    shared: &'a super::Job<'a>,
+    level: Level,
+}
+
+impl<'a> Deref for Job<'a> {
+    type Target = super::Job<'a>;
+
+    fn deref(&self) -> &Self::Target {
+        self.shared
+    }
+}
+
+pub(super) fn compile(job: &super::Job, unit: usize, level: Level) -> Result<Vec<u8>, Error> {
+    Job { shared: job, level }.compile(unit)
 }
 
 impl Job<'_> {
     /// Each unit has a context of its own, so threads share nothing.
-    pub fn compile(&self, unit: usize) -> Result<Vec<u8>, Error> {
+    fn compile(&self, unit: usize) -> Result<Vec<u8>, Error> {
         let errors = RefCell::new(Vec::<String>::new());
         let context = Context::create();
         let keep_names =
@@ -75,9 +82,9 @@ impl Job<'_> {
             info_span!("llvm-verify").in_scope(|| module.verify()).map_err(internal)?;
         }
         let machine = machine::get(self.target, self.level, &self.processor);
-        if self.level == Level::O2 && self.product != Product::LoweredText {
+        if self.level.optimises() && self.product != Product::LoweredText {
             info_span!("llvm-passes")
-                .in_scope(|| passes::run(module, &machine))
+                .in_scope(|| passes::run(module, &machine, self.level))
                 .map_err(internal)?;
         }
         let _span = info_span!("llvm-emit").entered();
@@ -86,7 +93,7 @@ impl Job<'_> {
             call_sites::begin_table(module, table, self.partition.is_cut());
             call_sites::mark_calls(module, self.target.architecture());
         }
-        if is_for_linker && self.target.is_elf() && self.level == Level::O2 {
+        if is_for_linker && self.target.is_elf() && self.level.optimises() {
             split_sections(module, call_sites.is_none());
         }
         self.emit(module, &machine)

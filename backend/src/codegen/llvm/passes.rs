@@ -4,9 +4,13 @@
 //! argument promotion and function specialisation are left out, and so are the repeats that only
 //! clean up after them.
 
+use crate::Level;
 use inkwell::{
     module::Module, passes::PassBuilderOptions, support::LLVMString, targets::TargetMachine,
 };
+
+/// Where LLVM stands in for the quick generator.
+const CHEAP_PASSES: &str = "always-inline, globaldce, function(simplifycfg, early-cse)";
 
 /// As `opt -passes` takes them, but for the spaces.
 const PASSES: &str = "
@@ -49,11 +53,16 @@ const PASSES: &str = "
     constmerge
 ";
 
-pub(super) fn run(module: &Module, machine: &TargetMachine) -> Result<(), LLVMString> {
+pub(super) fn run(
+    module: &Module,
+    machine: &TargetMachine,
+    level: Level,
+) -> Result<(), LLVMString> {
+    let passes = if level == Level::O2 { PASSES } else { CHEAP_PASSES };
     let tuning = PassBuilderOptions::create();
     tuning.set_loop_interleaving(true);
     tuning.set_loop_vectorization(true);
     tuning.set_loop_slp_vectorization(true);
     tuning.set_loop_unrolling(true);
-    module.run_passes(&String::from_iter(PASSES.split_whitespace()), machine, tuning)
+    module.run_passes(&String::from_iter(passes.split_whitespace()), machine, tuning)
 }

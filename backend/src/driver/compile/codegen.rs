@@ -5,12 +5,11 @@ pub(in crate::driver) use crate::codegen::Product;
 use super::{processor, units};
 use crate::{
     Error, Options,
-    codegen::{Partition, llvm, merge},
+    codegen::{Generator, Job, Partition, merge},
     low, lower,
     optimise::Prepared,
     target::Processor,
 };
-use std::sync::atomic::{AtomicUsize, Ordering};
 use tracing::info_span;
 
 /// In an object for the JIT, this goes before each name that the host imports. Such a name then
@@ -50,18 +49,13 @@ pub(in crate::driver) fn generate(
     let may_cut = product.is_object() && target.is_elf() && !options.debug_info;
     let (module, partition) = (&module, &Partition::new(&module, may_cut));
     let verifies = options.verify_each;
-    let job = llvm::Job { module, partition, target, level, processor, product, verifies };
+    let job = Job { module, partition, target, processor, product, verifies };
+    let compile = |unit| job.compile(unit, Generator::Llvm(level));
     if !partition.is_cut() {
-        return job.compile(0);
+        return compile(0);
     }
-    let taken = AtomicUsize::new(0);
-    let next = || {
-        let unit = taken.fetch_add(1, Ordering::Relaxed);
-        (unit < partition.units.len()).then(|| (unit, job.compile(unit)))
-    };
-    let mut objects = units::drain(options.threads, next);
-    objects.sort_by_key(|&(unit, _)| unit);
-    let objects: Vec<_> = objects.into_iter().map(|(_, bytes)| bytes).collect::<Result<_, _>>()?;
+    let objects = units::map(options.threads, partition.units.len(), compile);
+    let objects: Vec<_> = objects.into_iter().collect::<Result<_, _>>()?;
     let objects: Vec<_> = objects.iter().map(Vec::as_slice).collect();
     let internal = partition.internal_names(module);
     let merged =

@@ -9,7 +9,7 @@ use super::{
     link::{self, Linked},
 };
 use crate::{
-    Error, Level, Options, Remark, Target,
+    Error, Options, Remark, Target,
     ir::Module,
     optimise::{self, Prepared, Settings},
     print::Printer,
@@ -70,7 +70,7 @@ impl Compilation {
         }
         let settings = Settings {
             word: options.target.word_size(),
-            optimise: options.level == Level::O2,
+            optimise: options.level.optimises(),
             debug_info: options.debug_info,
             verify_each: options.verify_each,
             dump_after: options.dump_after.clone(),

@@ -42,7 +42,7 @@ fn frame_bytes(body: &Body, level: Level) -> u64 {
         // Nearly every value has a slot of its own.
         Level::O0 => 24 * locals,
         // Few have, but all may, and the room past the limit covers only a small error.
-        Level::O2 => 2 * locals + 6 * locals.saturating_sub(1000),
+        Level::O1 | Level::O2 => 2 * locals + 6 * locals.saturating_sub(1000),
     }
 }
 

@@ -6,7 +6,7 @@ mod places;
 mod types;
 
 use crate::{
-    FileId, FuncId, Level, Options, Place, Representation,
+    FileId, FuncId, Options, Place, Representation,
     ir::Module,
     low::debug::{File, Info, Scope, Type},
     lower::Unit,
@@ -43,7 +43,7 @@ impl<'c> Debug<'c> {
             folder: std::env::current_dir().unwrap_or_default().display().to_string(),
             // Hosts add their own libraries first.
             name: file_name(module, module.files.keys().next_back()).into(),
-            is_optimised: options.level == Level::O2,
+            is_optimised: options.level.optimises(),
             ..Info::default()
         };
         let (files, types, inlined) = Default::default();

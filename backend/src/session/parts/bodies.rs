@@ -41,7 +41,7 @@ impl Module {
         let Some(last) = self.parts.len().checked_sub(1) else { return };
         let bodies = self.ids_in(last).filter_map(|id: FuncId| self.functions[id].body.as_ref());
         let size: usize = bodies.map(Body::size).sum();
-        let room = if level == Level::O2 { LEAST_ROOM + ROOM_PER_INSTRUCTION * size } else { 0 };
+        let room = if level.optimises() { LEAST_ROOM + ROOM_PER_INSTRUCTION * size } else { 0 };
         let (pending, needed, seen) = Default::default();
         let mut walk = Walk { module: self, level, room, pending, needed, seen };
         walk.start(last);
@@ -133,8 +133,7 @@ impl Walk<'_> {
                 let data = module.generics.get(generic)?;
                 self.signature(&data.signature);
                 for &method in &data.methods {
-                    if self.level == Level::O2
-                        && (data.sealed || module.functions[method].is_sealed)
+                    if self.level.optimises() && (data.sealed || module.functions[method].is_sealed)
                     {
                         self.pending.push_back(Need::Body(method));
                     } else if !module.is_earlier(generic) {
