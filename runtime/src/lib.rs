@@ -12,6 +12,8 @@ extern crate alloc;
 pub mod abi;
 pub mod model;
 
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+mod adapters;
 mod backtrace;
 mod classes;
 mod context;

@@ -16,6 +16,10 @@ pub fn exports() -> impl Iterator<Item = (&'static str, usize)> {
         (crate::abi::ENTER, entries::mw_enter as _),
         ("mw_catch", shims::mw_catch as _),
         ("mw_throw", shims::mw_throw as _),
+        #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+        (crate::abi::quick::ENTER, crate::adapters::mw_enter_quick as _),
+        #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+        (crate::abi::quick::LEAVE, crate::adapters::mw_leave_quick as _),
         ("mw_root_new", roots::mw_root_new as _),
         ("mw_root_get", roots::mw_root_get as _),
         ("mw_root_set", roots::mw_root_set as _),

@@ -12,8 +12,8 @@ pub use runner::{Runnable, Runner, Source, built_program};
 
 use milkwood::Level;
 
-/// Both levels of optimisation.
-pub const LEVELS: [Level; 2] = [Level::O0, Level::O2];
+/// The levels of optimisation.
+pub const LEVELS: [Level; 3] = [Level::O0, Level::O1, Level::O2];
 
 /// The Rust examples of the manual.
 #[cfg(doctest)]

@@ -1,9 +1,12 @@
 //! The ways to run a module: in the JIT, linked for a target, or built by clang.
 
-use crate::{Outcome, Setup, clang};
-use milkwood::{Emit, Error, Level, Module, Options, Program, Target};
+use crate::{LEVELS, Outcome, Setup, clang};
+use milkwood::{Emit, Error, Level, Module, Options, Program, Target, WordSize};
 use std::{env, fmt, fs, path::PathBuf, process::Command};
 use tempfile::NamedTempFile;
+
+/// Where LLVM stands in for the quick generator, one test in this many runs at `-O1`.
+const SAMPLE: usize = 8;
 
 /// Where a module runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -61,6 +64,17 @@ impl Runner {
             Self::Linked(target) if target.is_host() => vec![self, Self::Llvm, Self::Bitcode],
             _ => vec![self],
         }
+    }
+
+    /// The levels at which it runs the test with this name, of those that `MILKWOOD_TEST_LEVELS` has.
+    pub fn levels(self, name: &str) -> impl Iterator<Item = Level> {
+        let is_llvm = matches!(self, Self::Llvm | Self::Bitcode)
+            || self.target().word_size() == WordSize::Bits32;
+        let is_sampled = name.bytes().map(usize::from).sum::<usize>().is_multiple_of(SAMPLE);
+        let wanted = env::var("MILKWOOD_TEST_LEVELS").unwrap_or_else(|_| format!("{LEVELS:?}"));
+        let levels = LEVELS.map(|level| wanted.contains(&format!("{level:?}")).then_some(level));
+        assert!(levels != [None; _], "MILKWOOD_TEST_LEVELS: `{wanted}` has none of {LEVELS:?}");
+        levels.into_iter().flatten().filter(move |&it| it != Level::O1 || !is_llvm || is_sampled)
     }
 
     /// The target's name, if it is linked for one.

@@ -82,7 +82,7 @@ fn a_dylan_program_has_objects_for_the_other_systems() {
 }
 
 fn read_back(module: &Module, export: &str, targets: impl Iterator<Item = Target>) {
-    for (target, level) in targets.flat_map(|t| [(t, Level::O0), (t, Level::O2)]) {
+    for (target, level) in targets.flat_map(|t| milkwood_tests::LEVELS.map(|level| (t, level))) {
         let bytes = module.compile(&Options::new(target, level)).unwrap().emit(Emit::Object);
         let bytes = bytes.unwrap();
         let file = object::File::parse(&*bytes).unwrap();

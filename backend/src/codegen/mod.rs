@@ -1,11 +1,12 @@
 //! From the low IR to machine code.
 
+mod cranelift;
 pub(crate) mod llvm;
 mod merge;
 mod partition;
 
 pub(crate) use merge::merge;
-pub(crate) use partition::Partition;
+pub(crate) use partition::{Partition, Unit};
 
 use crate::{Error, Level, Target, low, target::Processor};
 
@@ -18,17 +19,40 @@ pub(crate) struct Job<'a> {
     pub product: Product,
     /// Whether the code generator checks the translation too.
     pub verifies: bool,
+    /// Whether Cranelift's code may meet LLVM's, from this module or from another part.
+    pub is_mixed: bool,
 }
 
 /// What makes the machine code of a unit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Generator {
     Llvm(Level),
+    /// With its own optimiser, or without.
+    Cranelift {
+        optimises: bool,
+    },
+}
+
+impl Generator {
+    /// The one that is meant for a level, or what stands in for it.
+    pub fn for_level(level: Level, target: Target, product: Product) -> Self {
+        match level {
+            Level::O1 if cranelift::supports(target) && !product.is_llvm_ir() => {
+                Self::Cranelift { optimises: true }
+            }
+            _ => Self::Llvm(level),
+        }
+    }
+
+    pub fn is_quick(self) -> bool {
+        matches!(self, Self::Cranelift { .. })
+    }
 }
 
 impl Job<'_> {
-    pub fn compile(&self, unit: usize, generator: Generator) -> Result<Vec<u8>, Error> {
-        match generator {
+    pub fn compile(&self, unit: usize) -> Result<Vec<u8>, Error> {
+        match self.partition.units[unit].generator {
+            Generator::Cranelift { optimises } => cranelift::compile(self, unit, optimises),
             Generator::Llvm(level) => llvm::compile(self, unit, level),
         }
     }

@@ -1,5 +1,6 @@
 //! Cuts a module into units, which threads can compile at once.
 
+use super::Generator;
 use crate::low::{Definition, Module, Symbol};
 use cranelift_entity::{EntitySet, SecondaryMap};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -11,31 +12,44 @@ const USUAL_UNITS: usize = 6;
 const MOST_UNIT_VALUES: usize = crate::threshold(12_000);
 
 pub(crate) struct Partition {
-    /// The symbols that each unit defines, its functions first.
-    pub units: Vec<Vec<Symbol>>,
+    pub units: Vec<Unit>,
+    /// The functions that Cranelift compiles.
+    quick: EntitySet<Symbol>,
     /// A unique name for each internal symbol that another unit than its own refers to.
     shared: FxHashMap<Symbol, String>,
 }
 
+pub(crate) struct Unit {
+    pub generator: Generator,
+    /// What it defines, its functions first.
+    pub symbols: Vec<Symbol>,
+}
+
 impl Partition {
-    /// The result does not depend on the number of threads.
-    pub fn new(module: &Module, may_cut: bool) -> Self {
+    /// Cuts up `shares`, which have all the functions, if it may. The result does not depend on the
+    /// number of threads.
+    pub fn new(module: &Module, shares: Vec<Unit>, may_cut: bool) -> Self {
         let size = |&symbol: &Symbol| module.body(symbol).map_or(0, |body| body.values.len());
-        let total: usize = module.order.iter().map(size).sum();
-        let limit = match may_cut && total >= VALUES_TO_CUT {
-            true => (total / USUAL_UNITS).min(MOST_UNIT_VALUES),
-            false => usize::MAX,
-        };
-        let (mut units, mut filled) = (vec![Vec::new()], 0);
-        for symbol in &module.order {
-            if filled >= limit {
-                units.push(Vec::new());
-                filled = 0;
+        let (mut units, mut quick) = (Vec::new(), EntitySet::new());
+        for Unit { generator, symbols } in shares {
+            let total: usize = symbols.iter().map(size).sum();
+            let limit = match may_cut && total >= VALUES_TO_CUT {
+                true => (total / USUAL_UNITS).min(MOST_UNIT_VALUES),
+                false => usize::MAX,
+            };
+            let (mut unit, mut filled) = (Vec::new(), 0);
+            for symbol in symbols {
+                if filled >= limit {
+                    units.push(Unit { generator, symbols: std::mem::take(&mut unit) });
+                    filled = 0;
+                }
+                filled += size(&symbol);
+                unit.push(symbol);
+                quick.extend(generator.is_quick().then_some(symbol));
             }
-            filled += size(symbol);
-            units.last_mut().expect("there is a first unit").push(*symbol);
+            units.push(Unit { generator, symbols: unit });
         }
-        let mut partition = Self { units, shared: FxHashMap::default() };
+        let mut partition = Self { units, quick, shared: FxHashMap::default() };
         let shared = partition.place_data(module);
         partition.name(module, &shared);
         partition
@@ -47,11 +61,11 @@ impl Partition {
             let data = &module[symbol];
             !data.is_internal() && data.is_defined() && module.function(symbol).is_none()
         };
-        self.units[0].extend(module.symbols.keys().filter(is_exported));
+        self.units[0].symbols.extend(module.symbols.keys().filter(is_exported));
         let (mut homes, mut shared) = (SecondaryMap::<_, Option<usize>>::new(), EntitySet::new());
         let members = self.units.iter().enumerate();
         let mut placed: Vec<_> =
-            members.flat_map(|(unit, all)| all.iter().map(move |&it| (it, unit))).collect();
+            members.flat_map(|(unit, all)| all.symbols.iter().map(move |&it| (it, unit))).collect();
         placed.iter().for_each(|&(symbol, unit)| homes[symbol] = Some(unit));
         let mut scanned = 0;
         while let Some(&(user, unit)) = placed.get(scanned) {
@@ -62,7 +76,7 @@ impl Partition {
                     None if module[symbol].is_defined() => {
                         homes[symbol] = Some(unit);
                         placed.push((symbol, unit));
-                        self.units[unit].push(symbol);
+                        self.units[unit].symbols.push(symbol);
                     }
                     _ => {}
                 }
@@ -87,13 +101,18 @@ impl Partition {
         self.units.len() > 1
     }
 
+    pub fn is_quick(&self, function: Symbol) -> bool {
+        self.quick.contains(function)
+    }
+
     pub fn shared_name(&self, symbol: Symbol) -> Option<&str> {
         self.shared.get(&symbol).map(String::as_str)
     }
 
     /// The name of each unit's table of call sites, if the module asks for them.
     pub fn call_site_tables(&self, module: &Module) -> Vec<String> {
-        let mut all = self.units.iter().flatten().map(|&symbol| &module[symbol]);
+        let mut all =
+            self.units.iter().flat_map(|unit| &unit.symbols).map(|&symbol| &module[symbol]);
         let list = all.find(|data| matches!(data.definition, Definition::CallSites));
         let names =
             |list: &str| (0..self.units.len()).map(|unit| format!("{list}.{unit}")).collect();

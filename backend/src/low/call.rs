@@ -18,6 +18,8 @@ pub(crate) struct Signature {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Convention {
     C,
+    /// That of entries, and of whatever else makes or receives tail calls. To LLVM it is C's.
+    Tail,
     /// Whatever the code generator finds quickest. All callers are in the module.
     Fast,
     /// The callee saves most registers, so that a slow path costs its fast path no spills.

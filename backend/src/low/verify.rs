@@ -175,7 +175,10 @@ impl Verifier<'_> {
                         && edges.iter().all(|edge| edge.arguments.is_empty())
                 }
                 Terminator::Return(_) => self.signature.result_types().eq(given),
-                Terminator::TailCall(call, _) => self.callee(*call, &given) == Some(self.signature),
+                Terminator::TailCall(call, _) => {
+                    self.callee(*call, &given) == Some(self.signature)
+                        && self.signature.convention == super::Convention::Tail
+                }
             }
     }
 }

@@ -1,4 +1,4 @@
-//! Runs the programs in tests/dylan on every target, optimised and not, and in the JIT.
+//! Runs the programs in tests/dylan on every target, at every level, and in the JIT.
 //! `DYLAN_TEST=word` keeps only those whose path contains the word.
 
 use milkwood::{Level, Options, Target, command::Source};
@@ -88,7 +88,9 @@ fn run_linked(target: &str, level: Level) {
     let stressed = target.starts_with("x86_64") || target.starts_with("i686");
     let target: Target = target.parse().unwrap();
     let mut faults = Vec::new();
-    for program in programs() {
+    // There LLVM stands in for the quick generator, and a sample will do.
+    let is_sampled = level == Level::O1 && target.word_size().bits() == 32;
+    for program in programs().into_iter().step_by(if is_sampled { 8 } else { 1 }) {
         match program.link(&target, level) {
             Err(error) => faults.push(format!("{}: {error}", program.name())),
             Ok(linked) => {
@@ -110,6 +112,11 @@ macro_rules! targets {
             #[test]
             fn unoptimised() {
                 super::run_linked($triple, milkwood::Level::O0);
+            }
+
+            #[test]
+            fn quick() {
+                super::run_linked($triple, milkwood::Level::O1);
             }
 
             #[test]

@@ -1,6 +1,7 @@
 //! What generated code and the runtime agree on. `docs/runtime-abi.md` tells the story.
 
 mod cause;
+pub mod quick;
 mod records;
 mod service;
 

@@ -1,7 +1,7 @@
 //! The harness's child process: `run-in-jit RUNNER FILE NAME LEVEL STACK-BYTES [C-FILE…]`.
 
 use milkwood::{Error, Jit, Level, Module, Options, Target};
-use milkwood_tests::Runner;
+use milkwood_tests::{LEVELS, Runner};
 use std::{env, fs, process::ExitCode};
 
 fn main() -> ExitCode {
@@ -9,7 +9,7 @@ fn main() -> ExitCode {
     let [runner, path, name, level, stack, links @ ..] = &arguments[..] else {
         panic!("only the harness runs this program");
     };
-    let level = if level == "O0" { Level::O0 } else { Level::O2 };
+    let level = LEVELS.into_iter().find(|it| format!("{it:?}") == *level).expect("a level");
     let options = Options::new(Target::host(), level).linking(links);
     let text = fs::read_to_string(path).expect("the module's text");
     let load = if runner == Runner::Parts.name() { load_in_parts } else { load_whole };
@@ -43,7 +43,15 @@ fn load_in_parts(jit: &Jit, name: &str, text: &str, options: &Options) -> Result
     let main = text.rfind("export func @main()").filter(|&at| text[at..].contains("@harness."));
     let (first, main) = text.split_at(main.unwrap_or(text.len()));
     let (mut module, mut options) = (Module::new(), Options { separate: true, ..options.clone() });
-    for (part, text) in [("harness-first", first), ("harness-main", main)] {
+    let mut levels = [options.level; 2];
+    if options.level == Level::O1 {
+        // One part or the other goes to LLVM, so that calls cross between the generators.
+        levels[text.len() % 2] = Level::O0;
+    }
+    for ((part, text), level) in
+        [("harness-first", first), ("harness-main", main)].into_iter().zip(levels)
+    {
+        options.level = level;
         module.begin_part(part);
         module.parse_more(name, text)?;
         jit.load(&module.compile(&options)?)?;

@@ -5,7 +5,7 @@ mod checks;
 mod driver;
 mod expectations;
 
-use crate::{LEVELS, Outcome, Runner, Setup, Source};
+use crate::{Outcome, Runner, Setup, Source};
 use driver::Progress;
 use expectations::Expectations;
 use milkwood::{Emit, Level, Module, Options, Target, WordSize};
@@ -44,7 +44,8 @@ impl FileTest {
                         && matches!(runner, Runner::Llvm | Runner::Bitcode))
             };
             let runners: Vec<_> = runners.iter().filter(suits).collect();
-            for (&runner, level) in runners.iter().flat_map(|&r| LEVELS.map(|level| (r, level))) {
+            let runs = runners.iter().flat_map(|&r| r.levels(&self.name).map(move |it| (r, it)));
+            for (&runner, level) in runs {
                 let verdict = self.run_on(runner, level, &source, &expectations);
                 failures.extend(verdict.err().map(|e| (format!("{runner} -{level:?}"), e)));
             }

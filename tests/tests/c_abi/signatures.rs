@@ -300,7 +300,7 @@ fn both_sides_agree_on_random_signatures() {
     let rounds = env::var("MILKWOOD_ABI_ROUNDS").map_or(1, |count| count.parse().unwrap());
     let folder = tempfile::tempdir().unwrap();
     let c_file = folder.path().join("other-side.c");
-    for (seed, level) in (0..2 * rounds).zip(LEVELS.into_iter().cycle()) {
+    for (seed, level) in (0..LEVELS.len() as u64 * rounds).zip(LEVELS.into_iter().cycle()) {
         for runner in Runner::selected() {
             let Generator { c, module, checks, .. } = generate(seed, runner.target().word_size());
             fs::write(&c_file, c).unwrap();

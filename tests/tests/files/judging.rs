@@ -61,7 +61,7 @@ fn every_variant_is_judged() -> Result<(), Failed> {
         let test = FileTest::new("wrong.mw", format!("{comment}; run: @same(1) => 2{MODULE}"));
         let message = test.run(&runners).expect_err("the results differ");
         assert!(message.ends_with("llvm -O0, llvm -O2, bc -O0, bc -O2"), "{message}");
-        assert_eq!(message.contains("parts -O0, parts -O2"), has_parts, "{message}");
+        assert_eq!(message.contains("parts -O0, parts -O1, parts -O2"), has_parts, "{message}");
     }
     Ok(())
 }

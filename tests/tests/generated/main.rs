@@ -1,4 +1,4 @@
-//! Seeded random programs do the same at `-O0` and `-O2`, errors and side effects included.
+//! Seeded random programs do the same at every level, errors and side effects included.
 //!
 //! `MILKWOOD_SEEDS=1000..5000` chooses other programs, and `MILKWOOD_SEEDS=1234` one. A program
 //! that fails is shrunk and written to a file.
@@ -83,16 +83,20 @@ struct Fault {
 fn compare(text: &str, runner: Runner, stress: Option<u64>) -> Result<(), Fault> {
     let source = Source::new("generated.mw", text);
     let plain = run(&source, runner, Level::O0, None)?;
-    let optimised = run(&source, runner, Level::O2, stress)?;
-    let (expected, actual) = (observed(&plain), observed(&optimised));
+    let mut levels = [Level::O1, Level::O2].into_iter();
+    levels.try_for_each(|level| agree(&plain, &run(&source, runner, level, stress)?, level))
+}
+
+fn agree(plain: &Outcome, optimised: &Outcome, level: Level) -> Result<(), Fault> {
+    let (expected, actual) = (observed(plain), observed(optimised));
     let same = expected.iter().zip(&actual).take_while(|(a, b)| a == b).count();
     if expected == actual {
         return Ok(());
     }
     let [expected, actual] =
         [expected, actual].map(|lines| lines.get(same).copied().unwrap_or("(the end)"));
-    let detail = format!("line {}\n-O0: {expected}\n-O2: {actual}", same + 1);
-    Err(Fault { kind: "the levels differ".into(), detail })
+    let detail = format!("line {}\n-O0: {expected}\n-{level:?}: {actual}", same + 1);
+    Err(Fault { kind: format!("-{level:?} differs from -O0"), detail })
 }
 
 /// A program may end well or with an unhandled error.

@@ -61,6 +61,11 @@ fn unoptimised_machine_code_agrees() {
 }
 
 #[test]
+fn quick_machine_code_agrees() {
+    machine_code_agrees(Level::O1);
+}
+
+#[test]
 fn optimised_machine_code_agrees() {
     machine_code_agrees(Level::O2);
 }
@@ -78,6 +83,7 @@ fn constant_divisors_and_counts_agree() {
             _ => false,
         };
         let vectors: Vec<_> = vectors::all(word).iter().filter(chosen).collect();
+        agrees(&vectors, Constants::Last, target, Level::O1);
         agrees(&vectors, Constants::Last, target, Level::O2);
     }
 }

@@ -34,15 +34,15 @@ fn expect_output(module: &Module, options: &Options) {
 
 #[test]
 fn parts_link_into_one_program_on_every_target() {
-    use Level::{O0, O2};
+    use Level::{O0, O1, O2};
     let folder = tempfile::tempdir().unwrap();
     let linked = Runner::selected().into_iter().filter(|&runner| runner != Runner::Jit);
     for target in linked.map(Runner::target) {
-        // Each part is seen both optimised and not, next to parts that are the other.
-        for [a, b] in [[O0, O2], [O2, O0]] {
+        // Each part is seen at each level, next to parts that are at another.
+        for [a, b] in [[O0, O2], [O2, O1], [O1, O0]] {
             let parts = [(&[BASE][..], a), (&[BASE, CIRCLES], b), (&[BASE, SQUARES], a)];
             let objects = parts.iter().enumerate().map(|(index, &(texts, level))| {
-                let options = Options { debug_info: a == O0, ..separately(target, level) };
+                let options = Options { debug_info: a != O2, ..separately(target, level) };
                 object(texts, &options, &folder.path().join(format!("{index}.o")))
             });
             let options = separately(target, b).linking(objects);

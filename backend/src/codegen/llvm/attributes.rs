@@ -27,7 +27,7 @@ mod memory {
 
 pub(super) fn convention(signature: &Signature) -> u32 {
     match signature.convention {
-        Convention::C => 0,
+        Convention::C | Convention::Tail => 0,
         Convention::Fast => 8,
         Convention::PreserveMost => 14,
     }

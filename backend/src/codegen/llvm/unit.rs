@@ -37,7 +37,7 @@ impl<'c> Unit<'c> {
         number: usize,
         call_site_tables: &'c [String],
     ) -> Module<'c> {
-        let (module, members) = (job.module, &job.partition.units[number]);
+        let (module, members) = (job.module, &job.partition.units[number].symbols);
         let llvm = job.target.llvm_module(context, "milkwood");
         let mut unit = Self {
             job,

@@ -5,7 +5,7 @@ pub(in crate::driver) use crate::codegen::Product;
 use super::{processor, units};
 use crate::{
     Error, Options,
-    codegen::{Generator, Job, Partition, merge},
+    codegen::{Generator, Job, Partition, Unit, merge},
     low, lower,
     optimise::Prepared,
     target::Processor,
@@ -47,14 +47,15 @@ pub(in crate::driver) fn generate(
     }
     // Only plain ELF objects can be merged.
     let may_cut = product.is_object() && target.is_elf() && !options.debug_info;
-    let (module, partition) = (&module, &Partition::new(&module, may_cut));
-    let verifies = options.verify_each;
-    let job = Job { module, partition, target, processor, product, verifies };
-    let compile = |unit| job.compile(unit, Generator::Llvm(level));
+    let generator = Generator::for_level(level, target, product);
+    let shares = vec![Unit { generator, symbols: module.order.clone() }];
+    let (module, partition) = (&module, &Partition::new(&module, shares, may_cut));
+    let (verifies, is_mixed) = (options.verify_each, prepared.module.is_open());
+    let job = Job { module, partition, target, processor, product, verifies, is_mixed };
     if !partition.is_cut() {
-        return compile(0);
+        return job.compile(0);
     }
-    let objects = units::map(options.threads, partition.units.len(), compile);
+    let objects = units::map(options.threads, partition.units.len(), |unit| job.compile(unit));
     let objects: Vec<_> = objects.into_iter().collect::<Result<_, _>>()?;
     let objects: Vec<_> = objects.iter().map(Vec::as_slice).collect();
     let internal = partition.internal_names(module);

@@ -2,7 +2,7 @@
 
 use crate::{
     FuncId, Results, Type,
-    low::{Constant, Signature},
+    low::{Constant, Convention, Signature},
     lower::{
         Unit,
         code::{Code, Origin},
@@ -71,10 +71,14 @@ impl Passing {
 
 impl<'c> Unit<'c> {
     pub fn uniform_signature(&self) -> Signature {
-        self.words_signature(UNIFORM_WORDS, RESULT_REGISTERS)
+        let words = self.words_signature(UNIFORM_WORDS, RESULT_REGISTERS);
+        Signature { convention: Convention::Tail, ..words }
     }
 
     pub fn body_signature(&self, function: FuncId) -> Signature {
+        if self.graph.is_in_tail_cycle(function) {
+            return self.uniform_signature();
+        }
         let (parameters, results) =
             (self.parameter_passing(function), self.result_passing(function));
         self.signature_with_context(&parameters.registers, &results.registers)

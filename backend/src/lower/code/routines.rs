@@ -137,7 +137,10 @@ impl Unit<'_> {
             Routine::Resolve => uniform("resolve"),
             Routine::Probe(position) => uniform(&format!("probe{position}")),
         };
-        let signature = Signature { convention: self.convention_of(routine), ..signature };
+        let signature = match signature.convention {
+            Convention::Tail => signature,
+            _ => Signature { convention: self.convention_of(routine), ..signature },
+        };
         let never_returns = routine.effects() == Effects::Ends;
         let function = low::Function {
             is_cold: never_returns || routine == Routine::Allocate,
@@ -178,9 +181,7 @@ impl Unit<'_> {
         match (routine, self.options.target.architecture()) {
             // There the two are the same, and LLVM's quick selector takes the arguments only of C's.
             (_, X86_64) if !self.optimising() => Convention::C,
-            (Routine::Body(function), _) if !self.graph.is_in_tail_cycle(function) => {
-                Convention::Fast
-            }
+            (Routine::Body(_), _) => Convention::Fast,
             (Routine::Allocate | Routine::Remember, X86_64 | AArch64) if self.optimising() => {
                 Convention::PreserveMost
             }

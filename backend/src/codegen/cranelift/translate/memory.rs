@@ -1,0 +1,135 @@
+//! Addresses, loads and stores, and what the collector needs of them.
+//!
+//! Cranelift's optimiser computes a pure value where it is first needed, or before a loop, and
+//! repeats a cheap one in each block. An object must not exist only as the operands of such a value.
+
+use super::{Form, Translation};
+use crate::{
+    codegen::cranelift::abi::ir_type,
+    low::{Access, Inst, Op, Val},
+};
+use cranelift_codegen::ir::{self, InstBuilder, MemFlagsData, Value, types::I64};
+use milkwood_primitives::emitter::Binary;
+
+/// Cranelift keeps the last store to each region for each block. Beyond these, regions share.
+const MOST_REGIONS: usize = 48;
+/// An address has zeros here.
+const TAG_MASK: u128 = 0b11;
+
+/// `base + (index << shift) + offset`.
+#[derive(Clone, Copy)]
+pub(super) struct Address {
+    base: Val,
+    index: Option<(Value, u8)>,
+    offset: i32,
+}
+
+impl Translation<'_> {
+    fn address(&self, value: Val) -> Address {
+        match self.forms[value.0 as usize] {
+            Form::Address(address) => address,
+            _ => Address { base: value, index: None, offset: 0 },
+        }
+    }
+
+    /// `step` is a count, and the bytes of each thing counted.
+    pub(super) fn define_address(&mut self, result: Val, start: Val, step: Option<(Val, u32)>) {
+        let mut address = self.address(start);
+        if let Some((count, size)) = step {
+            let offset = self.body.bits(count).and_then(|count| {
+                let bytes = i32::try_from(count as i64).ok()?.checked_mul(size as i32)?;
+                address.offset.checked_add(bytes)
+            });
+            if offset.is_none() && address.index.is_some() {
+                let (whole, index) = (self.compute(address), self.value(count));
+                let bytes = self.scaled(index, size.ilog2() as u8);
+                let sum = self.cursor.ins().iadd(whole, bytes);
+                return self.define(result, sum);
+            }
+            match offset {
+                Some(offset) => address.offset = offset,
+                None => address.index = Some((self.value(count), size.ilog2() as u8)),
+            }
+        }
+        self.forms[result.0 as usize] = Form::Address(address);
+    }
+
+    fn scaled(&mut self, index: Value, shift: u8) -> Value {
+        if shift == 0 { index } else { self.cursor.ins().ishl_imm_u(index, i64::from(shift)) }
+    }
+
+    fn without_offset(&mut self, address: Address) -> Value {
+        let base = self.value(address.base);
+        let Some((index, shift)) = address.index else { return base };
+        let bytes = self.scaled(index, shift);
+        self.cursor.ins().iadd(base, bytes)
+    }
+
+    pub(super) fn compute(&mut self, address: Address) -> Value {
+        let start = self.without_offset(address);
+        match address.offset {
+            0 => start,
+            offset => self.cursor.ins().iadd_imm_s(start, i64::from(offset)),
+        }
+    }
+
+    fn flags(&mut self, access: Access) -> MemFlagsData {
+        let user_id = (self.regions.len() % MOST_REGIONS) as u32;
+        let data = || ir::AliasRegionData { user_id, description: "".into() };
+        let region = access.region.expand().map(|region| {
+            let all = &mut self.cursor.func.dfg.alias_regions;
+            *self.regions.entry(region).or_insert_with(|| all.insert(data()))
+        });
+        MemFlagsData::new().with_notrap().with_alias_region(region)
+    }
+
+    pub(super) fn load(&mut self, access: Access, from: Val, result: Val) -> Value {
+        if access.region.is_none() {
+            // Cranelift would take it to miss the stores that have a region.
+            self.cursor.ins().sequence_point();
+        }
+        let (address, flags) = (self.address(from), self.flags(access));
+        let start = self.without_offset(address);
+        self.cursor.ins().load(ir_type(self.body[result].ty), flags, start, address.offset)
+    }
+
+    pub(super) fn store(&mut self, access: Access, to: Val, value: Val) {
+        let (address, flags) = (self.address(to), self.flags(access));
+        let (start, value) = (self.without_offset(address), self.value(value));
+        self.cursor.ins().store(flags, value, start, address.offset);
+    }
+
+    pub(super) fn add_slot(&mut self, bytes: u32, alignment: u32) -> ir::StackSlot {
+        let (kind, shift) = (ir::StackSlotKind::ExplicitSlot, alignment.max(1).ilog2() as u8);
+        self.cursor.func.create_sized_stack_slot(ir::StackSlotData::new(kind, bytes, shift))
+    }
+
+    /// Cranelift drops any use without an effect, so this is a store. The sequence point, which is
+    /// no code, keeps the next such store from making it dead.
+    pub(super) fn keep_alive(&mut self, value: Val) {
+        let slot = self.keeper.unwrap_or_else(|| self.add_slot(8, 8));
+        self.keeper = Some(slot);
+        let word = self.value(value);
+        self.cursor.ins().stack_store(I64, word, slot, 0);
+        self.cursor.ins().sequence_point();
+    }
+
+    /// The same word, computed by here and related to no other. It takes no code: the optimiser
+    /// neither moves nor looks into an instruction with two results.
+    pub(super) fn opaque(&mut self, word: Value) -> Value {
+        let pair = self.cursor.ins().iconcat(word, word);
+        self.cursor.ins().isplit(pair).0
+    }
+
+    /// Whether `inst` may make, from words that keep nothing alive, one that does.
+    pub(super) fn may_compute_reference(&self, inst: &Inst) -> bool {
+        let sets_tag = || self.body.bits(inst.operands[1]).is_some_and(|it| it & TAG_MASK != 0);
+        self.body[inst.results[0]].reference.is_some()
+            && match inst.op {
+                Op::Binary(Binary::Or) => !sets_tag(),
+                Op::Unary(_) | Op::Binary(_) | Op::Exact(_) | Op::Overflowing(_) => true,
+                Op::Convert(_) | Op::AddressToWord => true,
+                _ => false,
+            }
+    }
+}

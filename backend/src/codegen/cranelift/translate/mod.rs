@@ -1,0 +1,249 @@
+//! The body of one function, from the low IR to Cranelift's.
+
+mod arithmetic;
+mod calls;
+mod control;
+mod memory;
+
+use super::{
+    Name, Names,
+    abi::{Layout, ir_type},
+};
+use crate::{
+    cfg::Cfg,
+    codegen::Job,
+    low::{Block, Body, Constant, Function, Inst, Op, Region, SignatureId, Symbol, Val, debug},
+};
+use cranelift_codegen::{
+    cursor::{Cursor, FuncCursor},
+    ir::{
+        self, InstBuilder, Value,
+        immediates::{Ieee32, Ieee64},
+        types::{F32, F64, I64, I128},
+    },
+};
+use cranelift_entity::{SecondaryMap, packed_option::PackedOption};
+use memory::Address;
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+use std::rc::Rc;
+
+type Values = SmallVec<[Value; 8]>;
+
+/// What a source location of Cranelift's stands for.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(super) struct Origin {
+    pub site: Option<u32>,
+    pub location: PackedOption<debug::Location>,
+}
+
+/// What has become of a value of the low IR.
+#[derive(Clone, Copy)]
+enum Form {
+    /// It is a constant, which is made where it is used.
+    Absent,
+    Value(Value),
+    /// It is computed where it is used, so that an access can absorb the arithmetic.
+    Address(Address),
+    /// It is in the pinned register.
+    Pinned,
+}
+
+/// The layouts that the functions of a unit have needed so far.
+pub(super) type Layouts = FxHashMap<SignatureId, Rc<Layout>>;
+
+struct Translation<'a> {
+    job: &'a Job<'a>,
+    body: &'a Body,
+    names: &'a mut Names,
+    layouts: &'a mut Layouts,
+    cursor: FuncCursor<'a>,
+    forms: Vec<Form>,
+    blocks: SecondaryMap<Block, PackedOption<ir::Block>>,
+    origins: Vec<Origin>,
+    /// A copy of the pinned register that this block has made since its last call.
+    pinned: Option<Value>,
+    signatures: FxHashMap<SignatureId, ir::SigRef>,
+    callees: FxHashMap<(Name, ir::SigRef), ir::FuncRef>,
+    symbols: FxHashMap<Name, ir::GlobalValue>,
+    slots: FxHashMap<u32, ir::StackSlot>,
+    regions: FxHashMap<Region, ir::AliasRegion>,
+    /// Where values are stored to keep them alive.
+    keeper: Option<ir::StackSlot>,
+}
+
+/// Fills `target`, which is empty, and returns the meaning of each of its source locations.
+pub(super) fn translate(
+    job: &Job,
+    function: &Function,
+    names: &mut Names,
+    layouts: &mut Layouts,
+    target: &mut ir::Function,
+) -> Vec<Origin> {
+    let body = function.body.as_deref().expect("a unit has only what is defined");
+    let mut this = Translation {
+        job,
+        body,
+        names,
+        layouts,
+        cursor: FuncCursor::new(target),
+        forms: vec![Form::Absent; body.values.len()],
+        blocks: SecondaryMap::new(),
+        origins: Vec::new(),
+        pinned: None,
+        signatures: Default::default(),
+        callees: Default::default(),
+        symbols: Default::default(),
+        slots: Default::default(),
+        regions: Default::default(),
+        keeper: None,
+    };
+    let cfg = Cfg::new(body);
+    this.add_blocks(&cfg);
+    for &block in &cfg.order {
+        let data = &body.blocks[block];
+        this.cursor.goto_bottom(this.block(block));
+        this.pinned = None;
+        if block == Block::ENTRY {
+            this.move_to(Origin::default());
+            this.receive(function.signature);
+        }
+        data.insts.iter().for_each(|inst| this.inst(inst));
+        this.move_to(Origin { site: None, location: data.location });
+        this.terminator(&data.terminator, function.signature);
+    }
+    this.origins
+}
+
+impl Translation<'_> {
+    fn move_to(&mut self, origin: Origin) {
+        if self.origins.last() != Some(&origin) {
+            self.cursor.set_srcloc(ir::SourceLoc::new(self.origins.len() as u32));
+            self.origins.push(origin);
+        }
+    }
+
+    fn type_of(&self, value: Value) -> ir::Type {
+        self.cursor.func.dfg.value_type(value)
+    }
+
+    fn define(&mut self, value: Val, made: Value) {
+        self.forms[value.0 as usize] = Form::Value(made);
+    }
+
+    fn value(&mut self, value: Val) -> Value {
+        match self.forms[value.0 as usize] {
+            Form::Value(made) => made,
+            Form::Address(address) => self.compute(address),
+            Form::Pinned => {
+                *self.pinned.get_or_insert_with(|| self.cursor.ins().get_pinned_reg(I64))
+            }
+            Form::Absent => self.constant(value),
+        }
+    }
+
+    fn values(&mut self, values: &[Val]) -> Values {
+        values.iter().map(|&value| self.value(value)).collect()
+    }
+
+    fn constant(&mut self, value: Val) -> Value {
+        let data = self.body[value];
+        match data.constant.expect("a definition precedes its uses") {
+            Constant::Symbol(symbol) => self.address_of(symbol),
+            Constant::StackSlot { element, count } => {
+                let bytes = element.bits() / 8;
+                let slot = self.slots.get(&value.0).copied();
+                let slot = slot.unwrap_or_else(|| self.add_slot(bytes * count, bytes));
+                self.slots.insert(value.0, slot);
+                self.cursor.ins().stack_addr(I64, slot, 0)
+            }
+            Constant::Bits(_) | Constant::Undefined => {
+                self.number(ir_type(data.ty), self.body.bits(value).unwrap_or(0))
+            }
+        }
+    }
+
+    /// The low bits of `bits`.
+    fn number(&mut self, ty: ir::Type, bits: u128) -> Value {
+        match ty {
+            F32 => self.cursor.ins().f32const(Ieee32::with_bits(bits as u32)),
+            F64 => self.cursor.ins().f64const(Ieee64::with_bits(bits as u64)),
+            I128 => {
+                let [low, high] = [bits, bits >> 64].map(|half| self.number(I64, half));
+                self.cursor.ins().iconcat(low, high)
+            }
+            _ => self.cursor.ins().iconst(ty, (bits as u64 & u64::MAX >> (64 - ty.bits())) as i64),
+        }
+    }
+
+    fn external_name(&mut self, name: Name) -> ir::ExternalName {
+        let name = ir::UserExternalName::new(0, self.names.insert_full(name).0 as u32);
+        ir::ExternalName::user(self.cursor.func.declare_imported_user_function(name))
+    }
+
+    fn address_of(&mut self, symbol: Symbol) -> Value {
+        let name = Name::for_address(self.job.module, symbol);
+        let global = self.symbols.get(&name).copied().unwrap_or_else(|| {
+            let (name, offset) = (self.external_name(name), 0.into());
+            let data = ir::GlobalValueData::Symbol { name, offset, colocated: true, tls: false };
+            self.cursor.func.create_global_value(data)
+        });
+        self.symbols.insert(name, global);
+        let address = self.cursor.ins().symbol_value(I64, global);
+        let Name::Cell(_) = name else { return address };
+        let unchanging = ir::MemFlagsData::trusted().with_readonly().with_can_move();
+        self.cursor.ins().load(I64, unchanging, address, 0)
+    }
+
+    fn inst(&mut self, inst: &Inst) {
+        let site = if let Op::Call(call) = inst.op { self.body.calls[call].site } else { None };
+        self.move_to(Origin { site, location: inst.location });
+        let (operands, results) = (&inst.operands[..], &inst.results[..]);
+        let made = match inst.op {
+            Op::Unary(op) => self.unary(op, operands[0]),
+            Op::Binary(op) => self.binary(op, operands[0], operands[1]),
+            Op::Exact(op) => self.binary(arithmetic::wrapping(op), operands[0], operands[1]),
+            Op::Overflowing(op) => {
+                let (result, overflows) = self.overflowing(op, operands[0], operands[1]);
+                self.define(results[1], overflows);
+                result
+            }
+            Op::Compare(op) => self.compare(op, operands[0], operands[1]),
+            Op::Convert(op) => self.convert(op, operands[0], results[0]),
+            Op::Select => {
+                let given = self.values(operands);
+                self.cursor.ins().select(given[0], given[1], given[2])
+            }
+            Op::Integer | Op::AddressToWord => self.value(operands[0]),
+            Op::Opaque => {
+                let word = self.value(operands[0]);
+                self.opaque(word)
+            }
+            Op::WordToAddress => return self.define_address(results[0], operands[0], None),
+            Op::Element(ty) => {
+                let step = (operands[1], ty.bits().div_ceil(8));
+                return self.define_address(results[0], operands[0], Some(step));
+            }
+            Op::Offset => {
+                return self.define_address(results[0], operands[0], Some((operands[1], 1)));
+            }
+            Op::Load { access, .. } => self.load(access, operands[0], results[0]),
+            Op::Store(access) => return self.store(access, operands[0], operands[1]),
+            Op::Copy => return self.call_library("memmove", operands),
+            Op::Fill => return self.call_library("memset", operands),
+            Op::Call(call) => return self.call(call, operands, results),
+            Op::KeepAlive => return self.keep_alive(operands[0]),
+            Op::StackPointer => self.cursor.ins().get_stack_pointer(I64),
+            Op::ReturnAddress => self.cursor.ins().get_return_address(I64),
+            Op::CycleCounter => self.call_helper(Name::CycleCounter, &[], &[I64])[0],
+            Op::Breakpoint => {
+                self.cursor.ins().debugtrap();
+                return;
+            }
+            Op::DebugValue(_) | Op::DebugHome(_) => return,
+            Op::Allocate(_) => unreachable!("the verifier admits none"),
+        };
+        let made = if self.may_compute_reference(inst) { self.opaque(made) } else { made };
+        self.define(results[0], made);
+    }
+}
