@@ -49,7 +49,7 @@ build_library() {
   touch backend/build.rs
 }
 
-(($#)) || set -- $(grep -o '[a-z0-9_]*-unknown-linux-[a-z]*' backend/src/driver/rust_targets.rs)
+(($#)) || set -- $(grep -o '[a-z0-9_]*-unknown-linux-[a-z]*' backend/src/driver/link/rust_targets.rs)
 library=
 for target; do
   has_library "$toolchain" "$target" || has_library "$sysroot" "$target" && continue
