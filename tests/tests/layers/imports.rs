@@ -25,7 +25,7 @@ pub fn of_crate(src: &Path) -> Vec<(Segments, Vec<Segments>)> {
             };
             if path.is_dir() {
                 pending.push((path, module));
-            } else {
+            } else if path.extension() == Some("rs".as_ref()) {
                 let named = paths(&fs::read_to_string(path).unwrap(), &module);
                 found.push((module, named));
             }

@@ -5,7 +5,6 @@ mod call_sites;
 mod debug;
 mod function;
 mod machine;
-pub(crate) mod orc;
 mod passes;
 mod unit;
 

@@ -1,9 +1,8 @@
 //! Giving each name that a module uses an address, and linking it.
 
-use super::{Definition, Jit, Loaded, perf_map};
+use super::{Definition, Jit, Loaded, linker, perf_map};
 use crate::{
-    Architecture, Compilation, Error, Link, Signature, System,
-    codegen::llvm::orc,
+    Compilation, Error, Link, Signature, System,
     driver::{
         compile::codegen::{HOST_IMPORT, Product},
         emit::header::prototype,
@@ -61,11 +60,8 @@ impl Jit {
     /// As for [`open_libraries`].
     unsafe fn load_with(&self, compilation: &Compilation, flags: c_int) -> Result<(), Error> {
         let (target, module) = (compilation.target(), &compilation.prepared.module);
-        if !target.is_host() || target.system() != System::Linux {
-            return Err(Error::NeedsLinking(format!("code for {target}")));
-        }
-        // ORC links with RuntimeDyld there, which lacks the relocations of position-independent code.
-        if target.architecture() == Architecture::X86 {
+        let is_supported = target.system() == System::Linux && target.word_size().bytes() == 8;
+        if !target.is_host() || !is_supported {
             return Err(Error::NeedsLinking(format!("code for {target}")));
         }
         if let Some(argument) = compilation.options.link.arguments.first() {
@@ -85,7 +81,7 @@ impl Jit {
                 let what = "constructors, exit handlers or thread-local data";
                 return Err(Error::NeedsLinking(format!("{name}, which has {what}")));
             }
-            objects.push(&**bytes);
+            objects.push((name.as_str(), &**bytes));
             tables.push(symbols);
         }
         let defined = tables.iter().flat_map(|symbols| symbols.defined.iter().map(String::as_str));
@@ -94,25 +90,22 @@ impl Jit {
         let mut loaded = self.0.loaded.borrow_mut();
         let heap = loaded.heap_for(module, &defined)?;
         let imports = loaded.resolve(module, heap, &tables, &defined, &libraries)?;
-        let linker = match &mut loaded.linker {
-            Some(linker) => linker,
-            none => none.insert(orc::Linker::new()?),
-        };
-        if compilation.options.debug_info {
-            linker.inform_debuggers()?;
-        }
-        let addresses = linker.link(&objects, &imports, &Vec::from_iter(defined))?;
+        let mut linked = linker::link(target.architecture(), &objects, &imports)?;
         if compilation.options.perf_map {
-            perf_map::append(&objects, &addresses)?;
+            perf_map::append(&linked)?;
+        }
+        if compilation.options.debug_info {
+            linked.inform_debuggers();
         }
 
         loaded.modules += 1;
         loaded.libraries.extend(libraries);
-        for (name, address) in addresses {
-            let signature = signature_of(module, &name, Linkage::Export).cloned();
+        for (name, address) in linked.exports() {
+            let signature = signature_of(module, name, Linkage::Export).cloned();
             let definition = Definition { address, signature, module: heap };
-            loaded.names.insert(name, definition);
+            loaded.names.insert(name.into(), definition);
         }
+        loaded.images.push_front(linked.into_image());
         if let Some(open) = &module.open {
             let start = loaded.names[&open.exports.start_symbol()].address;
             loaded.unstarted.push_back(start);
@@ -140,21 +133,21 @@ impl Loaded {
         Ok(heap.unwrap_or(self.modules + 1))
     }
 
-    fn resolve(
+    fn resolve<'a>(
         &self,
         module: &Module,
         heap: u32,
-        tables: &[Symbols],
+        tables: &'a [Symbols],
         defined: &IndexSet<&str>,
         libraries: &[Library],
-    ) -> Result<orc::Addresses, Error> {
+    ) -> Result<linker::Imports<'a>, Error> {
         let required: IndexSet<_> = tables.iter().flat_map(|symbols| &symbols.used).collect();
         let mut names = required.clone();
         names.extend(tables.iter().flat_map(|symbols| &symbols.used_if_defined));
         // The linker makes the table itself.
         names.retain(|name| !defined.contains(name.as_str()) && *name != "_GLOBAL_OFFSET_TABLE_");
 
-        let (mut imports, mut missing) = (Vec::new(), Vec::new());
+        let (mut imports, mut missing) = (linker::Imports::default(), Vec::new());
         for symbol in names {
             let name = symbol.strip_prefix(HOST_IMPORT).unwrap_or(symbol);
             let mut earlier = self.names.get(name);
@@ -179,7 +172,7 @@ impl Loaded {
                 .or(earlier.map(|definition| definition.address))
                 .or_else(|| find_in_process(name, libraries));
             match address {
-                Some(address) => imports.push((symbol.clone(), address)),
+                Some(address) => _ = imports.insert(symbol, address as u64),
                 None if required.contains(symbol) => missing.push(name.into()),
                 None => {}
             }

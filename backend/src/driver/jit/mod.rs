@@ -2,6 +2,7 @@
 
 mod function;
 mod handle;
+mod linker;
 mod load;
 mod perf_map;
 mod types;
@@ -10,7 +11,7 @@ pub use function::JitFunction;
 pub use handle::Handle;
 pub use types::{HostFunction, JitSignature, JitType};
 
-use crate::{Error, Signature, codegen::llvm::orc};
+use crate::{Error, Signature};
 use libloading::Library;
 use milkwood_runtime::{Failure, Mutator};
 use rustc_hash::FxHashMap;
@@ -54,7 +55,8 @@ struct Shared {
 
 #[derive(Default)]
 struct Loaded {
-    linker: Option<orc::Linker>,
+    /// The latest first, which is the order in which the unwinder forgets them fastest.
+    images: VecDeque<linker::Image>,
     libraries: Vec<Library>,
     /// The latest definition of each name.
     names: FxHashMap<String, Definition>,

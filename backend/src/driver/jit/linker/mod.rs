@@ -1,0 +1,94 @@
+//! Links ELF objects into this process, whichever generator or C compiler made them.
+//!
+//! [`Layout`] and [`relocate`] only compute, and serve any of the three architectures on any
+//! machine. An [`Image`] depends on no other, so any thread can make one or free it.
+
+mod debugger;
+mod input;
+mod layout;
+mod memory;
+
+mod platform;
+mod relocate;
+#[cfg(test)]
+mod tests;
+
+use crate::{Architecture, Error};
+use debugger::Announcement;
+use layout::Layout;
+use memory::Memory;
+use rustc_hash::FxHashMap;
+
+/// The address of each name that the objects use but do not define.
+pub(super) type Imports<'a> = FxHashMap<&'a str, u64>;
+
+/// Linked code and data, which last as long as this does.
+pub(super) struct Image {
+    /// The addresses of the unwinding tables that are registered.
+    frames: Vec<usize>,
+    announcements: Vec<Announcement>,
+    memory: Memory,
+}
+
+/// A new image, and what is known of it while its objects are at hand.
+pub(super) struct Linked<'a> {
+    image: Image,
+    layout: Layout<'a>,
+}
+
+/// Links `objects`, which are names and contents, with each other and with `imports`.
+pub(super) fn link<'a>(
+    architecture: Architecture,
+    objects: &[(&'a str, &'a [u8])],
+    imports: &Imports,
+) -> Result<Linked<'a>, Error> {
+    let layout = Layout::new(architecture, objects, memory::page_size())?;
+    let mut memory = Memory::new(layout.size as usize, layout.alignment as usize)?;
+    let base = memory.address();
+    // SAFETY: all of the memory is still writable.
+    relocate::write(&layout, imports, base, unsafe { memory.bytes() })?;
+    memory.make_executable(layout.code_start as usize)?;
+
+    let frames = Vec::from_iter(layout.frames.iter().map(|offset| (base + offset) as usize));
+    // SAFETY: each table ends with a zero, and the image withdraws it before it frees the memory.
+    frames.iter().for_each(|&table| unsafe { platform::register_frames(table) });
+    Ok(Linked { image: Image { frames, announcements: Vec::new(), memory }, layout })
+}
+
+impl<'a> Linked<'a> {
+    /// The global symbols, with their addresses.
+    pub fn exports(&self) -> impl Iterator<Item = (&'a str, usize)> {
+        let base = self.image.memory.address();
+        self.layout.globals().map(move |(name, at)| (name, at.address(base) as usize))
+    }
+
+    /// The name, address and size of every function.
+    pub fn functions(&self) -> impl Iterator<Item = (&'a str, u64, u64)> {
+        let base = self.image.memory.address();
+        let functions = self.layout.objects.iter().flat_map(|object| object.functions());
+        functions.map(move |(name, at, size)| (name, at.address(base), size))
+    }
+
+    /// Shows the objects to any debugger, for as long as the image lasts.
+    pub fn inform_debuggers(&mut self) {
+        let base = self.image.memory.address();
+        let copies = self.layout.objects.iter().map(|object| object.with_addresses(base));
+        self.image.announcements.extend(copies.map(Announcement::new));
+    }
+
+    pub fn into_image(self) -> Image {
+        self.image
+    }
+}
+
+impl Drop for Image {
+    fn drop(&mut self) {
+        // SAFETY: `link` registered them, and the memory is still there.
+        self.frames.iter().for_each(|&table| unsafe { platform::deregister_frames(table) });
+    }
+}
+
+/// The objects are wrong, and no linker would take them.
+fn refusal(reason: String) -> Error {
+    Error::Tool { action: "link in memory".into(), output: reason }
+}

@@ -1,0 +1,134 @@
+//! Fills an image: copies the sections, and applies their relocations.
+
+mod aarch64;
+mod fixup;
+mod riscv64;
+mod x86_64;
+
+use super::{
+    Imports,
+    input::{Object, Relocations},
+    layout::Layout,
+};
+use crate::{Architecture, Error};
+use fixup::{Fault, Fixup, Table};
+use object::{
+    LittleEndian as LE, SymbolIndex, elf,
+    read::elf::{Rela, Sym},
+};
+
+/// The most that one relocation adds to the table: a stub and its address.
+pub(super) const MOST_ENTRY_BYTES: u64 = 24;
+
+/// All that the linker knows of an architecture.
+pub(super) struct Machine {
+    /// Its number in ELF's header.
+    pub number: u16,
+    /// Jumps to the address in the eight bytes that follow it, and spoils no argument.
+    stub: &'static [u8],
+    apply: fn(Fixup) -> Result<(), Fault>,
+    /// The types of relocation that read what others have computed, and so come last.
+    dependent: &'static [u32],
+}
+
+impl Machine {
+    pub fn of(architecture: Architecture) -> Option<&'static Self> {
+        match architecture {
+            Architecture::X86_64 => Some(&x86_64::MACHINE),
+            Architecture::AArch64 => Some(&aarch64::MACHINE),
+            Architecture::RiscV64 => Some(&riscv64::MACHINE),
+            Architecture::X86 | Architecture::Arm => None,
+        }
+    }
+}
+
+/// Writes into `image`, which is all zeros, what it must hold to run at the address `base`.
+pub(super) fn write(
+    layout: &Layout,
+    imports: &Imports,
+    base: u64,
+    image: &mut [u8],
+) -> Result<(), Error> {
+    let (image, table) = image.split_at_mut(layout.table_start as usize);
+    let mut table = Table::new(table, base + layout.table_start, layout.machine.stub);
+    for object in &layout.objects {
+        for (section, offset) in object.sections.iter().zip(&object.offsets) {
+            if let &Some(offset) = offset {
+                let contents = object.contents(section)?;
+                image[offset as usize..][..contents.len()].copy_from_slice(contents);
+            }
+        }
+        let addresses = addresses(layout, object, imports, base)?;
+        let tables = object.relocations()?;
+        for is_last in [false, true] {
+            for &Relocations { start, size, entries } in &tables {
+                let section = &mut image[start as usize..][..size as usize];
+                for entry in entries {
+                    let (kind, offset) = (entry.r_type(LE, false), entry.r_offset(LE));
+                    if layout.machine.dependent.contains(&kind) != is_last {
+                        continue;
+                    }
+                    let symbol = addresses.get(entry.r_sym(LE, false) as usize).copied().flatten();
+                    let outcome = match (symbol, section.get_mut(offset as usize..)) {
+                        (Some(symbol), Some(bytes)) => {
+                            let (place, addend) = (base + start + offset, entry.r_addend(LE));
+                            let table = &mut table;
+                            (layout.machine.apply)(Fixup {
+                                kind,
+                                symbol,
+                                addend,
+                                place,
+                                bytes,
+                                table,
+                            })
+                        }
+                        _ => Err(Fault::Damaged),
+                    };
+                    outcome.map_err(|fault| describe(fault, object, entry))?;
+                }
+            }
+        }
+    }
+    Ok(())
+}
+
+/// The address of each of the object's symbols that has one.
+fn addresses(
+    layout: &Layout,
+    object: &Object,
+    imports: &Imports,
+    base: u64,
+) -> Result<Vec<Option<u64>>, Error> {
+    let address = |(index, symbol): (SymbolIndex, &elf::Sym64<LE>)| {
+        if index.0 == 0 {
+            return Ok(Some(0));
+        }
+        if symbol.is_local() {
+            return Ok(object.location(index, symbol).map(|location| location.address(base)));
+        }
+        let name = object.symbol_name(symbol);
+        let own = layout.global(name).map(|location| location.address(base));
+        match own.or_else(|| imports.get(name).copied()) {
+            None if symbol.is_weak() => Ok(Some(0)),
+            None if symbol.is_undefined(LE) => Err(Error::Undefined(vec![name.into()])),
+            address => Ok(address),
+        }
+    };
+    object.symbols.enumerate().map(address).collect()
+}
+
+fn describe(fault: Fault, object: &Object, entry: &elf::Rela64<LE>) -> Error {
+    let symbol = object.symbols.symbol(SymbolIndex(entry.r_sym(LE, false) as usize));
+    let target = match symbol.map_or("", |symbol| object.symbol_name(symbol)) {
+        "" => "a local address".into(),
+        name => format!("`{name}`"),
+    };
+    let relocation = format!("relocation of type {} for {target}", entry.r_type(LE, false));
+    match fault {
+        Fault::Unknown => object.unsupported(format_args!("an unsupported {relocation}")),
+        Fault::OutOfReach => object.unsupported(format_args!(
+            "a {relocation} that cannot reach it (was it compiled with -fPIC?)"
+        )),
+        Fault::Damaged => object.damaged(format_args!("a {relocation} makes no sense")),
+    }
+}
