@@ -22,6 +22,7 @@
 
 mod arguments;
 mod perform;
+mod progress;
 mod run;
 mod source;
 mod timings;

@@ -1,6 +1,8 @@
 //! Carrying out an action, and reporting how it went.
 
-use super::{Action, Build, Common, Run, Source, run::in_child, timings::Timings};
+use super::{
+    Action, Build, Common, Run, Source, progress::Progress, run::in_child, timings::Timings,
+};
 use crate::{Compilation, Emit, Error, Module, Options, driver::emit::header};
 use milkwood_runtime::abi::UNHANDLED_STATUS;
 use std::{
@@ -10,14 +12,15 @@ use std::{
     process::ExitCode,
 };
 use tracing::info_span;
+use tracing_subscriber::{Registry, layer::SubscriberExt};
 
 impl Action {
     /// Reads the source files, has `translate` make a module of them, and does the rest. Errors
     /// go to standard error. `run` gives the program a process of its own.
     pub fn perform(&self, translate: impl FnOnce(&[Source]) -> Result<Module, Error>) -> ExitCode {
         // SAFETY: whatever the program does, it does to another process.
-        let run = |run: &Run, compilation: &_, ready: &dyn Fn()| unsafe {
-            in_child(|| conclude(run.perform(compilation, ready)))
+        let run = |run: &Run, compilation: &_, watchers: &_| unsafe {
+            in_child(|| conclude(run.perform(compilation, watchers)))
         };
         conclude(self.try_perform(translate, run)).into()
     }
@@ -34,8 +37,8 @@ impl Action {
         translate: impl FnOnce(&[Source]) -> Result<Module, Error>,
     ) -> ExitCode {
         // SAFETY: as the caller promises.
-        let run = |run: &Run, compilation: &_, ready: &dyn Fn()| unsafe {
-            run.perform(compilation, ready)
+        let run = |run: &Run, compilation: &_, watchers: &_| unsafe {
+            run.perform(compilation, watchers)
         };
         conclude(self.try_perform(translate, run)).into()
     }
@@ -43,7 +46,7 @@ impl Action {
     fn try_perform(
         &self,
         translate: impl FnOnce(&[Source]) -> Result<Module, Error>,
-        execute: impl FnOnce(&Run, &Compilation, &dyn Fn()) -> Result<u8, Error>,
+        execute: impl FnOnce(&Run, &Compilation, &Watchers) -> Result<u8, Error>,
     ) -> Result<u8, Error> {
         watch_standard_output();
         let (Self::Run(Run { common, .. })
@@ -53,18 +56,50 @@ impl Action {
             Self::Run(run) => run.options()?,
             _ => common.options()?,
         };
-        let timings = common.timings.then(Timings::record);
-        let mut module = info_span!("translate").in_scope(|| translate(&read(common)?))?;
+        let watchers = Watchers::start(common.timings);
+        let translate = || info_span!("translate").in_scope(|| translate(&read(common)?));
+        let mut module = watchers.during(translate)?;
         match self {
             Self::Run(run) => {
-                let show_timings = || timings.iter().for_each(|timings| report(timings));
-                return execute(run, &compile(module, &options)?, &show_timings);
+                return execute(run, &compile(module, &options, &watchers)?, &watchers);
             }
-            Self::Build(build) => build.perform(&compile(module, &options)?)?,
-            Self::Check(_) => module.check(&options)?,
+            Self::Build(build) => {
+                build.perform(&compile(module, &options, &watchers)?, &watchers)?
+            }
+            Self::Check(_) => watchers.during(|| module.check(&options))?,
         }
-        timings.inspect(|timings| report(timings));
+        watchers.finish();
         Ok(0)
+    }
+}
+
+/// What follows the compiler's work for the user.
+pub(super) struct Watchers {
+    timings: Option<Timings>,
+    progress: Option<Progress>,
+}
+
+impl Watchers {
+    /// They learn nothing if the host has a subscriber of its own.
+    fn start(with_timings: bool) -> Self {
+        let (timings, progress) = (with_timings.then(Timings::default), Progress::on_terminal());
+        if timings.is_some() || progress.is_some() {
+            let subscriber = Registry::default().with(timings.clone()).with(progress.clone());
+            _ = tracing::subscriber::set_global_default(subscriber);
+        }
+        Self { timings, progress }
+    }
+
+    /// Shows the progress of `work`, which should print nothing.
+    pub fn during<T>(&self, work: impl FnOnce() -> T) -> T {
+        match &self.progress {
+            Some(progress) => progress.during(work),
+            None => work(),
+        }
+    }
+
+    pub fn finish(&self) {
+        self.timings.iter().for_each(|timings| report(timings));
     }
 }
 
@@ -77,13 +112,14 @@ fn conclude(outcome: Result<u8, Error>) -> u8 {
 }
 
 impl Build {
-    fn perform(&self, compilation: &Compilation) -> Result<(), Error> {
+    fn perform(&self, compilation: &Compilation, watchers: &Watchers) -> Result<(), Error> {
         if compilation.options.stack_size.is_some() && self.emit != Emit::Executable {
             let reason = "--stack-size is for programs; other code runs on its caller's stack";
             return Err(Error::Unsupported(reason.into()));
         }
         if self.output == Path::new("-") {
-            let (bytes, mut stream) = (compilation.emit(self.emit)?, io::stdout());
+            let (bytes, mut stream) =
+                (watchers.during(|| compilation.emit(self.emit))?, io::stdout());
             let written = stream.write_all(&bytes).and_then(|()| stream.flush());
             return written.map_err(Error::writing("standard output".as_ref()));
         }
@@ -106,7 +142,7 @@ impl Build {
                 return refuse(header, "milkwood did not write it");
             }
         }
-        compilation.write(self.emit, &self.output)?;
+        watchers.during(|| compilation.write(self.emit, &self.output))?;
         header.map_or(Ok(()), |header| compilation.write(Emit::Header, header))
     }
 }
@@ -120,8 +156,8 @@ fn read(common: &Common) -> Result<Vec<Source>, Error> {
     Ok(sources)
 }
 
-fn compile(module: Module, options: &Options) -> Result<Compilation, Error> {
-    let compilation = module.into_compilation(options)?;
+fn compile(module: Module, options: &Options, watchers: &Watchers) -> Result<Compilation, Error> {
+    let compilation = watchers.during(|| module.into_compilation(options))?;
     compilation.dumps().iter().for_each(|dump| report(dump));
     for remark in compilation.remarks() {
         let place =

@@ -1,6 +1,6 @@
 //! `run`: in this process, or as a program of its own.
 
-use super::Run;
+use super::{Run, perform::Watchers};
 use crate::{Compilation, Error, Jit, Options, Program};
 use std::{
     ffi::OsString,
@@ -31,12 +31,12 @@ impl Run {
     pub(super) unsafe fn perform(
         &self,
         compilation: &Compilation,
-        when_ready: impl FnOnce(),
+        watchers: &Watchers,
     ) -> Result<u8, Error> {
         let name = self.common.sources().next().map(|path| path.as_os_str()).unwrap_or_default();
         // SAFETY: as the caller promises.
-        let ready = unsafe { prepare(compilation) }?;
-        when_ready();
+        let ready = watchers.during(|| unsafe { prepare(compilation) })?;
+        watchers.finish();
         match ready {
             Ready::Loaded(jit) => {
                 compilation.options.stack_size.map_or(Ok(()), |size| jit.set_stack_size(size))?;

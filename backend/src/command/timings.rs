@@ -11,11 +11,7 @@ use tracing::{
     field::Field,
     span::{Attributes, Id},
 };
-use tracing_subscriber::{
-    Layer, Registry,
-    layer::{Context, SubscriberExt},
-    registry::LookupSpan,
-};
+use tracing_subscriber::{Layer, layer::Context, registry::LookupSpan};
 
 /// The spans that have been opened, with those of one name and parent added up.
 #[derive(Clone, Default)]
@@ -30,13 +26,6 @@ struct Open {
 }
 
 impl Timings {
-    /// Records from now on, unless the host has a subscriber of its own.
-    pub fn record() -> Self {
-        let timings = Self::default();
-        _ = tracing::subscriber::set_global_default(Registry::default().with(timings.clone()));
-        timings
-    }
-
     fn rows(&self) -> MutexGuard<'_, Rows> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -45,15 +34,9 @@ impl Timings {
 impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for Timings {
     fn on_new_span(&self, attributes: &Attributes, id: &Id, context: Context<S>) {
         let Some(span) = context.span(id) else { return };
-        let mut name = span.name().to_owned();
-        attributes.record(&mut |field: &Field, value: &dyn fmt::Debug| {
-            if field.name() == "name" {
-                name = format!("{value:?}").trim_matches('"').into();
-            }
-        });
         let parent = span.parent().and_then(|span| Some(span.extensions().get::<Open>()?.row));
         let mut rows = self.rows();
-        let entry = rows.entry((parent, name));
+        let entry = rows.entry((parent, span_name(attributes)));
         span.extensions_mut().insert(Open { row: entry.index(), since: Instant::now() });
         entry.or_default();
     }
@@ -65,6 +48,17 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for Timings {
             self.rows()[open.row] += open.since.elapsed();
         }
     }
+}
+
+/// Its field `name` if it has one, as a pass does.
+pub(super) fn span_name(attributes: &Attributes) -> String {
+    let mut name = attributes.metadata().name().to_owned();
+    attributes.record(&mut |field: &Field, value: &dyn fmt::Debug| {
+        if field.name() == "name" {
+            name = format!("{value:?}").trim_matches('"').into();
+        }
+    });
+    name
 }
 
 impl fmt::Display for Timings {

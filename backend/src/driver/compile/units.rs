@@ -29,6 +29,7 @@ pub(super) fn map<T: Send + Sync>(
         let _span = span.enter();
         let units = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
         for unit in units.take_while(|&unit| unit < count) {
+            tracing::info!(name: "unit", "unit {} of {count}", unit + 1);
             results[unit].get_or_init(|| compile(unit));
         }
     };

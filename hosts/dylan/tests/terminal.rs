@@ -1,10 +1,10 @@
-//! Types at `mwdylan repl` on a pseudo-terminal.
+//! `mwdylan` on a pseudo-terminal: typing at the REPL, and the progress of a build.
 
 use std::{
     fs::File,
     io::{self, Read, Write},
     os::fd::FromRawFd,
-    process::{Child, Command},
+    process::{Child, Command, Stdio},
     ptr::{null, null_mut},
     sync::mpsc::{self, Receiver},
     thread,
@@ -22,10 +22,10 @@ const LISTENING: &str = "\x1b[?2004h";
 struct Terminal {
     repl: Child,
     keyboard: File,
-    screen: Receiver<u8>,
+    screen: Screen,
 }
 
-/// The end that the test holds, and the end that the REPL gets.
+/// The end that the test holds, and the end that the command gets.
 fn open_pseudo_terminal() -> [File; 2] {
     let (mut ours, mut theirs) = (0, 0);
     // SAFETY: the last three arguments may be null, and the descriptors are new.
@@ -36,6 +36,26 @@ fn open_pseudo_terminal() -> [File; 2] {
     }
 }
 
+struct Screen(Receiver<u8>);
+
+impl Screen {
+    fn of(output: File) -> Self {
+        let (show, screen) = mpsc::channel();
+        let mut bytes = io::BufReader::new(output).bytes().map_while(Result::ok);
+        thread::spawn(move || bytes.try_for_each(|byte| show.send(byte)));
+        Self(screen)
+    }
+
+    fn read_through(&self, mark: &str) -> String {
+        let mut text = String::new();
+        while !text.ends_with(mark) {
+            let byte = self.0.recv_timeout(Duration::from_secs(60));
+            text.push(byte.unwrap_or_else(|_| panic!("no {mark:?} after {text:?}")).into());
+        }
+        text
+    }
+}
+
 impl Terminal {
     fn start() -> Self {
         let [keyboard, device] = open_pseudo_terminal();
@@ -43,27 +63,16 @@ impl Terminal {
         let mut command = Command::new(env!("CARGO_BIN_EXE_mwdylan"));
         command.args(["repl", "-O0"]).env("TERM", "xterm");
         let repl = command.stdin(stream()).stdout(stream()).stderr(stream()).spawn().unwrap();
-        let (output, (show, screen)) = (keyboard.try_clone().unwrap(), mpsc::channel());
-        let mut bytes = io::BufReader::new(output).bytes().map_while(Result::ok);
-        thread::spawn(move || bytes.try_for_each(|byte| show.send(byte)));
+        let screen = Screen::of(keyboard.try_clone().unwrap());
         let terminal = Self { repl, keyboard, screen };
         terminal.await_prompt("? ");
         terminal
     }
 
-    fn read_through(&self, mark: &str) -> String {
-        let mut text = String::new();
-        while !text.ends_with(mark) {
-            let byte = self.screen.recv_timeout(Duration::from_secs(60));
-            text.push(byte.unwrap_or_else(|_| panic!("no {mark:?} after {text:?}")).into());
-        }
-        text
-    }
-
     /// Returns the lines that were printed after the last one that was typed.
     fn await_prompt(&self, prompt: &str) -> Vec<String> {
-        let text = self.read_through(LISTENING);
-        self.read_through(prompt);
+        let text = self.screen.read_through(LISTENING);
+        self.screen.read_through(prompt);
         let (_, after_input) = text.rsplit_once("\x1b[?2004l\r\n").unwrap_or_default();
         after_input.trim_end_matches(LISTENING).lines().map(String::from).collect()
     }
@@ -107,6 +116,32 @@ fn entries_can_be_edited_recalled_and_abandoned() {
     assert_eq!(terminal.enter(&["6"]), ["6"]);
 
     terminal.press(&[END_OF_INPUT]);
-    terminal.read_through("\n");
+    terminal.screen.read_through("\n");
     assert!(terminal.repl.wait().unwrap().success());
+}
+
+/// Both commands wait for their source, so they last as long as the test needs them to.
+#[test]
+fn only_a_terminal_shows_the_progress_of_a_long_build() {
+    let start = |errors: Stdio| {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_mwdylan"));
+        command.args(["run", "-O0", "/dev/stdin"]).env("TERM", "xterm");
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(errors).spawn().unwrap()
+    };
+    let finish = |mut child: Child| {
+        child.stdin.take().unwrap().write_all(b"format-err(\"ran\");").unwrap();
+        let output = child.wait_with_output().unwrap();
+        assert!(output.status.success() && output.stdout.is_empty(), "{output:?}");
+        output.stderr
+    };
+    let [screen, device] = open_pseudo_terminal();
+    let (piped, watched) = (start(Stdio::piped()), start(device.into()));
+    let screen = Screen::of(screen);
+
+    assert!(screen.read_through(" s: reading the program").starts_with("\r\x1b[K"));
+    // By then the other has certainly run for long enough.
+    (0..5).for_each(|_| _ = screen.read_through("reading the program"));
+    finish(watched);
+    assert!(screen.read_through("ran").ends_with("\r\x1b[Kran"));
+    assert_eq!(finish(piped), b"ran");
 }
