@@ -14,6 +14,7 @@ test:
 	cargo clippy --locked --workspace --all-targets -- -D warnings
 	RUSTDOCFLAGS=-Dwarnings cargo doc --locked --no-deps --lib -p milkwood -p milkwood-primitives -p milkwood-runtime --features milkwood/command
 	env -u MILKWOOD_RUNTIME_TARGETS cargo test --locked --workspace --no-fail-fast
+	env -u MILKWOOD_RUNTIME_TARGETS scripts/check-without-llvm.sh
 
 bench:
 	@scripts/setup.sh all

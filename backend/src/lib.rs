@@ -36,9 +36,10 @@
 //! | Cargo feature | Meaning |
 //! | --- | --- |
 //! | `command` | The module `command`, which gives a host's own command `run`, `build` and `check` |
-//! | `llvm22` (default), `llvm21`, `llvm20`, `llvm19` | The LLVM to link with; choose exactly one |
+//! | `llvm22` (default), `llvm21`, `llvm20`, `llvm19` | The LLVM to link with; choose at most one. With none the crate is pure Rust, and Cranelift makes the code of every level, for 64-bit Linux |
 
 #![warn(missing_docs)]
+#![cfg_attr(not(feature = "llvm"), allow(dead_code, reason = "only LLVM reads all of the low IR"))]
 
 mod builder;
 mod cfg;

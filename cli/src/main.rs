@@ -10,6 +10,7 @@ use milkwood::{
 use std::process::ExitCode;
 
 /// It replaces `malloc` too, in which LLVM spends a seventh of its time.
+#[cfg(feature = "llvm")]
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 

@@ -1,10 +1,15 @@
 //! From the low IR to machine code.
 
 mod cranelift;
-pub(crate) mod llvm;
+#[cfg(feature = "llvm")]
+mod llvm;
 mod merge;
 mod partition;
 
+#[cfg(not(feature = "llvm"))]
+pub(crate) use cranelift::host_processor;
+#[cfg(feature = "llvm")]
+pub(crate) use llvm::host_processor;
 pub(crate) use merge::merge;
 pub(crate) use partition::{Partition, Unit};
 
@@ -36,11 +41,11 @@ pub(crate) enum Generator {
 impl Generator {
     /// The one that is meant for a level, or what stands in for it.
     pub fn for_level(level: Level, target: Target, product: Product) -> Self {
-        match level {
-            Level::O1 if cranelift::supports(target) && !product.is_llvm_ir() => {
-                Self::Cranelift { optimises: true }
-            }
-            _ => Self::Llvm(level),
+        let prefers_cranelift = level == Level::O1 || cfg!(not(feature = "llvm"));
+        if prefers_cranelift && cranelift::supports(target) && !product.is_llvm_ir() {
+            Self::Cranelift { optimises: level != Level::O0 }
+        } else {
+            Self::Llvm(level)
         }
     }
 
@@ -53,7 +58,16 @@ impl Job<'_> {
     pub fn compile(&self, unit: usize) -> Result<Vec<u8>, Error> {
         match self.partition.units[unit].generator {
             Generator::Cranelift { optimises } => cranelift::compile(self, unit, optimises),
+            #[cfg(feature = "llvm")]
             Generator::Llvm(level) => llvm::compile(self, unit, level),
+            #[cfg(not(feature = "llvm"))]
+            Generator::Llvm(_) => Err(Error::Missing {
+                what: match self.product.is_llvm_ir() {
+                    true => "LLVM, which makes LLVM IR".into(),
+                    false => format!("LLVM, which makes the code for {}", self.target),
+                },
+                remedy: "build the compiler again with the cargo feature `llvm22`".into(),
+            }),
         }
     }
 }

@@ -5,6 +5,7 @@ use milkwood::command::Action;
 use std::process::ExitCode;
 
 /// It replaces `malloc` too, in which LLVM spends a seventh of its time.
+#[cfg(feature = "llvm")]
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 

@@ -8,11 +8,16 @@
 //! | `output` | ELF, assembly and DWARF |
 
 mod abi;
+#[cfg(not(feature = "llvm"))]
+mod host;
 mod isa;
 mod output;
 mod stubs;
 mod translate;
 mod unit;
+
+#[cfg(not(feature = "llvm"))]
+pub(crate) use host::host_processor;
 
 use super::{Job, Product};
 use crate::{

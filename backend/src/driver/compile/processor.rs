@@ -1,11 +1,11 @@
 //! Which processor the options ask for.
 
-use crate::{Architecture, Error, Options, codegen::llvm, target::Processor};
+use crate::{Architecture, Error, Options, codegen::host_processor, target::Processor};
 use std::sync::LazyLock;
 
 pub(super) fn native() -> Processor {
     // Asking the processor is slow in a virtual machine.
-    static NATIVE: LazyLock<Processor> = LazyLock::new(llvm::host_processor);
+    static NATIVE: LazyLock<Processor> = LazyLock::new(host_processor);
     NATIVE.clone()
 }
 
