@@ -15,6 +15,13 @@ impl Block {
     pub(crate) const ENTRY: Self = Self(0);
 }
 
+/// A table for so many blocks or values. It is quicker to fill than one that grows.
+pub(crate) fn side_table<K: EntityRef, V: Clone + Default>(count: usize) -> SecondaryMap<K, V> {
+    let mut table = SecondaryMap::with_capacity(count);
+    table.resize(count);
+    table
+}
+
 /// Blocks and the edges between them, starting from [`Block::ENTRY`].
 pub(crate) trait Graph {
     fn block_count(&self) -> usize;
@@ -45,15 +52,17 @@ pub(crate) enum Visit {
 
 impl Cfg {
     pub fn new(body: &impl Graph) -> Self {
-        let mut tree = vec![(Block::ENTRY, 0)];
+        let mut tree = Vec::with_capacity(body.block_count());
+        tree.push((Block::ENTRY, 0));
         let order = Self::search(body, |block, parent| tree.push((block, parent)));
         let mut position = SecondaryMap::with_default(UNREACHED);
-        let mut predecessors = SecondaryMap::<Block, SmallVec<[Block; 2]>>::new();
+        position.resize(body.block_count());
+        let mut predecessors = side_table::<Block, SmallVec<[Block; 2]>>(body.block_count());
         for (index, &block) in (0..).zip(&order) {
             position[block] = index;
             body.successors(block).for_each(|target| predecessors[target].push(block));
         }
-        let children = SecondaryMap::new();
+        let children = side_table(body.block_count());
         let mut cfg =
             Self { order, predecessors, children, position, parents: vec![], spans: vec![] };
         cfg.find_dominators(&tree);

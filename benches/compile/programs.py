@@ -7,6 +7,9 @@ cannot drop it. `python3 programs.py SHAPE SIZE` prints one.
 import sys
 from collections.abc import Callable, Iterator
 
+import unkind
+from application import application, application_lisp
+
 Lines = Iterator[str]
 
 SEED = "define variable *seed* = application-arguments().size + 3;"
@@ -122,9 +125,10 @@ def ring(size: int) -> str:
     return links + "export func @first() -> object {\n  return @n0\n}\n"
 
 
+GROWING = (functions, huge, hierarchy, ladder, methods, constant)
 SHAPES: dict[str, Callable[[int], Lines]] = {
-    shape.__name__: shape
-    for shape in (mixed, functions, huge, hierarchy, ladder, methods, constant)
+    shape.__name__.replace("_", "-"): shape
+    for shape in (application, application_lisp, mixed, *GROWING, *unkind.SHAPES)
 }
 
 

@@ -269,6 +269,13 @@ impl Builder<'_> {
         Value::NEVER
     }
 
+    /// Says that the code from here on seldom runs, until it joins other paths. It is then kept
+    /// small and out of the way. At the start of a function, this holds for its calls too. Paths
+    /// that end in an error need no mark.
+    pub fn mark_cold(&mut self) {
+        self.emit(Op::Cold, &[], &[]);
+    }
+
     /// Signals an error. The result stands for a value that never arrives.
     pub fn signal(&mut self, cause: Cause, value: Value, detail: Value) -> Value {
         if self.is_reachable() {

@@ -3,6 +3,7 @@
 use super::{
     Binding, Block, Inst, Local, Op, Operand, Place, SlotId, Terminator, TerminatorKind, Type,
 };
+use crate::cfg::side_table;
 use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap};
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
@@ -116,9 +117,17 @@ impl Body {
         self.blocks.values().flat_map(BlockData::uses)
     }
 
+    pub fn local_table<T: Clone + Default>(&self) -> SecondaryMap<Local, T> {
+        side_table(self.locals.len())
+    }
+
+    pub fn block_table<T: Clone + Default>(&self) -> SecondaryMap<Block, T> {
+        side_table(self.blocks.len())
+    }
+
     pub fn use_counts(&self) -> SecondaryMap<Local, u32> {
-        let mut counts = SecondaryMap::with_capacity(self.locals.len());
-        self.uses().filter_map(Operand::local).for_each(|local| counts[local] += 1);
+        let mut counts = self.local_table();
+        self.uses().filter_map(Operand::local).for_each(|local| counts[local] += 1_u32);
         counts
     }
 

@@ -99,6 +99,7 @@ impl Module {
             takes_self: false,
             uses_next: false,
             never_inline: false,
+            is_cold: false,
             is_outlined: false,
             is_sealed: false,
             is_opaque: false,

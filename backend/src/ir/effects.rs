@@ -34,6 +34,8 @@ pub(crate) enum State {
     Winds,
     /// What a debugger shows.
     Debugger,
+    /// How often the optimiser takes code to run.
+    Heat,
     Anything,
 }
 

@@ -27,13 +27,15 @@ pub(crate) struct Hints {
     pub probes: bool,
     /// An `If` or `Match` nearly always takes its first edge.
     pub likely: bool,
+    /// An `If` seldom does.
+    pub unlikely: bool,
 }
 
 /// Where an instruction came from. Its copies inherit this, which is why it is in no side table.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Provenance {
     /// Which allocation site of its class it is to the last inference, or 0.
-    pub allocation_site: u16,
+    pub allocation_site: u32,
     /// This call is what remains after its fast cases were split off.
     pub is_slow_path: bool,
     /// This call was copied out of a cycle of calls, so it is not inlined around that cycle again.

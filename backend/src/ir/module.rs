@@ -78,6 +78,8 @@ pub(crate) struct Function {
     pub never_inline: bool,
     /// Whether it is a part of its only caller, whose frame stands for it in a backtrace.
     pub is_outlined: bool,
+    /// Whether the optimiser takes so little time to be spent in it that quickly made code will do.
+    pub is_cold: bool,
     /// Whether, as a method, it runs for all the arguments that it applies to.
     pub is_sealed: bool,
     /// Whether calls of it as an object must stay so, because another module has its code.

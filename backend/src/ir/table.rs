@@ -109,6 +109,11 @@ instructions! {
         reads: Nothing, writes: Nothing, allocates: Nothing, collects: false,
         signals: Never, control: Continues, subject: Unused, exposes: Nothing;
 
+    /// Says that its block seldom runs. At the start of a function, it says so of the calls too.
+    Cold = "cold" () -> (), cost: 0,
+        reads: Nothing, writes: Heat, allocates: Nothing, collects: false,
+        signals: Never, control: Continues, subject: Unused, exposes: Nothing;
+
     /// `(object, value, detail)`: signals with the last two if the first is the unbound marker.
     CheckBound(Cause: Cause) = "check-bound" (Object, Object, Object) -> (), cost: 1,
         reads: Nothing, writes: Nothing, allocates: Nothing, collects: true,

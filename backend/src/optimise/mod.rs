@@ -3,6 +3,7 @@
 mod annotate;
 mod canonical;
 mod global;
+mod heat;
 mod local;
 mod outline;
 mod pipeline;

@@ -2,7 +2,7 @@
 
 use super::{
     Prepared, Settings,
-    annotate::{hints, hoist, remarks},
+    annotate::{cold, hints, hoist, remarks},
     canonical::{bindings, declared_results, instructions, known_calls},
     global::{dead_arguments, method_guards, reachability},
     local::{dead_code, multiple_values, simplify_cfg, tail_recursion},
@@ -79,6 +79,7 @@ const PASSES: &[Pass] = &[
     Pass::optional("annotate", annotate).after("finish", "hints hold only for the final code"),
     Pass::optional("outline", outline::run)
         .after("annotate", "the parts keep the hints of the whole"),
+    Pass::optional("heat", cold::run).after("outline", "the parts of a function differ in heat"),
 ];
 
 fn prune_by_types(program: &mut Program) {

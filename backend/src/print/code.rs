@@ -191,7 +191,12 @@ impl Code<'_> {
         let module = self.printer.module;
         let verb = if hints.packings.only_packed { "packed" } else { "perhaps packed" };
         let packings = hints.packings.iter().map(|it| format!("{verb} as {it:?}").to_lowercase());
-        let flags = hints.no_barrier.then(|| "no barrier".to_owned()).into_iter().chain(packings);
+        let flags = [
+            (hints.no_barrier, "no barrier"),
+            (hints.likely, "likely"),
+            (hints.unlikely, "unlikely"),
+        ];
+        let flags = flags.iter().filter(|it| it.0).map(|it| it.1.to_owned()).chain(packings);
         let subject = hints.subject.map(|ty| self.printer.constant(ty, None).to_string());
         let origin = module.place_data(place).filter(|data| data.caller != Place::UNKNOWN);
         let origin = origin.and_then(|data| data.function);

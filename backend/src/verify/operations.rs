@@ -69,7 +69,7 @@ impl Verifier<'_> {
                 self.slot(slot, true)?;
             }
             // The types in their rows say it all.
-            Op::Primitive(_) | Op::Catch | Op::Wind | Op::Unwind | Op::Spread => {}
+            Op::Primitive(_) | Op::Catch | Op::Wind | Op::Unwind | Op::Spread | Op::Cold => {}
             Op::Read(_) | Op::Write(_) | Op::Is | Op::Check | Op::Assume | Op::CheckBound(_) => {}
         }
         let noun = if matches!(op, Op::Call { .. }) { "argument" } else { "operand" };

@@ -3,7 +3,7 @@
 use super::{Walk, forms};
 use crate::{
     Builtin, Cause, ConstId, Constant, VarId,
-    ir::{Hints, Inst, Op, Operand},
+    ir::{Hints, Inst, Op, Operand, Subject},
     low::{self, Word},
     lower::{
         calls::values::{Held, Returned},
@@ -105,7 +105,7 @@ impl Walk<'_, '_, '_> {
                 none(code.signal_if(wrong, Cause::WrongType, given[0], given[1]))
             }
             (Op::Bind(_), _) => none(code.bind_variable(self.body, inst, given[0])),
-            (Op::Assume, _) => none(()),
+            (Op::Assume | Op::Cold, _) => none(()),
             (Op::CheckBound(cause), _) => {
                 let unbound = code.equal(given[0], UNBOUND);
                 none(code.signal_if(unbound, cause, given[1], given[2]))
@@ -118,7 +118,7 @@ impl Walk<'_, '_, '_> {
     }
 
     pub fn check_callee(&mut self, op: Op, operands: &[Operand], given: &[Val], hints: Hints) {
-        if matches!(op, Op::Invoke | Op::Apply | Op::Catch) {
+        if op.is_call() && op.subject() == Subject::Tested {
             let known = self.code.unit.module.as_constant(operands[0]);
             if !matches!(known, Some(Constant::Function(_) | Constant::Generic(_))) {
                 self.code.check_function(given[0], hints.subject);

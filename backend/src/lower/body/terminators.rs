@@ -2,7 +2,7 @@
 
 use super::Walk;
 use crate::{
-    ir::{Block, Edge, Terminator, TerminatorKind},
+    ir::{Block, Edge, Hints, Terminator, TerminatorKind},
     lower::{
         calls::values::{Held, Returned},
         code::Odds,
@@ -14,7 +14,11 @@ use rustc_hash::FxHashSet;
 impl<'c> Walk<'_, '_, 'c> {
     pub fn terminator(&mut self, terminator: &Terminator) {
         let Terminator { kind, operands, edges, hints, .. } = terminator;
-        let odds = if hints.likely { Odds::Usually } else { Odds::Unknown };
+        let odds = match hints {
+            Hints { likely: true, .. } => Odds::Usually,
+            Hints { unlikely: true, .. } => Odds::Seldom,
+            _ => Odds::Unknown,
+        };
         let condition =
             operands.first().and_then(|it| it.local()).filter(|_| *kind == TerminatorKind::If);
         let bit = condition.and_then(|local| match self.raw[local] {

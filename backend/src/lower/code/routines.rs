@@ -143,7 +143,10 @@ impl Unit<'_> {
         };
         let never_returns = routine.effects() == Effects::Ends;
         let function = low::Function {
-            is_cold: never_returns || routine == Routine::Allocate,
+            is_cold: match routine {
+                Routine::Body(of) | Routine::Entry(of) => self.module.functions[of].is_cold,
+                _ => never_returns || routine == Routine::Allocate,
+            },
             never_returns,
             is_inlined: matches!(routine, Routine::Body(function) if self.is_inlined(function)),
             ..low::Function::new(self.low.signature(signature))
@@ -164,7 +167,9 @@ impl Unit<'_> {
 
     /// Whether the code generator is to inline it into its entry or its export.
     fn is_inlined(&self, function: FuncId) -> bool {
-        self.has_one_wrapper(function) && self.optimising()
+        self.has_one_wrapper(function)
+            && self.optimising()
+            && !self.module.functions[function].is_cold
     }
 
     fn has_one_wrapper(&self, function: FuncId) -> bool {

@@ -5,8 +5,8 @@ use crate::{
     Builtin, ConstId, Constant,
     ir::{Block, Body, Cfg, Inst, Local, Module, Op, Operand, Subject, TerminatorKind},
     optimise::{
+        heat::loop_blocks,
         program::Program,
-        simplify::loop_blocks,
         types::{AbstractObject, Analysis, Facts, Ty, Universe},
     },
 };

@@ -6,8 +6,8 @@
 use crate::{
     ir::{Block, Body, Cfg, Inst, Local, Substitution},
     optimise::{
+        heat::loop_blocks,
         program::Program,
-        simplify::loop_blocks,
         types::{Analysis, Facts},
     },
 };
@@ -25,16 +25,13 @@ pub(in crate::optimise) fn run(program: &mut Program, facts: &mut Facts) {
         let hierarchy = &program.hierarchy;
         let typing = Analysis { module, hierarchy, facts }.type_body(function, body, &cfg);
         let universe = facts.universe.clone();
-        let mut families = FxHashMap::default();
         hoist(body, &cfg, &in_loop, |inst| {
             let slot = inst.op.slot()?;
             if !module.may_hoist(inst, |slot| facts.is_immutable(module, slot)) {
                 return None;
             }
             let (object, owner) = (inst.operands[0].local()?, module.slots[slot].owner);
-            let family = || universe.of_classes(hierarchy.descendants(owner));
-            let (ty, family) =
-                (typing.locals[object], *families.entry(owner).or_insert_with(family));
+            let (ty, family) = (typing.locals[object], universe.of_family(hierarchy, owner));
             (!ty.is_nothing() && universe.sets.is_subset(ty.set, family)).then_some(object)
         });
     });

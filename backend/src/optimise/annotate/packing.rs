@@ -28,7 +28,7 @@ impl VectorUses {
         &mut self,
         (module, universe): (&Module, &Universe),
         (function, position): (FuncId, Position),
-        (op, site): (Op, u16),
+        (op, site): (Op, u32),
         types: &[Ty],
     ) {
         let vector = Builtin::Vector.into();

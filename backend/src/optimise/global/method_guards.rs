@@ -30,7 +30,8 @@ pub(in crate::optimise) fn run(program: &mut Program, facts: &mut Facts) {
     let (mut method_guards, mut total) = (MethodGuards::default(), 0);
     for generic in program.module.generics.keys() {
         let (module, hierarchy) = (&program.module, &program.hierarchy);
-        let methods = Analysis { module, hierarchy, facts }.changing_methods(generic);
+        let methods =
+            Analysis { module, hierarchy, facts }.changing_methods(generic, MOST_PER_GENERIC);
         let fits = |count| count <= MOST_PER_GENERIC && total + count <= MOST_IN_ALL;
         if let Some(methods) = methods.filter(|methods| fits(methods.len())) {
             total += methods.len();

@@ -22,8 +22,8 @@ pub(in crate::optimise) fn run(writer: &mut Writer, count: impl Fn(Local) -> Opt
         let width = count(local).unwrap_or(ALL).min(demand[local]);
         (writer.body.locals[local] == Type::Values && width <= WIDEST).then_some(width as usize)
     };
-    let mut widths = SecondaryMap::<Local, Option<usize>>::new();
-    let mut splits = SecondaryMap::<Block, Vec<Option<usize>>>::new();
+    let mut widths = writer.body.local_table::<Option<usize>>();
+    let mut splits = writer.body.block_table::<Vec<Option<usize>>>();
     let mut changed = false;
     for (block, data) in &body.blocks {
         let calls = data.insts.iter().filter(|inst| inst.op.is_call());
@@ -44,8 +44,8 @@ pub(in crate::optimise) fn run(writer: &mut Writer, count: impl Fn(Local) -> Opt
 /// How many of the values in each local are looked at.
 fn demands(writer: &Writer) -> SecondaryMap<Local, u32> {
     let body = &writer.body;
-    let mut demand = SecondaryMap::<Local, u32>::new();
-    let mut sources = SecondaryMap::<Local, Vec<Local>>::new();
+    let mut demand = writer.body.local_table::<u32>();
+    let mut sources = writer.body.local_table::<Vec<Local>>();
     let packs = |operand: &Operand| operand.local().filter(|&l| body.locals[l] == Type::Values);
     for block in body.blocks.values() {
         for inst in &block.insts {
@@ -118,7 +118,7 @@ fn split_block(
 
 /// Takes values straight from the `Pack` that holds them.
 fn unpack(writer: &mut Writer) -> bool {
-    let mut packs = SecondaryMap::<Local, Option<Operands>>::new();
+    let mut packs = writer.body.local_table::<Option<Operands>>();
     for inst in writer.body.insts().filter(|inst| inst.op == Op::Pack) {
         if let Some(&result) = inst.results.first() {
             packs[result] = Some(inst.operands.clone());

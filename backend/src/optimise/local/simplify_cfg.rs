@@ -8,10 +8,14 @@ use crate::{
     },
 };
 use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
+use smallvec::SmallVec;
 
 /// Afterwards every block is reachable, and they are in reverse postorder.
 pub(in crate::optimise) fn run(body: &mut Body) -> bool {
     renumber_blocks(body);
+    if body.blocks.len() == 1 {
+        return false;
+    }
     for round in 0..4 {
         let mut changed = drop_trivial_parameters(body);
         changed |= merge_blocks(body);
@@ -26,7 +30,11 @@ pub(in crate::optimise) fn run(body: &mut Body) -> bool {
 
 pub(in crate::optimise) fn renumber_blocks(body: &mut Body) {
     let order = Cfg::reverse_postorder(body);
+    if order.iter().copied().eq(body.blocks.keys()) {
+        return;
+    }
     let mut new_ids = SecondaryMap::with_default(Block::ENTRY);
+    new_ids.resize(body.blocks.len());
     for (index, &block) in order.iter().enumerate() {
         new_ids[block] = Block::new(index);
     }
@@ -39,8 +47,8 @@ pub(in crate::optimise) fn renumber_blocks(body: &mut Body) {
 
 /// Keeps the tables of later passes small after much code has come and gone.
 pub(in crate::optimise) fn renumber_locals(body: &mut Body) {
-    let mut locals = PrimaryMap::new();
-    let mut new_ids = SecondaryMap::<Local, Option<Local>>::new();
+    let mut locals = PrimaryMap::with_capacity(body.locals.len());
+    let mut new_ids = body.local_table::<Option<Local>>();
     for block in body.blocks.values_mut() {
         let results = block.insts.iter_mut().flat_map(|inst| &mut inst.results);
         for local in block.parameters.iter_mut().chain(results) {
@@ -88,15 +96,15 @@ pub(in crate::optimise) fn retain_parameters(
 
 /// Removes the parameters that only ever receive one value, even by way of each other.
 fn drop_trivial_parameters(body: &mut Body) -> bool {
-    let mut incoming = SecondaryMap::<Block, Vec<&Edge>>::new();
+    let mut incoming = body.block_table::<SmallVec<[&Edge; 2]>>();
     for edge in body.blocks.values().flat_map(|block| &block.terminator.edges) {
         if !edge.arguments.is_empty() {
             incoming[edge.target].push(edge);
         }
     }
     // Optimistic: a parameter stands for the first value that reaches it, until another does.
-    let mut same = SecondaryMap::<Local, Option<Operand>>::new();
-    let mut waiting = SecondaryMap::<Local, bool>::new();
+    let mut same = body.local_table::<Option<Operand>>();
+    let mut waiting = body.local_table::<bool>();
     for &parameter in body.blocks.values().skip(1).flat_map(|block| &block.parameters) {
         waiting[parameter] = true;
     }
@@ -121,6 +129,7 @@ fn drop_trivial_parameters(body: &mut Body) -> bool {
             }
         }
     }
+    drop(incoming);
     let mut substitution = Substitution::default();
     for (parameter, value) in same.iter().filter_map(|(local, value)| Some((local, (*value)?))) {
         substitution.replace(parameter, value);
@@ -133,7 +142,7 @@ fn drop_trivial_parameters(body: &mut Body) -> bool {
 
 /// Joins each block to its only predecessor, if that has no other successor.
 fn merge_blocks(body: &mut Body) -> bool {
-    let mut entries = SecondaryMap::<Block, u32>::new();
+    let mut entries = body.block_table::<u32>();
     for edge in body.blocks.values().flat_map(|block| &block.terminator.edges) {
         entries[edge.target] += 1;
     }
@@ -165,14 +174,14 @@ fn merge_blocks(body: &mut Body) -> bool {
 /// predecessors sits beside the code that decides it, where type inference can learn from it.
 fn thread_jumps(body: &mut Body) -> bool {
     let uses = body.use_counts();
-    let mut is_header = SecondaryMap::<Block, bool>::new();
+    let mut is_header = body.block_table::<bool>();
     for (block, data) in &body.blocks {
         data.terminator
             .edges
             .iter()
             .for_each(|edge| is_header[edge.target] |= edge.target <= block);
     }
-    let mut skippable = SecondaryMap::<Block, bool>::new();
+    let mut skippable = body.block_table::<bool>();
     for (block, data) in body.blocks.iter().filter(|(_, data)| data.insts.is_empty()) {
         let own_uses = |p: Local| data.terminator.uses().filter(|&u| u == p.into()).count() as u32;
         let tests_parameter =
@@ -190,6 +199,10 @@ fn thread_jumps(body: &mut Body) -> bool {
     let mut changed = false;
     // Last first, so that a chain of skipped blocks collapses in one walk.
     for block in body.blocks.keys().rev() {
+        let edges = &body.blocks[block].terminator.edges;
+        if !edges.iter().any(|edge| skippable[edge.target]) && !are_alike(edges) {
+            continue;
+        }
         let mut terminator = body.blocks[block].terminator.clone();
         let jumps = terminator.kind == TerminatorKind::Jump;
         for index in 0..terminator.edges.len() {
@@ -205,14 +218,17 @@ fn thread_jumps(body: &mut Body) -> bool {
             }
             changed = true;
         }
-        if terminator.edges.len() > 1 && terminator.edges.iter().all(|e| *e == terminator.edges[0])
-        {
+        if are_alike(&terminator.edges) {
             terminator = Terminator::jump(terminator.edges[0].clone(), terminator.place);
             changed = true;
         }
         body.blocks[block].terminator = terminator;
     }
     changed
+}
+
+fn are_alike(edges: &[Edge]) -> bool {
+    edges.len() > 1 && edges.iter().all(|edge| *edge == edges[0])
 }
 
 /// The terminator of `block` when its parameters are `arguments`.

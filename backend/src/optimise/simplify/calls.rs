@@ -2,7 +2,8 @@
 
 use super::{
     Goal, Simplifier,
-    rewrite::{Heat, Rewriter, Types},
+    budget::Means,
+    rewrite::{Rewriter, Types},
 };
 use crate::{
     Builtin, ClassId, ConstId, Constant, FuncId,
@@ -127,7 +128,7 @@ impl Rewriter<'_, '_, '_> {
     /// The closure classes of the first operand, if a test for each would pay.
     fn few_callees(&self, call: &Call) -> Option<Vec<ClassId>> {
         let Simplifier { program, universe, goal, .. } = &*self.simplifier;
-        if *goal < Goal::Split || call.provenance.is_slow_path || self.heat == Heat::Cold {
+        if *goal < Goal::Split || call.provenance.is_slow_path || self.means() < Means::Ample {
             return None;
         }
         let callees = universe.sets.intersection(call.types[0].set, universe.functions);

@@ -3,11 +3,8 @@
 use super::{Progress, Simplifier};
 use crate::{
     Builtin, ConstId, FuncId, Parameter, Type,
-    ir::{Block, Body, Inst, Op, Operands, Substitution},
-    optimise::{
-        program::Program,
-        types::{AbstractObject, Key, Set, Ty},
-    },
+    ir::{Block, Inst, Op, Operands, Substitution},
+    optimise::types::{AbstractObject, Key, Set, Ty},
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
@@ -19,23 +16,12 @@ const MOST_FOR_CLASSES: usize = 6;
 /// What a clone knows about each parameter, beyond what its original does.
 type Knowledge = SmallVec<[Option<Set>; 4]>;
 
+#[derive(Default)]
 pub(super) struct Clones {
     made: FxHashMap<(FuncId, Knowledge), FuncId>,
     counted: FxHashMap<(FuncId, usize), Option<FuncId>>,
     counts: FxHashMap<FuncId, usize>,
     all: FxHashSet<FuncId>,
-    /// How many instructions the round may still copy.
-    room: usize,
-}
-
-impl Clones {
-    pub fn new(program: &Program) -> Self {
-        let bodies =
-            program.module.functions.values().filter_map(|function| function.body.as_ref());
-        let room = 4000 + bodies.map(Body::size).sum::<usize>() / 2;
-        let (made, counted, counts, all) = Default::default();
-        Self { made, counted, counts, all, room }
-    }
 }
 
 impl Simplifier<'_, '_> {
@@ -68,7 +54,7 @@ impl Simplifier<'_, '_> {
         if !for_code && (*count >= MOST_FOR_CLASSES || self.facts.is_intraprocedural()) {
             return None;
         }
-        self.clones.room = self.clones.room.checked_sub(size)?;
+        self.budget.spend(size);
         *count += usize::from(!for_code);
         let clone = self.copy(callee);
         for (index, set) in (0..).zip(&key.1).filter_map(|(index, set)| Some((index, (*set)?))) {
@@ -128,7 +114,7 @@ impl Simplifier<'_, '_> {
         let universe = &self.universe;
         if argument.is_nothing()
             || argument == Ty::RAW
-            || universe.classes(argument.set).nth(3).is_some()
+            || universe.has_more_classes(argument.set, 3)
         {
             return None;
         }

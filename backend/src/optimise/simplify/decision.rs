@@ -17,6 +17,8 @@ use std::rc::Rc;
 const MOST_NODES: usize = 8192;
 /// More tests of one value than this are left to it too, since it hashes.
 const MOST_VALUE_TESTS: usize = 48;
+/// A larger group of classes that no method singles out is not spelt out.
+const MOST_LISTED: usize = 64;
 const LONGEST_CHAIN: usize = 32;
 /// How many methods that come and go are tried before the cache is.
 const MOST_TRIED: usize = 4;
@@ -106,7 +108,8 @@ pub(super) fn plan(
         (0..types.len())
             .all(|i| !analysis.passing(types[i], Some(planner.specialiser(method, i))).is_nothing())
     };
-    let declared = analysis.candidates(generic, types).into_iter();
+    let all = || analysis.module.generics[generic].methods.to_vec();
+    let declared = analysis.candidates(generic, types).unwrap_or_else(all).into_iter();
     let guards =
         analysis.facts.method_guards.get(&generic).into_iter().flat_map(|it| it.keys().copied());
     let permanent = declared.filter(|&method| planner.variable(method).is_none());
@@ -128,7 +131,7 @@ impl Planner<'_, '_> {
 
     /// Decides the next argument, and those after it.
     fn by_class(&mut self, methods: &[FuncId]) -> Decision {
-        let (argument, universe) = (self.classes.len(), self.universe.clone());
+        let argument = self.classes.len();
         self.nodes += 1;
         if methods.is_empty() {
             return Decision::NoMethod;
@@ -150,9 +153,7 @@ impl Planner<'_, '_> {
             return self.below(Builtin::Object.into(), |planner| planner.by_class(methods));
         }
         let mut outcomes = IndexMap::<Decision, Vec<ClassId>, FxBuildHasher>::default();
-        for (specialisers, classes) in self.group_classes(argument, users.keys().copied()) {
-            let ty =
-                universe.within(self.types[argument], universe.of_classes(classes.iter().copied()));
+        for (specialisers, classes, ty) in self.groups(argument, users.keys().copied()) {
             let mut methods: Vec<_> =
                 specialisers.iter().flat_map(|ty| &users[ty]).copied().collect();
             methods.sort_unstable();
@@ -180,10 +181,33 @@ impl Planner<'_, '_> {
         decision
     }
 
-    /// The classes of an argument, grouped by the specialisers that may apply, in precedence order.
+    /// Like [`Self::group_classes`], with the type of each group. If many classes meet no
+    /// specialiser but the root class, that stands for them.
+    fn groups(
+        &self,
+        argument: usize,
+        specialisers: impl Iterator<Item = ConstId> + Clone,
+    ) -> Vec<(Vec<ConstId>, Vec<ClassId>, Ty)> {
+        let (universe, ty) = (&self.universe, self.types[argument]);
+        let narrow = specialisers.clone().filter(|&it| it != self.object);
+        let admitted = universe.join_all(narrow.map(|it| self.analysis.passing(ty, Some(it))));
+        let rest = universe.without(ty, universe.whole_classes(admitted.set));
+        let rest = Some(rest).filter(|rest| universe.has_more_classes(rest.set, MOST_LISTED));
+        let listed = rest.map_or(ty, |rest| universe.without(ty, rest.set));
+        let groups = self.group_classes(argument, listed, specialisers.clone()).into_iter();
+        let typed = groups.map(|(specialisers, classes)| {
+            let ty = universe.within(ty, universe.of_classes(classes.iter().copied()));
+            (specialisers, classes, ty)
+        });
+        let root = Vec::from_iter(specialisers.filter(|&it| it == self.object));
+        typed.chain(rest.map(|rest| (root, vec![Builtin::Object.into()], rest))).collect()
+    }
+
+    /// The classes of `ty`, grouped by the specialisers that may apply, in precedence order.
     fn group_classes(
         &self,
         argument: usize,
+        ty: Ty,
         specialisers: impl Iterator<Item = ConstId>,
     ) -> IndexMap<Vec<ConstId>, Vec<ClassId>, FxBuildHasher> {
         let (module, universe) = (self.analysis.module, &self.universe);
@@ -192,7 +216,7 @@ impl Planner<'_, '_> {
             match module[specialiser] {
                 Constant::Class(class) => drop(by_class.insert(class, specialiser)),
                 _ => {
-                    let passing = self.analysis.passing(self.types[argument], Some(specialiser));
+                    let passing = self.analysis.passing(ty, Some(specialiser));
                     for class in universe.classes(passing.set) {
                         others.entry(class).or_default().push(specialiser);
                     }
@@ -202,7 +226,7 @@ impl Planner<'_, '_> {
         let mut groups = IndexMap::<_, Vec<_>, FxBuildHasher>::default();
         // The group of the subclasses of a class that add nothing to it.
         let mut inherited = FxHashMap::<ClassId, usize>::default();
-        for class in universe.classes(self.types[argument].set) {
+        for class in universe.classes(ty.set) {
             let others = others.remove(&class);
             let is_plain = others.is_none() && class != Builtin::Object.into();
             let parent = match module.classes[class].superclasses[..] {

@@ -5,9 +5,11 @@
 
 use super::{
     Goal, Simplifier,
-    calls::{Call, Destination, accepts},
+    budget::Means,
+    calls::{Call, Destination},
     decision::{Chain, Decision},
     dispatchers::MOST_SMALL_LEAVES,
+    plans::Plan,
     rewrite::{Heat, Rewriter, Types},
     sealed,
 };
@@ -16,7 +18,6 @@ use crate::{
     ir::{Block, Op, TerminatorKind},
     optimise::writer::Want,
 };
-use std::rc::Rc;
 
 /// About how many instructions the tests and the call for one leaf take.
 const LEAF_SIZE: usize = 4;
@@ -35,51 +36,51 @@ struct Site<'a> {
 
 impl Rewriter<'_, '_, '_> {
     pub fn call_generic(&mut self, generic: GenericId, mut call: Call, results: Destination) {
-        let Some(decision) = self.decide(generic, &call) else {
+        // A dispatcher's first call is the one that it is for.
+        let is_dispatcher = self.simplifier.dispatch.is_dispatcher(self.function);
+        let blocks = &self.writer.body.blocks;
+        let is_own = is_dispatcher && blocks.len() == 1 && blocks[Block::ENTRY].insts.is_empty();
+        let Some(required) = self.required_arguments(generic, &call) else {
             return self.call_open_generic(generic, call, results);
         };
+        let may_split = self.simplifier.goal >= Goal::Split && !call.provenance.is_slow_path;
+        let may_split = may_split && call.op == Op::Invoke;
+        let Some(plan) = self.simplifier.plan(generic, &call.types[1..=required], may_split) else {
+            return self.finish(call, false, results);
+        };
+        let Plan { decision, leaves, examined, resolved, .. } = &*plan;
         if call.op == Op::Apply {
-            if let Decision::Run(Chain { methods, keywords: None, .. }) = &*decision {
+            if let Decision::Run(Chain { methods, keywords: None, .. }) = &**decision {
                 let head = self.simplifier.link(methods);
                 (call.operands[0], self.changed) =
                     (self.simplifier.program.constant(Constant::Function(head)), true);
             }
             return self.finish(call, false, results);
         }
-        let (leaves, examined) = decision.leaves_and_tested();
+        let splits = may_split && **decision != Decision::Dynamic;
         let module = &self.simplifier.program.module;
-        let is_sound = |leaf: &&Decision| match leaf {
-            Decision::Run(Chain { methods, keywords, .. }) => {
-                accepts(module, methods[0], &call.operands[1..], Some(keywords.as_deref()))
-            }
-            _ => true,
-        };
-        let live: Vec<_> = leaves.iter().filter(|&&leaf| *leaf != Decision::NoMethod).collect();
-        let resolved = matches!(live[..], [] | [Decision::Run(_)]);
-        let splits = self.simplifier.goal >= Goal::Split
-            && !call.provenance.is_slow_path
-            && *decision != Decision::Dynamic;
-        if !(resolved || splits) || !leaves.iter().all(is_sound) {
+        if !(*resolved || splits) || !plan.accepts(module, &call.operands[1..], required) {
             return self.finish(call, false, results);
         }
         let mut fallback = call.slow_path();
         let mut decision = decision.clone();
         // A dispatcher holds its own decision, and the small ones of its methods while there is
         // room. A method that delegates would else bring in the whole decision again and again.
-        let blocks = &self.writer.body.blocks;
-        let is_own = blocks.len() == 1 && blocks[Block::ENTRY].insts.is_empty();
-        let size = LEAF_SIZE * leaves.len();
-        let fits = leaves.len() <= MOST_SMALL_LEAVES && size <= self.room;
-        if self.simplifier.dispatch.is_dispatcher(self.function) && (is_own || fits) {
-            self.room = self.room.saturating_sub(size);
+        let size = LEAF_SIZE * leaves;
+        let fits =
+            *leaves <= MOST_SMALL_LEAVES && size <= self.room && self.means() == Means::Ample;
+        if is_own || (is_dispatcher && fits) {
+            self.spend(size);
         } else if !resolved {
-            let dispatcher = self.simplifier.dispatcher(generic, &call, leaves.len());
+            let Some(dispatcher) = self.simplifier.dispatcher(generic, &call, *leaves) else {
+                return self.finish(call, false, results);
+            };
             fallback =
                 call.redirected(dispatcher, call.operands[1..].into(), call.types[1..].into());
             let summary = self.simplifier.simplify(dispatcher);
             let inline = summary.is_some_and(|summary| self.pays(dispatcher, &summary, &fallback));
             decision =
-                if inline { Decision::Dynamic } else { self.fast_cases(generic, &call, &examined) }
+                if inline { Decision::Dynamic } else { self.fast_cases(generic, &call, examined) }
                     .into();
             if *decision == Decision::Dynamic {
                 self.changed = true;
@@ -109,7 +110,8 @@ impl Rewriter<'_, '_, '_> {
         });
     }
 
-    fn decide(&mut self, generic: GenericId, call: &Call) -> Option<Rc<Decision>> {
+    /// How many there are, if the call has them and the methods are known.
+    fn required_arguments(&mut self, generic: GenericId, call: &Call) -> Option<usize> {
         let Simplifier { program, facts, universe, .. } = &mut *self.simplifier;
         let signature = &program.module.generics[generic].signature;
         let given = call.types.len() - 1 - usize::from(call.op == Op::Apply);
@@ -121,14 +123,14 @@ impl Rewriter<'_, '_, '_> {
         if !counted || (!is_known && facts.is_open(&program.module, abstract_object, generic)) {
             return None;
         }
-        Some(self.simplifier.decision(generic, &call.types[1..=required]))
+        Some(required)
     }
 
     /// Tests for the cases that dominate most programs, if their methods are cheap.
     fn fast_cases(&mut self, generic: GenericId, call: &Call, examined: &[usize]) -> Decision {
         use Builtin::{DoubleFloat, Integer, String, Vector};
-        let Some((&first, others)) = examined.split_first().filter(|_| self.heat != Heat::Cold)
-        else {
+        let is_due = self.means() > Means::Spent && self.heat != Heat::Once;
+        let Some((&first, others)) = examined.split_first().filter(|_| is_due) else {
             return Decision::Dynamic;
         };
         let universe = self.simplifier.universe.clone();
@@ -148,8 +150,9 @@ impl Rewriter<'_, '_, '_> {
             tested
                 .iter()
                 .for_each(|&i| types[i] = universe.within(types[i], universe.of_class(other)));
-            let leaf = self.simplifier.decision(generic, &types);
-            let Decision::Run(chain) = &*leaf else { continue };
+            let Some(plan) = self.simplifier.plan(generic, &types, false) else { continue };
+            let leaf = &plan.decision;
+            let Decision::Run(chain) = &**leaf else { continue };
             let head = self.simplifier.link(&chain.methods);
             let is_cheap = self
                 .simplifier
@@ -158,7 +161,7 @@ impl Rewriter<'_, '_, '_> {
             if is_cheap && cases.len() < 2 {
                 let then = tested
                     .iter()
-                    .fold((*leaf).clone(), |then, &argument| only(argument, other, then));
+                    .fold((**leaf).clone(), |then, &argument| only(argument, other, then));
                 cases.push((vec![class.into()], then));
             }
         }

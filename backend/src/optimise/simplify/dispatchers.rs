@@ -1,11 +1,6 @@
 //! The functions that generic calls come down to: dispatchers, and the links of chains of methods.
 
-use super::{
-    Simplifier,
-    calls::Call,
-    decision::{self, Decision},
-    rewrite::Types,
-};
+use super::{Simplifier, calls::Call, rewrite::Types};
 use crate::{
     Builtin, Constant, FuncId, GenericId, Signature, Type,
     ir::{Block, Body, Op, Operand, Operands, Substitution, TerminatorKind},
@@ -15,18 +10,18 @@ use crate::{
     },
 };
 use rustc_hash::{FxHashMap, FxHashSet};
-use std::rc::Rc;
 
 /// With more leaves than this, one dispatcher serves all calls of a generic function.
 const MOST_PRIVATE_LEAVES: usize = 24;
 /// The same once a generic function has this many dispatchers that are too large to inline.
 const MOST_LARGE_DISPATCHERS: usize = 2;
+/// With this many, which then differ in their keywords, further calls use the run-time cache.
+const MOST_DISPATCHERS: usize = 12;
 pub(super) const MOST_SMALL_LEAVES: usize = 8;
 
-/// What one round has worked out and made.
+/// What one round has made.
 #[derive(Default)]
 pub(super) struct Made {
-    decisions: FxHashMap<(GenericId, Types), Rc<Decision>>,
     links: FxHashMap<(FuncId, Operand), FuncId>,
     dispatchers: FxHashMap<(GenericId, Types), FuncId>,
     dispatching: FxHashSet<FuncId>,
@@ -41,17 +36,6 @@ impl Made {
 }
 
 impl Simplifier<'_, '_> {
-    pub fn decision(&mut self, generic: GenericId, types: &[Ty]) -> Rc<Decision> {
-        let key = (generic, Types::from(types));
-        if let Some(known) = self.dispatch.decisions.get(&key) {
-            return known.clone();
-        }
-        let object = self.program.module.class_type(Builtin::Object);
-        let decision = Rc::new(decision::plan(&self.analysis(), generic, types, object));
-        self.dispatch.decisions.insert(key, decision.clone());
-        decision
-    }
-
     /// The function that runs the first of `methods`, with the others as its next methods.
     pub fn link(&mut self, methods: &[FuncId]) -> FuncId {
         let mut head = None;
@@ -92,7 +76,7 @@ impl Simplifier<'_, '_> {
         link
     }
 
-    pub fn dispatcher(&mut self, generic: GenericId, call: &Call, leaves: usize) -> FuncId {
+    pub fn dispatcher(&mut self, generic: GenericId, call: &Call, leaves: usize) -> Option<FuncId> {
         let universe = self.universe.clone();
         let required = self.program.module.generics[generic].signature.required.len();
         let widen = |shared: bool, (index, &ty): (usize, &Ty)| match index.checked_sub(required) {
@@ -104,15 +88,19 @@ impl Simplifier<'_, '_> {
             (generic, call.types[1..].iter().enumerate().map(|it| widen(shared, it)).collect())
         };
         let mut key = key_for(leaves > MOST_PRIVATE_LEAVES);
-        if leaves > MOST_SMALL_LEAVES && !self.dispatch.dispatchers.contains_key(&key) {
+        let is_known = |key: &_| self.dispatch.dispatchers.contains_key(key);
+        if leaves > MOST_SMALL_LEAVES && !is_known(&key) {
             let count = self.dispatch.large_dispatchers.entry(generic).or_default();
-            *count += 1;
-            if *count > MOST_LARGE_DISPATCHERS {
+            if *count >= MOST_LARGE_DISPATCHERS {
                 key = key_for(true);
+            }
+            *count += usize::from(!is_known(&key));
+            if *count > MOST_DISPATCHERS && !is_known(&key) {
+                return None;
             }
         }
         if let Some(&known) = self.dispatch.dispatchers.get(&key) {
-            return known;
+            return Some(known);
         }
         let mut writer = Writer::new(Body::new(vec![Type::Object; key.1.len()]));
         let parameters = writer.body.parameters().iter().map(|&local| local.into());
@@ -127,7 +115,7 @@ impl Simplifier<'_, '_> {
         }
         self.dispatch.dispatching.insert(dispatcher);
         self.dispatch.dispatchers.insert(key, dispatcher);
-        dispatcher
+        Some(dispatcher)
     }
 
     /// A function that makes a vector of its arguments, so that no failing path holds that code.

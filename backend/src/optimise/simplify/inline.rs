@@ -1,13 +1,17 @@
 //! Decides which direct calls to inline, and copies bodies into their callers.
 
 use super::{
+    budget::Means,
     calls::Call,
     rewrite::{Heat, Rewriter},
     summary::Summary,
 };
 use crate::{
     Constant, FuncId, Place,
-    ir::{Block, Body, Local, Module, Op, Operand, PlaceData, TerminatorKind, Tracked},
+    ir::{
+        Block, Body, Inst, Locals, Module, Op, Operand, Operands, PlaceData, TerminatorKind,
+        Tracked,
+    },
     optimise::writer::{Want, Writer},
 };
 use cranelift_entity::SecondaryMap;
@@ -16,6 +20,8 @@ use rustc_hash::FxHashMap;
 // The greatest cost of a callee that is inlined...
 /// ...anywhere, as it is no more than the call.
 const TRIVIAL: usize = 5;
+/// ...where means are scarce.
+const THRIFTY: usize = 12;
 /// ...in code that runs once per call of its function.
 const ORDINARY: usize = 24;
 /// ...in a loop or a recursive function.
@@ -37,7 +43,9 @@ impl Rewriter<'_, '_, '_> {
         if summary.as_ref().is_some_and(|summary| self.pays(callee, summary, call)) {
             return true;
         }
-        let worthwhile = self.heat != Heat::Cold && summary.as_ref().is_none_or(|s| s.returns);
+        // A call that runs once may still lead to the loops that take all the time.
+        let may_clone = self.heat != Heat::Cold && self.simplifier.budget.means() == Means::Ample;
+        let worthwhile = may_clone && summary.as_ref().is_none_or(|s| s.returns);
         let Some(clone) =
             worthwhile.then(|| self.simplifier.specialise(callee, &call.types)).flatten()
         else {
@@ -83,8 +91,10 @@ impl Rewriter<'_, '_, '_> {
         let limit = match self.heat {
             // Even an error path should not keep a closure or an exit from staying local.
             _ if !summary.returns && !gets_closure => return summary.size <= 2,
-            Heat::Cold if !gets_closure => TRIVIAL,
-            _ if gets_closure || signature.takes_more() => PROMISING,
+            _ if gets_closure && self.simplifier.budget.means() == Means::Ample => PROMISING,
+            _ if self.means() == Means::Spent => TRIVIAL,
+            _ if self.means() == Means::Scarce => THRIFTY,
+            _ if signature.takes_more() => PROMISING,
             Heat::Hot if is_only_call => PROMISING,
             Heat::Hot => HOT,
             _ => ORDINARY,
@@ -101,9 +111,10 @@ impl Rewriter<'_, '_, '_> {
         let from_cycle = closes_cycle || call.provenance.from_cycle;
         let module = &mut self.simplifier.program.module;
         let body = module.functions[callee].body.take().expect("a simplified function has a body");
-        self.room = self.room.saturating_sub(body.size());
+        let size = body.size();
         splice(module, self.writer, &body, &call.operands, want, from_cycle);
         module.functions[callee].body = Some(body);
+        self.spend(size);
     }
 }
 
@@ -117,7 +128,7 @@ pub(super) fn splice(
     from_cycle: bool,
 ) {
     let mut places = Places { site: writer.place, known: FxHashMap::default() };
-    let mut locals = SecondaryMap::<Local, Option<Operand>>::with_capacity(callee.locals.len());
+    let mut locals = callee.local_table::<Option<Operand>>();
     for (&parameter, &argument) in callee.parameters().iter().zip(arguments) {
         locals[parameter] = Some(argument);
     }
@@ -143,10 +154,15 @@ pub(super) fn splice(
     }
     for (block, data) in &callee.blocks {
         writer.block = blocks[block];
-        for mut inst in data.insts.iter().cloned() {
+        writer.body.blocks[writer.block].insts.reserve(data.insts.len());
+        for old in &data.insts {
+            let (operands, results) =
+                (Operands::from_slice(&old.operands), Locals::from_slice(&old.results));
+            let mut inst = Inst { operands, results, ..*old };
             inst.operands.iter_mut().for_each(|operand| *operand = rename(*operand));
-            inst.results =
-                inst.results.iter().filter_map(|&local| rename(local.into()).local()).collect();
+            inst.results
+                .iter_mut()
+                .for_each(|it| *it = rename((*it).into()).local().unwrap_or(*it));
             inst.place = places.inlined(module, inst.place);
             inst.provenance.from_cycle |= from_cycle;
             writer.push(inst);

@@ -2,7 +2,10 @@
 //!
 //! One walk over a body folds, shares, resolves calls and inlines. Each of those feeds the others,
 //! so the walk repeats until nothing changes.
+//!
+//! A round has a [budget] for growth, which the hottest functions get first.
 
+mod budget;
 mod calls;
 mod clones;
 mod decision;
@@ -11,6 +14,7 @@ mod dispatchers;
 mod exits;
 mod fold;
 mod inline;
+mod plans;
 mod recursion;
 mod rewrite;
 mod sealed;
@@ -18,6 +22,7 @@ mod summary;
 
 use super::{
     global::reachability::Search,
+    heat::Heat,
     local::{dead_code, multiple_values, scalar_replacement, simplify_cfg, tail_recursion},
     program::Program,
     types::{Analysis, Facts, Key, Many, Universe},
@@ -27,16 +32,19 @@ use crate::{
     FuncId,
     ir::{Block, Body, Cfg, TerminatorKind},
 };
-use cranelift_entity::SecondaryMap;
+use budget::{Budget, Means};
+use cranelift_entity::{EntitySet, SecondaryMap};
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
 use summary::Summary;
-pub(super) use summary::loop_blocks;
 
 /// How many walks one body gets.
 const MOST_WALKS: usize = 16;
 /// How deeply the simplification of callees nests. Deeper ones wait, and are not inlined.
 const DEEPEST: usize = 32;
+
+/// In a program of this size, code that runs once is kept small.
+const LARGE_PROGRAM: usize = crate::threshold(4000);
 
 /// How far a round goes. Each includes those before it.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -64,16 +72,24 @@ struct Simplifier<'p, 's> {
     goal: Goal,
     progress: SecondaryMap<FuncId, Progress>,
     depth: usize,
+    budget: Budget,
+    run_once: EntitySet<FuncId>,
     // A function that a round makes is right only for the calls that this round's facts cover,
     // so none is reused by a later round.
     clones: clones::Clones,
+    plans: plans::Plans,
     dispatch: dispatchers::Made,
     local_blocks: FxHashMap<FuncId, FuncId>,
 }
 
 /// Runs one round, and prunes what it made unreachable.
 pub(super) fn run(program: &mut Program, facts: Facts, goal: Goal) {
-    let clones = clones::Clones::new(program);
+    let size = program.size();
+    let heat = Heat::new(program);
+    let hottest_first = heat.hottest_first(program);
+    let runs_once = |&function: &FuncId| size >= LARGE_PROGRAM && heat.calls(function) <= 1.0;
+    let mut run_once = EntitySet::new();
+    run_once.extend(hottest_first.iter().copied().filter(runs_once));
     let mut search = Search::new(program);
     let mut simplifier = Simplifier {
         program,
@@ -82,10 +98,18 @@ pub(super) fn run(program: &mut Program, facts: Facts, goal: Goal) {
         goal,
         progress: SecondaryMap::new(),
         depth: 0,
-        clones,
+        budget: Budget::new(size),
+        run_once,
+        clones: clones::Clones::default(),
+        plans: plans::Plans::default(),
         dispatch: dispatchers::Made::default(),
         local_blocks: FxHashMap::default(),
     };
+    for function in hottest_first {
+        if simplifier.budget.means() > Means::Spent {
+            simplifier.simplify(function);
+        }
+    }
     while let Some(function) = search.next(simplifier.program) {
         simplifier.simplify(function);
         search.scan(simplifier.program, function);
@@ -122,7 +146,10 @@ impl Simplifier<'_, '_> {
         self.progress[function] = Progress::Active;
         self.depth += 1;
         let mut returns = self.iterate(function, &mut writer);
-        if self.goal == Goal::Unroll && recursion::run(self.program, function, &mut writer) {
+        let size = writer.body.size();
+        let unrolls = self.goal == Goal::Unroll && self.budget.means() == Means::Ample;
+        if unrolls && recursion::run(self.program, function, &mut writer) {
+            self.budget.spend(writer.body.size().saturating_sub(size));
             returns = self.iterate(function, &mut writer);
         }
         self.depth -= 1;
@@ -149,13 +176,18 @@ impl Simplifier<'_, '_> {
         for _ in 0..MOST_WALKS {
             let cfg = Cfg::new(&writer.body);
             let typing = self.analysis().type_body(function, &writer.body, &cfg);
-            let mut changed = rewrite::run(self, function, writer, &cfg, &typing, size_limit);
+            let size = writer.body.size();
+            let (mut changed, charged) =
+                rewrite::run(self, function, writer, &cfg, &typing, size_limit);
             simplify_cfg::renumber_blocks(&mut writer.body);
             changed |= multiple_values::run(writer, |local| typing.values.get(&local)?.count());
             changed |= tail_recursion::run(&mut writer.body, function);
             changed |= dead_code::run(&self.program.module, &mut writer.body);
             changed |= simplify_cfg::run(&mut writer.body);
             changed |= scalar_replacement::run(self.program, &mut writer.body);
+            // What was inlined has been charged in full, but much of it is gone again.
+            self.budget.refund(size + charged);
+            self.budget.spend(writer.body.size());
             returns = typing.returns;
             if !changed {
                 break;

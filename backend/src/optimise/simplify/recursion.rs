@@ -5,6 +5,7 @@ use crate::{
     FuncId, Place,
     ir::{Block, BlockData, Body, Edge, Module, Op, Provenance, Terminator, TerminatorKind},
     optimise::{
+        heat::loop_blocks,
         local::{dead_code, simplify_cfg},
         program::Program,
         writer::{Want, Writer},
@@ -37,7 +38,7 @@ pub(super) fn run(program: &mut Program, function: FuncId, writer: &mut Writer) 
         replace_own_calls(module, function, writer, &original);
         changed = true;
     }
-    let loops = summary::loop_blocks(&original).values().any(|&inside| inside);
+    let loops = loop_blocks(&original).values().any(|&inside| inside);
     // In a tree of calls, most are leaves.
     if (loops || most_calls > 1)
         && let Some(front) = base_cases(module, function, original)

@@ -1,6 +1,6 @@
 //! One walk over a body, in which each instruction is kept, replaced or dropped.
 
-use super::{Simplifier, calls::Call, summary};
+use super::{Simplifier, budget::Means, calls::Call};
 use crate::{
     Builtin, ConstId, FuncId, Type,
     ir::{
@@ -8,6 +8,7 @@ use crate::{
         TerminatorKind, Visit,
     },
     optimise::{
+        heat,
         types::{Ty, Typing},
         writer::Writer,
     },
@@ -36,16 +37,21 @@ pub(super) struct Rewriter<'a, 'p, 's> {
     pub heat: Heat,
     /// How many instructions inlining may still add.
     pub room: usize,
+    /// How many it has added.
+    added: usize,
     pub changed: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Heat {
     Cold,
+    /// It runs once at most, in a program so large that much does.
+    Once,
     Ordinary,
     Hot,
 }
 
+/// Returns whether anything changed, and how much of the budget it has used.
 pub(super) fn run(
     simplifier: &mut Simplifier,
     function: FuncId,
@@ -53,20 +59,22 @@ pub(super) fn run(
     cfg: &Cfg,
     typing: &Typing,
     size_limit: usize,
-) -> bool {
-    let loops = summary::loop_blocks(&writer.body);
+) -> (bool, usize) {
+    let blocks = heat::of_blocks(&simplifier.program.module, &writer.body);
     let recursive = writer.body.operations().any(|(op, _)| op.calls(function));
     let hot = recursive || simplifier.dispatch.is_dispatcher(function);
+    let runs_once = simplifier.run_once.contains(function);
     let mut rewriter = Rewriter {
         touched: touched_locals(&writer.body),
         uses: writer.body.use_counts(),
+        definitions: writer.body.local_table(),
         room: size_limit.saturating_sub(writer.body.size()),
+        added: 0,
         simplifier,
         function,
         writer,
         typing,
         substitution: Substitution::default(),
-        definitions: SecondaryMap::new(),
         available: IndexMap::default(),
         heat: Heat::Ordinary,
         changed: false,
@@ -81,19 +89,20 @@ pub(super) fn run(
             continue;
         };
         scopes.push(rewriter.available.len());
-        rewriter.heat = match summary::is_cold(&rewriter.writer.body.blocks[block]) {
+        rewriter.heat = match blocks[block].is_cold {
             true => Heat::Cold,
-            false if hot || loops[block] => Heat::Hot,
+            false if hot || blocks[block].in_loop => Heat::Hot,
+            false if runs_once => Heat::Once,
             false => Heat::Ordinary,
         };
         rewriter.block(block);
     }
     rewriter.substitution.apply(&mut rewriter.writer.body);
-    rewriter.changed
+    (rewriter.changed, rewriter.added)
 }
 
 fn touched_locals(body: &Body) -> SecondaryMap<Local, bool> {
-    let mut touched = SecondaryMap::<Local, bool>::new();
+    let mut touched = body.local_table::<bool>();
     let mut touch = |operand: Operand| operand.local().into_iter().for_each(|l| touched[l] = true);
     for (op, operands) in body.operations() {
         op.exposed(operands).iter().copied().for_each(&mut touch);
@@ -105,15 +114,31 @@ fn touched_locals(body: &Body) -> SecondaryMap<Local, bool> {
 }
 
 impl Rewriter<'_, '_, '_> {
+    /// Accounts for instructions that are about to be added.
+    pub fn spend(&mut self, size: usize) {
+        (self.room, self.added) = (self.room.saturating_sub(size), self.added + size);
+        self.simplifier.budget.spend(size);
+    }
+
+    /// How far the code here may grow in order to run faster.
+    pub fn means(&self) -> Means {
+        match (self.heat, self.simplifier.budget.means()) {
+            (Heat::Cold, _) | (Heat::Ordinary, Means::Scarce) => Means::Spent,
+            (Heat::Once, Means::Ample) => Means::Scarce,
+            (Heat::Once, _) => Means::Spent,
+            (_, means) => means,
+        }
+    }
+
     fn block(&mut self, block: Block) {
         let (insts, mut terminator) = self.writer.reopen(block);
         let typing = self.typing;
         let Some((reached, mut types)) = typing.block(block) else { return };
-        let mut take = |count| -> Types { types.split_off(..count).unwrap_or_default().into() };
+        let mut take = |count| types.split_off(..count).unwrap_or_default();
         let count = insts.len();
         for (index, mut inst) in insts.into_iter().enumerate() {
             let types = take(inst.operands.len());
-            self.propagate_constants(&mut inst.operands, &types);
+            self.propagate_constants(&mut inst.operands, types);
             self.writer.place = inst.place;
             self.instruction(inst, types);
             if reached.stops_at == Some(index) {
@@ -122,7 +147,7 @@ impl Rewriter<'_, '_, '_> {
             }
         }
         let types = take(terminator.operands.len());
-        self.propagate_constants(&mut terminator.operands, &types);
+        self.propagate_constants(&mut terminator.operands, types);
         for edge in &mut terminator.edges {
             let types: Types = edge.arguments.iter().map(|&argument| self.ty(argument)).collect();
             self.propagate_constants(&mut edge.arguments, &types);
@@ -196,28 +221,28 @@ impl Rewriter<'_, '_, '_> {
         vector.into()
     }
 
-    fn instruction(&mut self, mut inst: Inst, types: Types) {
+    fn instruction(&mut self, mut inst: Inst, types: &[Ty]) {
         if inst.op.is_call() {
-            let call =
-                Call { op: inst.op, operands: inst.operands, types, provenance: inst.provenance };
-            return self.call(call, Some(&inst.results));
+            let Inst { op, operands, results, provenance, .. } = inst;
+            let call = Call { op, operands, types: Types::from_slice(types), provenance };
+            return self.call(call, Some(&results));
         }
-        if let Some(results) = self.fold(&mut inst, &types) {
+        if let Some(results) = self.fold(&mut inst, types) {
             return self.replace(&inst, &results);
         }
         if self.may_share(inst.op) {
-            let key = (inst.op, inst.operands.clone());
+            let key = (inst.op, Operands::from_slice(&inst.operands));
             match self.available.get(&key) {
                 Some(earlier) if earlier.len() >= inst.results.len() => {
                     let earlier: Operands = earlier.iter().map(|&local| local.into()).collect();
                     return self.replace(&inst, &earlier);
                 }
                 Some(_) => {}
-                None => drop(self.available.insert(key, inst.results.clone())),
+                None => drop(self.available.insert(key, Locals::from_slice(&inst.results))),
             }
         }
         if let Some(&result) = inst.results.first() {
-            self.definitions[result] = Some((inst.op, inst.operands.clone()));
+            self.definitions[result] = Some((inst.op, Operands::from_slice(&inst.operands)));
         }
         self.writer.push(inst);
     }
@@ -234,13 +259,13 @@ impl Rewriter<'_, '_, '_> {
         program.module.may_share(op, |slot| facts.is_immutable(&program.module, slot))
     }
 
-    fn terminator(&mut self, mut terminator: Terminator, types: Types, possible: &[bool]) {
+    fn terminator(&mut self, mut terminator: Terminator, types: &[Ty], possible: &[bool]) {
         match &mut terminator.kind {
             TerminatorKind::TailCall(op) => {
                 let call = Call {
                     op: *op,
                     operands: terminator.operands,
-                    types,
+                    types: Types::from_slice(types),
                     provenance: terminator.provenance,
                 };
                 return self.call(call, None);

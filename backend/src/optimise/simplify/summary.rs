@@ -3,10 +3,12 @@
 use super::{Progress, Simplifier};
 use crate::{
     FuncId,
-    ir::{Block, BlockData, Body, Local, Module, Op, Operand, Subject, TerminatorKind},
+    ir::{BlockData, Body, Local, Module, Op, Operand, Subject, TerminatorKind},
+    optimise::heat::ends_in_error,
 };
-use cranelift_entity::{EntityRef, SecondaryMap};
+use cranelift_entity::SecondaryMap;
 use milkwood_primitives::Role;
+use smallvec::SmallVec;
 
 pub(super) struct Summary {
     /// Roughly the machine instructions on its ordinary paths.
@@ -40,7 +42,7 @@ impl Summary {
             }
             _ => false,
         };
-        let warm = body.blocks.values().filter(|block| !is_cold(block));
+        let warm = body.blocks.values().filter(|block| !ends_in_error(block));
         Self {
             closes_cycle: warm.flat_map(BlockData::operations).any(is_unfinished),
             counts_rest: rest.is_some_and(measures),
@@ -53,11 +55,6 @@ impl Summary {
     }
 }
 
-/// Whether the block leads straight to an error.
-pub(super) fn is_cold(block: &BlockData) -> bool {
-    matches!(block.terminator.kind, TerminatorKind::Signal(_) | TerminatorKind::Unreachable)
-}
-
 pub(super) fn cost(module: &Module, body: &Body) -> usize {
     body.blocks.values().map(|block| block_cost(module, block)).sum()
 }
@@ -68,28 +65,7 @@ pub(super) fn block_cost(module: &Module, block: &BlockData) -> usize {
         _ => block.terminator.edges.len().saturating_sub(1),
     };
     let total = block.insts.iter().map(|inst| module.cost(inst.op)).sum::<usize>() + ending;
-    if is_cold(block) { total / 4 } else { total }
-}
-
-/// The blocks that are part of a loop, for a body in reverse postorder.
-pub(crate) fn loop_blocks(body: &Body) -> SecondaryMap<Block, bool> {
-    let mut inside = SecondaryMap::<Block, bool>::new();
-    let mut sources = SecondaryMap::<Block, Vec<Block>>::new();
-    let mut pending = Vec::new();
-    for (block, data) in &body.blocks {
-        for edge in &data.terminator.edges {
-            sources[edge.target].push(block);
-            pending.extend((edge.target <= block).then_some((edge.target, block)));
-        }
-    }
-    // Outermost loops first, so that no block is visited twice.
-    pending.sort_by_key(|&(header, _)| std::cmp::Reverse(header.index()));
-    while let Some((header, block)) = pending.pop() {
-        if block >= header && !std::mem::replace(&mut inside[block], true) {
-            pending.extend(sources[block].iter().map(|&source| (header, source)));
-        }
-    }
-    inside
+    if ends_in_error(block) { total / 4 } else { total }
 }
 
 fn examined_locals(
@@ -99,7 +75,7 @@ fn examined_locals(
 ) -> SecondaryMap<Local, bool> {
     let module = &simplifier.program.module;
     let mut pending: Vec<Operand> = Vec::new();
-    let mut sources = SecondaryMap::<Local, Vec<Operand>>::new();
+    let mut sources = body.local_table::<SmallVec<[Operand; 2]>>();
     for (op, operands) in body.operations() {
         match op {
             _ if op.subject() == Subject::Tested => pending.extend(operands),
@@ -134,11 +110,11 @@ fn examined_locals(
             parameters.iter().zip(&edge.arguments).for_each(|(&p, &a)| sources[p].push(a));
         }
     }
-    let mut examined = SecondaryMap::<Local, bool>::new();
+    let mut examined = body.local_table::<bool>();
     while let Some(operand) = pending.pop() {
         if let Some(local) = operand.local().filter(|&local| !examined[local]) {
             examined[local] = true;
-            pending.append(&mut sources[local]);
+            pending.extend_from_slice(&sources[local]);
         }
     }
     examined

@@ -1,15 +1,10 @@
-//! How arguments reach functions, methods and exits, and what comes back.
+//! How arguments reach functions and exits, and what comes back.
 
-use super::{AbstractObject, Analysis, Key, Many, Ty, Universe, facts::Mode};
-use crate::{
-    Builtin, Constant, FuncId, GenericId, Results, Type,
-    ir::{ConstantTypes, Linkage},
-};
-use milkwood_runtime::model::specialisers_within;
+use super::{AbstractObject, Analysis, Key, Many, Ty, Universe, facts::Mode, shared::Operation};
+use crate::{Builtin, FuncId, Results, Type, ir::Linkage};
 use smallvec::SmallVec;
-use std::rc::Rc;
 
-type Types = SmallVec<[Ty; 3]>;
+pub(super) type Types = SmallVec<[Ty; 3]>;
 
 /// The arguments of a call of an object.
 #[derive(Clone, Copy)]
@@ -19,22 +14,16 @@ pub(super) struct Arguments<'a> {
     pub more: Option<Ty>,
 }
 
-/// The methods that may run first, each with the required arguments that it may get.
-pub(super) type Applicable = Rc<[(FuncId, Types)]>;
-
-/// With more methods than this, none is taken to hide another.
-const MOST_COMPARED: usize = 48;
-/// Outside the solver, a call of more functions than this is taken to return anything.
-const MOST_CALLEES: usize = 32;
-/// Before inference, a call with more possible methods is taken to return anything.
-const MOST_METHODS_UNINFERRED: usize = 128;
-
 impl Arguments<'_> {
-    fn required(self, count: usize) -> Option<Types> {
-        (0..count).map(|index| self.fixed.get(index).copied().or(self.more)).collect()
+    pub fn required(self, count: usize) -> Option<Types> {
+        let mut types = Types::from_slice(&self.fixed[..count.min(self.fixed.len())]);
+        if types.len() < count {
+            types.resize(count, self.more?);
+        }
+        Some(types)
     }
 
-    fn optional(self, required: usize) -> Self {
+    pub fn optional(self, required: usize) -> Self {
         Self { fixed: self.fixed.get(required..).unwrap_or(&[]), ..self }
     }
 }
@@ -69,10 +58,10 @@ impl Analysis<'_> {
     pub(super) fn invoke(&mut self, callee: Ty, arguments: Arguments) -> Many {
         let (module, universe) = (self.module, self.facts.universe.clone());
         let callees = universe.sets.intersection(callee.set, universe.functions);
-        if self.facts.mode != Mode::Learning
-            && universe.sets.members(callees).nth(MOST_CALLEES).is_some()
-        {
+        if self.facts.is_intraprocedural() && callees == universe.functions {
             return Many::any_number_of(universe.anything());
+        } else if let Some(results) = self.share(Operation::Invoke, callees, arguments) {
+            return results;
         }
         let mut results = Many::never();
         for abstract_object in universe.sets.members(callees) {
@@ -98,7 +87,7 @@ impl Analysis<'_> {
                 }
                 _ => continue,
             };
-            results = universe.join_many(&results, &more, Universe::join);
+            results = universe.join_many(&results, &more);
         }
         results
     }
@@ -119,8 +108,8 @@ impl Analysis<'_> {
             return Many::never();
         }
         let closure = data.class.filter(|_| data.takes_self);
-        let mut parameters: Types =
-            closure.map(|class| universe.instances(class)).into_iter().collect();
+        let mut parameters = SmallVec::<[Ty; 8]>::new();
+        closure.inspect(|&class| parameters.push(universe.instances(class)));
         for (parameter, argument) in signature.required.iter().zip(required) {
             let passing = self.passing(argument, parameter.declared);
             if passing.is_nothing() {
@@ -128,8 +117,9 @@ impl Analysis<'_> {
             }
             parameters.push(if parameter.ty == Type::Object { passing } else { Ty::RAW });
         }
-        let any_optional = universe.join_all(optional.fixed.iter().copied().chain(optional.more));
         if signature.rest {
+            let any_optional =
+                universe.join_all(optional.fixed.iter().copied().chain(optional.more));
             let vector = universe.ty(universe.of_rest_vector(function));
             self.store_elements(vector, any_optional);
             parameters.push(vector);
@@ -149,143 +139,6 @@ impl Analysis<'_> {
             }
             _ => results,
         }
-    }
-
-    /// A call of the generic functions of `abstract object`, or of the methods that follow `after`.
-    fn call_generic(
-        &mut self,
-        abstract_object: u32,
-        after: Option<FuncId>,
-        arguments: Arguments,
-    ) -> Many {
-        let (module, universe) = (self.module, self.facts.universe.clone());
-        let mut results = Many::never();
-        let mut open = true;
-        if let AbstractObject::Constant(constant) = universe.abstract_object(abstract_object)
-            && let Constant::Generic(generic) = module[constant]
-        {
-            open = self.facts.is_open(module, abstract_object, generic);
-            let count = module.generics[generic].signature.required.len();
-            let Some(required) = arguments.required(count) else { return Many::never() };
-            let selected = self.select(generic, after, open, required);
-            if self.facts.is_intraprocedural() && selected.len() > MOST_METHODS_UNINFERRED {
-                return Many::any_number_of(universe.anything());
-            }
-            for (method, types) in selected.iter() {
-                let fixed: Types =
-                    types.iter().chain(arguments.optional(count).fixed).copied().collect();
-                let more = self.call_method(*method, Arguments { fixed: &fixed, ..arguments });
-                results = universe.join_many(&results, &more, Universe::join);
-            }
-        }
-        if open {
-            let added = self.facts.get(Key::Added(abstract_object));
-            if self.facts.is_intraprocedural() {
-                return Many::any_number_of(universe.anything());
-            }
-            for class in universe.classes(added.set) {
-                let more = match module.classes[class].calls {
-                    Some(method) => self.call_method(method, arguments),
-                    // A generic function may even be its own method.
-                    None => {
-                        let callee = universe.within(added, universe.of_class(class));
-                        let given = arguments.fixed.iter().copied().chain(arguments.more);
-                        given.chain([callee]).for_each(|ty| self.escape(ty));
-                        Many::any_number_of(self.facts.get(Key::Escaped))
-                    }
-                };
-                results = universe.join_many(&results, &more, Universe::join);
-            }
-        }
-        results
-    }
-
-    fn call_method(&mut self, method: FuncId, arguments: Arguments) -> Many {
-        let data = &self.module.functions[method];
-        if let (true, Some(class)) = (data.uses_next, data.class) {
-            let universe = &self.facts.universe;
-            let next = universe
-                .join(universe.ty(universe.of_next_method(method)), universe.boolean(false, true));
-            self.facts.learn(Key::Slot(self.module.classes[class].slots[0]), next);
-        }
-        self.enter(method, arguments)
-    }
-
-    fn call_next(&mut self, method: FuncId, arguments: Arguments) -> Many {
-        let (module, universe) = (self.module, self.facts.universe.clone());
-        if self.facts.is_intraprocedural() {
-            return Many::any_number_of(universe.anything());
-        }
-        let generics = self.facts.generics_of.get(&method).into_iter().flatten();
-        let constants =
-            generics.filter_map(|&generic| module.find_constant(&Constant::Generic(generic)));
-        let mut abstract_objects: Vec<_> = constants
-            .flat_map(|generic| universe.sets.members(universe.of_constant(module, generic)))
-            .collect();
-        let closures =
-            module.functions[method].class.map_or(Ty::NOTHING, |class| universe.instances(class));
-        for abstract_object in universe.sets.members(self.facts.get(Key::Open).set) {
-            if universe.sets.overlap(self.facts.get(Key::Added(abstract_object)).set, closures.set)
-            {
-                abstract_objects.push(abstract_object);
-            }
-        }
-        abstract_objects.into_iter().fold(Many::never(), |results, abstract_object| {
-            let more = self.call_generic(abstract_object, Some(method), arguments);
-            universe.join_many(&results, &more, Universe::join)
-        })
-    }
-
-    fn select(
-        &mut self,
-        generic: GenericId,
-        after: Option<FuncId>,
-        open: bool,
-        required: Types,
-    ) -> Applicable {
-        let key = (generic, after, open, required);
-        if let Some(known) = self.facts.selections.get(&key) {
-            return known.clone();
-        }
-        let mut found = Vec::new();
-        for method in self.candidates(generic, &key.3) {
-            let parameters = self.module.functions[method].signature.required.iter().zip(&key.3);
-            let types = parameters.map(|(parameter, &ty)| self.passing(ty, parameter.declared));
-            let types: Option<Types> = types.map(|ty| (!ty.is_nothing()).then_some(ty)).collect();
-            let follows = || open || after.is_none_or(|earlier| !self.is_narrower(method, earlier));
-            found.extend(types.filter(|_| follows()).map(|types| (method, types)));
-        }
-        self.facts.applicable.extend(found.iter().map(|&(method, _)| (generic, method)));
-        if after.is_none() && found.len() <= MOST_COMPARED {
-            let guards = self.facts.method_guards.get(&generic);
-            let stays =
-                |method: &FuncId| !open || guards.is_some_and(|it| !it.contains_key(method));
-            let methods: Vec<_> = found.iter().map(|&(method, _)| method).filter(stays).collect();
-            found.retain_mut(|(method, types)| {
-                methods.iter().all(|&rival| rival == *method || self.concede(*method, rival, types))
-            });
-        }
-        let found: Applicable = found.into();
-        self.facts.selections.insert(key, found.clone());
-        found
-    }
-
-    /// Takes from `types` what `rival` surely wins from `method`, and says whether any is left.
-    fn concede(&self, method: FuncId, rival: FuncId, types: &mut [Ty]) -> bool {
-        let parameters = self.module.functions[rival].signature.required.iter();
-        let left =
-            parameters.zip(&*types).map(|(parameter, &ty)| self.failing(ty, parameter.declared));
-        let left: SmallVec<[_; 3]> = left.enumerate().filter(|(_, ty)| !ty.is_nothing()).collect();
-        if left.len() > 1 || !self.is_narrower(rival, method) || self.is_narrower(method, rival) {
-            return true;
-        }
-        left.first().map(|&(index, ty)| types[index] = ty).is_some()
-    }
-
-    /// Whether each specialiser of `a` is a subtype of that of `b`.
-    pub(super) fn is_narrower(&self, a: FuncId, b: FuncId) -> bool {
-        let [a, b] = [a, b].map(|method| self.module.functions[method].signature.specialisers());
-        specialisers_within(&ConstantTypes(self.module, self.hierarchy), &a, &b)
     }
 
     pub fn passing(&self, ty: Ty, declared: Option<crate::ConstId>) -> Ty {

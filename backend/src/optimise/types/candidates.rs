@@ -1,66 +1,105 @@
 //! Finds the few methods of a large generic function that are worth trying for a call.
 
-use super::{Analysis, Ty};
-use crate::{FuncId, GenericId};
+use super::{Analysis, Set, Ty};
+use crate::{Builtin, ClassId, Constant, FuncId, GenericId};
 use rustc_hash::FxHashMap;
 
-/// Up to this many methods are simply tried, and up to this many abstract objects looked up.
+/// Up to this many methods are simply tried, and up to this many classes looked up.
 const FEW: usize = 32;
+/// A call that may run more methods than this is megamorphic.
+const MOST_CANDIDATES: usize = 128;
 
-/// The methods by what their specialisers of one argument admit. All are in their first order.
+/// The positions of the methods, by what their specialisers of one argument admit.
+#[derive(Default)]
 pub(super) struct Index {
-    argument: usize,
+    by_class: FxHashMap<ClassId, Vec<usize>>,
+    by_integer: FxHashMap<i64, Vec<usize>>,
     by_abstract_object: FxHashMap<u32, Vec<usize>>,
-    /// Those that admit many abstract objects.
+    /// The keys of that map.
+    singled_out: Set,
+    /// All that the specialisers in `by_class` admit.
+    subclasses: Set,
+    /// The methods that are in no map.
     wide: Vec<usize>,
-    methods: Vec<FuncId>,
 }
 
 impl Analysis<'_> {
-    /// In order, at least the declared methods that may apply to arguments of these types.
-    pub fn candidates(&self, generic: GenericId, types: &[Ty]) -> Vec<FuncId> {
+    /// In order, at least the declared methods that may apply to arguments of these types. A
+    /// megamorphic call has too many to look at, and gets none.
+    pub fn candidates(&self, generic: GenericId, types: &[Ty]) -> Option<Vec<FuncId>> {
         let methods = &self.module.generics[generic].methods;
-        if methods.len() <= FEW || types.is_empty() {
-            return methods.to_vec();
+        if methods.len() <= FEW {
+            return Some(methods.to_vec());
         }
         let mut indices = self.facts.indices.borrow_mut();
-        if indices.get(&generic).is_none_or(|index| index.methods != *methods) {
-            let all = (0..types.len()).map(|argument| self.index(methods, argument));
-            indices.extend(all.min_by_key(|index| index.wide.len()).map(|best| (generic, best)));
-        }
-        let index = &indices[&generic];
-        let Some(abstract_objects) = self.few_abstract_objects(types[index.argument]) else {
-            return methods.to_vec();
-        };
-        let narrow = abstract_objects
-            .iter()
-            .filter_map(|abstract_object| index.by_abstract_object.get(abstract_object))
-            .flatten();
-        let mut positions: Vec<_> = narrow.chain(&index.wide).copied().collect();
-        positions.sort_unstable();
-        positions.dedup();
-        positions.into_iter().map(|position| methods[position]).collect()
+        let make = || (0..types.len()).map(|argument| self.index(methods, argument)).collect();
+        let arguments = indices.entry(generic).or_insert_with(make).iter().zip(types);
+        let found = arguments.filter_map(|(index, &ty)| self.look_up(index, ty));
+        let positions = found.min_by_key(Vec::len)?;
+        Some(positions.into_iter().map(|position| methods[position]).collect())
     }
 
     fn index(&self, methods: &[FuncId], argument: usize) -> Index {
-        let (mut by_abstract_object, mut wide) = (FxHashMap::<_, Vec<_>>::default(), Vec::new());
-        let universe = &self.facts.universe;
+        let (module, universe, mut index) = (self.module, &self.facts.universe, Index::default());
         for (position, &method) in methods.iter().enumerate() {
-            let declared = self.module.functions[method].signature.required[argument].declared;
-            let admitted = declared.map(|ty| universe.test(self.module, self.hierarchy, ty).maybe);
-            match admitted.and_then(|set| self.few_abstract_objects(universe.ty(set))) {
-                Some(abstract_objects) => abstract_objects
-                    .into_iter()
-                    .for_each(|it| by_abstract_object.entry(it).or_default().push(position)),
-                None => wide.push(position),
+            let Some(ty) = module.functions[method].signature.required[argument].declared else {
+                index.wide.push(position);
+                continue;
+            };
+            let admitted = universe.test(module, self.hierarchy, ty).maybe;
+            match module[ty] {
+                Constant::Class(class) if class != Builtin::Object.into() => {
+                    index.by_class.entry(class).or_default().push(position);
+                    index.subclasses = universe.sets.union(index.subclasses, admitted);
+                }
+                _ if universe.sets.len(admitted) > FEW => index.wide.push(position),
+                ref other => {
+                    if let Constant::Singleton(object) = *other
+                        && let Constant::Integer(integer) = module[object]
+                    {
+                        index.by_integer.entry(integer).or_default().push(position);
+                        continue;
+                    }
+                    for member in universe.sets.members(admitted) {
+                        index.by_abstract_object.entry(member).or_default().push(position);
+                    }
+                    index.singled_out = universe.sets.union(index.singled_out, admitted);
+                }
             }
         }
-        Index { argument, by_abstract_object, wide, methods: methods.to_vec() }
+        index
     }
 
-    fn few_abstract_objects(&self, ty: Ty) -> Option<Vec<u32>> {
-        let abstract_objects: Vec<_> =
-            self.facts.universe.sets.members(ty.set).take(FEW + 1).collect();
-        (abstract_objects.len() <= FEW).then_some(abstract_objects)
+    fn look_up(&self, index: &Index, ty: Ty) -> Option<Vec<usize>> {
+        let (universe, sets) = (&self.facts.universe, &self.facts.universe.sets);
+        let [instances, singled_out] =
+            [index.subclasses, index.singled_out].map(|it| sets.intersection(ty.set, it));
+        let classes: Vec<_> = universe.classes(instances).take(FEW + 1).collect();
+        // An instance of an unknown class may inherit from any.
+        let is_foreign = classes.contains(&Builtin::Object.into());
+        if is_foreign || classes.len() > FEW || sets.len(singled_out) > FEW {
+            return None;
+        }
+        let ancestors = classes.into_iter().flat_map(|class| self.hierarchy.precedence(class));
+        let mut lists: Vec<_> = ancestors.filter_map(|class| index.by_class.get(&class)).collect();
+        lists.extend(sets.members(singled_out).map(|it| &index.by_abstract_object[&it]));
+        match ty.only_integer() {
+            Some(integer) => lists.extend(index.by_integer.get(&integer)),
+            None if universe.may_be(ty, Builtin::Integer) => {
+                lists.extend(index.by_integer.values().take(MOST_CANDIDATES + 1))
+            }
+            None => {}
+        }
+        lists.push(&index.wide);
+        let mut positions = Vec::new();
+        for list in lists {
+            if list.len() > MOST_CANDIDATES {
+                return None;
+            }
+            positions.extend(list);
+        }
+        positions.sort_unstable();
+        positions.dedup();
+        (positions.len() <= MOST_CANDIDATES).then_some(positions)
     }
 }

@@ -1,15 +1,22 @@
 //! What is known about the parameters, results, slots and variables of a whole program.
 
-use super::{Many, Ty, Universe, calls::Applicable, candidates::Index};
+use super::{
+    Many, Set, Ty, Universe,
+    candidates::Index,
+    generics::{Applicable, Selection},
+    queue::{Queue, Reader},
+    shared::Shared,
+};
 use crate::{
     ClassId, ConstId, FuncId, GenericId, SlotId, VarId,
     ir::{Cfg, Linkage, Module},
     optimise::{global::method_guards::MethodGuards, program::Program},
 };
-use cranelift_entity::{EntityRef, EntitySet};
-use rustc_hash::{FxHashMap, FxHashSet};
+use cranelift_entity::{EntityRef, EntitySet, SecondaryMap};
+use indexmap::IndexSet;
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use smallvec::SmallVec;
-use std::{cell::RefCell, collections::BTreeSet, rc::Rc};
+use std::{cell::RefCell, rc::Rc};
 
 /// Something that has a type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -29,10 +36,15 @@ pub(crate) enum Key {
     Open,
     /// The functions that are added as methods to the generic functions of one abstract object.
     Added(u32),
-    /// The same for the functions that are removed.
+    /// Those that are added to any.
+    AddedAnywhere,
+    /// The functions that are removed from the generic functions of one abstract object.
     Removed(u32),
     /// The generic functions that get a method for other types than its parameters have.
     Respecialised,
+    /// An argument of a [shared operation](super::shared), by its index.
+    SharedArgument(u32, u32),
+    SharedResults(u32),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -45,17 +57,18 @@ pub(super) enum Mode {
     Known,
 }
 
-/// Who is analysed again when a fact grows: a function, or the code outside the module.
-pub(super) type Reader = Option<FuncId>;
-
-/// A generic function, the method to go on after, whether it is open, and the required arguments.
-type Selection = (GenericId, Option<FuncId>, bool, SmallVec<[Ty; 3]>);
+#[derive(Default)]
+struct Fact<T> {
+    value: T,
+    /// Who has read it since it last grew.
+    readers: SmallVec<[Reader; 4]>,
+}
 
 pub(crate) struct Facts {
     pub universe: Rc<Universe>,
     pub(super) mode: Mode,
-    types: FxHashMap<Key, Ty>,
-    results: FxHashMap<Key, Many>,
+    types: FxHashMap<Key, Fact<Ty>>,
+    results: FxHashMap<Key, Fact<Many>>,
     /// Functions from this index on are newer than the inference.
     function_count: usize,
     changes_methods: bool,
@@ -69,64 +82,50 @@ pub(crate) struct Facts {
     pub(super) pinned_classes: EntitySet<ClassId>,
     /// The methods that may apply to some call, even if a more specific one always wins.
     pub(super) applicable: FxHashSet<(GenericId, FuncId)>,
-    pub(super) selections: FxHashMap<Selection, Applicable>,
-    pub(super) indices: RefCell<FxHashMap<GenericId, Index>>,
+    pub(super) selections: FxHashMap<Selection, Option<Applicable>>,
+    pub(super) indices: RefCell<FxHashMap<GenericId, Vec<Index>>>,
     pub method_guards: Rc<MethodGuards>,
     pub(super) generics_of: FxHashMap<FuncId, Vec<GenericId>>,
-    pub(super) seeded: EntitySet<ConstId>,
-    pub(super) work: Work,
+    /// The declared methods, as objects, of the generic functions that something examines.
+    pub(super) listed: FxHashMap<GenericId, Ty>,
+    /// The functions that are added to or removed from any generic function.
+    pub(super) changed_methods: Set,
+    /// The types of the constants that have been met.
+    pub(super) constants: SecondaryMap<ConstId, Option<Ty>>,
+    pub(super) shared: IndexSet<Shared, FxBuildHasher>,
+    pub(super) queue: Queue,
+    pub(super) cfgs: SecondaryMap<FuncId, Option<Rc<Cfg>>>,
+    /// How far sets are [widened](Universe::widen) when they grow. It stays 0 for most programs.
+    pub(super) coarseness: u32,
+    /// Whether the function that is being analysed takes every fact to be anything.
+    pub(super) is_blind: bool,
 }
 
-/// The state of the solver.
-#[derive(Default)]
-pub(super) struct Work {
-    /// The readers being analysed, innermost last.
-    pub active: Vec<Reader>,
-    /// Whoever will have cost least goes first. So a large function is analysed seldom, and a small
-    /// one that depends on many facts is not analysed again for each.
-    pub queue: BTreeSet<(usize, Reader)>,
-    pub shapes: FxHashMap<FuncId, (usize, Rc<Cfg>)>,
-    /// How many facts the innermost analysis has read or added to.
-    pub steps: usize,
-    spent: FxHashMap<Reader, usize>,
-    readers: FxHashMap<Key, Vec<Reader>>,
-    reading: FxHashSet<(Key, Reader)>,
-}
-
-impl Work {
-    pub fn entry(&self, reader: Reader) -> (usize, Reader) {
-        let size =
-            reader.and_then(|function| self.shapes.get(&function)).map_or(0, |shape| shape.0);
-        (size + self.spent.get(&reader).unwrap_or(&0), reader)
+impl<T: Clone + PartialEq> Fact<T> {
+    fn new(value: T) -> Self {
+        Self { value, readers: SmallVec::new() }
     }
 
-    /// Counts the cost of an analysis that has just ended.
-    pub fn charge(&mut self, reader: Reader, steps: usize) {
-        let entry @ (cost, _) = self.entry(reader);
-        self.spent.insert(reader, cost + steps);
-        if self.queue.remove(&entry) {
-            self.enqueue(reader);
+    fn read(&mut self, queue: &mut Queue) -> T {
+        if let Some(reader) = queue.step().filter(|it| self.readers.last() != Some(it)) {
+            if self.readers.len() == self.readers.capacity() {
+                self.readers.sort_unstable();
+                self.readers.dedup();
+                self.readers.reserve(self.readers.len());
+            }
+            self.readers.push(reader);
         }
+        self.value.clone()
     }
 
-    pub fn enqueue(&mut self, reader: Reader) {
-        self.queue.insert(self.entry(reader));
-    }
-
-    fn note_reader(&mut self, key: Key) {
-        self.steps += 1;
-        if let Some(&reader) = self.active.last()
-            && self.reading.insert((key, reader))
-        {
-            self.readers.entry(key).or_default().push(reader);
+    fn update(&mut self, value: T, queue: &mut Queue) -> bool {
+        queue.step();
+        let grew = self.value != value;
+        if grew {
+            self.value = value;
+            self.readers.drain(..).for_each(|reader| queue.push(reader));
         }
-    }
-
-    fn notify(&mut self, key: Key) {
-        for reader in self.readers.remove(&key).into_iter().flatten() {
-            self.reading.remove(&(key, reader));
-            self.enqueue(reader);
-        }
+        grew
     }
 }
 
@@ -156,8 +155,14 @@ impl Facts {
             selections: FxHashMap::default(),
             method_guards: program.method_guards.clone(),
             generics_of,
-            seeded: EntitySet::new(),
-            work: Work::default(),
+            listed: FxHashMap::default(),
+            changed_methods: Set::EMPTY,
+            constants: SecondaryMap::new(),
+            shared: IndexSet::default(),
+            queue: Queue::default(),
+            cfgs: SecondaryMap::new(),
+            coarseness: 0,
+            is_blind: false,
         }
     }
 
@@ -166,27 +171,44 @@ impl Facts {
     }
 
     pub fn get(&mut self, key: Key) -> Ty {
-        self.work.note_reader(key);
-        let unknown = || if self.covers(key) { Ty::NOTHING } else { self.universe.anything() };
-        self.types.get(&key).copied().unwrap_or_else(unknown)
+        match self.mode {
+            Mode::Learning if self.is_blind_to(key) => self.universe.anything(),
+            Mode::Learning => self.types.entry(key).or_default().read(&mut self.queue),
+            _ => match self.types.get(&key) {
+                Some(known) => known.value,
+                None if self.covers(key) => Ty::NOTHING,
+                None => self.universe.anything(),
+            },
+        }
     }
 
     pub fn get_many(&mut self, key: Key) -> Many {
-        self.work.note_reader(key);
-        match self.results.get(&key) {
-            Some(known) => known.clone(),
-            None if self.covers(key) => Many::never(),
-            None => Many::any_number_of(self.universe.anything()),
+        let anything = || Many::any_number_of(self.universe.anything());
+        match self.mode {
+            Mode::Learning if self.is_blind_to(key) => anything(),
+            Mode::Learning => self.results.entry(key).or_default().read(&mut self.queue),
+            _ => match self.results.get(&key) {
+                Some(known) => known.value.clone(),
+                None if self.covers(key) => Many::never(),
+                None => anything(),
+            },
         }
+    }
+
+    /// A shared operation runs only while it is read, and the facts about methods grow seldom.
+    fn is_blind_to(&self, key: Key) -> bool {
+        use Key::*;
+        self.is_blind
+            && matches!(key, Parameter(..) | Results(_) | Slot(_) | Elements(_) | Variable(_))
     }
 
     /// States a fact that a pass has established.
     pub fn set(&mut self, key: Key, ty: Ty) {
-        self.types.insert(key, ty);
+        self.types.insert(key, Fact::new(ty));
     }
 
     pub fn set_many(&mut self, key: Key, many: Many) {
-        self.results.insert(key, many);
+        self.results.insert(key, Fact::new(many));
     }
 
     /// Adds to a fact while learning, and says whether it grew.
@@ -194,29 +216,26 @@ impl Facts {
         if self.mode != Mode::Learning || ty.is_nothing() {
             return false;
         }
-        self.work.steps += 1;
         let known = self.types.entry(key).or_default();
-        let wider = self.universe.widen(*known, ty);
-        let grew = std::mem::replace(known, wider) != wider;
-        if grew {
-            self.work.notify(key);
-        }
-        grew
+        known.update(self.universe.widen(known.value, ty, self.coarseness), &mut self.queue)
     }
 
     pub(super) fn learn_many(&mut self, key: Key, many: &Many) {
         if self.mode == Mode::Learning {
             let known = self.results.entry(key).or_default();
-            let wider = self.universe.join_many(known, many, Universe::widen);
-            if *known != wider {
-                *known = wider;
-                self.work.notify(key);
+            let widen = |old, new| self.universe.widen(old, new, self.coarseness);
+            if known.value != *many {
+                known.update(known.value.combined(many, widen), &mut self.queue);
             }
         }
     }
 
     pub(super) fn has_results(&self, function: FuncId) -> bool {
-        self.results.get(&Key::Results(function)).is_some_and(|results| !results.is_never())
+        self.results.get(&Key::Results(function)).is_some_and(|results| !results.value.is_never())
+    }
+
+    pub(super) fn is_read(&self, results: Key) -> bool {
+        self.results.get(&results).is_some_and(|results| !results.readers.is_empty())
     }
 
     pub fn may_run(&self, function: FuncId) -> bool {

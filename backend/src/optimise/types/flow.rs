@@ -11,6 +11,17 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use std::rc::Rc;
 
+/// After this many walks over a body, its loops may carry anything.
+const MOST_WALKS: usize = 40;
+
+/// Which code is taken to run.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Reach {
+    Exact,
+    /// Also what follows an instruction that cannot finish, or a test of nothing.
+    PastDeadEnds,
+}
+
 type LocalTypes = SmallVec<[(Local, Ty); 2]>;
 
 #[derive(Default)]
@@ -81,11 +92,25 @@ struct Flow<'a, 'b> {
     entries: SecondaryMap<Block, Option<LocalTypes>>,
     visited: SecondaryMap<Block, bool>,
     again: bool,
+    walks: usize,
+    reach: Reach,
 }
 
 impl Analysis<'_> {
     pub fn type_body(&mut self, function: FuncId, body: &Body, cfg: &Cfg) -> Typing {
-        let mut typing = Typing::default();
+        self.type_body_with(function, body, cfg, Reach::Exact)
+    }
+
+    pub(super) fn type_body_with(
+        &mut self,
+        function: FuncId,
+        body: &Body,
+        cfg: &Cfg,
+        reach: Reach,
+    ) -> Typing {
+        let operands = Vec::with_capacity(2 * body.locals.len());
+        let (locals, blocks) = (body.local_table(), body.block_table());
+        let mut typing = Typing { locals, blocks, operands, ..Typing::default() };
         let data = &self.module.functions[function];
         for (index, &local) in body.parameters().iter().enumerate() {
             let ty = self.facts.get(Key::Parameter(function, index as u32));
@@ -106,16 +131,19 @@ impl Analysis<'_> {
             body,
             cfg,
             typing,
-            current: SecondaryMap::with_capacity(body.locals.len()),
+            current: body.local_table(),
             undo: Vec::new(),
-            conditions: SecondaryMap::new(),
-            entries: SecondaryMap::new(),
-            visited: SecondaryMap::new(),
+            conditions: body.local_table(),
+            entries: body.block_table(),
+            visited: body.block_table(),
             again: true,
+            walks: 0,
+            reach,
         };
         flow.entries[Block::ENTRY] = Some(SmallVec::new());
         while std::mem::take(&mut flow.again) {
             flow.visit_blocks();
+            flow.walks += 1;
         }
         flow.typing
     }
@@ -123,9 +151,9 @@ impl Analysis<'_> {
 
 impl Flow<'_, '_> {
     fn visit_blocks(&mut self) {
-        self.visited.clear();
+        self.visited.values_mut().for_each(|visited| *visited = false);
         self.typing.operands.clear();
-        self.typing.blocks.clear();
+        self.typing.blocks.values_mut().for_each(|reached| *reached = None);
         let mut scopes = Vec::new();
         for visit in self.cfg.walk() {
             match visit {
@@ -140,16 +168,20 @@ impl Flow<'_, '_> {
 
     fn visit(&mut self, block: Block) {
         self.visited[block] = true;
-        let Some(shown) = self.entries[block].clone() else { return };
-        for (local, ty) in shown {
+        let Some(shown) = self.entries[block].take() else { return };
+        for &(local, ty) in &shown {
             self.narrow(local.into(), ty);
         }
+        self.entries[block] = Some(shown);
         let data = &self.body.blocks[block];
         for &parameter in &data.parameters {
             self.current[parameter] = self.typing.locals[parameter];
         }
         let start = self.typing.operands.len();
-        let stops_at = data.insts.iter().position(|inst| !self.instruction(inst));
+        let stops_at = data
+            .insts
+            .iter()
+            .position(|inst| !self.instruction(inst) && self.reach == Reach::Exact);
         let edges =
             if stops_at.is_none() { self.terminator(&data.terminator) } else { SmallVec::new() };
         self.typing.blocks[block] = Some(Reached { start, stops_at, edges });
@@ -163,9 +195,12 @@ impl Flow<'_, '_> {
     }
 
     fn record(&mut self, operands: &[Operand]) -> SmallVec<[Ty; 4]> {
-        let types: SmallVec<_> = operands.iter().map(|&operand| self.ty(operand)).collect();
-        self.typing.operands.extend_from_slice(&types);
-        types
+        let start = self.typing.operands.len();
+        for &operand in operands {
+            let ty = self.ty(operand);
+            self.typing.operands.push(ty);
+        }
+        SmallVec::from_slice(&self.typing.operands[start..])
     }
 
     /// The values that one operand of type `Values` holds, or that several objects make.
@@ -204,9 +239,10 @@ impl Flow<'_, '_> {
     }
 
     fn restore(&mut self, mark: usize) {
-        for (local, ty) in self.undo.drain(mark..).rev() {
+        for &(local, ty) in self.undo[mark..].iter().rev() {
             self.current[local] = ty;
         }
+        self.undo.truncate(mark);
     }
 
     /// The constant type that an operand is known to be.
@@ -230,11 +266,8 @@ impl Flow<'_, '_> {
                 let mut results =
                     self.analysis.invoke(types[0], Arguments { fixed: &[exit], more: None });
                 for abstract_object in u.sets.members(exit.set) {
-                    results = u.join_many(
-                        &results,
-                        &self.analysis.facts.get_many(Key::Exit(abstract_object)),
-                        Universe::join,
-                    );
+                    let passed = self.analysis.facts.get_many(Key::Exit(abstract_object));
+                    results = u.join_many(&results, &passed);
                 }
                 return self.define_many(&inst.results, results);
             }
@@ -314,7 +347,7 @@ impl Flow<'_, '_> {
                 self.analysis.invoke(types[0], Arguments { fixed: &[], more: None });
                 return true;
             }
-            Op::Unwind | Op::Bind(_) | Op::Length(_) => Ty::RAW,
+            Op::Unwind | Op::Cold | Op::Bind(_) | Op::Length(_) => Ty::RAW,
         };
         if let Some(&local) = inst.results.first() {
             self.define(local, result);
@@ -358,10 +391,10 @@ impl Flow<'_, '_> {
             _ => Many::never(),
         };
         if !returned.is_never() {
-            self.typing.returns =
-                self.universe.join_many(&self.typing.returns, &returned, Universe::join);
+            self.typing.returns = self.universe.join_many(&self.typing.returns, &returned);
         }
         let mut unmatched = types.first().copied().unwrap_or_default();
+        let goes_on = self.reach == Reach::PastDeadEnds && unmatched.is_nothing();
         let taken = |(index, edge): (usize, &crate::ir::Edge)| {
             let mark = self.undo.len();
             let possible = match &terminator.kind {
@@ -373,7 +406,7 @@ impl Flow<'_, '_> {
                     self.narrow(terminator.operands[0], matched)
                 }
                 _ => true,
-            };
+            } || goes_on;
             if possible {
                 self.follow(edge.target, &edge.arguments, mark);
             }
@@ -417,21 +450,28 @@ impl Flow<'_, '_> {
 
     fn follow(&mut self, target: Block, arguments: &[Operand], mark: usize) {
         let mut changed = self.entries[target].is_none();
+        let (u, is_back_edge) = (self.universe.clone(), self.visited[target]);
+        let gives_up = self.walks >= MOST_WALKS && self.cfg.is_loop_header(target);
+        let join = |old, new| if is_back_edge { u.widen(old, new, 0) } else { u.join(old, new) };
         for (&parameter, &argument) in self.body.blocks[target].parameters.iter().zip(arguments) {
-            let (old, ty) = (self.typing.locals[parameter], self.ty(argument));
-            let join = if self.visited[target] { Universe::widen } else { Universe::join };
-            self.typing.locals[parameter] = join(&self.universe, old, ty);
+            let (old, kind) = (self.typing.locals[parameter], self.body.locals[parameter]);
+            let ty =
+                if gives_up && kind == Type::Object { u.anything() } else { self.ty(argument) };
+            self.typing.locals[parameter] = join(old, ty);
             changed |= self.typing.locals[parameter] != old;
-            if self.body.locals[parameter] == Type::Values {
-                let new = self.many(&[argument], &[]);
+            if kind == Type::Values {
+                let new = match gives_up {
+                    true => Many::any_number_of(u.anything()),
+                    false => self.many(&[argument], &[]),
+                };
                 let old = self.typing.values.entry(parameter).or_default();
-                let joined = self.universe.join_many(old, &new, join);
+                let joined = old.combined(&new, join);
                 changed |= std::mem::replace(old, joined.clone()) != joined;
             }
         }
         let shown = if self.cfg.predecessors[target].len() == 1 { &self.undo[mark..] } else { &[] };
         self.entries[target] =
             Some(shown.iter().map(|&(local, _)| (local, self.current[local])).collect());
-        self.again |= changed && self.visited[target];
+        self.again |= changed && is_back_edge;
     }
 }

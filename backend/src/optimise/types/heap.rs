@@ -1,22 +1,27 @@
 //! How objects flow through slots, elements, constants and primitives.
 
-use super::{AbstractObject, Analysis, Key, Set, Ty, facts::Mode};
+use super::{AbstractObject, Analysis, Key, Set, Ty, facts::Mode, shared::Operation};
 use crate::{Builtin, ClassId, ConstId, Constant, Representation, SlotId};
 use milkwood_primitives::{Descriptor, Kind, Role};
 
 impl Analysis<'_> {
     /// The type of a constant. While learning, what it holds becomes known too.
+    #[inline]
     pub fn constant(&mut self, constant: ConstId) -> Ty {
-        let (module, universe) = (self.module, self.facts.universe.clone());
-        if self.facts.mode == Mode::Learning && !self.facts.seeded.contains(constant) {
-            let mut pending = vec![constant];
-            while let Some(constant) = pending.pop() {
-                if self.facts.seeded.insert(constant) {
-                    self.seed(constant, &mut pending);
-                }
+        self.facts.constants[constant].unwrap_or_else(|| self.meet_constant(constant))
+    }
+
+    fn meet_constant(&mut self, constant: ConstId) -> Ty {
+        let mut pending = vec![constant];
+        while let Some(constant) = pending.pop() {
+            let ty = self.facts.universe.constant(self.module, constant);
+            if self.facts.constants[constant].replace(ty).is_none()
+                && self.facts.mode == Mode::Learning
+            {
+                self.seed(constant, &mut pending);
             }
         }
-        universe.constant(module, constant)
+        self.constant(constant)
     }
 
     fn seed(&mut self, constant: ConstId, pending: &mut Vec<ConstId>) {
@@ -51,19 +56,22 @@ impl Analysis<'_> {
         if self.facts.is_intraprocedural() {
             return universe.anything();
         }
-        let holders =
-            universe.sets.members(universe.sets.intersection(object.set, universe.containers));
-        universe
-            .join_all(holders.map(|abstract_object| self.facts.get(Key::Elements(abstract_object))))
+        let holders = universe.sets.intersection(object.set, universe.containers);
+        self.share_one(Operation::LoadElements, holders, &[]).unwrap_or_else(|| {
+            let holders = universe.sets.members(holders);
+            universe.join_all(holders.map(|holder| self.facts.get(Key::Elements(holder))))
+        })
     }
 
     pub(super) fn store_elements(&mut self, object: Ty, value: Ty) {
+        if self.facts.mode != Mode::Learning || value.is_nothing() {
+            return;
+        }
         let universe = self.facts.universe.clone();
-        if self.facts.mode == Mode::Learning {
-            for abstract_object in
-                universe.sets.members(universe.sets.intersection(object.set, universe.containers))
-            {
-                self.facts.learn(Key::Elements(abstract_object), value);
+        let holders = universe.sets.intersection(object.set, universe.containers);
+        if self.share_one(Operation::StoreElements, holders, &[value]).is_none() {
+            for holder in universe.sets.members(holders) {
+                self.facts.learn(Key::Elements(holder), value);
             }
         }
     }
@@ -73,33 +81,41 @@ impl Analysis<'_> {
         let universe = self.facts.universe.clone();
         let mut found =
             universe.join(self.load_elements(object), universe.instances(Builtin::Integer));
-        let is_runtimes = |class: &ClassId| class.builtin().is_some_and(|it| it != Builtin::Vector);
-        let runtimes = universe.of_classes(universe.classes(object.set).filter(is_runtimes));
-        if runtimes != Set::EMPTY {
+        let runtime_objects = universe.within(object, universe.runtime_objects);
+        if !runtime_objects.is_nothing() {
             // The runtime's own objects lead to constants of every kind.
-            self.escape(universe.within(object, runtimes));
+            self.escape(runtime_objects);
             found = universe.join(found, self.facts.get(Key::Escaped));
         }
-        for class in universe.classes(object.set) {
-            for slot in self.pin(class) {
-                found = universe.join(found, self.facts.get(Key::Slot(slot)));
-            }
-        }
-        found
+        universe.join(found, self.load_slots(object.set))
+    }
+
+    pub(super) fn load_slots(&mut self, objects: Set) -> Ty {
+        let universe = self.facts.universe.clone();
+        self.share_one(Operation::LoadSlots, objects, &[]).unwrap_or_else(|| {
+            let slots: Vec<_> = universe.classes(objects).flat_map(|it| self.pin(it)).collect();
+            universe.join_all(slots.into_iter().map(|slot| self.facts.get(Key::Slot(slot))))
+        })
     }
 
     pub(super) fn store_anywhere(&mut self, object: Ty, value: Ty) {
         if self.facts.mode != Mode::Learning {
             return;
         }
-        let universe = self.facts.universe.clone();
         self.store_elements(object, value);
-        if universe.sets.overlap(object.set, universe.classless) {
+        if self.facts.universe.sets.overlap(object.set, self.facts.universe.classless) {
             self.escape(value);
         }
-        for class in universe.classes(object.set) {
-            for slot in self.pin(class) {
-                self.facts.learn(Key::Slot(slot), value);
+        self.store_slots(object.set, value);
+    }
+
+    pub(super) fn store_slots(&mut self, objects: Set, value: Ty) {
+        let universe = self.facts.universe.clone();
+        if self.share_one(Operation::StoreSlots, objects, &[value]).is_none() {
+            for class in universe.classes(objects) {
+                for slot in self.pin(class) {
+                    self.facts.learn(Key::Slot(slot), value);
+                }
             }
         }
     }
@@ -163,17 +179,19 @@ impl Analysis<'_> {
             }
             Role::AddsMethod => return self.add_method(argument(0), argument(1), argument(2)),
             Role::RemovesMethod => {
-                return self.change_methods(argument(0), argument(1), Key::Removed);
+                return self.change_methods(argument(0), argument(1), Operation::RemoveMethod);
             }
             Role::Opaque | Role::Escapes | Role::ExtendsClasses => {
                 arguments.iter().for_each(|&ty| self.escape(ty))
             }
             Role::Inspects | Role::Unboxes(_) => {}
         }
-        let classes = u.of_classes(descriptor.result_classes.iter().map(|&class| class.into()));
         if !descriptor.results.contains(&Kind::Object) {
-            Ty::NOTHING
-        } else if descriptor.result_classes.is_empty() {
+            return Ty::NOTHING;
+        }
+        let classes = descriptor.result_classes.iter().map(|&class| u.of_class(class));
+        let classes = classes.fold(Set::EMPTY, |a, b| u.sets.union(a, b));
+        if descriptor.result_classes.is_empty() {
             self.facts.get(Key::Escaped)
         } else if u.sets.overlap(classes, u.sets.union(u.containers, u.functions)) {
             let escaped = self.facts.get(Key::Escaped);
@@ -181,28 +199,26 @@ impl Analysis<'_> {
             u.within(escaped, if closures { u.sets.union(classes, u.functions) } else { classes })
         } else {
             let abstracts = descriptor.result_classes.iter().filter(|class| class.is_abstract());
-            let below = abstracts.flat_map(|&class| self.hierarchy.descendants(class.into()));
-            u.ty(u.sets.union(classes, u.of_classes(below)))
+            let below = abstracts.map(|&class| u.of_family(self.hierarchy, class.into()));
+            u.ty(below.fold(classes, |a, b| u.sets.union(a, b)))
         }
     }
 
     fn class_objects(&mut self, object: Ty) -> Ty {
         let (module, universe) = (self.module, self.facts.universe.clone());
-        let mut set = Set::EMPTY;
-        for abstract_object in universe.sets.members(object.set) {
+        let class_of = |abstract_object| {
             let (class, data) =
                 (universe.class(abstract_object), &module.classes[universe.class(abstract_object)]);
             let visible = if data.hidden { data.superclasses[0] } else { class };
             let known = module.find_constant(&Constant::Class(visible));
-            let one = match (universe.abstract_object(abstract_object), known) {
+            match (universe.abstract_object(abstract_object), known) {
                 (AbstractObject::Next(_) | AbstractObject::Foreign, _) => {
                     universe.of_class(Builtin::Class)
                 }
                 (_, Some(constant)) => universe.of_constant(module, constant),
                 (_, None) => universe.of_site(Builtin::Class.into(), 0),
-            };
-            set = universe.sets.union(set, one);
-        }
-        universe.ty(set)
+            }
+        };
+        universe.ty(universe.sets.image(object.set, &universe.class_objects, &class_of))
     }
 }

@@ -28,6 +28,11 @@ impl Ty {
         self.set == Set::EMPTY
     }
 
+    /// The one integer that it has, if it has exactly one.
+    pub fn only_integer(self) -> Option<i64> {
+        (self.bounds.0 == self.bounds.1).then_some(self.bounds.0)
+    }
+
     pub fn has_integers_within(self, (least, greatest): Bounds) -> bool {
         least <= self.bounds.0 && self.bounds.1 <= greatest
     }
@@ -50,7 +55,7 @@ pub(crate) struct Test {
 }
 
 /// The number and types of multiple values.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Debug, PartialEq)]
 pub(crate) struct Many {
     pub least: u32,
     pub most: u32,
@@ -79,8 +84,26 @@ impl Many {
         (self.least == self.most).then_some(self.least)
     }
 
+    /// The values of either, where `join` gives the type at each position.
+    pub fn combined(&self, other: &Self, join: impl Fn(Ty, Ty) -> Ty) -> Self {
+        let positions = 0..self.first.len().max(other.first.len());
+        Self {
+            least: self.least.min(other.least),
+            most: self.most.max(other.most),
+            first: positions.map(|index| join(self.at(index), other.at(index))).collect(),
+            others: join(self.others, other.others),
+        }
+    }
+
     fn at(&self, index: usize) -> Ty {
         self.first.get(index).copied().unwrap_or(self.others)
+    }
+}
+
+// Inference copies these all the time, and `SmallVec` clones one element after another.
+impl Clone for Many {
+    fn clone(&self) -> Self {
+        Self { first: SmallVec::from_slice(&self.first), ..*self }
     }
 }
 
@@ -122,7 +145,7 @@ impl Universe {
         let abstract_object = self.sets.only(ty.set)?;
         match self.abstract_object(abstract_object) {
             AbstractObject::Constant(constant) => Some(module[constant].clone()),
-            _ => (ty.bounds.0 == ty.bounds.1).then_some(Constant::Integer(ty.bounds.0)),
+            _ => ty.only_integer().map(Constant::Integer),
         }
     }
 
@@ -134,6 +157,7 @@ impl Universe {
         self.sets.overlap(ty.set, self.of_class(class))
     }
 
+    #[inline]
     pub fn join(&self, a: Ty, b: Ty) -> Ty {
         let bounds = (a.bounds.0.min(b.bounds.0), a.bounds.1.max(b.bounds.1));
         Ty { set: self.sets.union(a.set, b.set), bounds }
@@ -143,20 +167,20 @@ impl Universe {
         types.into_iter().fold(Ty::NOTHING, |a, b| self.join(a, b))
     }
 
-    /// A join that gives up detail rather than grow in many small steps.
-    pub fn widen(&self, old: Ty, new: Ty) -> Ty {
-        let joined = self.join(old, new);
-        if joined == old {
-            return old;
+    /// A join that gives up detail rather than grow in many small steps. With any `coarseness`, a
+    /// new abstract object brings neighbours of its kind: eight times as many for each degree.
+    pub fn widen(&self, old: Ty, new: Ty, coarseness: u32) -> Ty {
+        let Ty { mut set, mut bounds } = self.join(old, new);
+        if coarseness > 0 && set != old.set && !old.is_nothing() {
+            let added = self.sets.difference(set, old.set);
+            let neighbours = self.sets.rounded(added, (3 * coarseness).min(24));
+            set = self.sets.union(set, self.sets.intersection(neighbours, self.kinds_of(added)));
         }
-        let set = self.sets.coarsen(joined.set, 64);
-        let moved = old.bounds != NO_INTEGERS && old.bounds != joined.bounds;
-        let step = Some(Packing::BYTES).filter(|&step| joined.has_integers_within(step));
-        match step {
-            _ if set != joined.set => self.ty(set),
-            _ if !moved => joined,
-            step => self.bounded(set, step.unwrap_or(ALL_INTEGERS)),
+        if old.bounds != NO_INTEGERS && old.bounds != bounds {
+            let are_bytes = Ty { set, bounds }.has_integers_within(Packing::BYTES);
+            bounds = if are_bytes { Packing::BYTES } else { ALL_INTEGERS };
         }
+        Ty { set, bounds }
     }
 
     pub fn meet(&self, a: Ty, b: Ty) -> Ty {
@@ -180,7 +204,8 @@ impl Universe {
             let hull = |(a, b): Bounds, (c, d): Bounds| (a.min(c), b.max(d));
             bounds = clipped.filter(|(a, b)| a <= b).fold(NO_INTEGERS, hull);
         }
-        self.bounded(self.sets.intersection(ty.set, test.maybe), bounds)
+        let set = self.sets.intersection(ty.set, test.maybe);
+        if (Ty { set, bounds }) == ty { ty } else { self.bounded(set, bounds) }
     }
 
     /// The part of `ty` that may fail `test`.
@@ -225,7 +250,7 @@ impl Universe {
     }
 
     pub fn test(&self, module: &Module, hierarchy: &Hierarchy, ty: ConstId) -> Rc<Test> {
-        if let Some(known) = self.tests.borrow().get(&ty) {
+        if let Some(known) = &self.tests.borrow()[ty] {
             return known.clone();
         }
         let mut test = Test::default();
@@ -275,14 +300,14 @@ impl Universe {
         }
         test.integers.sort_unstable();
         let test = Rc::new(test);
-        self.tests.borrow_mut().insert(ty, test.clone());
+        self.tests.borrow_mut()[ty] = Some(test.clone());
         test
     }
 
     pub fn exactly(&self, types: &[Ty]) -> Many {
         let (first, others) = types.split_at(types.len().min(Many::LONGEST));
         let (count, others) = (types.len() as u32, self.join_all(others.iter().copied()));
-        Many { least: count, most: count, first: first.into(), others }
+        Many { least: count, most: count, first: SmallVec::from_slice(first), others }
     }
 
     /// These values, and then any number of `more`.
@@ -293,7 +318,10 @@ impl Universe {
 
     /// The value at `index`, which is `#f` if there are too few.
     pub fn nth(&self, many: &Many, index: usize) -> Ty {
-        self.join(many.at(index), self.boolean(false, index >= many.least as usize))
+        match index < many.least as usize {
+            true => many.at(index),
+            false => self.join(many.at(index), self.boolean(false, true)),
+        }
     }
 
     /// Any of the values from `index` on.
@@ -301,14 +329,11 @@ impl Universe {
         self.join_all(many.first.iter().skip(index).copied().chain([many.others]))
     }
 
-    pub fn join_many(&self, a: &Many, b: &Many, join: fn(&Self, Ty, Ty) -> Ty) -> Many {
-        Many {
-            least: a.least.min(b.least),
-            most: a.most.max(b.most),
-            first: (0..a.first.len().max(b.first.len()))
-                .map(|i| join(self, a.at(i), b.at(i)))
-                .collect(),
-            others: join(self, a.others, b.others),
+    pub fn join_many(&self, a: &Many, b: &Many) -> Many {
+        match () {
+            () if a.is_never() => b.clone(),
+            () if b.is_never() || a == b => a.clone(),
+            () => a.combined(b, |a, b| self.join(a, b)),
         }
     }
 }

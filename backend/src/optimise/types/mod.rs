@@ -8,9 +8,12 @@ mod candidates;
 mod changes;
 mod facts;
 mod flow;
+mod generics;
 mod heap;
 mod lattice;
+mod queue;
 mod sets;
+mod shared;
 mod solve;
 mod universe;
 

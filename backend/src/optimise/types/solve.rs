@@ -3,7 +3,9 @@
 use super::{
     Analysis, Facts, Key, Ty,
     calls::Arguments,
-    facts::{Mode, Reader, Work},
+    facts::Mode,
+    flow::Reach,
+    queue::{Reader, Task},
 };
 use crate::{
     Builtin, ConstId, Constant, FuncId,
@@ -13,7 +15,14 @@ use crate::{
 use std::rc::Rc;
 
 /// How deeply analyses of newly reached functions nest before they are queued instead.
-const DEEPEST: usize = 24;
+const DEEPEST: usize = 32;
+/// After this many analyses, a large function is analysed past what seems not to return. Else each
+/// of its statements could wait for another analysis.
+const PATIENCE: u32 = 8;
+const LARGE: usize = crate::threshold(256);
+/// The [coarseness](Facts::coarseness) from which functions read no facts, so that none is
+/// analysed more than once again.
+const BLIND: u32 = 6;
 
 /// Infers the facts, and drops the methods that apply to no call.
 pub(crate) fn infer(program: &mut Program) -> Facts {
@@ -26,16 +35,23 @@ pub(crate) fn infer(program: &mut Program) -> Facts {
     facts.mode = Mode::Learning;
     for (function, data) in &program.module.functions {
         if let Some(body) = &data.body {
-            facts.work.shapes.insert(function, (body.size(), Rc::new(Cfg::new(body))));
+            facts.queue.set_size(Reader::new(Task::Function(function)), body.size());
         }
     }
     let (module, hierarchy) = (&program.module, &program.hierarchy);
     let mut analysis = Analysis { module, hierarchy, facts: &mut facts };
     analysis.start(program);
-    while let Some((_, reader)) = analysis.facts.work.queue.pop_first() {
-        analysis.analyse(reader);
+    while let Some(reader) = analysis.facts.queue.pop() {
+        analysis.facts.coarseness = analysis.facts.queue.overrun(reader);
+        match reader.task() {
+            Task::Shared(id) if !analysis.facts.is_read(Key::SharedResults(id)) => {
+                analysis.facts.queue.suspend(reader)
+            }
+            _ => analysis.analyse(reader),
+        }
     }
-    (facts.mode, facts.work) = (Mode::Known, Work::default());
+    facts.mode = Mode::Known;
+    (facts.queue, facts.shared, facts.indices, facts.cfgs) = Default::default();
     for (generic, data) in &mut program.module.generics {
         data.methods.retain(|&method| facts.applicable.contains(&(generic, method)));
         facts.entered.extend(data.methods.iter().copied());
@@ -69,41 +85,47 @@ impl Analysis<'_> {
         for &constant in &program.usage.constants {
             self.constant(constant);
         }
-        self.facts.work.enqueue(None);
+        self.facts.queue.push(Reader::new(Task::Outside));
     }
 
     /// Has a function analysed, because it has new arguments.
     pub(super) fn schedule(&mut self, function: FuncId) {
-        let work = &self.facts.work;
-        let is_free = work.active.len() < DEEPEST && !work.active.contains(&Some(function));
+        let reader = Reader::new(Task::Function(function));
         // Its caller cannot go on until it is known to return.
-        if is_free && !self.facts.has_results(function) {
-            self.facts.work.queue.remove(&self.facts.work.entry(Some(function)));
-            self.analyse(Some(function));
-        } else {
-            self.facts.work.enqueue(Some(function));
+        match self.facts.has_results(function) {
+            true => self.facts.queue.push(reader),
+            false => self.analyse_soon(reader),
+        }
+    }
+
+    pub(super) fn analyse_soon(&mut self, reader: Reader) {
+        let queue = &mut self.facts.queue;
+        match queue.depth() < DEEPEST && !queue.is_active(reader) {
+            true => self.analyse(reader),
+            false => queue.push(reader),
         }
     }
 
     fn analyse(&mut self, reader: Reader) {
-        self.facts.work.active.push(reader);
-        let outer_steps = std::mem::take(&mut self.facts.work.steps);
-        match reader {
-            Some(function) => {
-                let body = self.module.functions[function].body.as_ref();
-                if let Some((body, (_, cfg))) =
-                    body.zip(self.facts.work.shapes.get(&function).cloned())
-                {
-                    let returns = self.type_body(function, body, &cfg).returns;
-                    self.facts.learn_many(Key::Results(function), &returns);
-                }
-            }
-            None => self.analyse_outside(),
+        let earlier = self.facts.queue.begin(reader);
+        let outer_is_blind = std::mem::take(&mut self.facts.is_blind);
+        match reader.task() {
+            Task::Function(function) => self.analyse_function(function, earlier),
+            Task::Shared(id) => self.analyse_shared(id),
+            Task::Outside => self.analyse_outside(),
         }
-        let work = &mut self.facts.work;
-        let steps = std::mem::replace(&mut work.steps, outer_steps);
-        work.charge(reader, steps);
-        work.active.pop();
+        self.facts.is_blind = outer_is_blind;
+        self.facts.queue.end();
+    }
+
+    fn analyse_function(&mut self, function: FuncId, earlier_analyses: u32) {
+        let Some(body) = &self.module.functions[function].body else { return };
+        self.facts.is_blind = self.facts.coarseness >= BLIND && earlier_analyses >= PATIENCE;
+        let is_impatient = earlier_analyses >= PATIENCE && body.size() >= LARGE;
+        let reach = if is_impatient { Reach::PastDeadEnds } else { Reach::Exact };
+        let cfg = self.facts.cfgs[function].get_or_insert_with(|| Rc::new(Cfg::new(body))).clone();
+        let returns = self.type_body_with(function, body, &cfg, reach).returns;
+        self.facts.learn_many(Key::Results(function), &returns);
     }
 
     /// Does everything that code outside the module could do with what has escaped.
@@ -123,14 +145,11 @@ impl Analysis<'_> {
         }
         let results = self.invoke(escaped, Arguments { fixed: &[], more: Some(escaped) });
         self.escape(u.from(&results, 0));
-        for abstract_object in
-            u.sets.members(u.sets.intersection(escaped.set, u.of_class(Builtin::Generic)))
-        {
-            let methods = self.methods_of(abstract_object);
+        for generic in u.sets.members(u.within(escaped, u.of_class(Builtin::Generic)).set) {
+            let methods = self.methods_of(generic);
             self.escape(methods);
         }
-        let hidden = u.classes(escaped.set).filter(|&class| module.classes[class].hidden);
-        let open = u.without(escaped, u.of_classes(hidden));
+        let open = u.without(escaped, u.hidden);
         let contents = self.load_anywhere(open);
         self.escape(contents);
         self.store_anywhere(open, escaped);

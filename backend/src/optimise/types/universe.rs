@@ -3,24 +3,23 @@
 
 use super::{
     lattice::Test,
-    sets::{Set, Sets},
+    sets::{Images, Set, Sets},
 };
 use crate::{
-    Builtin, ClassId, ConstId, Constant, FuncId, Representation, ir::Module,
+    Builtin, ClassId, ConstId, Constant, FuncId, Representation,
+    ir::{Hierarchy, Module},
     optimise::program::Program,
 };
 use cranelift_entity::{EntitySet, SecondaryMap};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::{cell::RefCell, ops::Range, rc::Rc};
 
-/// Sites beyond this many in one class share abstract objects.
-const MOST_SITES: u16 = 200;
 /// The site of everything that is emitted as data.
-const LITERALS: u16 = 1;
+const LITERALS: u32 = 1;
 /// The site of the vector of arguments that a failed dispatch reports.
-const FAILED_ARGUMENTS: u16 = 2;
+const FAILED_ARGUMENTS: u32 = 2;
 /// The site of the shared empty vector. Many slots start with it, so it must not link their types.
-const EMPTY: u16 = 3;
+const EMPTY: u32 = 3;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum AbstractObject {
@@ -43,9 +42,10 @@ pub(crate) struct Universe {
     abstract_objects: Vec<(ClassId, AbstractObject)>,
     /// The abstract objects of each class's direct instances. Sites count from the first.
     direct: SecondaryMap<ClassId, Range<u32>>,
+    direct_sets: SecondaryMap<ClassId, Set>,
     constants: FxHashMap<ConstId, u32>,
     next_methods: FxHashMap<FuncId, u32>,
-    rest_sites: FxHashMap<FuncId, u16>,
+    rest_sites: FxHashMap<FuncId, u32>,
     pub objects: Set,
     pub functions: Set,
     /// Objects that are never on the heap, or not always.
@@ -55,18 +55,25 @@ pub(crate) struct Universe {
     pub containers: Set,
     /// Abstract objects whose run-time class has no id in the module.
     pub classless: Set,
+    /// Closures, cells and all else whose class the program cannot name.
+    pub hidden: Set,
+    /// The objects of built-in classes, but for vectors.
+    pub runtime_objects: Set,
     pub(super) integer: u32,
-    pub(super) tests: RefCell<FxHashMap<ConstId, Rc<Test>>>,
+    whole_classes: Images,
+    kinds: Images,
+    families: RefCell<FxHashMap<ClassId, Set>>,
+    pub(super) class_objects: Images,
+    pub(super) tests: RefCell<SecondaryMap<ConstId, Option<Rc<Test>>>>,
 }
 
 /// What decides the abstract objects of each class.
 #[derive(Default)]
 struct Allocations {
     made: EntitySet<ClassId>,
-    sites: SecondaryMap<ClassId, u16>,
-    sites_seen: usize,
+    sites: SecondaryMap<ClassId, u32>,
     unique: SecondaryMap<ClassId, Vec<ConstId>>,
-    rest_sites: FxHashMap<FuncId, u16>,
+    rest_sites: FxHashMap<FuncId, u32>,
     methods: Vec<FuncId>,
 }
 
@@ -95,16 +102,12 @@ impl Allocations {
         allocations
     }
 
-    fn count(&mut self, program: &Program, class: ClassId) -> u16 {
+    fn count(&mut self, program: &Program, class: ClassId) -> u32 {
         self.made.insert(class);
         if !has_sites(program, class) {
             return 0;
         }
-        self.sites_seen += 1;
         let count = &mut self.sites[class];
-        if *count == MOST_SITES {
-            return MOST_SITES - (self.sites_seen % usize::from(MOST_SITES - EMPTY)) as u16;
-        }
         *count = EMPTY.max(*count) + 1;
         *count
     }
@@ -151,6 +154,7 @@ impl Universe {
             sets: Sets::new(),
             abstract_objects: vec![(Builtin::Object.into(), AbstractObject::Raw)],
             direct: SecondaryMap::new(),
+            direct_sets: SecondaryMap::new(),
             constants: FxHashMap::default(),
             next_methods: FxHashMap::default(),
             rest_sites: allocations.rest_sites.clone(),
@@ -160,7 +164,13 @@ impl Universe {
             boxed_numbers: Set::EMPTY,
             containers: Set::EMPTY,
             classless: Set::EMPTY,
+            hidden: Set::EMPTY,
+            runtime_objects: Set::EMPTY,
             integer: 0,
+            whole_classes: Images::default(),
+            kinds: Images::default(),
+            families: RefCell::default(),
+            class_objects: Images::default(),
             tests: RefCell::default(),
         };
         for class in program.hierarchy.depth_first(&program.module) {
@@ -178,6 +188,10 @@ impl Universe {
         let holders = universe.of_classes(program.module.classes.keys().filter(holds));
         universe.containers =
             universe.sets.difference(holders, universe.of_site(Vector.into(), EMPTY));
+        let classes = &program.module.classes;
+        universe.hidden = universe.of_classes(classes.keys().filter(|&it| classes[it].hidden));
+        let builtins = Builtin::ALL.iter().filter(|&&class| class != Vector);
+        universe.runtime_objects = universe.of_classes(builtins.map(|&class| class.into()));
         universe.integer = universe.direct[Integer.into()].start;
         universe
     }
@@ -223,6 +237,7 @@ impl Universe {
             };
         }
         self.direct[class] = start..self.abstract_objects.len() as u32;
+        self.direct_sets[class] = self.sets.range(self.direct[class].clone());
     }
 
     pub fn abstract_object(&self, number: u32) -> AbstractObject {
@@ -235,33 +250,62 @@ impl Universe {
 
     /// The direct instances of a class.
     pub fn of_class(&self, class: impl Into<ClassId>) -> Set {
-        self.sets.range(self.direct[class.into()].clone())
+        self.direct_sets[class.into()]
     }
 
     pub fn of_classes(&self, classes: impl IntoIterator<Item = ClassId>) -> Set {
         self.sets.ranges(classes.into_iter().map(|class| self.direct[class].clone()))
     }
 
+    /// The instances of a class and of its subclasses.
+    pub fn of_family(&self, hierarchy: &Hierarchy, class: ClassId) -> Set {
+        let family = || self.of_classes(hierarchy.descendants(class));
+        *self.families.borrow_mut().entry(class).or_insert_with(family)
+    }
+
     /// The classes of its abstract objects, each once.
     pub fn classes(&self, set: Set) -> impl Iterator<Item = ClassId> {
-        let mut last = None;
-        let classes = self.sets.members(set).map(|abstract_object| self.class(abstract_object));
-        classes.filter(move |&class| last.replace(class) != Some(class))
+        let from = move |number| self.sets.first_from(set, number).map(|first| self.class(first));
+        std::iter::successors(from(0), move |&class| from(self.direct[class].end))
+    }
+
+    /// Whether its abstract objects belong to more than `count` classes.
+    pub fn has_more_classes(&self, set: Set, count: usize) -> bool {
+        self.sets.len(set) > count && self.classes(set).nth(count).is_some()
     }
 
     /// All direct instances of the classes of its abstract objects.
     pub fn whole_classes(&self, set: Set) -> Set {
-        self.of_classes(self.classes(set))
+        self.sets.image(set, &self.whole_classes, &|member| self.of_class(self.class(member)))
+    }
+
+    /// What is like its abstract objects: the same built-in class, or all closures, all cells or
+    /// all other instances.
+    pub fn kinds_of(&self, set: Set) -> Set {
+        let side = |of, member, kind| match self.sets.contains(of, member) {
+            true => self.sets.intersection(kind, of),
+            false => self.sets.difference(kind, of),
+        };
+        self.sets.image(set, &self.kinds, &|member| match self.class(member) {
+            _ if member == 0 => Set::EMPTY,
+            class if class.builtin().is_some() => self.of_class(class),
+            _ => {
+                let builtins =
+                    self.sets.union(self.runtime_objects, self.of_class(Builtin::Vector));
+                let others = self.sets.difference(self.objects, builtins);
+                side(self.functions, member, side(self.hidden, member, others))
+            }
+        })
     }
 
     /// What an allocation makes. One that is newer than the universe may belong to any site.
-    pub fn of_site(&self, class: ClassId, site: u16) -> Set {
+    pub fn of_site(&self, class: ClassId, site: u32) -> Set {
         let Range { start, end } = self.direct[class];
         match site {
             0 if start + 1 < end && self.abstract_object(start + 1) == AbstractObject::Site => {
                 self.of_class(class)
             }
-            _ => self.sets.one(start + u32::from(site)),
+            _ => self.sets.one(start + site),
         }
     }
 
@@ -272,13 +316,13 @@ impl Universe {
     /// The vectors that only instructions make.
     pub fn own_vectors(&self) -> Set {
         let Range { start, end } = self.direct[Builtin::Vector.into()];
-        let sites = start + u32::from(EMPTY) + 1..end;
+        let sites = start + EMPTY + 1..end;
         let others = self.rest_sites.keys().map(|&function| self.of_rest_vector(function));
         others.fold(self.sets.range(sites), |own, other| self.sets.difference(own, other))
     }
 
     pub fn failed_arguments(&self) -> u32 {
-        self.direct[Builtin::Vector.into()].start + u32::from(FAILED_ARGUMENTS)
+        self.direct[Builtin::Vector.into()].start + FAILED_ARGUMENTS
     }
 
     pub fn of_next_method(&self, method: FuncId) -> Set {
@@ -299,7 +343,7 @@ impl Universe {
             // A link of a chain of methods, made since the universe was.
             Constant::Function(_) if start == end => self.of_class(Builtin::Function),
             _ if start + 1 < end && self.abstract_object(start + 1) == AbstractObject::Site => {
-                self.sets.one(start + u32::from(LITERALS))
+                self.sets.one(start + LITERALS)
             }
             _ => self.sets.one(start),
         }

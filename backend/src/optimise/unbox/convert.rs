@@ -6,8 +6,8 @@ use crate::{
         Block, Edge, Inst, Local, Module, Op, Operand, Operands, Terminator, TerminatorKind, Typed,
     },
     optimise::{
+        heat::loop_blocks,
         program::Program,
-        simplify::loop_blocks,
         writer::{Want, Writer},
     },
 };

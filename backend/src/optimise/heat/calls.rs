@@ -1,0 +1,209 @@
+//! How often each function is called. The graph needs no inference, and is as large as the code.
+
+use super::blocks::{BlockHeat, RARELY, TRIPS, is_marked};
+use crate::{
+    Constant, FuncId, GenericId,
+    ir::{Block, Body, Linkage, Op, Operand},
+    optimise::program::Program,
+};
+use cranelift_entity::{EntitySet, SecondaryMap};
+use indexmap::{IndexMap, IndexSet};
+use petgraph::{
+    Direction::Incoming,
+    graph::{DiGraph, NodeIndex},
+    visit::{DfsPostOrder, EdgeRef},
+};
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
+/// How often code that is not in the module is taken to call what it can.
+const FROM_OUTSIDE: f32 = 64.0;
+/// Calls with more arguments are not told apart.
+const MOST_ARGUMENTS: usize = 8;
+/// Long chains of calls would otherwise overflow.
+const HOTTEST: f32 = 1e15;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Node {
+    Start,
+    Function(FuncId),
+    Generic(GenericId),
+    /// The calls of computed functions with this many arguments.
+    Unknown(usize),
+}
+
+pub(super) struct Graph<'a> {
+    program: &'a Program<'a>,
+    /// Each edge says how often one run of its source runs its target.
+    edges: DiGraph<(), f32>,
+    nodes: IndexMap<Node, NodeIndex, FxBuildHasher>,
+    /// What an unknown call may run.
+    passed: IndexSet<Node, FxBuildHasher>,
+    marked: EntitySet<FuncId>,
+}
+
+impl<'a> Graph<'a> {
+    pub fn new(program: &'a Program<'a>) -> Self {
+        let (edges, nodes, passed, marked) = Default::default();
+        let mut graph = Self { program, edges, nodes, passed, marked };
+        let module = &program.module;
+        graph.node(Node::Start);
+        for (function, data) in module.functions.iter().filter(|(_, data)| data.body.is_some()) {
+            let is_exported = data.linkage == Linkage::Export;
+            if is_exported || (module.is_open() && program.is_address_taken(function)) {
+                let calls = if is_exported && &*data.name == "main" { 1.0 } else { FROM_OUTSIDE };
+                graph.add(Node::Start, Node::Function(function), calls);
+            }
+        }
+        let starts = module.startup.functions().map(|function| (function, 1.0));
+        for (function, calls) in starts.chain(module.error_function.map(|it| (it, RARELY))) {
+            if let Some(target) = graph.named(function.into()) {
+                graph.add(Node::Start, target, calls);
+            }
+        }
+        for &constant in &program.usage.constants {
+            let held = match module[constant] {
+                Constant::Object(object) => {
+                    let object = &module.objects[object];
+                    [&object.slots[..], object.elements.constants()]
+                }
+                Constant::Address(global) => [module.globals[global].initial.constants(), &[]],
+                Constant::Code(function) => {
+                    graph.add(Node::Start, Node::Function(function), FROM_OUTSIDE);
+                    continue;
+                }
+                _ => continue,
+            };
+            held.into_iter().flatten().for_each(|&it| graph.passed.extend(graph.named(it.into())));
+        }
+        for variable in module.variables.values() {
+            graph.passed.extend(graph.named(variable.initial.into()));
+        }
+        graph
+    }
+
+    fn named(&self, operand: Operand) -> Option<Node> {
+        match *self.program.module.as_constant(operand)? {
+            Constant::Function(function) => Some(Node::Function(function)),
+            Constant::Generic(generic) => Some(Node::Generic(generic)),
+            _ => None,
+        }
+    }
+
+    fn node(&mut self, node: Node) -> NodeIndex {
+        *self.nodes.entry(node).or_insert_with(|| self.edges.add_node(()))
+    }
+
+    fn add(&mut self, from: Node, to: Node, calls: f32) {
+        let (from, to) = (self.node(from), self.node(to));
+        self.edges.add_edge(from, to, calls);
+    }
+
+    pub fn add_body(
+        &mut self,
+        function: FuncId,
+        body: &Body,
+        heat: &SecondaryMap<Block, BlockHeat>,
+    ) {
+        let (module, caller) = (&self.program.module, Node::Function(function));
+        self.marked.extend(is_marked(module, &body.blocks[Block::ENTRY]).then_some(function));
+        let mut closures = FxHashMap::<Operand, Node>::default();
+        for (block, data) in &body.blocks {
+            for inst in &data.insts {
+                if let (Op::New(class), Some(&closure)) = (inst.op, inst.results.first()) {
+                    closures.extend(
+                        module.classes[class].calls.map(|it| (closure.into(), Node::Function(it))),
+                    );
+                }
+            }
+            let known = |this: &Self, it| closures.get(&it).copied().or_else(|| this.named(it));
+            let frequency = heat[block].frequency;
+            let jumps = data.terminator.edges.iter().map(|edge| &edge.arguments[..]);
+            let results = (data.operations().count() == data.insts.len())
+                .then_some(&data.terminator.operands[..]);
+            let mut passed: Vec<_> = jumps.chain(results).collect();
+            for (op, operands) in data.operations() {
+                let callee = match op {
+                    Op::Call { callee, .. } => Node::Function(callee),
+                    Op::Invoke | Op::Apply | Op::Catch | Op::Wind => known(self, operands[0])
+                        .unwrap_or(Node::Unknown((operands.len() - 1).min(MOST_ARGUMENTS))),
+                    _ => {
+                        passed.push(op.exposed(operands));
+                        continue;
+                    }
+                };
+                self.add(caller, callee, frequency);
+                let names_callee =
+                    operands.first().is_some_and(|&it| known(self, it) == Some(callee));
+                passed.push(&operands[usize::from(names_callee)..]);
+            }
+            // Whoever gets a function will call it.
+            for &operand in passed.into_iter().flatten() {
+                if let Some(callee) = known(self, operand) {
+                    self.add(caller, callee, frequency);
+                    self.passed.insert(callee);
+                }
+            }
+        }
+    }
+
+    /// Shares each generic or unknown call evenly among all that it may run.
+    fn add_indirect_calls(&mut self) {
+        let module = &self.program.module;
+        let passed = Vec::from_iter(std::mem::take(&mut self.passed));
+        passed.iter().for_each(|&node| _ = self.node(node));
+        for node in Vec::from_iter(self.nodes.keys().copied()) {
+            let accepts = |count: usize, callee: &Node| match *callee {
+                _ if count == MOST_ARGUMENTS => true,
+                Node::Function(function) => {
+                    module.functions[function].signature.accepts_count(count)
+                }
+                Node::Generic(generic) => module.generics[generic].signature.accepts_count(count),
+                Node::Start | Node::Unknown(_) => false,
+            };
+            let targets: Vec<_> = match node {
+                Node::Generic(it) => {
+                    module.generics[it].methods.iter().copied().map(Node::Function).collect()
+                }
+                Node::Unknown(count) => {
+                    passed.iter().copied().filter(|it| accepts(count, it)).collect()
+                }
+                Node::Start | Node::Function(_) => continue,
+            };
+            targets.iter().for_each(|&target| self.add(node, target, 1.0 / targets.len() as f32));
+        }
+    }
+
+    /// A cycle of calls counts as a loop at the member that is reached first.
+    pub fn solve(mut self) -> SecondaryMap<FuncId, f32> {
+        self.add_indirect_calls();
+        let mut search = DfsPostOrder::new(&self.edges, self.nodes[&Node::Start]);
+        let order = Vec::from_iter(std::iter::from_fn(|| search.next(&self.edges)));
+        let mut positions = vec![0; self.nodes.len()];
+        (0..).zip(&order).for_each(|(position, node)| positions[node.index()] = position);
+        let mut calls = vec![0.0_f32; self.nodes.len()];
+        // The second time, the first member of a cycle learns of the callers of the others.
+        for &node in order.iter().rev().chain(order.iter().rev()) {
+            let (mut onward, mut back, mut trips) = (0.0, 0.0_f32, 1.0);
+            for edge in self.edges.edges_directed(node, Incoming) {
+                let (caller, &weight) = (edge.source().index(), edge.weight());
+                if positions[caller] > positions[node.index()] {
+                    onward += calls[caller] * weight;
+                } else {
+                    back = back.max(calls[caller] * weight.min(1.0));
+                    trips = if weight > RARELY * TRIPS * TRIPS { TRIPS } else { trips };
+                }
+            }
+            calls[node.index()] = match *self.nodes.get_index(node.index()).expect("it is a node").0
+            {
+                Node::Start => 1.0,
+                Node::Function(function) if self.marked.contains(function) => RARELY,
+                _ => back.max(onward * trips).min(HOTTEST),
+            };
+        }
+        let functions = self.nodes.iter().filter_map(|(&node, index)| match node {
+            Node::Function(function) => Some((function, calls[index.index()])),
+            _ => None,
+        });
+        functions.collect()
+    }
+}
