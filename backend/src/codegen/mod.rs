@@ -49,6 +49,15 @@ impl Generator {
         }
     }
 
+    /// The one for code that seldom runs, where this is for the rest.
+    pub fn for_cold_code(self, target: Target) -> Self {
+        match self {
+            Self::Llvm(Level::O0) => self,
+            _ if cranelift::supports(target) => Self::Cranelift { optimises: false },
+            _ => Self::Llvm(Level::O1),
+        }
+    }
+
     pub fn is_quick(self) -> bool {
         matches!(self, Self::Cranelift { .. })
     }

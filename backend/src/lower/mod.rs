@@ -37,12 +37,22 @@ use data::records;
 use objects::{class_sets, classes::Classes};
 use rustc_hash::FxHashMap;
 
+/// What makes the machine code.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Consumer {
+    /// LLVM, but perhaps not for the cold functions.
+    Llvm,
+    Quick,
+    /// Another compiler, with passes of its own.
+    OtherPipeline,
+}
+
 /// The low module under construction.
 struct Unit<'c> {
     low: low::Module,
     module: &'c Module,
     options: &'c Options,
-    is_for_other_pipeline: bool,
+    consumer: Consumer,
     word: WordSize,
     classes: &'c Classes<'c>,
     graph: &'c CallGraph,
@@ -60,18 +70,17 @@ struct Unit<'c> {
     debug: Option<debug::Debug<'c>>,
 }
 
-/// `is_for_other_pipeline` says whether another compiler is to optimise and emit the result.
 pub(crate) fn lower(
     prepared: &Prepared,
     options: &Options,
-    is_for_other_pipeline: bool,
+    consumer: Consumer,
 ) -> Result<low::Module, Diagnostic> {
     let (module, word) = (&prepared.module, options.target.word_size());
     let mut unit = Unit {
         low: low::Module::new(word),
         module,
         options,
-        is_for_other_pipeline,
+        consumer,
         word,
         classes: &Classes::new(prepared, word),
         graph: &CallGraph::new(prepared, options.level),
@@ -92,7 +101,7 @@ pub(crate) fn lower(
     unit.drain();
     unit.define_records();
     unit.end_debug_info();
-    let will_be_optimised = unit.optimising() || is_for_other_pipeline;
+    let will_be_optimised = unit.optimising() || consumer == Consumer::OtherPipeline;
     let (has_heap, Unit { mut low, refusal, .. }) = (unit.has_heap(), unit);
     refusal.map_or(Ok(()), Err)?;
     for symbol in low.order.clone().into_iter().filter(|_| has_heap) {

@@ -21,6 +21,8 @@ pub(super) struct Layout {
     pub sources: Vec<Source>,
     /// The position of the argument that is in the pinned register.
     pub pinned: Option<usize>,
+    /// Whether the one result comes back in that register, since the callee restores all others.
+    pub returns_pinned: bool,
 }
 
 /// A part of the low arguments, which go by their positions.
@@ -81,7 +83,8 @@ impl Layout {
     ) -> Self {
         let convention = match signature.convention {
             Convention::Tail => CallConv::Tail,
-            Convention::C | Convention::Fast | Convention::PreserveMost => CallConv::SystemV,
+            Convention::C | Convention::Fast => CallConv::SystemV,
+            Convention::PreserveMost => CallConv::PreserveAll,
         };
         let registers = match (architecture, convention) {
             (Architecture::X86_64, _) | (Architecture::AArch64, CallConv::Tail) => 6,
@@ -120,11 +123,13 @@ impl Layout {
         let stack = stack.into_iter().map(|source| (word, source));
         let (params, sources) =
             apart.into_iter().chain(integers).chain(floats).chain(stack).unzip();
-        let returns = signature.results.iter().flat_map(|result| {
+        let returns_pinned = convention == CallConv::PreserveAll && !signature.results.is_empty();
+        assert!(!returns_pinned || (signature.results.len(), pinned.is_some()) == (1, true));
+        let returns = signature.results.iter().filter(|_| !returns_pinned).flat_map(|result| {
             std::iter::repeat_n(AbiParam::new(register_type(result)), result.count as usize)
         });
         let signature = ir::Signature { params, returns: returns.collect(), call_conv: convention };
-        Self { signature, sources, pinned }
+        Self { signature, sources, pinned, returns_pinned }
     }
 }
 

@@ -2,11 +2,12 @@
 
 pub(in crate::driver) use crate::codegen::Product;
 
-use super::{processor, units};
+use super::{processor, shares, units};
 use crate::{
-    Error, Options,
-    codegen::{Generator, Job, Partition, Unit, merge},
-    low, lower,
+    Error, Level, Options,
+    codegen::{Generator, Job, Partition, merge},
+    low,
+    lower::{self, Consumer},
     optimise::Prepared,
     target::Processor,
 };
@@ -22,7 +23,12 @@ pub(in crate::driver) fn lower(
     product: Product,
 ) -> Result<low::Module, Error> {
     let _span = info_span!("lower").entered();
-    let module = lower::lower(prepared, options, product.is_llvm_ir())?;
+    let consumer = match Generator::for_level(options.level, options.target, product) {
+        _ if product.is_llvm_ir() => Consumer::OtherPipeline,
+        Generator::Llvm(Level::O0 | Level::O2) => Consumer::Llvm,
+        Generator::Llvm(Level::O1) | Generator::Cranelift { .. } => Consumer::Quick,
+    };
+    let module = lower::lower(prepared, options, consumer)?;
     low::verify(&module).map_err(Error::Internal)?;
     Ok(module)
 }
@@ -48,9 +54,12 @@ pub(in crate::driver) fn generate(
     // Only plain ELF objects can be merged.
     let may_cut = product.is_object() && target.is_elf() && !options.debug_info;
     let generator = Generator::for_level(level, target, product);
-    let shares = vec![Unit { generator, symbols: module.order.clone() }];
+    let for_cold = if may_cut { generator.for_cold_code(target) } else { generator };
+    let shares = shares::divide(&mut module, generator, for_cold);
+    let is_mixed = prepared.module.is_open()
+        || shares.iter().any(|share| share.generator.is_quick() != generator.is_quick());
     let (module, partition) = (&module, &Partition::new(&module, shares, may_cut));
-    let (verifies, is_mixed) = (options.verify_each, prepared.module.is_open());
+    let verifies = options.verify_each;
     let job = Job { module, partition, target, processor, product, verifies, is_mixed };
     if !partition.is_cut() {
         return job.compile(0);

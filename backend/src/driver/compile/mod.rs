@@ -2,6 +2,7 @@
 
 pub(super) mod codegen;
 mod processor;
+mod shares;
 mod units;
 
 use super::{

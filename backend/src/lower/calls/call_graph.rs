@@ -42,9 +42,8 @@ fn frame_bytes(body: &Body, level: Level) -> u64 {
         // Nearly every value has a slot of its own.
         Level::O0 => 24 * locals,
         // Few have, but all may, and the room past the limit covers only a small error.
-        Level::O2 => 2 * locals + 6 * locals.saturating_sub(1000),
         // Cranelift gives a float two words.
-        Level::O1 => 2 * locals + 16 * locals.saturating_sub(500),
+        Level::O1 | Level::O2 => 2 * locals + 16 * locals.saturating_sub(500),
     }
 }
 

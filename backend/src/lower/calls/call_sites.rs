@@ -4,7 +4,7 @@ use crate::{
     Place, System,
     low::{Definition, Linkage, Word},
     lower::{
-        Unit,
+        Consumer, Unit,
         code::{Code, Origin, routines::Routine},
     },
 };
@@ -14,7 +14,8 @@ impl Unit<'_> {
     /// The address of the list of tables, or zero where there are no backtraces.
     pub fn call_site_tables(&mut self) -> Word {
         // Other passes could move or drop the labels of the calls.
-        if self.options.target.system() != System::Linux || self.is_for_other_pipeline {
+        if self.options.target.system() != System::Linux || self.consumer == Consumer::OtherPipeline
+        {
             return Word::ZERO;
         }
         self.low.add("mw_calls".into(), Linkage::Private, Definition::CallSites).into()

@@ -12,7 +12,7 @@ pub(super) use crate::low::Odds;
 use crate::{
     FuncId, Place, Type,
     low::{self, Builder, Constant, Op, Symbol, Word, passes},
-    lower::Unit,
+    lower::{Consumer, Unit},
 };
 use milkwood_primitives::emitter::{Emitter, Scalar, Val};
 use std::ops::{Deref, DerefMut};
@@ -94,7 +94,12 @@ impl<'u, 'c> Code<'u, 'c> {
 
     pub fn finish(mut self) {
         if self.unit.optimising() {
-            passes::indices::run(&mut self.builder, self.unit.word);
+            if self.unit.consumer == Consumer::Quick || self.unit.function_mut(self.symbol).is_cold
+            {
+                passes::branches::run(&mut self.builder.body);
+            } else {
+                passes::indices::run(&mut self.builder, self.unit.word);
+            }
             passes::allocations::run(&mut self.builder);
             self.expand_allocations();
         }

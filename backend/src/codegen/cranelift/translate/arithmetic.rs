@@ -182,8 +182,9 @@ impl Translation<'_> {
 
     pub(super) fn compare(&mut self, op: Comparison, left: Val, right: Val) -> Value {
         let is_signed = matches!(op, Comparison::SignedLess | Comparison::SignedLessOrEqual);
-        let [x, y] =
-            [left, right].map(|it| if is_signed { self.signed(it) } else { self.value(it) });
+        let [x, y] = self.ordered_like([left, right]).unwrap_or_else(|| {
+            [left, right].map(|it| if is_signed { self.signed(it) } else { self.value(it) })
+        });
         let ins = self.cursor.ins();
         match op {
             Comparison::Equal => ins.icmp(IntCC::Equal, x, y),

@@ -98,6 +98,11 @@ impl Translation<'_> {
         let declared = self.job.module[signature].results.iter();
         let declared = declared.flat_map(|it| std::iter::repeat_n(it, it.count as usize));
         let mut values = self.values(results);
+        if self.layout(signature).returns_pinned {
+            self.cursor.ins().set_pinned_reg(values[0]);
+            self.cursor.ins().return_(&[]);
+            return;
+        }
         for (index, result) in declared.enumerate() {
             let ty = self.cursor.func.signature.returns[index].value_type;
             values[index] = self.widen(values[index], ty, abi::extension(result));
@@ -189,24 +194,26 @@ impl Translation<'_> {
 
     pub(super) fn call(&mut self, call: CallId, operands: &[Val], results: &[Val]) {
         let Prepared { target, arguments, pinned } = self.prepare(call, operands);
+        let returns_pinned = self.layout(self.body.calls[call].signature).returns_pinned;
         // Cranelift does not save the register for a caller, as C requires.
-        let saved = pinned.map(|value| {
-            let (value, saved) = (self.value(value), self.cursor.ins().get_pinned_reg(I64));
+        let saved =
+            (pinned.is_some() || returns_pinned).then(|| self.cursor.ins().get_pinned_reg(I64));
+        if let Some(value) = pinned.map(|value| self.value(value)) {
             self.cursor.ins().set_pinned_reg(value);
-            saved
-        });
+        }
         let inst = match target {
             Target::Direct(callee) => self.cursor.ins().call(callee, &arguments),
             Target::Indirect(signature, address) => {
                 self.cursor.ins().call_indirect(signature, address, &arguments)
             }
         };
+        let mut returned = Values::from(self.cursor.func.dfg.inst_results(inst));
+        returned.extend(returns_pinned.then(|| self.cursor.ins().get_pinned_reg(I64)));
         if let Some(saved) = saved {
             self.cursor.ins().set_pinned_reg(saved);
         }
         self.pinned = None;
-        for (index, &result) in results.iter().enumerate() {
-            let value = self.cursor.func.dfg.inst_results(inst)[index];
+        for (&result, value) in results.iter().zip(returned) {
             let value = self.narrow(value, ir_type(self.body[result].ty));
             self.define(result, value);
         }

@@ -4,7 +4,7 @@ use super::Translation;
 use crate::{
     cfg::Cfg,
     codegen::cranelift::abi::ir_type,
-    low::{Block, Body, Edge, Odds, SignatureId, Terminator},
+    low::{Block, Body, Edge, Odds, Op, SignatureId, Terminator, Val},
 };
 use cranelift_codegen::{
     cursor::Cursor,
@@ -15,11 +15,14 @@ use cranelift_codegen::{
     },
 };
 use cranelift_entity::EntitySet;
+use milkwood_primitives::emitter::Binary;
 use smallvec::SmallVec;
 
 /// A switch with no more cases than this tests one after another.
 const MOST_IN_TURN: usize = 3;
-/// A jump table has at most this many entries for each case.
+/// A jump table has at least this many cases,
+const LEAST_TABLE_CASES: usize = 7;
+/// and at most this many entries for each case.
 const MOST_ENTRIES_PER_CASE: u64 = 8;
 
 type Case = (u64, ir::Block);
@@ -56,7 +59,7 @@ fn cold_blocks(body: &Body, cfg: &Cfg) -> EntitySet<Block> {
     cold
 }
 
-impl Translation<'_> {
+impl<'a> Translation<'a> {
     pub(super) fn block(&self, block: Block) -> ir::Block {
         self.blocks[block].expect("the block is reachable")
     }
@@ -89,17 +92,14 @@ impl Translation<'_> {
         edge.arguments.iter().map(|&argument| self.value(argument).into()).collect()
     }
 
-    pub(super) fn terminator(&mut self, terminator: &Terminator, signature: SignatureId) {
+    pub(super) fn terminator(&mut self, terminator: &'a Terminator, signature: SignatureId) {
         match terminator {
             Terminator::Jump(edge) => {
                 let (target, arguments) = (self.block(edge.target), self.arguments(edge));
                 self.cursor.ins().jump(target, &arguments);
             }
             Terminator::Branch { condition, edges, .. } => {
-                let condition = self.value(*condition);
-                let [yes, no] =
-                    edges.each_ref().map(|it| (self.block(it.target), self.arguments(it)));
-                self.cursor.ins().brif(condition, yes.0, &yes.1, no.0, &no.1);
+                self.branch(*condition, &edges[0], &edges[1]);
             }
             Terminator::Switch { word, cases, edges } => {
                 let targets = edges.iter().map(|edge| self.block(edge.target));
@@ -112,6 +112,43 @@ impl Translation<'_> {
             Terminator::TailCall(call, operands) => self.tail_call(*call, operands),
             Terminator::Unreachable => _ = self.cursor.ins().trap(ir::TrapCode::unwrap_user(1)),
         }
+    }
+
+    /// Cranelift joins a comparison with a branch, but not through logic on its bit.
+    fn branch(&mut self, mut condition: Val, mut yes: &'a Edge, mut no: &'a Edge) {
+        while let Some(inst) = self.definitions[condition.0 as usize] {
+            match (inst.op, &inst.operands[..]) {
+                (Op::Binary(Binary::Xor), &[bit, one]) if self.body.bits(one) == Some(1) => {
+                    (condition, yes, no) = (bit, no, yes);
+                }
+                // An unlikely way is as easy to predict in two steps as in one.
+                (Op::Binary(Binary::Or), &[first, second]) if self.is_cold(yes) => {
+                    condition = first;
+                    self.take_if(second, true, yes);
+                }
+                (Op::Binary(Binary::And), &[first, second]) if self.is_cold(no) => {
+                    condition = first;
+                    self.take_if(second, false, no);
+                }
+                _ => break,
+            }
+        }
+        let condition = self.value(condition);
+        let [yes, no] = [yes, no].map(|it| (self.block(it.target), self.arguments(it)));
+        self.cursor.ins().brif(condition, yes.0, &yes.1, no.0, &no.1);
+    }
+
+    fn is_cold(&self, edge: &Edge) -> bool {
+        self.cursor.func.layout.is_cold(self.block(edge.target))
+    }
+
+    /// Takes `edge` if the bit is as `wanted`, and otherwise continues in a new block.
+    fn take_if(&mut self, bit: Val, wanted: bool, edge: &Edge) {
+        let (bit, next) = (self.value(bit), self.sibling());
+        let mut ways = [(self.block(edge.target), self.arguments(edge)), (next, SmallVec::new())];
+        ways.rotate_left(usize::from(!wanted));
+        self.cursor.ins().brif(bit, ways[0].0, &ways[0].1, ways[1].0, &ways[1].1);
+        self.cursor.goto_bottom(next);
     }
 
     /// A block for a part of what the current one does.
@@ -135,7 +172,8 @@ impl Translation<'_> {
                 .iter()
                 .for_each(|&(case, target)| self.leave_if(IntCC::Equal, word, case, target));
             self.cursor.ins().jump(otherwise, []);
-        } else if cases[cases.len() - 1].0 - cases[0].0 < MOST_ENTRIES_PER_CASE * cases.len() as u64
+        } else if cases.len() >= LEAST_TABLE_CASES
+            && cases[cases.len() - 1].0 - cases[0].0 < MOST_ENTRIES_PER_CASE * cases.len() as u64
         {
             self.jump_table(word, cases, otherwise);
         } else {

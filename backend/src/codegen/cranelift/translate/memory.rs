@@ -48,10 +48,20 @@ impl Translation<'_> {
             }
             match offset {
                 Some(offset) => address.offset = offset,
-                None => address.index = Some((self.value(count), size.ilog2() as u8)),
+                None => self.set_index(&mut address, count, size.ilog2() as u8),
             }
         }
         self.forms[result.0 as usize] = Form::Address(address);
+    }
+
+    fn set_index(&mut self, address: &mut Address, index: Val, shift: u8) {
+        // The scale takes the place of a tag's shift, and the tag joins the offset.
+        let tagged = self.tagged(index).and_then(|it| {
+            let rest = shift.checked_sub(it.shift)?;
+            Some((it.word, rest, address.offset.checked_sub((it.tag as i32) << rest)?))
+        });
+        let (index, shift, offset) = tagged.unwrap_or((index, shift, address.offset));
+        (address.index, address.offset) = (Some((self.value(index), shift)), offset);
     }
 
     fn scaled(&mut self, index: Value, shift: u8) -> Value {

@@ -4,6 +4,7 @@ mod arithmetic;
 mod calls;
 mod control;
 mod memory;
+mod tags;
 
 use super::{
     Name, Names,
@@ -59,6 +60,8 @@ struct Translation<'a> {
     layouts: &'a mut Layouts,
     cursor: FuncCursor<'a>,
     forms: Vec<Form>,
+    /// The instruction behind each value so far.
+    definitions: Vec<Option<&'a Inst>>,
     blocks: SecondaryMap<Block, PackedOption<ir::Block>>,
     origins: Vec<Origin>,
     /// A copy of the pinned register that this block has made since its last call.
@@ -88,6 +91,7 @@ pub(super) fn translate(
         layouts,
         cursor: FuncCursor::new(target),
         forms: vec![Form::Absent; body.values.len()],
+        definitions: vec![None; body.values.len()],
         blocks: SecondaryMap::new(),
         origins: Vec::new(),
         pinned: None,
@@ -115,7 +119,7 @@ pub(super) fn translate(
     this.origins
 }
 
-impl Translation<'_> {
+impl<'a> Translation<'a> {
     fn move_to(&mut self, origin: Origin) {
         if self.origins.last() != Some(&origin) {
             self.cursor.set_srcloc(ir::SourceLoc::new(self.origins.len() as u32));
@@ -195,13 +199,16 @@ impl Translation<'_> {
         self.cursor.ins().load(I64, unchanging, address, 0)
     }
 
-    fn inst(&mut self, inst: &Inst) {
+    fn inst(&mut self, inst: &'a Inst) {
         let site = if let Op::Call(call) = inst.op { self.body.calls[call].site } else { None };
         self.move_to(Origin { site, location: inst.location });
         let (operands, results) = (&inst.operands[..], &inst.results[..]);
+        results.iter().for_each(|result| self.definitions[result.0 as usize] = Some(inst));
         let made = match inst.op {
             Op::Unary(op) => self.unary(op, operands[0]),
-            Op::Binary(op) => self.binary(op, operands[0], operands[1]),
+            Op::Binary(op) => {
+                self.shortcut(inst).unwrap_or_else(|| self.binary(op, operands[0], operands[1]))
+            }
             Op::Exact(op) => self.binary(arithmetic::wrapping(op), operands[0], operands[1]),
             Op::Overflowing(op) => {
                 let (result, overflows) = self.overflowing(op, operands[0], operands[1]);
