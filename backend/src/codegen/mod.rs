@@ -32,10 +32,7 @@ pub(crate) struct Job<'a> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Generator {
     Llvm(Level),
-    /// With its own optimiser, or without.
-    Cranelift {
-        optimises: bool,
-    },
+    Cranelift,
 }
 
 impl Generator {
@@ -43,7 +40,7 @@ impl Generator {
     pub fn for_level(level: Level, target: Target, product: Product) -> Self {
         let prefers_cranelift = level == Level::O1 || cfg!(not(feature = "llvm"));
         if prefers_cranelift && cranelift::supports(target) && !product.is_llvm_ir() {
-            Self::Cranelift { optimises: level != Level::O0 }
+            Self::Cranelift
         } else {
             Self::Llvm(level)
         }
@@ -53,20 +50,20 @@ impl Generator {
     pub fn for_cold_code(self, target: Target) -> Self {
         match self {
             Self::Llvm(Level::O0) => self,
-            _ if cranelift::supports(target) => Self::Cranelift { optimises: false },
+            _ if cranelift::supports(target) => Self::Cranelift,
             _ => Self::Llvm(Level::O1),
         }
     }
 
     pub fn is_quick(self) -> bool {
-        matches!(self, Self::Cranelift { .. })
+        self == Self::Cranelift
     }
 }
 
 impl Job<'_> {
     pub fn compile(&self, unit: usize) -> Result<Vec<u8>, Error> {
         match self.partition.units[unit].generator {
-            Generator::Cranelift { optimises } => cranelift::compile(self, unit, optimises),
+            Generator::Cranelift => cranelift::compile(self, unit),
             #[cfg(feature = "llvm")]
             Generator::Llvm(level) => llvm::compile(self, unit, level),
             #[cfg(not(feature = "llvm"))]

@@ -9,8 +9,7 @@ use cranelift_codegen::{
 /// Each of these features of x86-64 needs all those before it.
 const X86_LADDER: [&str; 6] = ["sse3", "ssse3", "sse4.1", "sse4.2", "avx", "avx2"];
 
-/// `optimises` says whether Cranelift's own optimiser runs.
-pub(super) fn create(job: &Job, optimises: bool) -> Result<OwnedTargetIsa, Error> {
+pub(super) fn create(job: &Job) -> Result<OwnedTargetIsa, Error> {
     let architecture = job.target.architecture();
     let mut shared = settings::builder();
     let switches = [
@@ -25,7 +24,9 @@ pub(super) fn create(job: &Job, optimises: bool) -> Result<OwnedTargetIsa, Error
     for (name, is_on) in switches {
         shared.set(name, &is_on.to_string()).map_err(super::internal)?;
     }
-    shared.set("opt_level", if optimises { "speed" } else { "none" }).map_err(super::internal)?;
+    // Its optimiser would add nearly half to the time, for code that is no faster. It would also
+    // move addresses and drop stores, and `translate::memory` relies on it not to.
+    shared.set("opt_level", "none").map_err(super::internal)?;
 
     let mut builder = isa::lookup_by_name(job.target.llvm_triple()).map_err(super::internal)?;
     // It is safe to do without a processor or a feature that Cranelift does not know.

@@ -73,8 +73,8 @@ fn has_stub(job: &Job, symbol: Symbol) -> bool {
     function.is_some_and(|function| adapts(job, &job.module[function.signature]))
 }
 
-pub(super) fn compile(job: &Job, unit: usize, optimises: bool) -> Result<Vec<u8>, Error> {
-    let object = Unit::build(job, unit, optimises)?;
+pub(super) fn compile(job: &Job, unit: usize) -> Result<Vec<u8>, Error> {
+    let object = Unit::build(job, unit)?;
     let _span = info_span!("write-object").entered();
     match job.product {
         Product::Assembly => Ok(object.to_string().into_bytes()),

@@ -42,10 +42,10 @@ pub(super) struct Unit<'a> {
 }
 
 impl<'a> Unit<'a> {
-    pub fn build(job: &'a Job<'a>, number: usize, optimises: bool) -> Result<Object, Error> {
+    pub fn build(job: &'a Job<'a>, number: usize) -> Result<Object, Error> {
         let mut unit = Self {
             job,
-            isa: isa::create(job, optimises)?,
+            isa: isa::create(job)?,
             object: Object::new(job.target.architecture()),
             names: Names::default(),
             layouts: Layouts::default(),

@@ -26,7 +26,7 @@ pub(in crate::driver) fn lower(
     let consumer = match Generator::for_level(options.level, options.target, product) {
         _ if product.is_llvm_ir() => Consumer::OtherPipeline,
         Generator::Llvm(Level::O0 | Level::O2) => Consumer::Llvm,
-        Generator::Llvm(Level::O1) | Generator::Cranelift { .. } => Consumer::Quick,
+        Generator::Llvm(Level::O1) | Generator::Cranelift => Consumer::Quick,
     };
     let module = lower::lower(prepared, options, consumer)?;
     low::verify(&module).map_err(Error::Internal)?;

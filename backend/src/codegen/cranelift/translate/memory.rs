@@ -1,18 +1,17 @@
 //! Addresses, loads and stores, and what the collector needs of them.
 //!
-//! Cranelift's optimiser computes a pure value where it is first needed, or before a loop, and
-//! repeats a cheap one in each block. An object must not exist only as the operands of such a value.
+//! Cranelift may fold a sum into each access that uses it, and then keeps only the operands. So an
+//! object that is computed from another word must be made opaque.
 
 use super::{Form, Translation};
 use crate::{
     codegen::cranelift::abi::ir_type,
-    low::{Access, Inst, Op, Val},
+    low::{Inst, Op, Val},
 };
 use cranelift_codegen::ir::{self, InstBuilder, MemFlagsData, Value, types::I64};
 use milkwood_primitives::emitter::Binary;
 
-/// Cranelift keeps the last store to each region for each block. Beyond these, regions share.
-const MOST_REGIONS: usize = 48;
+const ACCESS: MemFlagsData = MemFlagsData::new().with_notrap();
 /// An address has zeros here.
 const TAG_MASK: u128 = 0b11;
 
@@ -83,30 +82,16 @@ impl Translation<'_> {
         }
     }
 
-    fn flags(&mut self, access: Access) -> MemFlagsData {
-        let user_id = (self.regions.len() % MOST_REGIONS) as u32;
-        let data = || ir::AliasRegionData { user_id, description: "".into() };
-        let region = access.region.expand().map(|region| {
-            let all = &mut self.cursor.func.dfg.alias_regions;
-            *self.regions.entry(region).or_insert_with(|| all.insert(data()))
-        });
-        MemFlagsData::new().with_notrap().with_alias_region(region)
-    }
-
-    pub(super) fn load(&mut self, access: Access, from: Val, result: Val) -> Value {
-        if access.region.is_none() {
-            // Cranelift would take it to miss the stores that have a region.
-            self.cursor.ins().sequence_point();
-        }
-        let (address, flags) = (self.address(from), self.flags(access));
+    pub(super) fn load(&mut self, from: Val, result: Val) -> Value {
+        let address = self.address(from);
         let start = self.without_offset(address);
-        self.cursor.ins().load(ir_type(self.body[result].ty), flags, start, address.offset)
+        self.cursor.ins().load(ir_type(self.body[result].ty), ACCESS, start, address.offset)
     }
 
-    pub(super) fn store(&mut self, access: Access, to: Val, value: Val) {
-        let (address, flags) = (self.address(to), self.flags(access));
+    pub(super) fn store(&mut self, to: Val, value: Val) {
+        let address = self.address(to);
         let (start, value) = (self.without_offset(address), self.value(value));
-        self.cursor.ins().store(flags, value, start, address.offset);
+        self.cursor.ins().store(ACCESS, value, start, address.offset);
     }
 
     pub(super) fn add_slot(&mut self, bytes: u32, alignment: u32) -> ir::StackSlot {
@@ -114,18 +99,16 @@ impl Translation<'_> {
         self.cursor.func.create_sized_stack_slot(ir::StackSlotData::new(kind, bytes, shift))
     }
 
-    /// Cranelift drops any use without an effect, so this is a store. The sequence point, which is
-    /// no code, keeps the next such store from making it dead.
+    /// Cranelift drops any use without an effect, so this is a store.
     pub(super) fn keep_alive(&mut self, value: Val) {
         let slot = self.keeper.unwrap_or_else(|| self.add_slot(8, 8));
         self.keeper = Some(slot);
         let word = self.value(value);
         self.cursor.ins().stack_store(I64, word, slot, 0);
-        self.cursor.ins().sequence_point();
     }
 
-    /// The same word, computed by here and related to no other. It takes no code: the optimiser
-    /// neither moves nor looks into an instruction with two results.
+    /// The same word, in a register of its own. It takes no code, and Cranelift does not look
+    /// through it when it selects instructions.
     pub(super) fn opaque(&mut self, word: Value) -> Value {
         let pair = self.cursor.ins().iconcat(word, word);
         self.cursor.ins().isplit(pair).0

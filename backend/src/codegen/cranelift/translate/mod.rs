@@ -1,8 +1,12 @@
 //! The body of one function, from the low IR to Cranelift's.
+//!
+//! Cranelift's optimiser does not run, so each value is computed where it is put here, unless an
+//! instruction that uses it can absorb it. Constants and addresses are made again for each use.
 
 mod arithmetic;
 mod calls;
 mod control;
+mod division;
 mod memory;
 mod tags;
 
@@ -13,7 +17,7 @@ use super::{
 use crate::{
     cfg::Cfg,
     codegen::Job,
-    low::{Block, Body, Constant, Function, Inst, Op, Region, SignatureId, Symbol, Val, debug},
+    low::{Block, Body, Constant, Function, Inst, Op, SignatureId, Symbol, Val, debug},
 };
 use cranelift_codegen::{
     cursor::{Cursor, FuncCursor},
@@ -70,7 +74,8 @@ struct Translation<'a> {
     callees: FxHashMap<(Name, ir::SigRef), ir::FuncRef>,
     symbols: FxHashMap<Name, ir::GlobalValue>,
     slots: FxHashMap<u32, ir::StackSlot>,
-    regions: FxHashMap<Region, ir::AliasRegion>,
+    /// The last that this block has computed.
+    quotient: Option<division::Quotient>,
     /// Where values are stored to keep them alive.
     keeper: Option<ir::StackSlot>,
 }
@@ -99,24 +104,54 @@ pub(super) fn translate(
         callees: Default::default(),
         symbols: Default::default(),
         slots: Default::default(),
-        regions: Default::default(),
+        quotient: None,
         keeper: None,
     };
     let cfg = Cfg::new(body);
+    let used = used_values(body, &cfg);
     this.add_blocks(&cfg);
     for &block in &cfg.order {
         let data = &body.blocks[block];
         this.cursor.goto_bottom(this.block(block));
-        this.pinned = None;
+        (this.pinned, this.quotient) = (None, None);
         if block == Block::ENTRY {
             this.move_to(Origin::default());
             this.receive(function.signature);
         }
-        data.insts.iter().for_each(|inst| this.inst(inst));
+        data.insts.iter().filter(|inst| is_needed(inst, &used)).for_each(|inst| this.inst(inst));
         this.move_to(Origin { site: None, location: data.location });
         this.terminator(&data.terminator, function.signature);
     }
     this.origins
+}
+
+fn is_needed(inst: &Inst, used: &[bool]) -> bool {
+    // Cranelift would keep a division that nothing uses, since it can trap.
+    let is_pure = matches!(
+        inst.op,
+        Op::Unary(_)
+            | Op::Binary(_)
+            | Op::Exact(_)
+            | Op::Compare(_)
+            | Op::Convert(_)
+            | Op::Select
+            | Op::Integer
+    );
+    !is_pure || used[inst.results[0].0 as usize]
+}
+
+/// Uses come before their definitions in postorder.
+fn used_values(body: &Body, cfg: &Cfg) -> Vec<bool> {
+    let mut used = vec![false; body.values.len()];
+    for data in cfg.order.iter().rev().map(|&block| &body.blocks[block]) {
+        data.terminator.uses().for_each(|value| used[value.0 as usize] = true);
+        for inst in data.insts.iter().rev() {
+            if is_needed(inst, &used) {
+                inst.operands.iter().for_each(|value| used[value.0 as usize] = true);
+            }
+        }
+    }
+    used
 }
 
 impl<'a> Translation<'a> {
@@ -195,8 +230,7 @@ impl<'a> Translation<'a> {
         self.symbols.insert(name, global);
         let address = self.cursor.ins().symbol_value(I64, global);
         let Name::Cell(_) = name else { return address };
-        let unchanging = ir::MemFlagsData::trusted().with_readonly().with_can_move();
-        self.cursor.ins().load(I64, unchanging, address, 0)
+        self.cursor.ins().load(I64, ir::MemFlagsData::trusted(), address, 0)
     }
 
     fn inst(&mut self, inst: &'a Inst) {
@@ -207,7 +241,9 @@ impl<'a> Translation<'a> {
         let made = match inst.op {
             Op::Unary(op) => self.unary(op, operands[0]),
             Op::Binary(op) => {
-                self.shortcut(inst).unwrap_or_else(|| self.binary(op, operands[0], operands[1]))
+                let (x, y) = (operands[0], operands[1]);
+                let better = self.shortcut(inst).or_else(|| self.divide(op, x, y));
+                better.unwrap_or_else(|| self.binary(op, x, y))
             }
             Op::Exact(op) => self.binary(arithmetic::wrapping(op), operands[0], operands[1]),
             Op::Overflowing(op) => {
@@ -234,8 +270,8 @@ impl<'a> Translation<'a> {
             Op::Offset => {
                 return self.define_address(results[0], operands[0], Some((operands[1], 1)));
             }
-            Op::Load { access, .. } => self.load(access, operands[0], results[0]),
-            Op::Store(access) => return self.store(access, operands[0], operands[1]),
+            Op::Load { .. } => self.load(operands[0], results[0]),
+            Op::Store(_) => return self.store(operands[0], operands[1]),
             Op::Copy => return self.call_library("memmove", operands),
             Op::Fill => return self.call_library("memset", operands),
             Op::Call(call) => return self.call(call, operands, results),
