@@ -211,7 +211,7 @@ export func @remove-it(%ignored) -> object {
         let compilation = session.module.compile(&separately(Target::host(), level)).unwrap();
         let ir = compilation.text(Emit::Ir).unwrap();
         let body = ir.split("func @double-it(").nth(1).unwrap().split("\n}").next().unwrap();
-        assert_eq!(body.contains("42"), level == Level::O2, "{body}");
+        assert_eq!(body.contains("42"), level != Level::O0, "{body}");
     }
 }
 

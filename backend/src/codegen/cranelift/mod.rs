@@ -42,6 +42,8 @@ enum Name {
     /// What a call of a variadic function goes through.
     Variadic(Symbol),
     CycleCounter,
+    /// The table of a unit.
+    CallSites(usize),
 }
 
 /// Cranelift knows a name by its position here.

@@ -99,6 +99,11 @@ impl<'a> Unit<'a> {
             }
             Name::Code(symbol) => self.label(Name::Address(symbol)),
             Name::Library(name) => self.object.declare(name, Scope::Global),
+            Name::CallSites(unit) => {
+                let scope =
+                    if self.job.partition.is_cut() { Scope::Hidden } else { Scope::Private };
+                self.object.declare(&self.tables[unit], scope)
+            }
             Name::Cell(symbol) => {
                 let target = self.label(Name::Address(symbol));
                 let place = self.add_addresses(&[target], 1);
@@ -262,10 +267,6 @@ impl<'a> Unit<'a> {
         Ok(())
     }
 
-    fn table_label(&mut self, unit: usize) -> Label {
-        self.object.declare(&self.tables[unit], Scope::Hidden)
-    }
-
     /// The table follows the code, so that its distances need no relocations.
     fn add_call_sites(&mut self, unit: usize) {
         let start = self.object.append(Section::Text, 4, &[], 4).plus(4);
@@ -274,12 +275,13 @@ impl<'a> Unit<'a> {
             entries.flat_map(|(here, &(address, site))| [address.wrapping_sub(here) as u32, site]);
         let bytes: Vec<_> = fields.chain([0]).flat_map(u32::to_le_bytes).collect();
         self.object.append(Section::Text, 4, &bytes, 0);
-        let label = self.table_label(unit);
+        let label = self.label(Name::CallSites(unit));
         self.object.define(label, start, 0);
     }
 
     fn add_list_of_tables(&mut self, symbol: Symbol) {
-        let tables = Vec::from_iter((0..self.tables.len()).map(|unit| self.table_label(unit)));
+        let tables =
+            Vec::from_iter((0..self.tables.len()).map(|unit| self.label(Name::CallSites(unit))));
         let place = self.add_addresses(&tables, tables.len() + 1);
         self.define(symbol, place, (tables.len() as u64 + 1) * WORD_BYTES);
     }
