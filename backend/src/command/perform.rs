@@ -162,7 +162,12 @@ fn compile(module: Module, options: &Options, watchers: &Watchers) -> Result<Com
     for remark in compilation.remarks() {
         let place =
             remark.place.as_ref().map(|at| format!("{}:{}:{}: ", at.file, at.line, at.column));
-        report(&format_args!("{}remark: {}", place.unwrap_or_default(), remark.message));
+        let others = match remark.other_places.len() {
+            0 => String::new(),
+            1 => " (also at 1 other place)".into(),
+            count => format!(" (also at {count} other places)"),
+        };
+        report(&format_args!("{}remark: {}{others}", place.unwrap_or_default(), remark.message));
     }
     Ok(compilation)
 }

@@ -166,6 +166,7 @@ pub(crate) struct SourceFile {
     pub text: Option<Arc<str>>,
     /// Whether it holds the text form, rather than a host's own language.
     pub is_ir: bool,
+    pub is_library: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

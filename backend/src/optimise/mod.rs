@@ -40,8 +40,11 @@ pub(crate) struct Settings {
 pub struct Remark {
     /// What and why.
     pub message: String,
-    /// Where in the host's source.
+    /// Where in the host's source it is thought to cost most. This is never in a
+    /// [library](crate::Module::mark_as_library).
     pub place: Option<SourcePlace>,
+    /// The other calls that lead to the same cause.
+    pub other_places: Vec<SourcePlace>,
 }
 
 /// A module that is ready for the lowering.

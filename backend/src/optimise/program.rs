@@ -6,7 +6,7 @@ use super::{
     writer::Writer,
 };
 use crate::{
-    Builtin, ClassId, Constant, FuncId, Place, Problem, Signature, Type,
+    Builtin, ClassId, Constant, FuncId, Signature, Type,
     ir::{Body, Function, Hierarchy, Linkage, Module, Op, Operand, display_name},
 };
 use cranelift_entity::{EntitySet, SecondaryMap};
@@ -117,10 +117,5 @@ impl Program<'_> {
         let data = &mut self.module.functions[copy];
         (data.takes_self, data.never_inline, data.place) = (takes_self, never_inline, place);
         copy
-    }
-
-    pub fn remark(&mut self, place: Place, message: String) {
-        let place = self.module.diagnostic(Problem::Unsupported, place, "").place;
-        self.remarks.push(Remark { message, place });
     }
 }

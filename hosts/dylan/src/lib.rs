@@ -10,7 +10,7 @@ mod translate;
 
 pub use repl::Repl;
 
-use milkwood::{Error, Module, command::Source};
+use milkwood::{Error, FileId, Module, command::Source};
 use syntax::{Form, Mistake};
 
 macro_rules! prelude {
@@ -47,24 +47,41 @@ pub fn with_deep_stack<T: Send>(
 
 fn build(sources: &[Source]) -> Result<Module, Error> {
     let mut module = Module::new();
-    let mut forms = Vec::new();
-    for (name, text) in PRELUDE {
-        forms.extend(read(&mut module, name, text)?);
-    }
+    let mut forms = read_library(&mut module, PRELUDE)?;
     let prelude_length = forms.len();
-    for Source { name, text } in sources {
-        forms.extend(read(&mut module, name, text)?);
-    }
+    forms.extend(read_program(&mut module, sources)?);
     translate::translate(&mut module, &forms, prelude_length).map_err(Error::Invalid)?;
     Ok(module)
 }
 
-fn read(module: &mut Module, name: &str, text: &str) -> Result<Vec<Form>, Error> {
+fn read_library(module: &mut Module, files: &[(&str, &str)]) -> Result<Vec<Form>, Error> {
+    let mut forms = Vec::new();
+    for (name, text) in files {
+        let file = read(module, name, text, &mut forms)?;
+        module.mark_as_library(file);
+    }
+    Ok(forms)
+}
+
+fn read_program(module: &mut Module, sources: &[Source]) -> Result<Vec<Form>, Error> {
+    let mut forms = Vec::new();
+    sources.iter().try_for_each(|it| read(module, &it.name, &it.text, &mut forms).map(drop))?;
+    Ok(forms)
+}
+
+fn read(
+    module: &mut Module,
+    name: &str,
+    text: &str,
+    forms: &mut Vec<Form>,
+) -> Result<FileId, Error> {
     let text = &milkwood::plain_text(text);
-    parser::parse(module.file(name, Some(text)), text).map_err(
+    let file = module.file(name, Some(text));
+    forms.extend(parser::parse(file, text).map_err(
         |Mistake { problem, at, message, .. }| {
             let place = at.place(module);
-            module.diagnostic(problem, place, message).into()
+            module.diagnostic(problem, place, message)
         },
-    )
+    )?);
+    Ok(file)
 }

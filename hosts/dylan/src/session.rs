@@ -1,6 +1,6 @@
 //! A program that grows by one entry at a time, and runs each as it comes.
 
-use crate::{PRELUDE, parser, read, syntax::Form, translate::Environment};
+use crate::{PRELUDE, parser, read_library, read_program, syntax::Form, translate::Environment};
 use milkwood::{Error, Level, Module, Options, Target, command::Source};
 use typed_arena::Arena;
 
@@ -24,7 +24,7 @@ impl<'a> Session<'a> {
         let options = |level| Options::new(Target::host(), level);
         let program = milkwood::Session::new(options(level));
         let environment = program.add_with(&options(prelude_level), |module| {
-            let prelude = forms_of(module, PRELUDE.iter().copied().chain([REPL_PRELUDE]))?;
+            let prelude = read_library(module, &[PRELUDE, &[REPL_PRELUDE]].concat())?;
             Environment::new(module, forms.alloc(prelude)).map_err(Error::Invalid)
         })?;
         Ok(Self { program, environment, forms, entries: 0 })
@@ -49,7 +49,7 @@ impl<'a> Session<'a> {
     pub unsafe fn run(&mut self, sources: &[Source], shows_results: bool) -> Result<(), Error> {
         let mut environment = self.environment.clone();
         let awaited = self.program.add(|module| {
-            let forms = forms_of(module, sources.iter().map(|it| (&*it.name, &*it.text)))?;
+            let forms = read_program(module, sources)?;
             self.entries += usize::from(!forms.is_empty());
             environment.add(module, self.forms.alloc(forms), shows_results).map_err(Error::Invalid)
         })?;
@@ -77,15 +77,4 @@ pub fn extent(text: &str) -> Extent {
         Err(mistake) if mistake.is_at_end => Extent::Unfinished,
         _ => Extent::Whole,
     }
-}
-
-fn forms_of<'t>(
-    module: &mut Module,
-    files: impl Iterator<Item = (&'t str, &'t str)>,
-) -> Result<Vec<Form>, Error> {
-    let mut forms = Vec::new();
-    for (name, text) in files {
-        forms.extend(read(module, name, text)?);
-    }
-    Ok(forms)
 }

@@ -122,7 +122,16 @@ impl Module {
 
     /// A source file, with its text if diagnostics should quote it.
     pub fn file(&mut self, name: &str, text: Option<&str>) -> FileId {
-        self.files.push(SourceFile { name: name.into(), text: text.map(Into::into), is_ir: false })
+        let (name, text) = (name.into(), text.map(Into::into));
+        self.files.push(SourceFile { name, text, is_ir: false, is_library: false })
+    }
+
+    /// Says that `file` comes with the host, and is not the user's to change. A
+    /// [`Remark`](crate::Remark) about its code is then made at the call that leads there.
+    pub fn mark_as_library(&mut self, file: FileId) {
+        if self.owns(file) {
+            self.files[file].is_library = true;
+        }
     }
 
     /// A line and a column of `file`, both counted from 1.

@@ -91,7 +91,8 @@ impl Compilation {
         &self.prepared.dumps
     }
 
-    /// What the optimiser could not do, if [`Options::remarks`] asked.
+    /// What the optimiser could not do, if [`Options::remarks`] asked: each cause once, the
+    /// hottest first.
     pub fn remarks(&self) -> &[Remark] {
         &self.prepared.remarks
     }
