@@ -48,6 +48,22 @@ fn a_cause_in_the_library_is_reported_once_at_the_hottest_call() {
 }
 
 #[test]
+fn what_a_block_entails_has_no_remark_of_its_own() {
+    let remarks = remarks(
+        "define variable *exit* = #f;
+         define function leave () for (argument in application-arguments()) *exit*(argument) end end;
+         begin
+           let count = 0;
+           block (exit) *exit* := exit; count := count + 1; leave() end;
+           exit-application(count)
+         end;",
+    );
+    let own = remarks.iter().filter(|remark| !remark.message.starts_with("inside"));
+    let own = Vec::from_iter(own.map(|remark| &remark.message));
+    assert_eq!(own, ["this block stays non-local because its exit leaves its body"]);
+}
+
+#[test]
 fn no_remark_is_repeated_or_placed_in_the_prelude() {
     let remarks = remarks(include_str!("../../../tests/dylan/programs/word-frequency.dylan"));
     assert!(remarks.len() > 5);

@@ -1,7 +1,7 @@
 //! What in one function is costly: calls that stay dynamic, blocks, and objects that escape.
 
 use crate::{
-    Constant, FuncId, Place,
+    Builtin, Constant, FuncId, Place,
     ir::{Block, BlockData, Body, Cfg, Local, Module, Op, Operand, TerminatorKind, display_name},
     optimise::types::{Analysis, Facts, Ty},
 };
@@ -18,12 +18,22 @@ pub(super) struct Cause {
 /// What the copies of a cause have in common, though their reasons may differ.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) enum Subject {
-    Call,
     Block,
+    Call,
     Escape { is_closure: bool, class: String },
 }
 
 impl Subject {
+    /// At one place, that of a lower rank is the cause of the others: a block makes calls and
+    /// closures, and what a dynamic call is given escapes.
+    pub fn rank(&self) -> u8 {
+        match self {
+            Self::Block => 0,
+            Self::Call => 1,
+            Self::Escape { .. } => 2,
+        }
+    }
+
     /// `is_here` says that the remark's place is its very own.
     pub fn describe(&self, reason: &str, is_here: bool) -> String {
         let (article, here) = if is_here { ("this", " here") } else { ("a", "") };
@@ -81,6 +91,7 @@ fn why_dynamic(
     types: &[Ty],
 ) -> Option<String> {
     let universe = facts.universe.clone();
+    let callees = || universe.sets.intersection(types[0].set, universe.functions);
     let reason = match (op, operands.first().and_then(|&callee| module.as_constant(callee))) {
         (Op::Invoke | Op::Apply, Some(&Constant::Generic(generic))) => {
             let name = display_name(&module.generics[generic].name);
@@ -92,14 +103,17 @@ fn why_dynamic(
                 )
             }
         }
-        (Op::Apply, _) => "the number of its arguments is not known".into(),
-        (Op::Invoke, _) => {
-            let callees = universe.sets.intersection(types[0].set, universe.functions);
-            match universe.sets.members(callees).count() {
-                0 | 1 => "its arguments may not fit its function".into(),
-                count => format!("any of {count} functions may be its callee"),
-            }
+        // The remark on its block covers the call of an exit.
+        (Op::Invoke | Op::Apply, _)
+            if universe.classes(callees()).all(|class| class == Builtin::Exit.into()) =>
+        {
+            return None;
         }
+        (Op::Apply, _) => "the number of its arguments is not known".into(),
+        (Op::Invoke, _) => match universe.sets.members(callees()).count() {
+            0 | 1 => "its arguments may not fit its function".into(),
+            count => format!("any of {count} functions may be its callee"),
+        },
         _ => return None,
     };
     Some(reason)

@@ -15,7 +15,7 @@ use crate::{
 use causes::Subject;
 use indexmap::IndexMap;
 use origins::{Origin, Origins};
-use rustc_hash::FxBuildHasher;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use std::hash::Hash;
 
 /// A place without the calls that it was inlined at.
@@ -52,7 +52,22 @@ pub(in crate::optimise) fn run(program: &mut Program, facts: &mut Facts) {
             found.push((position(module, cause.place), finding));
         }
     }
+    drop_consequences(module, &mut found);
     program.remarks = merge(module, found);
+}
+
+/// Keeps only the root causes at each place of the program's own.
+fn drop_consequences(module: &Module, found: &mut Vec<(Position, Finding)>) {
+    let own_position = |it: &Finding| {
+        position(module, it.origin.place).filter(|_| it.origin.library_function.is_none())
+    };
+    let mut roots = FxHashMap::default();
+    for (at, rank) in
+        found.iter().filter_map(|(_, it)| Some((own_position(it)?, it.subject.rank())))
+    {
+        roots.entry(at).and_modify(|root| *root = rank.min(*root)).or_insert(rank);
+    }
+    found.retain(|(_, it)| own_position(it).is_none_or(|at| roots[&at] == it.subject.rank()));
 }
 
 /// Takes findings with the positions that they arise at, and gives each cause one remark.

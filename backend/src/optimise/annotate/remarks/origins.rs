@@ -86,12 +86,18 @@ impl<'a> Origins<'a> {
         let mut library_function = None;
         for place in chain.chain([module.functions[function].place]) {
             let Some(data) = module.place_data(place) else { continue };
-            if !module.files[data.file].is_library {
+            if !self.is_library(place) {
                 return Some(Origin { place, library_function });
             }
-            library_function = data.function.or(library_function);
+            // A host may also translate the library's source into a function of the program.
+            let is_library = |&it: &FuncId| self.is_library(module.functions[it].place);
+            library_function = data.function.filter(is_library).or(library_function);
         }
         None
+    }
+
+    fn is_library(&self, place: Place) -> bool {
+        self.module.place_data(place).is_some_and(|it| self.module.files[it.file].is_library)
     }
 }
 
