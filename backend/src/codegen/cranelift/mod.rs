@@ -3,11 +3,13 @@
 //! | Module | Job |
 //! | --- | --- |
 //! | `translate` | The low IR of one function to Cranelift's |
+//! | `function` | That to machine code |
 //! | `abi` | Where arguments travel |
 //! | `unit` | The code and data of a unit, with their names and tables |
 //! | `output` | ELF, assembly and DWARF |
 
 mod abi;
+mod function;
 #[cfg(not(feature = "llvm"))]
 mod host;
 mod isa;
@@ -24,8 +26,6 @@ use crate::{
     Architecture, Error, System, Target,
     low::{self, Convention, Linkage, Symbol},
 };
-use indexmap::IndexSet;
-use rustc_hash::FxBuildHasher;
 use tracing::info_span;
 use unit::Unit;
 
@@ -45,9 +45,6 @@ enum Name {
     /// The table of a unit.
     CallSites(usize),
 }
-
-/// Cranelift knows a name by its position here.
-type Names = IndexSet<Name, FxBuildHasher>;
 
 impl Name {
     fn for_address(module: &low::Module, symbol: Symbol) -> Self {

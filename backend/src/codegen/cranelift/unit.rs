@@ -1,14 +1,14 @@
 //! One object: the code and data that it defines, the names that it uses, and its tables.
 
 use super::{
-    Name, Names, has_stub, internal, isa,
+    Name, function, has_stub, internal, isa,
     output::{Kind, Label, Object, Place, Scope, Section, dwarf},
     stubs::Stub,
-    translate::{Layouts, Origin, translate},
+    translate::{Origin, Shared},
 };
 use crate::{
     Error,
-    codegen::{Job, Product},
+    codegen::Job,
     low::{Data, Definition, Function, Linkage, Symbol},
 };
 use cranelift_codegen::{
@@ -22,7 +22,6 @@ use milkwood_runtime::abi::{
     quick,
 };
 use rustc_hash::FxHashMap;
-use tracing::info_span;
 
 const FUNCTION_ALIGNMENT: u32 = 16;
 const WORD_BYTES: u64 = 8;
@@ -31,8 +30,7 @@ pub(super) struct Unit<'a> {
     job: &'a Job<'a>,
     isa: OwnedTargetIsa,
     object: Object,
-    names: Names,
-    layouts: Layouts,
+    shared: Shared,
     labels: FxHashMap<Name, Label>,
     /// The names of the tables of call sites of all units.
     tables: Vec<String>,
@@ -47,8 +45,7 @@ impl<'a> Unit<'a> {
             job,
             isa: isa::create(job)?,
             object: Object::new(job.target.architecture()),
-            names: Names::default(),
-            layouts: Layouts::default(),
+            shared: Shared::default(),
             labels: FxHashMap::default(),
             tables: job.partition.call_site_tables(job.module),
             call_sites: vec![(0, FUNCTION_START)],
@@ -171,16 +168,7 @@ impl<'a> Unit<'a> {
         function: &Function,
         context: &mut Context,
     ) -> Result<(), Error> {
-        context.clear();
-        context.set_disasm(self.job.product == Product::Assembly);
-        let origins = info_span!("translate-low").in_scope(|| {
-            translate(self.job, function, &mut self.names, &mut self.layouts, &mut context.func)
-        });
-        let _span = info_span!("cranelift").entered();
-        let failure = |it: cranelift_codegen::CompileError| {
-            internal(format_args!("in {}: {:?}", self.job.module[symbol].name, it.inner))
-        };
-        context.compile(&*self.isa, &mut Default::default()).map_err(failure)?;
+        let origins = function::compile(self.job, &*self.isa, symbol, &mut self.shared, context)?;
         let code = context.compiled_code().expect("it has been compiled");
 
         let stub = has_stub(self.job, symbol).then(|| {
@@ -207,7 +195,8 @@ impl<'a> Unit<'a> {
     ) -> Result<(), Error> {
         let (name, label) = match relocation.target {
             FinalizedRelocTarget::ExternalName(ExternalName::User(name)) => {
-                let name = self.names[function.params.user_named_funcs()[name].index as usize];
+                let name =
+                    self.shared.names[function.params.user_named_funcs()[name].index as usize];
                 (Some(name), self.label(name))
             }
             // A linker finds the first half of an address on RISC-V only by a symbol.

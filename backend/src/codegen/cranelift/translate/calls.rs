@@ -37,7 +37,7 @@ impl Translation<'_> {
     fn layout(&mut self, id: SignatureId) -> Rc<Layout> {
         let (signature, architecture) = (&self.job.module[id], self.job.target.architecture());
         let make = || Rc::new(Layout::new(signature, std::iter::empty(), architecture));
-        self.layouts.entry(id).or_insert_with(make).clone()
+        self.shared.layouts.entry(id).or_insert_with(make).clone()
     }
 
     /// The bits of `value`, as a type that is at least as wide.

@@ -3,7 +3,6 @@
 use super::Translation;
 use crate::{
     cfg::Cfg,
-    codegen::cranelift::abi::ir_type,
     low::{Block, Body, Edge, Odds, Op, SignatureId, Terminator, Val},
 };
 use cranelift_codegen::{
@@ -72,8 +71,8 @@ impl<'a> Translation<'a> {
             self.blocks[block] = made.into();
             for &parameter in body.blocks[block].parameters.iter().filter(|_| block != Block::ENTRY)
             {
-                let value =
-                    self.cursor.func.dfg.append_block_param(made, ir_type(body[parameter].ty));
+                let ty = self.resting_type(parameter);
+                let value = self.cursor.func.dfg.append_block_param(made, ty);
                 self.define(parameter, value);
             }
         }
@@ -89,7 +88,11 @@ impl<'a> Translation<'a> {
     }
 
     fn arguments(&mut self, edge: &Edge) -> SmallVec<[BlockArg; 4]> {
-        edge.arguments.iter().map(|&argument| self.value(argument).into()).collect()
+        let mut pass = |argument| {
+            let value = self.value(argument);
+            self.reinterpret(value, self.resting_type(argument))
+        };
+        edge.arguments.iter().map(|&argument| pass(argument).into()).collect()
     }
 
     pub(super) fn terminator(&mut self, terminator: &'a Terminator, signature: SignatureId) {

@@ -9,9 +9,10 @@ mod control;
 mod division;
 mod memory;
 mod tags;
+mod unused;
 
 use super::{
-    Name, Names,
+    Name,
     abi::{Layout, ir_type},
 };
 use crate::{
@@ -28,10 +29,12 @@ use cranelift_codegen::{
     },
 };
 use cranelift_entity::{SecondaryMap, packed_option::PackedOption};
+use indexmap::IndexSet;
 use memory::Address;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 use std::rc::Rc;
+use unused::{is_needed, used_values};
 
 type Values = SmallVec<[Value; 8]>;
 
@@ -54,14 +57,26 @@ enum Form {
     Pinned,
 }
 
-/// The layouts that the functions of a unit have needed so far.
-pub(super) type Layouts = FxHashMap<SignatureId, Rc<Layout>>;
+/// What the functions of a unit have needed so far.
+#[derive(Default)]
+pub(super) struct Shared {
+    /// Cranelift knows a name by its position here.
+    pub names: IndexSet<Name, FxBuildHasher>,
+    layouts: FxHashMap<SignatureId, Rc<Layout>>,
+}
+
+/// Where floats are between the instructions that work on them.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Floats {
+    Anywhere,
+    InIntegerRegisters,
+}
 
 struct Translation<'a> {
     job: &'a Job<'a>,
     body: &'a Body,
-    names: &'a mut Names,
-    layouts: &'a mut Layouts,
+    floats: Floats,
+    shared: &'a mut Shared,
     cursor: FuncCursor<'a>,
     forms: Vec<Form>,
     /// The instruction behind each value so far.
@@ -84,16 +99,16 @@ struct Translation<'a> {
 pub(super) fn translate(
     job: &Job,
     function: &Function,
-    names: &mut Names,
-    layouts: &mut Layouts,
+    floats: Floats,
+    shared: &mut Shared,
     target: &mut ir::Function,
 ) -> Vec<Origin> {
     let body = function.body.as_deref().expect("a unit has only what is defined");
     let mut this = Translation {
         job,
         body,
-        names,
-        layouts,
+        floats,
+        shared,
         cursor: FuncCursor::new(target),
         forms: vec![Form::Absent; body.values.len()],
         definitions: vec![None; body.values.len()],
@@ -125,35 +140,6 @@ pub(super) fn translate(
     this.origins
 }
 
-fn is_needed(inst: &Inst, used: &[bool]) -> bool {
-    // Cranelift would keep a division that nothing uses, since it can trap.
-    let is_pure = matches!(
-        inst.op,
-        Op::Unary(_)
-            | Op::Binary(_)
-            | Op::Exact(_)
-            | Op::Compare(_)
-            | Op::Convert(_)
-            | Op::Select
-            | Op::Integer
-    );
-    !is_pure || used[inst.results[0].0 as usize]
-}
-
-/// Uses come before their definitions in postorder.
-fn used_values(body: &Body, cfg: &Cfg) -> Vec<bool> {
-    let mut used = vec![false; body.values.len()];
-    for data in cfg.order.iter().rev().map(|&block| &body.blocks[block]) {
-        data.terminator.uses().for_each(|value| used[value.0 as usize] = true);
-        for inst in data.insts.iter().rev() {
-            if is_needed(inst, &used) {
-                inst.operands.iter().for_each(|value| used[value.0 as usize] = true);
-            }
-        }
-    }
-    used
-}
-
 impl<'a> Translation<'a> {
     fn move_to(&mut self, origin: Origin) {
         if self.origins.last() != Some(&origin) {
@@ -166,13 +152,20 @@ impl<'a> Translation<'a> {
         self.cursor.func.dfg.value_type(value)
     }
 
+    /// The type that `value` has while it waits to be used.
+    fn resting_type(&self, value: Val) -> ir::Type {
+        let ty = ir_type(self.body[value].ty);
+        if self.floats == Floats::Anywhere { ty } else { ty.as_int() }
+    }
+
     fn define(&mut self, value: Val, made: Value) {
+        let made = self.reinterpret(made, self.resting_type(value));
         self.forms[value.0 as usize] = Form::Value(made);
     }
 
     fn value(&mut self, value: Val) -> Value {
         match self.forms[value.0 as usize] {
-            Form::Value(made) => made,
+            Form::Value(made) => self.reinterpret(made, ir_type(self.body[value].ty)),
             Form::Address(address) => self.compute(address),
             Form::Pinned => {
                 *self.pinned.get_or_insert_with(|| self.cursor.ins().get_pinned_reg(I64))
@@ -216,7 +209,7 @@ impl<'a> Translation<'a> {
     }
 
     fn external_name(&mut self, name: Name) -> ir::ExternalName {
-        let name = ir::UserExternalName::new(0, self.names.insert_full(name).0 as u32);
+        let name = ir::UserExternalName::new(0, self.shared.names.insert_full(name).0 as u32);
         ir::ExternalName::user(self.cursor.func.declare_imported_user_function(name))
     }
 

@@ -1,0 +1,42 @@
+//! Has Cranelift compile one function.
+
+use super::translate::{Floats, Origin, Shared, translate};
+use crate::{
+    Architecture, Error,
+    codegen::{Job, Product},
+    low::{Scalar, Symbol, Type},
+};
+use cranelift_codegen::{Context, isa::TargetIsa};
+use tracing::info_span;
+
+/// Leaves the code in `context`, and returns the meaning of each of its source locations.
+///
+/// On RISC-V, Cranelift uses `fs1` without saving it, though a callee must. It comes to that
+/// register only when many floats are live, so such a function is compiled again with few.
+pub(super) fn compile(
+    job: &Job,
+    isa: &dyn TargetIsa,
+    symbol: Symbol,
+    shared: &mut Shared,
+    context: &mut Context,
+) -> Result<Vec<Origin>, Error> {
+    let function = job.module.function(symbol).expect("the symbol is a function");
+    let failure = |what| Error::Internal(format!("in `{}`: {what}", job.module[symbol].name));
+    let mut values = function.body.iter().flat_map(|body| &body.values);
+    let may_lose_fs1 = job.target.architecture() == Architecture::RiscV64
+        && values.any(|value| matches!(value.ty, Type::Scalar(Scalar::F32 | Scalar::F64)));
+    for floats in [Floats::Anywhere, Floats::InIntegerRegisters] {
+        context.clear();
+        context.set_disasm(may_lose_fs1 || job.product == Product::Assembly);
+        let origins = info_span!("translate-low")
+            .in_scope(|| translate(job, function, floats, shared, &mut context.func));
+        let _span = info_span!("cranelift").entered();
+        let code = context.compile(isa, &mut Default::default());
+        let listing = &code.map_err(|error| failure(format!("{:?}", error.inner)))?.vcode;
+        let mut words = listing.iter().flat_map(|it| it.split(|c: char| !c.is_alphanumeric()));
+        if !(may_lose_fs1 && words.any(|word| word == "fs1")) {
+            return Ok(origins);
+        }
+    }
+    Err(failure("Cranelift insists on `fs1`".into()))
+}
