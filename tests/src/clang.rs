@@ -3,8 +3,8 @@
 use milkwood::{Error, Level, Module, Options, Program};
 use std::{env, fs, process::Command};
 
-/// An older one could not read the IR.
-const CLANG: &str = cfg_select! {
+/// The clang that goes with LLVM. An older one could not read the IR.
+pub const CLANG: &str = cfg_select! {
     feature = "llvm19" => "clang-19",
     feature = "llvm20" => "clang-20",
     feature = "llvm21" => "clang-21",

@@ -6,6 +6,7 @@ mod file;
 mod process;
 mod runner;
 
+pub use clang::CLANG;
 pub use file::FileTest;
 pub use process::{Outcome, Setup, limit_stack};
 pub use runner::{Runnable, Runner, Source, built_program};

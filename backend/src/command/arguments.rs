@@ -61,7 +61,7 @@ pub struct Common {
     /// The machine that runs the code [default: this one]
     #[arg(long, value_name = "TRIPLE")]
     target: Option<String>,
-    /// Compile fast (0), or make fast code (2)
+    /// Compile fast (0), optimise with the quick code generator (1), or make the fastest code (2)
     #[arg(short = 'O', value_name = "LEVEL", default_value = "2", value_parser = level())]
     level: Level,
     /// Compile only the last part, to be linked with the objects of the earlier ones

@@ -22,7 +22,7 @@ use std::{
 pub struct Repl {
     /// Dylan files to run first
     files: Vec<PathBuf>,
-    /// Optimise nothing (0), or the prelude too, which starts slowly (2) [default: only entries]
+    /// Optimise nothing (0), or the prelude too, which starts slowly (1 or 2) [default: only entries]
     #[arg(short = 'O', value_name = "LEVEL", value_parser = ["0", "1", "2"])]
     level: Option<String>,
 }

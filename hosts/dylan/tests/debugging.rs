@@ -109,16 +109,28 @@ fn gdb_stops_in_code_inlined_from_another_file() {
 }
 
 #[test]
+fn gdb_stops_at_a_line_of_quick_code() {
+    let folder = TempDir::new().unwrap();
+    let program = folder.path().join("caller").display().to_string();
+    let options = ["scale.dylan", "caller.dylan", "-g", "-O1"];
+    succeed(command(MWDYLAN).arg("build").args(options).args(["-o", &program]));
+    for program in [vec![&*program], [&[MWDYLAN, "run"], &options[..]].concat()] {
+        let session = gdb(&["break scale.dylan:7", "run", "backtrace"], &program);
+        assert_in_order(&session, &["#0  ", " () at scale.dylan:7\n", "#1  "]);
+    }
+}
+
+#[test]
 fn the_dwarf_is_well_formed_on_every_target() {
     let folder = TempDir::new().unwrap();
-    let unoptimised = Target::RUNNABLE.map(|target| (target, "-O0"));
-    for (target, level) in unoptimised.into_iter().chain([(Target::host(), "-O2")]) {
+    let quick = Target::RUNNABLE.into_iter().flat_map(|it| [(it, "-O0"), (it, "-O1")]);
+    for (target, level) in quick.chain([(Target::host(), "-O2")]) {
         let object = build(&folder, &[level, "--emit", "obj", "--target", target.name()]);
         let dump = |option: &str| succeed(command("llvm-dwarfdump-22").args([option, &object]));
         assert_in_order(&dump("--verify"), &["No errors."]);
         // The rows of the line table start with an address, a line and a column.
         let is_of_the_call = |row: &str| row.split_whitespace().skip(1).take(2).eq(["13", "18"]);
-        assert!(level == "-O2" || dump("--debug-line").lines().any(is_of_the_call), "{target}");
+        assert!(level != "-O0" || dump("--debug-line").lines().any(is_of_the_call), "{target}");
     }
 }
 
@@ -144,6 +156,7 @@ fn an_unhandled_error_names_its_callers() {
         assert_in_order(&run(&["-O0", "--target", target.name()]), &callers);
     }
     let inlined = ["inlined at walk.dylan:9:", " in halve\n", "  called from main\n"];
+    assert_in_order(&run(&["-O1"]), &inlined);
     assert_in_order(&run(&["-O2"]), &inlined);
 }
 

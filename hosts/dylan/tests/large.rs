@@ -48,9 +48,11 @@ fn mwdylan(folder: &TempDir, action: &str, options: &[&str]) -> (Vec<u8>, String
 #[test]
 fn the_object_does_not_depend_on_the_threads() {
     let folder = program();
-    let object = |threads| mwdylan(&folder, "build", &["--emit=obj", "-o-", "-j", threads]).0;
-    let (alone, together) = (object("1"), object("5"));
-    assert!(alone.starts_with(b"\x7fELF") && alone == together);
+    for level in ["-O1", "-O2"] {
+        let object = |jobs| mwdylan(&folder, "build", &[level, "--emit=obj", "-o-", "-j", jobs]).0;
+        let (alone, together) = (object("1"), object("5"));
+        assert!(alone.starts_with(b"\x7fELF") && alone == together, "{level}");
+    }
 }
 
 #[test]
@@ -58,8 +60,8 @@ fn the_units_make_one_program_on_every_target() {
     let folder = program();
     let items: usize = (2..=FUNCTIONS).map(|i| format!("text {i}").len() + 3).sum();
     let expected = format!("{}\n", items + FUNCTIONS * (FUNCTIONS + 1) + FUNCTIONS);
-    let unoptimised = Target::RUNNABLE.map(|target| (target, "-O0"));
-    for (target, level) in unoptimised.into_iter().chain([(Target::host(), "-O2")]) {
+    let quick = Target::RUNNABLE.into_iter().flat_map(|it| [(it, "-O0"), (it, "-O1")]);
+    for (target, level) in quick.chain([(Target::host(), "-O2")]) {
         let (output, errors) = mwdylan(&folder, "run", &[level, "--target", target.name()]);
         assert_eq!(String::from_utf8_lossy(&output), expected, "{target} {level}\n{errors}");
         assert!(errors.contains("called from large.dylan:96:18 in f19"), "{errors}");

@@ -81,14 +81,16 @@ fn status_of(options: &Options) -> Option<i32> {
 fn c_programs_use_libraries_on_every_target() {
     let folder = Folder::new();
     let user = folder.write("user.c", USER);
-    for target in Target::RUNNABLE {
-        let options = Options::new(target, Level::O2);
+    for (target, level) in
+        Target::RUNNABLE.into_iter().flat_map(|it| [(it, Level::O1), (it, Level::O2)])
+    {
+        let options = Options::new(target, level);
         let library = compile(LIBRARY, &options);
         library.write(Emit::Header, folder.path("sample.h")).unwrap();
         for (form, file) in [(Emit::StaticLibrary, "libs.a"), (Emit::SharedLibrary, "libs.so")] {
             library.write(form, folder.path(file)).unwrap();
             let options = options.clone().linking([&user, &folder.path(file)]);
-            assert_eq!(status_of(&options), Some(100), "{target} {form:?}");
+            assert_eq!(status_of(&options), Some(100), "{target} {level:?} {form:?}");
         }
     }
 }

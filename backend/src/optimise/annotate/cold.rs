@@ -17,6 +17,9 @@ const WARM_DIVISOR: usize = 6;
 pub(in crate::optimise) fn run(program: &mut Program) {
     program.edit_bodies(|program, _, writer| mark_branches(&program.module, &mut writer.body));
     let total = program.size();
+    for data in program.module.functions.values_mut() {
+        data.is_cold = data.body.as_ref().is_some_and(heat::starts_cold);
+    }
     if total <= LEAST_WARM {
         return;
     }
@@ -25,7 +28,7 @@ pub(in crate::optimise) fn run(program: &mut Program) {
         let data = &mut program.module.functions[function];
         hotter += data.body.as_ref().map_or(0, Body::size);
         let share = if heat.peak(function) > 1.0 { total / WARM_DIVISOR } else { 0 };
-        data.is_cold = hotter > LEAST_WARM + share;
+        data.is_cold |= hotter > LEAST_WARM + share;
     }
 }
 

@@ -65,13 +65,15 @@ pub(in crate::optimise) fn ends_in_error(block: &BlockData) -> bool {
 
 /// Whether the host has marked it as cold, or the entry of a function that it calls.
 pub(in crate::optimise) fn is_marked(module: &Module, block: &BlockData) -> bool {
-    let starts_cold = |body: &Body| {
-        body.blocks[Block::ENTRY].insts.iter().take(START).any(|inst| inst.op == Op::Cold)
-    };
     block.operations().any(|(op, _)| match op {
         Op::Call { callee, .. } => module.functions[callee].body.as_ref().is_some_and(starts_cold),
         _ => op == Op::Cold,
     })
+}
+
+/// Whether the host has said that the function is seldom called.
+pub(in crate::optimise) fn starts_cold(body: &Body) -> bool {
+    body.blocks[Block::ENTRY].insts.iter().take(START).any(|inst| inst.op == Op::Cold)
 }
 
 /// The blocks from which every path meets an error or a mark before it returns or goes round.

@@ -5,7 +5,7 @@
 mod blocks;
 mod calls;
 
-pub(super) use blocks::{ends_in_error, is_marked, loop_blocks, of_blocks};
+pub(super) use blocks::{ends_in_error, is_marked, loop_blocks, of_blocks, starts_cold};
 
 use super::program::Program;
 use crate::FuncId;

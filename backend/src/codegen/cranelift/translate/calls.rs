@@ -13,7 +13,7 @@ use crate::{
 use cranelift_codegen::{
     ir::{
         self, AbiParam, InstBuilder, MemFlagsData, Value,
-        types::{F32, F64, I64},
+        types::{F64, I64},
     },
     isa::CallConv,
 };
@@ -70,13 +70,13 @@ impl Translation<'_> {
             let value = self.cursor.func.dfg.append_block_param(entry, parameter.value_type);
             match source {
                 Source::Whole(at, _) => {
-                    let value = self.narrow(value, ir_type(self.body[parameters[at]].ty));
+                    let value = self.narrow(value, self.resting_type(parameters[at]));
                     self.define(parameters[at], value);
                 }
                 Source::Pair(at) => {
                     let halves = [value, self.cursor.ins().ushr_imm_u(value, 32)];
                     for (&parameter, half) in parameters[at..].iter().zip(halves) {
-                        let float = self.narrow(half, F32);
+                        let float = self.narrow(half, self.resting_type(parameter));
                         self.define(parameter, float);
                     }
                 }
@@ -112,7 +112,8 @@ impl Translation<'_> {
 
     fn send(&mut self, source: Source, ty: ir::Type, arguments: &[Val]) -> Value {
         let mut widened = |at: usize, extension| {
-            let value = self.value(arguments[at]);
+            let own = ir_type(self.body[arguments[at]].ty);
+            let value = self.value_as(arguments[at], if ty.is_int() { own.as_int() } else { own });
             self.widen(value, ty, extension)
         };
         match source {

@@ -88,11 +88,7 @@ impl<'a> Translation<'a> {
     }
 
     fn arguments(&mut self, edge: &Edge) -> SmallVec<[BlockArg; 4]> {
-        let mut pass = |argument| {
-            let value = self.value(argument);
-            self.reinterpret(value, self.resting_type(argument))
-        };
-        edge.arguments.iter().map(|&argument| pass(argument).into()).collect()
+        edge.arguments.iter().map(|&it| self.value_as(it, self.resting_type(it)).into()).collect()
     }
 
     pub(super) fn terminator(&mut self, terminator: &'a Terminator, signature: SignatureId) {

@@ -174,6 +174,16 @@ impl<'a> Translation<'a> {
         }
     }
 
+    /// Its bits as a type of the same size, by the shortest way.
+    fn value_as(&mut self, value: Val, ty: ir::Type) -> Value {
+        let made = match (self.forms[value.0 as usize], self.body.bits(value)) {
+            (Form::Value(made), _) => made,
+            (_, Some(bits)) => self.number(ty, bits),
+            _ => self.value(value),
+        };
+        self.reinterpret(made, ty)
+    }
+
     fn values(&mut self, values: &[Val]) -> Values {
         values.iter().map(|&value| self.value(value)).collect()
     }
