@@ -51,8 +51,8 @@ impl Translation<'_> {
 
     /// The inverse of [`Self::widen`].
     fn narrow(&mut self, value: Value, to: ir::Type) -> Value {
-        if self.type_of(value) == to {
-            return value;
+        if self.type_of(value).bits() == to.bits() {
+            return self.reinterpret(value, to);
         }
         let bits = self.resize(value, to.as_int(), Extension::Unsigned);
         self.reinterpret(bits, to)
