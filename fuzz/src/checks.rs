@@ -28,7 +28,7 @@ pub fn check_printing(module: &Module) {
 /// The divisors share no factor, so that every combination comes up.
 pub fn options_for(length: usize) -> Options {
     let targets = [&Target::RUNNABLE[..], &Target::OBJECTS_ONLY].concat();
-    let level = if length.is_multiple_of(4) { Level::O0 } else { Level::O2 };
+    let level = [Level::O0, Level::O1, Level::O2, Level::O2][length % 4];
     Options {
         separate: length.is_multiple_of(5),
         debug_info: length.is_multiple_of(7),

@@ -7,3 +7,4 @@ mod host;
 mod reference;
 mod snapshots;
 mod table;
+mod widths;

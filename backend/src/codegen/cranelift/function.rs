@@ -22,6 +22,16 @@ pub(super) fn compile(
 ) -> Result<Vec<Origin>, Error> {
     let function = job.module.function(symbol).expect("the symbol is a function");
     let failure = |what| Error::Internal(format!("in `{}`: {what}", job.module[symbol].name));
+    let calls = function.body.iter().flat_map(|body| body.calls.values());
+    let signatures = calls.map(|call| &job.module[call.signature]);
+    if signatures
+        .flat_map(|it| it.parameter_types().chain(it.result_types()))
+        .any(|ty| ty == Scalar::Int(128).into())
+    {
+        let reason =
+            "the quick code generator cannot exchange a 128-bit integer with C; use its two halves";
+        return Err(Error::Unsupported(reason.into()));
+    }
     let mut values = function.body.iter().flat_map(|body| &body.values);
     let may_lose_fs1 = job.target.architecture() == Architecture::RiscV64
         && values.any(|value| matches!(value.ty, Type::Scalar(Scalar::F32 | Scalar::F64)));
