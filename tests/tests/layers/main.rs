@@ -102,16 +102,22 @@ fn a_crate_imports_only_those_below_it() {
 }
 
 #[test]
-fn only_its_code_generator_knows_llvm() {
+fn only_its_code_generator_knows_llvm_or_cranelift() {
     let mut users = BTreeSet::new();
     for (folder, _) in CRATES {
         for (module, paths) in imports::of_crate(&src(folder)) {
-            if paths.iter().any(|path| matches!(&*path[0], "inkwell" | "llvm_sys")) {
-                users.insert(format!("{folder} {}", module[..module.len().min(3)].join("::")));
-            }
+            let libraries = paths.iter().filter_map(|path| match &*path[0] {
+                "inkwell" | "llvm_sys" => Some("LLVM"),
+                "cranelift_codegen" => Some("Cranelift"),
+                _ => None,
+            });
+            let user = module[..module.len().min(3)].join("::");
+            users.extend(libraries.map(|library| format!("{library}: {folder} {user}")));
         }
     }
-    assert_eq!(Vec::from_iter(users), ["backend crate::codegen::llvm"]);
+    let expected =
+        ["Cranelift: backend crate::codegen::cranelift", "LLVM: backend crate::codegen::llvm"];
+    assert_eq!(Vec::from_iter(users), expected);
 }
 
 #[test]
@@ -124,8 +130,12 @@ fn a_code_generator_knows_nothing_of_objects() {
         let ours = paths.iter().filter(|path| path[0].starts_with("milkwood"));
         shared.extend(ours.map(|path| path[..path.len() - 1].join("::")));
     }
-    // The operators of arithmetic, and the format of the table that backtraces read.
-    let expected = ["milkwood_primitives::emitter", "milkwood_runtime::abi::call_sites"];
+    // The operators of arithmetic, the format of the table that backtraces read, and the adapters.
+    let expected = [
+        "milkwood_primitives::emitter",
+        "milkwood_runtime::abi::call_sites",
+        "milkwood_runtime::abi::quick",
+    ];
     assert_eq!(Vec::from_iter(shared), expected);
 }
 

@@ -1,7 +1,7 @@
 //! The few pieces of machine code that Cranelift cannot be asked for.
 
 use crate::Architecture;
-use milkwood_runtime::abi::quick;
+use milkwood_runtime::abi::quick::{AARCH64_MARK, STUB_BYTES, X86_64_MARK};
 
 pub(super) struct Stub {
     pub bytes: Vec<u8>,
@@ -19,17 +19,17 @@ impl Stub {
         Self { jump: Some((bytes.len() as u64 - 4, -4)), bytes }
     }
 
-    /// What a caller of LLVM's convention runs: the mark, and a jump to [`quick::ENTER`] with the
+    /// What a caller of LLVM's convention runs: the mark, and a jump to the runtime's adapter with the
     /// address of the code that follows.
     pub fn entry(architecture: Architecture) -> Self {
         if architecture == Architecture::X86_64 {
             // lea rax, [rip + rest]
-            let lea = [0x48, 0x8d, 0x05, quick::STUB_BYTES as u8 - 15, 0, 0, 0];
-            return Self::then_jump_on_x86([&quick::X86_64_MARK.to_le_bytes()[..], &lea].concat());
+            let lea = [0x48, 0x8d, 0x05, STUB_BYTES as u8 - 15, 0, 0, 0];
+            return Self::then_jump_on_x86([&X86_64_MARK.to_le_bytes()[..], &lea].concat());
         }
         // adr x8, rest; b
-        let adr = 0x1000_0008 | (quick::STUB_BYTES / 4 - 1) << 5;
-        Self { jump: Some((8, 0)), ..Self::of_words(&[quick::AARCH64_MARK, adr, 0x1400_0000]) }
+        let adr = 0x1000_0008 | (STUB_BYTES / 4 - 1) << 5;
+        Self { jump: Some((8, 0)), ..Self::of_words(&[AARCH64_MARK, adr, 0x1400_0000]) }
     }
 
     /// On x86-64 a variadic function is told the most float registers that may hold arguments.

@@ -19,7 +19,7 @@ use cranelift_codegen::{
 };
 use milkwood_runtime::abi::{
     call_sites::{FUNCTION_START, SILENT},
-    quick,
+    quick::{ENTER, STUB_BYTES},
 };
 use rustc_hash::FxHashMap;
 
@@ -173,7 +173,7 @@ impl<'a> Unit<'a> {
 
         let stub = has_stub(self.job, symbol).then(|| {
             let stub = Stub::entry(self.job.target.architecture());
-            self.add_stub(stub, Some(Name::Library(quick::ENTER)), quick::STUB_BYTES.into())
+            self.add_stub(stub, Some(Name::Library(ENTER)), STUB_BYTES.into())
         });
         let wanted = if stub.is_some() { 0 } else { function.alignment };
         let alignment = wanted.max(FUNCTION_ALIGNMENT).into();
@@ -206,7 +206,7 @@ impl<'a> Unit<'a> {
             FinalizedRelocTarget::ExternalName(_) => return Err(internal(relocation)),
         };
         let past = match name {
-            Some(Name::Code(symbol)) if has_stub(self.job, symbol) => quick::STUB_BYTES.into(),
+            Some(Name::Code(symbol)) if has_stub(self.job, symbol) => STUB_BYTES.into(),
             _ => 0,
         };
         let is_address = past != 0 || matches!(name, Some(Name::Address(_) | Name::Cell(_)));

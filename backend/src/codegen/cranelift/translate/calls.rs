@@ -17,7 +17,7 @@ use cranelift_codegen::{
     },
     isa::CallConv,
 };
-use milkwood_runtime::abi::quick;
+use milkwood_runtime::abi::quick::LEAVE;
 use std::rc::Rc;
 
 /// A call that lacks only its instruction.
@@ -172,7 +172,7 @@ impl Translation<'_> {
             let mut extended = layout.signature.clone();
             extended.params.push(AbiParam::new(F64));
             let extended = self.cursor.func.import_signature(extended);
-            Target::Direct(self.callee(Name::Library(quick::LEAVE), extended))
+            Target::Direct(self.callee(Name::Library(LEAVE), extended))
         } else {
             let known = self.signatures.get(&id).copied().filter(|_| !signature.is_variadic);
             let imported = known
