@@ -110,3 +110,25 @@ fn it_divides_by_constants() {
     let runners = Vec::from_iter(targets().map(Runner::Linked));
     FileTest::new("divisors.mw", text).run(&runners).unwrap_or_else(|message| panic!("{message}"));
 }
+
+/// The two objects are allocated at once. The address of the first would not keep the second alive.
+#[test]
+fn it_does_not_reach_an_object_from_its_neighbour() {
+    let text = "class <cell> { @held }
+        extern func @collects()
+        export func @f(%x) -> object {
+          %first = new <cell>(%x)
+          %second = new <cell>(%first)
+          keep-alive %second
+          call @collects()
+          %held = load %second, @held
+          return %held
+        }";
+    let options = Options::new(Target::X86_64_LINUX, Level::O1);
+    let compilation = Module::parse("cells.mw", text).unwrap().compile(&options).unwrap();
+    assert!(compilation.text(Emit::Low).unwrap().contains(" = opaque "));
+    let assembly = compilation.text(Emit::Assembly).unwrap();
+    let body = assembly.split_once("\"mw.f\":\n").unwrap().1;
+    let after_call = body.lines().skip_while(|line| !line.contains(" call ")).nth(1).unwrap();
+    assert!(after_call.contains("movq 8(%"), "{assembly}");
+}
