@@ -7,21 +7,25 @@ use std::{fmt::Write, fs, process::Command};
 
 const CROSSING: &str = include_str!("../files/calls/two-generators.mw");
 
-/// The linked targets that Cranelift has a back end for.
-fn targets() -> impl Iterator<Item = Target> {
-    let linked = Runner::selected().into_iter().filter(|&runner| runner != Runner::Jit);
-    linked.map(Runner::target).filter(|target| target.word_size() == WordSize::Bits64)
+fn linked() -> impl Iterator<Item = Target> {
+    Runner::selected().into_iter().filter(|&runner| runner != Runner::Jit).map(Runner::target)
 }
 
-fn crossing() -> Module {
-    let program = FileTest::new("crossing.mw", CROSSING).program(WordSize::Bits64).unwrap();
+/// The linked targets that Cranelift has a back end for.
+fn targets() -> impl Iterator<Item = Target> {
+    linked().filter(|target| target.word_size() == WordSize::Bits64)
+}
+
+fn crossing(target: Target) -> Module {
+    let program = FileTest::new("crossing.mw", CROSSING).program(target.word_size()).unwrap();
     Module::parse("crossing.mw", &program).unwrap()
 }
 
 #[test]
 fn only_a_module_with_both_generators_has_bridges_and_adapters() {
+    let target = Target::X86_64_LINUX;
     for (level, is_mixed) in [(Level::O1, false), (Level::O2, true)] {
-        let compilation = crossing().compile(&Options::new(Target::X86_64_LINUX, level)).unwrap();
+        let compilation = crossing(target).compile(&Options::new(target, level)).unwrap();
         let bytes = compilation.emit(Emit::Object).unwrap();
         let file = object::File::parse(&*bytes).unwrap();
         let names = Vec::from_iter(file.symbols().filter_map(|symbol| symbol.name().ok()));
@@ -39,7 +43,7 @@ fn its_assembly_makes_a_program() {
     let [text, object] = ["quick.s", "quick.o"].map(|name| folder.path().join(name));
     for target in targets() {
         let options = Options { debug_info: true, ..Options::new(target, Level::O1) };
-        crossing().compile(&options).unwrap().write(Emit::Assembly, &text).unwrap();
+        crossing(target).compile(&options).unwrap().write(Emit::Assembly, &text).unwrap();
         assert!(fs::read_to_string(&text).unwrap().contains("\n#\tblock0:\n"), "it has a listing");
         let mut clang = Command::new(CLANG);
         clang.arg(format!("--target={target}")).arg("-c").arg(&text).arg("-o").arg(&object);
@@ -131,4 +135,16 @@ fn it_does_not_reach_an_object_from_its_neighbour() {
     let body = assembly.split_once("\"mw.f\":\n").unwrap().1;
     let after_call = body.lines().skip_while(|line| !line.contains(" call ")).nth(1).unwrap();
     assert!(after_call.contains("movq 8(%"), "{assembly}");
+}
+
+/// There LLVM stands in, function by function.
+#[test]
+fn cold_functions_work_with_debugging_information() {
+    for target in linked() {
+        let options = Options { debug_info: true, ..Options::new(target, Level::O2) };
+        let program = crossing(target).compile(&options).unwrap().program().unwrap();
+        let setup = Setup { stack: Some(256 << 10), stress: Some(1009), ..Setup::default() };
+        let outcome = setup.run(program.command().unwrap());
+        assert!(outcome.status.success(), "{target}: {outcome}");
+    }
 }

@@ -109,6 +109,14 @@ impl Module {
         self.function(symbol)?.body.as_deref()
     }
 
+    /// Whether a function is not worth optimising. The slow paths that all code shares are cold too,
+    /// but stay with their hot callers, whose registers they keep.
+    pub fn is_seldom_run(&self, function: &Function) -> bool {
+        function.is_cold
+            && !function.never_returns
+            && self[function.signature].convention != Convention::PreserveMost
+    }
+
     /// The symbols that the definition of `symbol` names.
     pub fn references(&self, symbol: Symbol) -> Vec<Symbol> {
         match &self[symbol].definition {

@@ -80,6 +80,13 @@ impl<'c> Unit<'c> {
         let (module, target) = (self.job.module, self.job.target);
         let add = |attribute| llvm.add_attribute(AttributeLoc::Function, attribute);
         add(self.attribute(if inline { "alwaysinline" } else { "noinline" }, 0));
+        // With `-g` the cold functions cannot have a unit of their own. Unoptimised ARM code cannot
+        // make a tail call with a pinned context.
+        let is_own_code =
+            !self.job.product.is_llvm_ir() && target.architecture() != Architecture::Arm;
+        if module.debug.is_some() && module.is_seldom_run(function) && is_own_code && !inline {
+            add(self.attribute("optnone", 0));
+        }
         // LLVM may turn a loop into a call of this, or of functions that no export can be named.
         add(self.context.create_string_attribute("no-builtin-wcslen", ""));
         // 64-bit Windows wants unwinding data for every frame, and Apple a chain of frames.

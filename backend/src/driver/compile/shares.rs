@@ -2,23 +2,16 @@
 
 use crate::{
     codegen::{Generator, Unit},
-    low::{Convention, Function, Module, Symbol, passes::bridges},
+    low::{Module, Symbol, passes::bridges},
 };
 use cranelift_entity::EntitySet;
 
 /// Cold functions with fewer values than this in all are not worth an object of their own.
 const LEAST_COLD_VALUES: usize = crate::threshold(400);
 
-/// The slow paths that all code shares stay with their hot callers, whose registers they keep.
-fn is_set_apart(module: &Module, function: &Function) -> bool {
-    function.is_cold
-        && !function.never_returns
-        && module[function.signature].convention != Convention::PreserveMost
-}
-
 /// Gives the cold functions to `for_cold`, and the others to `usual`.
 pub(super) fn divide(module: &mut Module, usual: Generator, for_cold: Generator) -> Vec<Unit> {
-    let is_cold = |&it: &Symbol| module.function(it).is_some_and(|it| is_set_apart(module, it));
+    let is_cold = |&it: &Symbol| module.function(it).is_some_and(|it| module.is_seldom_run(it));
     let mut cold = EntitySet::new();
     cold.extend(module.order.iter().copied().filter(is_cold));
     let values = cold.iter().filter_map(|it| module.body(it)).map(|body| body.values.len());
