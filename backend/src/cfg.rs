@@ -79,16 +79,16 @@ impl Cfg {
     fn search(body: &impl Graph, mut found: impl FnMut(Block, usize)) -> Vec<Block> {
         let mut seen = vec![false; body.block_count()];
         let mut order = Vec::with_capacity(body.block_count());
-        let mut path = vec![(Block::ENTRY, 0, 0)];
+        // Last edge first, so that the first edge's target comes first in the result.
+        let enter = |block, number| (block, number, body.successors(block).rev());
+        let mut path = vec![enter(Block::ENTRY, 0)];
         seen[0] = true;
-        while let Some((block, number, taken)) = path.last_mut() {
-            // Last edge first, so that the first edge's target comes first in the result.
-            match body.successors(*block).rev().nth(*taken) {
+        while let Some((block, number, untaken)) = path.last_mut() {
+            match untaken.next() {
                 Some(target) => {
-                    *taken += 1;
                     if !std::mem::replace(&mut seen[target.index()], true) {
                         found(target, *number);
-                        path.push((target, order.len() + path.len(), 0));
+                        path.push(enter(target, order.len() + path.len()));
                     }
                 }
                 None => {

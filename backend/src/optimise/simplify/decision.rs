@@ -1,24 +1,22 @@
 //! Works out which tests of a generic call's arguments decide which methods run.
 
+use super::groups::{Argument, Group};
 use crate::{
     Builtin, ClassId, ConstId, Constant, FuncId, GenericId, VarId,
     ir::{ConstantTypes, Function, Op, Operand},
     optimise::{
         canonical::known_calls::can_skip_entry,
-        types::{Analysis, Ty, Universe},
+        types::{Analysis, Ty},
     },
 };
 use indexmap::IndexMap;
 use milkwood_runtime::model::{KeywordList, allowed_keywords, is_subtype, order_methods};
-use rustc_hash::{FxBuildHasher, FxHashMap};
-use std::rc::Rc;
+use rustc_hash::FxBuildHasher;
 
 /// A larger tree is left to the run-time cache.
 const MOST_NODES: usize = 8192;
 /// More tests of one value than this are left to it too, since it hashes.
 const MOST_VALUE_TESTS: usize = 48;
-/// A larger group of classes that no method singles out is not spelt out.
-const MOST_LISTED: usize = 64;
 const LONGEST_CHAIN: usize = 32;
 /// How many methods that come and go are tried before the cache is.
 const MOST_TRIED: usize = 4;
@@ -84,7 +82,6 @@ impl Decision {
 
 struct Planner<'a, 'b> {
     analysis: &'a Analysis<'b>,
-    universe: Rc<Universe>,
     generic: GenericId,
     types: &'a [Ty],
     /// The root class, which stands for a missing specialiser.
@@ -101,9 +98,8 @@ pub(super) fn plan(
     types: &[Ty],
     object: ConstId,
 ) -> Decision {
-    let universe = analysis.facts.universe.clone();
     let mut planner =
-        Planner { analysis, universe, generic, types, object, classes: Vec::new(), nodes: 0 };
+        Planner { analysis, generic, types, object, classes: Vec::new(), nodes: 0 };
     let applies = |&method: &FuncId| {
         (0..types.len())
             .all(|i| !analysis.passing(types[i], Some(planner.specialiser(method, i))).is_nothing())
@@ -153,7 +149,9 @@ impl Planner<'_, '_> {
             return self.below(Builtin::Object.into(), |planner| planner.by_class(methods));
         }
         let mut outcomes = IndexMap::<Decision, Vec<ClassId>, FxBuildHasher>::default();
-        for (specialisers, classes, ty) in self.groups(argument, users.keys().copied()) {
+        let (ty, specialisers) = (self.types[argument], &Vec::from_iter(users.keys().copied()));
+        let groups = Argument { analysis: self.analysis, ty, specialisers }.groups();
+        for Group { specialisers, classes, ty, is_foreign } in groups {
             let mut methods: Vec<_> =
                 specialisers.iter().flat_map(|ty| &users[ty]).copied().collect();
             methods.sort_unstable();
@@ -161,7 +159,7 @@ impl Planner<'_, '_> {
                 .into_iter()
                 .filter(|&s| !self.analysis.failing(ty, Some(s)).is_nothing());
             let undecided: Vec<_> = undecided.collect();
-            let foreign = classes.contains(&Builtin::Object.into()) && !undecided.is_empty();
+            let foreign = is_foreign && !undecided.is_empty();
             let decision = if foreign || undecided.len() > MOST_VALUE_TESTS {
                 Decision::Dynamic
             } else {
@@ -179,91 +177,6 @@ impl Planner<'_, '_> {
         let decision = decide(self);
         self.classes.pop();
         decision
-    }
-
-    /// Like [`Self::group_classes`], with the type of each group. If many classes meet no
-    /// specialiser but the root class, that stands for them.
-    fn groups(
-        &self,
-        argument: usize,
-        specialisers: impl Iterator<Item = ConstId> + Clone,
-    ) -> Vec<(Vec<ConstId>, Vec<ClassId>, Ty)> {
-        let (universe, ty) = (&self.universe, self.types[argument]);
-        let narrow = specialisers.clone().filter(|&it| it != self.object);
-        let admitted = universe.join_all(narrow.map(|it| self.analysis.passing(ty, Some(it))));
-        let rest = universe.without(ty, universe.whole_classes(admitted.set));
-        let rest = Some(rest).filter(|rest| universe.has_more_classes(rest.set, MOST_LISTED));
-        let listed = rest.map_or(ty, |rest| universe.without(ty, rest.set));
-        let groups = self.group_classes(argument, listed, specialisers.clone()).into_iter();
-        let typed = groups.map(|(specialisers, classes)| {
-            let ty = universe.within(ty, universe.of_classes(classes.iter().copied()));
-            (specialisers, classes, ty)
-        });
-        let root = Vec::from_iter(specialisers.filter(|&it| it == self.object));
-        typed.chain(rest.map(|rest| (root, vec![Builtin::Object.into()], rest))).collect()
-    }
-
-    /// The classes of `ty`, grouped by the specialisers that may apply, in precedence order.
-    fn group_classes(
-        &self,
-        argument: usize,
-        ty: Ty,
-        specialisers: impl Iterator<Item = ConstId>,
-    ) -> IndexMap<Vec<ConstId>, Vec<ClassId>, FxBuildHasher> {
-        let (module, universe) = (self.analysis.module, &self.universe);
-        let (mut by_class, mut others) = (FxHashMap::default(), FxHashMap::<_, Vec<_>>::default());
-        for specialiser in specialisers {
-            match module[specialiser] {
-                Constant::Class(class) => drop(by_class.insert(class, specialiser)),
-                _ => {
-                    let passing = self.analysis.passing(ty, Some(specialiser));
-                    for class in universe.classes(passing.set) {
-                        others.entry(class).or_default().push(specialiser);
-                    }
-                }
-            }
-        }
-        let mut groups = IndexMap::<_, Vec<_>, FxBuildHasher>::default();
-        // The group of the subclasses of a class that add nothing to it.
-        let mut inherited = FxHashMap::<ClassId, usize>::default();
-        for class in universe.classes(ty.set) {
-            let others = others.remove(&class);
-            let is_plain = others.is_none() && class != Builtin::Object.into();
-            let parent = match module.classes[class].superclasses[..] {
-                [only] if is_plain && !by_class.contains_key(&class) => Some(only),
-                _ => None,
-            };
-            let group = parent.and_then(|it| inherited.get(&it).copied()).unwrap_or_else(|| {
-                let mut key = self.class_specialisers(argument, class, &by_class);
-                key.extend(others.into_iter().flatten());
-                let entry = groups.entry(key);
-                let group = entry.index();
-                entry.or_default();
-                inherited.extend(parent.map(|parent| (parent, group)));
-                group
-            });
-            groups[group].push(class);
-            if is_plain && !self.analysis.hierarchy.direct_subclasses(class).is_empty() {
-                inherited.insert(class, group);
-            }
-        }
-        groups
-    }
-
-    /// Those of `by_class` that may apply to an instance of `class`, in precedence order.
-    fn class_specialisers(
-        &self,
-        argument: usize,
-        class: ClassId,
-        by_class: &FxHashMap<ClassId, ConstId>,
-    ) -> Vec<ConstId> {
-        if class != Builtin::Object.into() {
-            let ancestors = self.analysis.hierarchy.precedence(class);
-            return ancestors.filter_map(|it| by_class.get(&it).copied()).collect();
-        }
-        let ty = self.universe.within(self.types[argument], self.universe.of_class(class));
-        let may_apply = |&it: &ConstId| !self.analysis.passing(ty, Some(it)).is_nothing();
-        by_class.values().copied().filter(may_apply).collect()
     }
 
     /// Tests the specialisers that the class of an argument leaves `undecided`.

@@ -13,6 +13,7 @@ mod dispatch;
 mod dispatchers;
 mod exits;
 mod fold;
+mod groups;
 mod inline;
 mod plans;
 mod recursion;

@@ -14,10 +14,12 @@ use crate::{
 use rustc_hash::FxHashMap;
 use std::{cell::RefCell, rc::Rc};
 
-/// An argument with more classes is told apart from others only as far as the methods do.
-const MOST_CLASSES: usize = 64;
-
-pub(super) type Plans = FxHashMap<(GenericId, Types, bool), Option<Rc<Plan>>>;
+#[derive(Default)]
+pub(super) struct Plans {
+    /// A megamorphic call has none of its own.
+    own: FxHashMap<(GenericId, Types), Option<Rc<Plan>>>,
+    shared: FxHashMap<GenericId, Rc<Plan>>,
+}
 
 /// A decision, with what each call wants to know of it.
 pub(super) struct Plan {
@@ -59,52 +61,21 @@ impl Simplifier<'_, '_> {
     /// `types` are those of the required arguments. All megamorphic calls share one plan, which is
     /// of use only to one that `may_split`.
     pub fn plan(&mut self, generic: GenericId, types: &[Ty], may_split: bool) -> Option<Rc<Plan>> {
-        let key = (generic, Types::from(types), may_split);
-        if let Some(known) = self.plans.get(&key) {
-            return known.clone();
-        }
-        let anything = self.universe.anything();
-        let coarser = match self.analysis().candidates(generic, types) {
-            Some(_) => Some((0..types.len()).map(|it| self.coarsen(generic, types, it)).collect()),
-            None => may_split.then(|| Types::from_elem(anything, types.len())),
-        };
-        let plan = coarser.map(|coarser: Types| {
-            let key = (generic, coarser, true);
-            if let Some(Some(known)) = self.plans.get(&key) {
-                return known.clone();
-            }
-            let object = self.program.module.class_type(Builtin::Object);
-            let plan =
-                Rc::new(Plan::new(decision::plan(&self.analysis(), generic, &key.1, object)));
-            self.plans.insert(key, Some(plan.clone()));
-            plan
+        let key = (generic, Types::from_slice(types));
+        let own = self.plans.own.get(&key).cloned().unwrap_or_else(|| {
+            let plan = self.analysis().candidates(generic, types).map(|_| self.new_plan(&key));
+            self.plans.own.entry(key).or_insert(plan).clone()
         });
-        self.plans.insert(key, plan.clone());
-        plan
+        if own.is_some() || !may_split {
+            return own;
+        }
+        let key = (generic, Types::from_elem(self.universe.anything(), types.len()));
+        let shared = self.plans.shared.get(&generic).cloned().unwrap_or_else(|| self.new_plan(&key));
+        Some(self.plans.shared.entry(generic).or_insert(shared).clone())
     }
 
-    /// A wider type for an argument of many classes, which many calls have in common.
-    fn coarsen(&mut self, generic: GenericId, types: &[Ty], argument: usize) -> Ty {
-        let (universe, ty) = (self.universe.clone(), types[argument]);
-        let analysis = self.analysis();
-        let methods = &analysis.module.generics[generic].methods;
-        if methods.len() > MOST_CLASSES || !universe.has_more_classes(ty.set, MOST_CLASSES) {
-            return ty;
-        }
-        let (mut wider, mut admitted) = (universe.anything(), Ty::NOTHING);
-        for &method in methods {
-            let declared = analysis.module.functions[method].signature.required[argument].declared;
-            if analysis.passing(ty, declared).is_nothing() {
-                wider = analysis.failing(wider, declared);
-            } else if analysis.failing(ty, declared).is_nothing() {
-                wider = analysis.passing(wider, declared);
-            } else {
-                admitted = universe.join(admitted, analysis.passing(universe.anything(), declared));
-            }
-        }
-        if universe.join(admitted, ty) == admitted {
-            wider = universe.meet(wider, admitted);
-        }
-        universe.join(wider, ty)
+    fn new_plan(&mut self, (generic, types): &(GenericId, Types)) -> Rc<Plan> {
+        let object = self.program.module.class_type(Builtin::Object);
+        Rc::new(Plan::new(decision::plan(&self.analysis(), *generic, types, object)))
     }
 }
