@@ -1,6 +1,10 @@
 //! How often each block runs for one call of its function. The body is in reverse postorder.
 
-use crate::ir::{Block, BlockData, Body, Module, Op, TerminatorKind};
+use super::loops::Loops;
+use crate::{
+    Constant,
+    ir::{Block, BlockData, Body, Module, Op, TerminatorKind},
+};
 use cranelift_entity::SecondaryMap;
 
 /// How often a loop is taken to go round, and a recursive function to call itself.
@@ -9,8 +13,10 @@ pub(super) const TRIPS: f32 = 8.0;
 pub(super) const RARELY: f32 = 1e-4;
 /// A mark among so many instructions, such as loads of captures, is at the start of its function.
 const START: usize = 16;
-/// Deeper loops are taken to be no hotter.
-const DEEPEST: u32 = 8;
+/// A loop that compares with a greater constant is taken to go round no more often than this.
+const MOST_TRIPS: f32 = 4096.0;
+/// Deep loops and long chains of calls would otherwise overflow.
+pub(super) const HOTTEST: f32 = 1e15;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(in crate::optimise) struct BlockHeat {
@@ -29,11 +35,12 @@ pub(in crate::optimise) fn of_blocks(
     // For each block, the chance that one trip of its loops runs it, and whether that is usual.
     let mut reached = body.block_table::<(f32, bool)>();
     reached[Block::ENTRY] = (1.0, !is_marked(module, &body.blocks[Block::ENTRY]));
+    let runs = header_runs(module, body, &loops, &doomed);
     for (block, data) in &body.blocks {
         let (chance, is_usual) = (reached[block].0.min(1.0), reached[block].1);
         let depth = loops.depths[block];
         heat[block] = BlockHeat {
-            frequency: chance * TRIPS.powi(depth.min(DEEPEST) as i32),
+            frequency: chance * loops.headers[block].map_or(1.0, |header| runs[header]),
             in_loop: depth > 0,
             is_cold: !is_usual || ends_in_error(data),
         };
@@ -52,11 +59,6 @@ pub(in crate::optimise) fn of_blocks(
         }
     }
     heat
-}
-
-/// The blocks that are part of a loop.
-pub(in crate::optimise) fn loop_blocks(body: &Body) -> SecondaryMap<Block, bool> {
-    Loops::new(body).depths.iter().map(|(block, &depth)| (block, depth > 0)).collect()
 }
 
 pub(in crate::optimise) fn ends_in_error(block: &BlockData) -> bool {
@@ -88,50 +90,30 @@ fn doomed_blocks(module: &Module, body: &Body) -> SecondaryMap<Block, bool> {
     doomed
 }
 
-#[derive(Default)]
-struct Loops {
-    /// The header of the innermost loop around each block.
-    headers: SecondaryMap<Block, Option<Block>>,
-    depths: SecondaryMap<Block, u32>,
+/// How often each loop's header runs, if the loops around it are entered once.
+fn header_runs(module: &Module, body: &Body, loops: &Loops, doomed: &SecondaryMap<Block, bool>) -> SecondaryMap<Block, f32> {
+    let mut runs = SecondaryMap::with_default(TRIPS);
+    for (block, data) in &body.blocks {
+        let is_exit = |it: Block| loops.depths[it] < loops.depths[block] && !doomed[it];
+        if let Some(header) = loops.headers[block]
+            && data.terminator.edges.iter().any(|edge| is_exit(edge.target))
+        {
+            runs[header] = f32::max(runs[header], compared_constant(module, data).unwrap_or(0.0).min(MOST_TRIPS));
+        }
+    }
+    for block in body.blocks.keys().filter(|&block| loops.headers[block] == Some(block)) {
+        runs[block] = HOTTEST.min(runs[block] * loops.parents[block].map_or(1.0, |it| runs[it]));
+    }
+    runs
 }
 
-impl Loops {
-    fn new(body: &Body) -> Self {
-        let edges = || {
-            let blocks = body.blocks.iter();
-            blocks
-                .flat_map(|(from, it)| it.terminator.edges.iter().map(move |to| (to.target, from)))
-        };
-        let mut pending: Vec<_> = edges().filter(|(header, latch)| header <= latch).collect();
-        let mut loops = Self::default();
-        if pending.is_empty() {
-            return loops;
-        }
-        let mut incoming: Vec<_> = edges().collect();
-        incoming.sort_unstable();
-        // The loop that each block or whole inner loop lies in, and a short cut to the outermost.
-        let [mut parents, mut outermost] =
-            [(); 2].map(|()| SecondaryMap::<_, Option<Block>>::new());
-        // Inner loops come later, and are found first.
-        pending.sort_unstable();
-        while let Some((header, member)) = pending.pop() {
-            loops.headers[header] = Some(header);
-            let top =
-                std::iter::successors(Some(member), |&it| outermost[it]).last().unwrap_or(member);
-            if top > header {
-                (parents[top], outermost[top], outermost[member]) =
-                    (Some(header), Some(header), Some(header));
-                let sources = &incoming[incoming.partition_point(|&(to, _)| to < top)..];
-                let sources = sources.iter().take_while(|&&(to, _)| to == top);
-                pending.extend(sources.map(|&(_, from)| (header, from)));
-            }
-        }
-        for block in body.blocks.keys() {
-            let is_header = loops.headers[block].is_some();
-            loops.depths[block] =
-                parents[block].map_or(0, |it| loops.depths[it]) + u32::from(is_header);
-            loops.headers[block] = loops.headers[block].or(parents[block]);
-        }
-        loops
-    }
+/// The integer that the test at the end of a block has as an operand.
+fn compared_constant(module: &Module, block: &BlockData) -> Option<f32> {
+    let condition = block.terminator.operands.first()?.local()?;
+    let test = block.insts.last().filter(|inst| inst.results.contains(&condition))?;
+    test.operands.iter().find_map(|&operand| match *module.as_constant(operand)? {
+        Constant::Integer(bound) => Some(bound as f32),
+        Constant::Word(bound) => Some(bound as f32),
+        _ => None,
+    })
 }

@@ -1,6 +1,6 @@
 //! How often each function is called. The graph needs no inference, and is as large as the code.
 
-use super::blocks::{BlockHeat, RARELY, TRIPS, is_marked};
+use super::blocks::{BlockHeat, HOTTEST, RARELY, TRIPS, is_marked};
 use crate::{
     Constant, FuncId, GenericId,
     ir::{Block, Body, Linkage, Op, Operand},
@@ -19,8 +19,6 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 const FROM_OUTSIDE: f32 = 64.0;
 /// Calls with more arguments are not told apart.
 const MOST_ARGUMENTS: usize = 8;
-/// Long chains of calls would otherwise overflow.
-const HOTTEST: f32 = 1e15;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Node {
@@ -183,7 +181,7 @@ impl<'a> Graph<'a> {
         let mut calls = vec![0.0_f32; self.nodes.len()];
         // The second time, the first member of a cycle learns of the callers of the others.
         for &node in order.iter().rev().chain(order.iter().rev()) {
-            let (mut onward, mut back, mut trips) = (0.0, 0.0_f32, 1.0);
+            let (mut onward, mut back, mut trips, mut branching) = (0.0, 0.0_f32, 1.0, 0.0_f32);
             for edge in self.edges.edges_directed(node, Incoming) {
                 let (caller, &weight) = (edge.source().index(), edge.weight());
                 if positions[caller] > positions[node.index()] {
@@ -191,8 +189,11 @@ impl<'a> Graph<'a> {
                 } else {
                     back = back.max(calls[caller] * weight.min(1.0));
                     trips = if weight > RARELY * TRIPS * TRIPS { TRIPS } else { trips };
+                    branching += if caller == node.index() { weight } else { 0.0 };
                 }
             }
+            // A function that calls itself several times makes a tree of calls.
+            trips *= if branching >= 1.0 { TRIPS * TRIPS } else { 1.0 };
             calls[node.index()] = match *self.nodes.get_index(node.index()).expect("it is a node").0
             {
                 Node::Start => 1.0,

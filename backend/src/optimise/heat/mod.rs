@@ -4,8 +4,10 @@
 
 mod blocks;
 mod calls;
+mod loops;
 
-pub(super) use blocks::{ends_in_error, is_marked, loop_blocks, of_blocks, starts_cold};
+pub(super) use blocks::{ends_in_error, is_marked, of_blocks, starts_cold};
+pub(super) use loops::loop_blocks;
 
 use super::program::Program;
 use crate::FuncId;

@@ -3,41 +3,39 @@
 /// The instructions that a round may add to any program, and the share that it may add besides.
 const LEAST: usize = crate::threshold(3000);
 const DIVISOR: usize = 32;
-/// The share that it may add after that, in the small steps that do most for a loop.
-const RESERVE_DIVISOR: usize = 8;
 
+/// How far some code may grow in order to run faster.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Means {
-    /// Only for what leaves the code about as small.
+    /// Only by what leaves it about as small.
     Spent,
+    /// By the small steps that do most for a loop.
     Scarce,
     Ample,
 }
 
-pub(super) struct Budget {
-    left: isize,
-    reserve: isize,
-}
+pub(super) struct Budget(isize);
 
 impl Budget {
     pub fn new(program_size: usize) -> Self {
-        let (left, reserve) = (LEAST + program_size / DIVISOR, program_size / RESERVE_DIVISOR);
-        Self { left: left as isize, reserve: reserve as isize }
+        Self((LEAST + program_size / DIVISOR) as isize)
     }
 
-    pub fn means(&self) -> Means {
-        match self.left {
-            1.. => Means::Ample,
-            left if left + self.reserve > 0 => Means::Scarce,
-            _ => Means::Spent,
-        }
+    pub fn is_left(&self) -> bool {
+        self.0 > 0
     }
 
     pub fn spend(&mut self, size: usize) {
-        self.left -= size as isize;
+        self.0 -= size as isize;
     }
 
     pub fn refund(&mut self, size: usize) {
-        self.left += size as isize;
+        self.0 += size as isize;
     }
+}
+
+/// The size up to which a function has [`Means::Scarce`] even without the budget, so that a wrong
+/// estimate of its heat costs little.
+pub(super) fn allowance(first_size: usize) -> usize {
+    16 + 3 * first_size
 }

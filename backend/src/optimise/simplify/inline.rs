@@ -44,7 +44,7 @@ impl Rewriter<'_, '_, '_> {
             return true;
         }
         // A call that runs once may still lead to the loops that take all the time.
-        let may_clone = self.heat != Heat::Cold && self.simplifier.budget.means() == Means::Ample;
+        let may_clone = self.heat != Heat::Cold && self.simplifier.budget.is_left();
         let worthwhile = may_clone && summary.as_ref().is_none_or(|s| s.returns);
         let Some(clone) =
             worthwhile.then(|| self.simplifier.specialise(callee, &call.types)).flatten()
@@ -91,10 +91,15 @@ impl Rewriter<'_, '_, '_> {
         let limit = match self.heat {
             // Even an error path should not keep a closure or an exit from staying local.
             _ if !summary.returns && !gets_closure => return summary.size <= 2,
-            _ if gets_closure && self.simplifier.budget.means() == Means::Ample => PROMISING,
+            _ if gets_closure && self.simplifier.budget.is_left() => PROMISING,
+            Heat::Cold => TRIVIAL,
+            _ if self.means() == Means::Ample && signature.takes_more() => PROMISING,
+            // Its keywords fold away, and a vector that it makes gets a type of its own.
+            _ if self.means() < Means::Ample && (signature.takes_more() || summary.makes_vector) => {
+                ORDINARY
+            }
             _ if self.means() == Means::Spent => TRIVIAL,
             _ if self.means() == Means::Scarce => THRIFTY,
-            _ if signature.takes_more() => PROMISING,
             Heat::Hot if is_only_call => PROMISING,
             Heat::Hot => HOT,
             _ => ORDINARY,

@@ -33,7 +33,7 @@ use crate::{
     FuncId,
     ir::{Block, Body, Cfg, TerminatorKind},
 };
-use budget::{Budget, Means};
+use budget::Budget;
 use cranelift_entity::{EntitySet, SecondaryMap};
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
@@ -107,7 +107,7 @@ pub(super) fn run(program: &mut Program, facts: Facts, goal: Goal) {
         local_blocks: FxHashMap::default(),
     };
     for function in hottest_first {
-        if simplifier.budget.means() > Means::Spent {
+        if simplifier.budget.is_left() {
             simplifier.simplify(function);
         }
     }
@@ -148,7 +148,7 @@ impl Simplifier<'_, '_> {
         self.depth += 1;
         let mut returns = self.iterate(function, &mut writer);
         let size = writer.body.size();
-        let unrolls = self.goal == Goal::Unroll && self.budget.means() == Means::Ample;
+        let unrolls = self.goal == Goal::Unroll && self.budget.is_left();
         if unrolls && recursion::run(self.program, function, &mut writer) {
             self.budget.spend(writer.body.size().saturating_sub(size));
             returns = self.iterate(function, &mut writer);

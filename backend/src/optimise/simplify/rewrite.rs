@@ -1,6 +1,6 @@
 //! One walk over a body, in which each instruction is kept, replaced or dropped.
 
-use super::{Simplifier, budget::Means, calls::Call};
+use super::{Simplifier, budget::{self, Means}, calls::Call};
 use crate::{
     Builtin, ConstId, FuncId, Type,
     ir::{
@@ -39,6 +39,8 @@ pub(super) struct Rewriter<'a, 'p, 's> {
     pub room: usize,
     /// How many it has added.
     added: usize,
+    /// How many it may add without the budget.
+    allowance: usize,
     pub changed: bool,
 }
 
@@ -64,11 +66,13 @@ pub(super) fn run(
     let recursive = writer.body.operations().any(|(op, _)| op.calls(function));
     let hot = recursive || simplifier.dispatch.is_dispatcher(function);
     let runs_once = simplifier.run_once.contains(function);
+    let (size, first_size) = (writer.body.size(), simplifier.program.first_sizes[function]);
     let mut rewriter = Rewriter {
         touched: touched_locals(&writer.body),
         uses: writer.body.use_counts(),
         definitions: writer.body.local_table(),
-        room: size_limit.saturating_sub(writer.body.size()),
+        room: size_limit.saturating_sub(size),
+        allowance: first_size.map_or(0, budget::allowance).saturating_sub(size),
         added: 0,
         simplifier,
         function,
@@ -122,11 +126,11 @@ impl Rewriter<'_, '_, '_> {
 
     /// How far the code here may grow in order to run faster.
     pub fn means(&self) -> Means {
-        match (self.heat, self.simplifier.budget.means()) {
-            (Heat::Cold, _) | (Heat::Ordinary, Means::Scarce) => Means::Spent,
-            (Heat::Once, Means::Ample) => Means::Scarce,
-            (Heat::Once, _) => Means::Spent,
-            (_, means) => means,
+        match (self.heat, self.simplifier.budget.is_left()) {
+            (Heat::Hot | Heat::Ordinary, true) => Means::Ample,
+            (Heat::Once, true) => Means::Scarce,
+            (Heat::Hot, false) if self.added < self.allowance => Means::Scarce,
+            _ => Means::Spent,
         }
     }
 

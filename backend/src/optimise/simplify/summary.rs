@@ -2,8 +2,8 @@
 
 use super::{Progress, Simplifier};
 use crate::{
-    FuncId,
-    ir::{BlockData, Body, Local, Module, Op, Operand, Subject, TerminatorKind},
+    Builtin, FuncId,
+    ir::{BlockData, Body, Inst, Local, Module, Op, Operand, Subject, TerminatorKind},
     optimise::heat::ends_in_error,
 };
 use cranelift_entity::SecondaryMap;
@@ -18,6 +18,8 @@ pub(super) struct Summary {
     pub recursive: bool,
     /// Whether it calls a function that is not done yet. Each cycle of calls has such a member.
     pub closes_cycle: bool,
+    /// Whether it returns a vector that it has just made.
+    pub makes_vector: bool,
     /// Whether its last parameter is a rest vector whose length it asks for.
     pub counts_rest: bool,
     /// For each parameter, whether knowing its class would let the body do less.
@@ -42,10 +44,16 @@ impl Summary {
             }
             _ => false,
         };
+        let returns_new_vector = |block: &BlockData| {
+            let is_returned = |inst: &&Inst| inst.results.iter().any(|&it| block.terminator.operands.contains(&it.into()));
+            let made = block.insts.last().filter(is_returned).and_then(|inst| inst.op.allocated_class());
+            block.terminator.kind == TerminatorKind::Return && made == Some(Builtin::Vector.into())
+        };
         let warm = body.blocks.values().filter(|block| !ends_in_error(block));
         Self {
             closes_cycle: warm.flat_map(BlockData::operations).any(is_unfinished),
             counts_rest: rest.is_some_and(measures),
+            makes_vector: body.blocks.values().any(returns_new_vector),
             cost: cost(module, body),
             size: body.size(),
             returns,
