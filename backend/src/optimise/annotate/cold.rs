@@ -12,7 +12,7 @@ use crate::{
 /// The hottest instructions up to this number are never cold, whatever their estimate.
 const LEAST_WARM: usize = crate::threshold(8000);
 /// This share of the program is warm besides, but for what runs once at most.
-const WARM_DIVISOR: usize = 6;
+const WARM_DIVISOR: usize = 4;
 
 pub(in crate::optimise) fn run(program: &mut Program) {
     program.edit_bodies(|program, _, writer| mark_branches(&program.module, &mut writer.body));
@@ -23,12 +23,10 @@ pub(in crate::optimise) fn run(program: &mut Program) {
     if total <= LEAST_WARM {
         return;
     }
-    let (heat, mut hotter) = (Heat::new(program), 0);
-    for function in heat.hottest_first(program) {
-        let data = &mut program.module.functions[function];
-        hotter += data.body.as_ref().map_or(0, Body::size);
+    let heat = Heat::new(program);
+    for (function, hotter) in heat.hottest_first(program) {
         let share = if heat.peak(function) > 1.0 { total / WARM_DIVISOR } else { 0 };
-        data.is_cold |= hotter > LEAST_WARM + share;
+        program.module.functions[function].is_cold |= hotter > LEAST_WARM + share;
     }
 }
 

@@ -14,7 +14,7 @@ pub(super) const RARELY: f32 = 1e-4;
 /// A mark among so many instructions, such as loads of captures, is at the start of its function.
 const START: usize = 16;
 /// A loop that compares with a greater constant is taken to go round no more often than this.
-const MOST_TRIPS: f32 = 4096.0;
+const MOST_TRIPS: f32 = 1e6;
 /// Deep loops and long chains of calls would otherwise overflow.
 pub(super) const HOTTEST: f32 = 1e15;
 

@@ -1,6 +1,9 @@
 //! How often each function is called. The graph needs no inference, and is as large as the code.
 
-use super::blocks::{BlockHeat, HOTTEST, RARELY, TRIPS, is_marked};
+use super::{
+    blocks::{BlockHeat, HOTTEST, RARELY, TRIPS, is_marked},
+    propagate::propagate,
+};
 use crate::{
     Constant, FuncId, GenericId,
     ir::{Block, Body, Linkage, Op, Operand},
@@ -8,15 +11,14 @@ use crate::{
 };
 use cranelift_entity::{EntitySet, SecondaryMap};
 use indexmap::{IndexMap, IndexSet};
-use petgraph::{
-    Direction::Incoming,
-    graph::{DiGraph, NodeIndex},
-    visit::{DfsPostOrder, EdgeRef},
-};
+use petgraph::graph::{DiGraph, NodeIndex};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 /// How often code that is not in the module is taken to call what it can.
 const FROM_OUTSIDE: f32 = 64.0;
+/// The most calls that a function gets only because a computed call might run it. One hot loop
+/// would otherwise make all the closures of a program look hot.
+const MOST_GUESSED: f32 = 64.0;
 /// Calls with more arguments are not told apart.
 const MOST_ARGUMENTS: usize = 8;
 
@@ -134,10 +136,10 @@ impl<'a> Graph<'a> {
                     operands.first().is_some_and(|&it| known(self, it) == Some(callee));
                 passed.push(&operands[usize::from(names_callee)..]);
             }
-            // Whoever gets a function will call it.
+            // Whoever gets a function will call it, most likely in a loop.
             for &operand in passed.into_iter().flatten() {
                 if let Some(callee) = known(self, operand) {
-                    self.add(caller, callee, frequency);
+                    self.add(caller, callee, frequency * TRIPS);
                     self.passed.insert(callee);
                 }
             }
@@ -171,36 +173,14 @@ impl<'a> Graph<'a> {
         }
     }
 
-    /// A cycle of calls counts as a loop at the member that is reached first.
     pub fn solve(mut self) -> SecondaryMap<FuncId, f32> {
         self.add_indirect_calls();
-        let mut search = DfsPostOrder::new(&self.edges, self.nodes[&Node::Start]);
-        let order = Vec::from_iter(std::iter::from_fn(|| search.next(&self.edges)));
-        let mut positions = vec![0; self.nodes.len()];
-        (0..).zip(&order).for_each(|(position, node)| positions[node.index()] = position);
-        let mut calls = vec![0.0_f32; self.nodes.len()];
-        // The second time, the first member of a cycle learns of the callers of the others.
-        for &node in order.iter().rev().chain(order.iter().rev()) {
-            let (mut onward, mut back, mut trips, mut branching) = (0.0, 0.0_f32, 1.0, 0.0_f32);
-            for edge in self.edges.edges_directed(node, Incoming) {
-                let (caller, &weight) = (edge.source().index(), edge.weight());
-                if positions[caller] > positions[node.index()] {
-                    onward += calls[caller] * weight;
-                } else {
-                    back = back.max(calls[caller] * weight.min(1.0));
-                    trips = if weight > RARELY * TRIPS * TRIPS { TRIPS } else { trips };
-                    branching += if caller == node.index() { weight } else { 0.0 };
-                }
-            }
-            // A function that calls itself several times makes a tree of calls.
-            trips *= if branching >= 1.0 { TRIPS * TRIPS } else { 1.0 };
-            calls[node.index()] = match *self.nodes.get_index(node.index()).expect("it is a node").0
-            {
-                Node::Start => 1.0,
-                Node::Function(function) if self.marked.contains(function) => RARELY,
-                _ => back.max(onward * trips).min(HOTTEST),
-            };
-        }
+        let most = self.nodes.iter().map(|(node, &index)| match *node {
+            Node::Unknown(_) => MOST_GUESSED * self.edges.edges(index).count() as f32,
+            Node::Function(function) if self.marked.contains(function) => RARELY,
+            _ => HOTTEST,
+        });
+        let calls = propagate(&self.edges, self.nodes[&Node::Start], &Vec::from_iter(most));
         let functions = self.nodes.iter().filter_map(|(&node, index)| match node {
             Node::Function(function) => Some((function, calls[index.index()])),
             _ => None,

@@ -5,12 +5,13 @@
 mod blocks;
 mod calls;
 mod loops;
+mod propagate;
 
 pub(super) use blocks::{ends_in_error, is_marked, of_blocks, starts_cold};
 pub(super) use loops::loop_blocks;
 
 use super::program::Program;
-use crate::FuncId;
+use crate::{FuncId, ir::Body};
 use cranelift_entity::SecondaryMap;
 
 /// How often each function runs in one run of the program.
@@ -45,10 +46,15 @@ impl Heat {
         self.peaks[function]
     }
 
-    /// The functions that have bodies.
-    pub fn hottest_first(&self, program: &Program) -> Vec<FuncId> {
-        let mut functions = program.functions();
+    /// The functions that have bodies, each with the size of all those before it.
+    pub fn hottest_first(&self, program: &Program) -> Vec<(FuncId, usize)> {
+        let (mut functions, mut total) = (program.functions(), 0);
         functions.sort_by(|&a, &b| self.peaks[b].total_cmp(&self.peaks[a]));
-        functions
+        let ranked = functions.into_iter().map(|function| {
+            let hotter = total;
+            total += program.module.functions[function].body.as_ref().map_or(0, Body::size);
+            (function, hotter)
+        });
+        ranked.collect()
     }
 }

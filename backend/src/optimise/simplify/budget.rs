@@ -1,8 +1,19 @@
-//! How much a round may still add to the program.
+//! How much a round may still add to the program, and where.
+
+use crate::{
+    FuncId,
+    optimise::{heat::Heat, program::Program},
+};
+use cranelift_entity::SecondaryMap;
 
 /// The instructions that a round may add to any program, and the share that it may add besides.
 const LEAST: usize = crate::threshold(3000);
 const DIVISOR: usize = 32;
+/// The same for the hottest instructions, which alone have a claim to it.
+const LEAST_ENTITLED: usize = crate::threshold(8000);
+const ENTITLED_DIVISOR: usize = 16;
+/// In a program of this size, code that runs once is kept small.
+const LARGE_PROGRAM: usize = crate::threshold(4000);
 
 /// How far some code may grow in order to run faster.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -14,23 +25,43 @@ pub(super) enum Means {
     Ample,
 }
 
-pub(super) struct Budget(isize);
+/// What a function's heat earns it. One that the round makes has the default, unless it is a copy.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Standing {
+    /// It has no claim to the budget, even as the callee of a hot function.
+    pub is_cool: bool,
+    pub runs_once: bool,
+}
+
+pub(super) struct Budget {
+    left: isize,
+    pub standings: SecondaryMap<FuncId, Standing>,
+}
 
 impl Budget {
-    pub fn new(program_size: usize) -> Self {
-        Self((LEAST + program_size / DIVISOR) as isize)
+    /// Also returns the functions that have a claim to it, hottest first.
+    pub fn new(program: &Program) -> (Self, Vec<FuncId>) {
+        let (size, heat) = (program.size(), Heat::new(program));
+        let (mut standings, mut entitled) = (SecondaryMap::new(), Vec::new());
+        for (function, hotter) in heat.hottest_first(program) {
+            let is_cool = hotter > LEAST_ENTITLED + size / ENTITLED_DIVISOR;
+            let runs_once = size >= LARGE_PROGRAM && heat.calls(function) <= 1.0;
+            standings[function] = Standing { is_cool, runs_once };
+            entitled.extend((!is_cool).then_some(function));
+        }
+        (Self { left: (LEAST + size / DIVISOR) as isize, standings }, entitled)
     }
 
-    pub fn is_left(&self) -> bool {
-        self.0 > 0
+    pub fn is_left_for(&self, function: FuncId) -> bool {
+        self.left > 0 && !self.standings[function].is_cool
     }
 
     pub fn spend(&mut self, size: usize) {
-        self.0 -= size as isize;
+        self.left -= size as isize;
     }
 
     pub fn refund(&mut self, size: usize) {
-        self.0 += size as isize;
+        self.left += size as isize;
     }
 }
 

@@ -57,6 +57,7 @@ impl Simplifier<'_, '_> {
         self.budget.spend(size);
         *count += usize::from(!for_code);
         let clone = self.copy(callee);
+        self.budget.standings[clone].is_cool = false;
         for (index, set) in (0..).zip(&key.1).filter_map(|(index, set)| Some((index, (*set)?))) {
             let known = self.facts.get(Key::Parameter(clone, index));
             self.facts.set(Key::Parameter(clone, index), self.universe.within(known, set));

@@ -44,7 +44,7 @@ impl Rewriter<'_, '_, '_> {
             return true;
         }
         // A call that runs once may still lead to the loops that take all the time.
-        let may_clone = self.heat != Heat::Cold && self.simplifier.budget.is_left();
+        let may_clone = self.heat != Heat::Cold && self.has_budget();
         let worthwhile = may_clone && summary.as_ref().is_none_or(|s| s.returns);
         let Some(clone) =
             worthwhile.then(|| self.simplifier.specialise(callee, &call.types)).flatten()
@@ -91,7 +91,7 @@ impl Rewriter<'_, '_, '_> {
         let limit = match self.heat {
             // Even an error path should not keep a closure or an exit from staying local.
             _ if !summary.returns && !gets_closure => return summary.size <= 2,
-            _ if gets_closure && self.simplifier.budget.is_left() => PROMISING,
+            _ if gets_closure && self.has_budget() => PROMISING,
             Heat::Cold => TRIVIAL,
             _ if self.means() == Means::Ample && signature.takes_more() => PROMISING,
             // Its keywords fold away, and a vector that it makes gets a type of its own.

@@ -23,7 +23,6 @@ mod summary;
 
 use super::{
     global::reachability::Search,
-    heat::Heat,
     local::{dead_code, multiple_values, scalar_replacement, simplify_cfg, tail_recursion},
     program::Program,
     types::{Analysis, Facts, Key, Many, Universe},
@@ -34,7 +33,7 @@ use crate::{
     ir::{Block, Body, Cfg, TerminatorKind},
 };
 use budget::Budget;
-use cranelift_entity::{EntitySet, SecondaryMap};
+use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
 use summary::Summary;
@@ -43,9 +42,6 @@ use summary::Summary;
 const MOST_WALKS: usize = 16;
 /// How deeply the simplification of callees nests. Deeper ones wait, and are not inlined.
 const DEEPEST: usize = 32;
-
-/// In a program of this size, code that runs once is kept small.
-const LARGE_PROGRAM: usize = crate::threshold(4000);
 
 /// How far a round goes. Each includes those before it.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -74,7 +70,6 @@ struct Simplifier<'p, 's> {
     progress: SecondaryMap<FuncId, Progress>,
     depth: usize,
     budget: Budget,
-    run_once: EntitySet<FuncId>,
     // A function that a round makes is right only for the calls that this round's facts cover,
     // so none is reused by a later round.
     clones: clones::Clones,
@@ -85,12 +80,7 @@ struct Simplifier<'p, 's> {
 
 /// Runs one round, and prunes what it made unreachable.
 pub(super) fn run(program: &mut Program, facts: Facts, goal: Goal) {
-    let size = program.size();
-    let heat = Heat::new(program);
-    let hottest_first = heat.hottest_first(program);
-    let runs_once = |&function: &FuncId| size >= LARGE_PROGRAM && heat.calls(function) <= 1.0;
-    let mut run_once = EntitySet::new();
-    run_once.extend(hottest_first.iter().copied().filter(runs_once));
+    let (budget, entitled) = Budget::new(program);
     let mut search = Search::new(program);
     let mut simplifier = Simplifier {
         program,
@@ -99,15 +89,14 @@ pub(super) fn run(program: &mut Program, facts: Facts, goal: Goal) {
         goal,
         progress: SecondaryMap::new(),
         depth: 0,
-        budget: Budget::new(size),
-        run_once,
+        budget,
         clones: clones::Clones::default(),
         plans: plans::Plans::default(),
         dispatch: dispatchers::Made::default(),
         local_blocks: FxHashMap::default(),
     };
-    for function in hottest_first {
-        if simplifier.budget.is_left() {
+    for function in entitled {
+        if simplifier.budget.is_left_for(function) {
             simplifier.simplify(function);
         }
     }
@@ -148,7 +137,7 @@ impl Simplifier<'_, '_> {
         self.depth += 1;
         let mut returns = self.iterate(function, &mut writer);
         let size = writer.body.size();
-        let unrolls = self.goal == Goal::Unroll && self.budget.is_left();
+        let unrolls = self.goal == Goal::Unroll && self.budget.is_left_for(function);
         if unrolls && recursion::run(self.program, function, &mut writer) {
             self.budget.spend(writer.body.size().saturating_sub(size));
             returns = self.iterate(function, &mut writer);
@@ -202,6 +191,7 @@ impl Simplifier<'_, '_> {
     fn copy(&mut self, original: FuncId) -> FuncId {
         empty_if_dead(self.program, &self.facts, original);
         let copy = self.program.copy_function(original);
+        self.budget.standings[copy] = self.budget.standings[original];
         for index in 0..self.program.module.functions[original].parameter_types().count() as u32 {
             let ty = self.facts.get(Key::Parameter(original, index));
             self.facts.set(Key::Parameter(copy, index), ty);

@@ -65,7 +65,7 @@ pub(super) fn run(
     let blocks = heat::of_blocks(&simplifier.program.module, &writer.body);
     let recursive = writer.body.operations().any(|(op, _)| op.calls(function));
     let hot = recursive || simplifier.dispatch.is_dispatcher(function);
-    let runs_once = simplifier.run_once.contains(function);
+    let runs_once = simplifier.budget.standings[function].runs_once;
     let (size, first_size) = (writer.body.size(), simplifier.program.first_sizes[function]);
     let mut rewriter = Rewriter {
         touched: touched_locals(&writer.body),
@@ -124,9 +124,13 @@ impl Rewriter<'_, '_, '_> {
         self.simplifier.budget.spend(size);
     }
 
+    pub fn has_budget(&self) -> bool {
+        self.simplifier.budget.is_left_for(self.function)
+    }
+
     /// How far the code here may grow in order to run faster.
     pub fn means(&self) -> Means {
-        match (self.heat, self.simplifier.budget.is_left()) {
+        match (self.heat, self.has_budget()) {
             (Heat::Hot | Heat::Ordinary, true) => Means::Ample,
             (Heat::Once, true) => Means::Scarce,
             (Heat::Hot, false) if self.added < self.allowance => Means::Scarce,
