@@ -84,5 +84,5 @@ pub use threads::with_stack;
 
 /// A size from which code is treated as large. A fuzzer's inputs are small, and must reach it too.
 const fn threshold(size: usize) -> usize {
-    if cfg!(fuzzing) { size / 64 } else { size }
+    if cfg!(fuzzing) { size.div_ceil(64) } else { size }
 }

@@ -91,14 +91,22 @@ fn doomed_blocks(module: &Module, body: &Body) -> SecondaryMap<Block, bool> {
 }
 
 /// How often each loop's header runs, if the loops around it are entered once.
-fn header_runs(module: &Module, body: &Body, loops: &Loops, doomed: &SecondaryMap<Block, bool>) -> SecondaryMap<Block, f32> {
+fn header_runs(
+    module: &Module,
+    body: &Body,
+    loops: &Loops,
+    doomed: &SecondaryMap<Block, bool>,
+) -> SecondaryMap<Block, f32> {
     let mut runs = SecondaryMap::with_default(TRIPS);
     for (block, data) in &body.blocks {
         let is_exit = |it: Block| loops.depths[it] < loops.depths[block] && !doomed[it];
         if let Some(header) = loops.headers[block]
             && data.terminator.edges.iter().any(|edge| is_exit(edge.target))
         {
-            runs[header] = f32::max(runs[header], compared_constant(module, data).unwrap_or(0.0).min(MOST_TRIPS));
+            runs[header] = f32::max(
+                runs[header],
+                compared_constant(module, data).unwrap_or(0.0).min(MOST_TRIPS),
+            );
         }
     }
     for block in body.blocks.keys().filter(|&block| loops.headers[block] == Some(block)) {

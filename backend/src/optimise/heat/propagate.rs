@@ -13,7 +13,8 @@ use petgraph::{
 /// A cycle counts as one loop, whatever loops and cycles it has inside: most large ones are only
 /// what computed calls might do, and their factors would multiply until all code looked alike.
 pub(super) fn propagate(graph: &DiGraph<(), f32>, start: NodeIndex, most: &[f32]) -> Vec<f32> {
-    let (mut search, mut postorder) = (DfsPostOrder::new(graph, start), vec![0; graph.node_count()]);
+    let (mut search, mut postorder) =
+        (DfsPostOrder::new(graph, start), vec![0; graph.node_count()]);
     for (number, node) in (1..).zip(std::iter::from_fn(|| search.next(graph))) {
         postorder[node.index()] = number;
     }
@@ -30,7 +31,8 @@ pub(super) fn propagate(graph: &DiGraph<(), f32>, start: NodeIndex, most: &[f32]
         for node in cycle {
             let is_later = |caller: NodeIndex| postorder[caller.index()] <= postorder[node.index()];
             let mut back = graph.edges_directed(node, Incoming).filter(|it| is_later(it.source()));
-            let trips = if back.any(|edge| *edge.weight() > RARELY * TRIPS * TRIPS) { TRIPS } else { 1.0 };
+            let trips =
+                if back.any(|edge| *edge.weight() > RARELY * TRIPS * TRIPS) { TRIPS } else { 1.0 };
             let own_calls: f32 = graph.edges_connecting(node, node).map(|edge| edge.weight()).sum();
             // A function that calls itself several times makes a tree of calls.
             let branching = if own_calls >= 1.0 { TRIPS * TRIPS } else { 1.0 };

@@ -56,6 +56,11 @@ impl Budget {
         self.left > 0 && !self.standings[function].is_cool
     }
 
+    /// Inlining a function into itself gains so much that it may overdraw the budget.
+    pub fn allows_unrolling(&self, function: FuncId) -> bool {
+        self.left > -(LEAST as isize) && !self.standings[function].is_cool
+    }
+
     pub fn spend(&mut self, size: usize) {
         self.left -= size as isize;
     }

@@ -98,8 +98,7 @@ pub(super) fn plan(
     types: &[Ty],
     object: ConstId,
 ) -> Decision {
-    let mut planner =
-        Planner { analysis, generic, types, object, classes: Vec::new(), nodes: 0 };
+    let mut planner = Planner { analysis, generic, types, object, classes: Vec::new(), nodes: 0 };
     let applies = |&method: &FuncId| {
         (0..types.len())
             .all(|i| !analysis.passing(types[i], Some(planner.specialiser(method, i))).is_nothing())

@@ -8,11 +8,11 @@ use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 /// A specialiser that admits more classes than this is *wide*, and is tested rather than spelt out.
-const MOST_LISTED: usize = 64;
+const MOST_LISTED: usize = crate::threshold(64);
 /// With more wide specialisers, one jump by class is quicker than their tests...
 const FEW_WIDE: usize = 4;
 /// ...but not worth the time to plan it for more classes than this.
-const MOST_IN_TABLE: usize = 1024;
+const MOST_IN_TABLE: usize = crate::threshold(1024);
 
 pub(super) struct Group {
     /// Those that may apply, with the classes in order of precedence.
@@ -33,8 +33,11 @@ pub(super) struct Argument<'a, 'b> {
 impl Argument<'_, '_> {
     pub fn groups(&self) -> Vec<Group> {
         let universe = &self.analysis.facts.universe;
-        let group = |specialisers, classes, ty| {
-            Group { specialisers, classes, ty, is_foreign: universe.may_be(ty, Builtin::Object) }
+        let group = |specialisers, classes, ty| Group {
+            specialisers,
+            classes,
+            ty,
+            is_foreign: universe.may_be(ty, Builtin::Object),
         };
         let rest = self.unlisted();
         let listed = rest.as_ref().map_or(self.ty, |(_, rest)| universe.without(self.ty, rest.set));
@@ -67,7 +70,8 @@ impl Argument<'_, '_> {
                 listed = universe.sets.union(listed, admitted);
                 continue;
             }
-            for &(_, other) in wide.iter().filter(|&&(other, _)| are_unrelated(other, specialiser)) {
+            for &(_, other) in wide.iter().filter(|&&(other, _)| are_unrelated(other, specialiser))
+            {
                 listed = universe.sets.union(listed, universe.sets.intersection(admitted, other));
             }
             wide.push((specialiser, admitted));
@@ -82,10 +86,7 @@ impl Argument<'_, '_> {
     }
 
     /// The classes of `ty`, grouped by the specialisers that may apply, in precedence order.
-    fn group_classes(
-        &self,
-        ty: Ty,
-    ) -> IndexMap<Vec<ConstId>, Vec<ClassId>, FxBuildHasher> {
+    fn group_classes(&self, ty: Ty) -> IndexMap<Vec<ConstId>, Vec<ClassId>, FxBuildHasher> {
         let (module, universe) = (self.analysis.module, &self.analysis.facts.universe);
         let (mut by_class, mut others) = (FxHashMap::default(), FxHashMap::<_, Vec<_>>::default());
         for &specialiser in self.specialisers {

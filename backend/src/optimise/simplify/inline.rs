@@ -95,7 +95,9 @@ impl Rewriter<'_, '_, '_> {
             Heat::Cold => TRIVIAL,
             _ if self.means() == Means::Ample && signature.takes_more() => PROMISING,
             // Its keywords fold away, and a vector that it makes gets a type of its own.
-            _ if self.means() < Means::Ample && (signature.takes_more() || summary.makes_vector) => {
+            _ if self.means() < Means::Ample
+                && (signature.takes_more() || summary.makes_vector) =>
+            {
                 ORDINARY
             }
             _ if self.means() == Means::Spent => TRIVIAL,

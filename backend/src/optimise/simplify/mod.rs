@@ -137,7 +137,7 @@ impl Simplifier<'_, '_> {
         self.depth += 1;
         let mut returns = self.iterate(function, &mut writer);
         let size = writer.body.size();
-        let unrolls = self.goal == Goal::Unroll && self.budget.is_left_for(function);
+        let unrolls = self.goal == Goal::Unroll && self.budget.allows_unrolling(function);
         if unrolls && recursion::run(self.program, function, &mut writer) {
             self.budget.spend(writer.body.size().saturating_sub(size));
             returns = self.iterate(function, &mut writer);

@@ -70,7 +70,8 @@ impl Simplifier<'_, '_> {
             return own;
         }
         let key = (generic, Types::from_elem(self.universe.anything(), types.len()));
-        let shared = self.plans.shared.get(&generic).cloned().unwrap_or_else(|| self.new_plan(&key));
+        let shared =
+            self.plans.shared.get(&generic).cloned().unwrap_or_else(|| self.new_plan(&key));
         Some(self.plans.shared.entry(generic).or_insert(shared).clone())
     }
 

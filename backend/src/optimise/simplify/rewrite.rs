@@ -1,6 +1,10 @@
 //! One walk over a body, in which each instruction is kept, replaced or dropped.
 
-use super::{Simplifier, budget::{self, Means}, calls::Call};
+use super::{
+    Simplifier,
+    budget::{self, Means},
+    calls::Call,
+};
 use crate::{
     Builtin, ConstId, FuncId, Type,
     ir::{

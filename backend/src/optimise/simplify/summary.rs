@@ -45,8 +45,11 @@ impl Summary {
             _ => false,
         };
         let returns_new_vector = |block: &BlockData| {
-            let is_returned = |inst: &&Inst| inst.results.iter().any(|&it| block.terminator.operands.contains(&it.into()));
-            let made = block.insts.last().filter(is_returned).and_then(|inst| inst.op.allocated_class());
+            let is_returned = |inst: &&Inst| {
+                inst.results.iter().any(|&it| block.terminator.operands.contains(&it.into()))
+            };
+            let made =
+                block.insts.last().filter(is_returned).and_then(|inst| inst.op.allocated_class());
             block.terminator.kind == TerminatorKind::Return && made == Some(Builtin::Vector.into())
         };
         let warm = body.blocks.values().filter(|block| !ends_in_error(block));

@@ -5,9 +5,9 @@ use crate::{Builtin, ClassId, Constant, FuncId, GenericId};
 use rustc_hash::FxHashMap;
 
 /// Up to this many methods are simply tried, and up to this many classes looked up.
-const FEW: usize = 32;
+const FEW: usize = crate::threshold(32);
 /// A call that may run more methods than this is megamorphic.
-const MOST_CANDIDATES: usize = 128;
+const MOST_CANDIDATES: usize = crate::threshold(128);
 
 /// The positions of the methods, by what their specialisers of one argument admit.
 #[derive(Default)]

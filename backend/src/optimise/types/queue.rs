@@ -6,7 +6,7 @@ use std::{cmp::Reverse, collections::BinaryHeap};
 
 /// The steps for each instruction of the program that inference may take before it widens, and
 /// again before each time that it widens more.
-const PASSES_IN_ALL: usize = 64;
+const PASSES_IN_ALL: usize = crate::threshold(64);
 /// The same for any one reader, once it has had so many analyses.
 const OWN_PASSES: usize = 2;
 const OWN_ANALYSES: u32 = 12;

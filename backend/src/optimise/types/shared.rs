@@ -50,7 +50,7 @@ impl Analysis<'_> {
         set: Set,
         with: Arguments,
     ) -> Option<Many> {
-        let is_large = self.facts.universe.sets.len(set) > MOST_UNSHARED.max(1);
+        let is_large = self.facts.universe.sets.len(set) > MOST_UNSHARED;
         is_large.then(|| self.call_shared(operation, set, with))
     }
 
