@@ -1,12 +1,13 @@
 #!/usr/bin/env python3
 """Times the compiler, and prints each ratio beside its goal. docs/compile-speed.md has the method.
 
-Needs `cargo build --release -p mwdylan -p milkwood-cli --bins --examples`, and for `fibonacci` a
-Python that has llvmlite.
+Needs `cargo build --release -p mwdylan -p milkwood-cli --bins --examples`. `application` also
+needs SBCL, `together` valgrind, and `fibonacci` a Python that has llvmlite.
 """
 
 import argparse
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -14,22 +15,38 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import geometric_mean
 
 HERE = Path(__file__).resolve().parent
 sys.path.insert(0, str(HERE.parent))
 
+import together  # noqa: E402
 from programs import program, ring  # noqa: E402
 from timing import CLANG, ROOT, Command, output  # noqa: E402
 
-# The larger of each shape's two sizes. A class has at most 1,000 ancestors.
+# The larger of each shape's two sizes: about 100,000 lines, but a class has at most 1,000 ancestors.
 SIZES = {
-    "functions": 3000,
-    "huge": 3000,
+    "application": 2000,
+    "functions": 33_000,
+    "huge": 100_000,
     "hierarchy": 990,
     "ladder": 990,
-    "methods": 3000,
+    "methods": 50_000,
     "constant": 100_000,
+    "lists": 14_000,
+    "defaults": 16_000,
+    "mixins": 14_000,
+    "closures": 11_000,
+    "vectors": 11_000,
+    "relay": 25_000,
+    "successors": 25_000,
+    "loops": 33_000,
+    "collections": 33_000,
+    "added-methods": 30_000,
+    "long-list": 100_000,
 }
+# What any program may take, beside what `application` takes for as many lines.
+FREE_SECONDS = 2
 RING_LINKS = 100_000
 # How often each side times Fibonacci. The least of its medians counts.
 TURNS = 25
@@ -68,6 +85,12 @@ def best(rounds: int, **contestants: list[Command]) -> list[Cost]:
     for name, each in zip(contestants, costs, strict=True):
         print(f"  {name:12}{each}", flush=True)
     return costs
+
+
+def instructions(command: Command) -> int:
+    counter = ["valgrind", "--tool=cachegrind", "--cache-sim=no", "--cachegrind-out-file=counts"]
+    subprocess.run([*counter, *command], check=True, capture_output=True)
+    return int(Path("counts").read_text().rpartition("summary:")[2])
 
 
 def judge(what: str, ratio: float, goal: float) -> bool:
@@ -121,19 +144,63 @@ class Benchmarks:
             ]
         )
 
+    def application(self) -> bool:
+        text = program("application", 200)
+        Path("twin.lisp").write_text(program("application-lisp", 200))
+        sbcl = os.environ.get("SBCL") or "sbcl"
+        compile_file = '(let ((*error-output* *standard-output*)) (compile-file "twin.lisp"))'
+        full, quick, theirs = best(
+            self.arguments.rounds,
+            O2=[self.build(text, "full")],
+            O1=[self.build(text, "quick", "-O1")],
+            SBCL=[[sbcl, "--non-interactive", "--eval", compile_file]],
+        )
+        runs: list[Command] = [["./full"], ["./quick"], [sbcl, "--script", "twin.fasl"]]
+        if len({output(run) for run in runs}) != 1:
+            sys.exit("the programs disagree")
+        return all(
+            [
+                judge("-O2 over SBCL", full.cpu_seconds / theirs.cpu_seconds, 1.5),
+                judge("-O1 over SBCL", quick.cpu_seconds / theirs.cpu_seconds, 0.5),
+            ]
+        )
+
     def scaling(self) -> bool:
-        verdicts = []
-        for shape in self.arguments.shape or SIZES:
-            size = SIZES[shape]
-            print(f" {shape}, {size // 10} and {size}")
-            builds = {
-                name: [self.build(program(shape, count), name, "--emit=obj")]
-                for name, count in (("small", size // 10), ("large", size))
-            }
-            small, large = best(self.arguments.rounds, **builds)
+        verdicts, seconds_per_line = [], 0.0
+        for shape in dict.fromkeys(["application", *(self.arguments.shape or SIZES)]):
+            size = int(SIZES[shape] * self.arguments.scale)
+            texts = {"small": program(shape, size // 10), "large": program(shape, size)}
+            lines = [text.count("\n") for text in texts.values()]
+            print(f" {shape}, {lines[0]:,} and {lines[1]:,} lines")
+            options = ["--emit=obj", f"-O{self.arguments.level}"]
+            builds = {name: [self.build(text, name, *options)] for name, text in texts.items()}
+            small, large = costs = best(self.arguments.rounds, **builds)
             verdicts.append(judge("CPU time", large.cpu_seconds / small.cpu_seconds, 12))
             verdicts.append(judge("memory", large.megabytes / small.megabytes, 12))
+            seconds_per_line = seconds_per_line or large.cpu_seconds / lines[1]
+            shares = (
+                cost.cpu_seconds / (FREE_SECONDS + count * seconds_per_line)
+                for cost, count in zip(costs, lines, strict=True)
+            )
+            verdicts.append(judge("over application, by lines", max(shares), 1))
         return all(verdicts)
+
+    def together(self) -> bool:
+        names = together.programs()
+        joined = together.together(names)
+        # It is all compiled, but only runs if there are several arguments.
+        idle = re.sub(r"(?m)^\*sum\* := .*", r"if (*argc* > 1) \g<0> end;", program("application", 200))
+        output(self.build(joined, "joined"))
+        output(self.build(idle + joined, "buried"))
+        ratios = []
+        for name in names:
+            output(self.build(together.source(name), "alone"))
+            alone = instructions(["./alone"])
+            ratios.append([instructions([it, name]) / alone for it in ("./joined", "./buried")])
+            print(f"  {name:14}{ratios[-1][0]:6.2f}{ratios[-1][1]:6.2f}", flush=True)
+        with_others, buried = (geometric_mean(column) for column in zip(*ratios, strict=True))
+        print(f"  instructions within the application: {buried:.2f}")
+        return judge("instructions beside the other programs", with_others, 1.05)
 
     def ring(self) -> bool:
         builds: dict[str, list[Command]] = {}
@@ -173,10 +240,12 @@ class Benchmarks:
 
 
 def main() -> int:
-    names = ["pipeline", "scaling", "ring", "hello", "fibonacci"]
+    names = ["application", "pipeline", "scaling", "together", "ring", "hello", "fibonacci"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=names, action="append", help="run just this benchmark")
     parser.add_argument("--shape", choices=SIZES, action="append", help="scale just this shape")
+    parser.add_argument("--scale", type=float, default=1, help="multiply the shapes' sizes by this")
+    parser.add_argument("--level", choices="012", default="2", help="at which the shapes are built")
     parser.add_argument("--rounds", type=int, default=1, help="of the long builds")
     parser.add_argument("--release", type=Path, default=ROOT / "target/release")
     parser.add_argument(

@@ -44,6 +44,24 @@ def defaults(size: int) -> Lines:
     yield PRINT
 
 
+def mixins(size: int) -> Lines:
+    """Each generic function has methods for two mixins, which classes inherit in either order."""
+    yield SUM
+    yield "define class <a> (<object>) end;"
+    yield "define class <b> (<object>) end;"
+    for i in range(size):
+        yield f"define class <c{i}> ({['<a>', '<b>', '<a>, <b>', '<b>, <a>'][i % 4]}) end;"
+    yield "define variable *last* = make(<c0>);"
+    for i in range(size):
+        yield f"define method g{i} (x) 1 end;"
+        yield f"define method g{i} (x :: <a>) 2 * next-method() end;"
+        yield f"define method g{i} (x :: <b>) 3 + next-method() end;"
+        yield f"define method g{i} (x :: <c{i // 2}>) {i % 9} + next-method() end;"
+        yield f"define function f{i} (x) let y = *last*; *last* := x; g{i}(y) end;"
+        yield f"*sum* := *sum* + f{i}(make(<c{i}>));"
+    yield PRINT
+
+
 def closures(size: int) -> Lines:
     """Each function can call each closure, and each exit."""
     yield SUM
@@ -116,7 +134,7 @@ def loops(size: int) -> Lines:
 
 
 def collections(size: int) -> Lines:
-    """Each line brings several kinds of collection to a function of the library."""
+    """Each loop brings several kinds of collection to a function of the library."""
     kinds = "list(1, 2), vector(3), as(<deque>, #(4)), as(<stretchy-vector>, #(5)), range(to: 6)"
     calls = [
         "sort(c, test: method (a, b) a + {0} < b end)",
@@ -128,7 +146,9 @@ def collections(size: int) -> Lines:
     yield SUM
     yield f"define constant $all = list({kinds});"
     for i in range(size):
-        yield f"for (c in $all) *sum* := *sum* + size({calls[i % len(calls)].format(i)}) end;"
+        yield "for (c in $all)"
+        yield f"  *sum* := *sum* + size({calls[i % len(calls)].format(i)})"
+        yield "end;"
     yield PRINT
 
 
@@ -164,6 +184,7 @@ def long_list(size: int) -> Lines:
 SHAPES = (
     lists,
     defaults,
+    mixins,
     closures,
     vectors,
     relay,

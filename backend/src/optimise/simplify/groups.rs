@@ -49,8 +49,8 @@ impl Argument<'_, '_> {
         listed.chain(rest).collect()
     }
 
-    /// The wide specialisers, and the many classes that only they admit. Each class's precedence
-    /// list must order them alike, so what inherits from two unrelated ones is left out.
+    /// The wide specialisers, and the many classes that only they admit. It takes a class to order
+    /// two unrelated ones, so what inherits from both is listed, or else left to the run-time cache.
     fn unlisted(&self) -> Option<(Vec<ConstId>, Ty)> {
         let Analysis { module, hierarchy, facts } = self.analysis;
         let universe = &facts.universe;
@@ -72,7 +72,10 @@ impl Argument<'_, '_> {
             }
             for &(_, other) in wide.iter().filter(|&&(other, _)| are_unrelated(other, specialiser))
             {
-                listed = universe.sets.union(listed, universe.sets.intersection(admitted, other));
+                let both = universe.sets.intersection(admitted, other);
+                if !universe.has_more_classes(both, MOST_IN_TABLE) {
+                    listed = universe.sets.union(listed, both);
+                }
             }
             wide.push((specialiser, admitted));
         }
