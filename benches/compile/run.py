@@ -41,7 +41,7 @@ SIZES = {
     "relay": 25_000,
     "successors": 25_000,
     "loops": 33_000,
-    "collections": 33_000,
+    "collections": 100_000,
     "added-methods": 30_000,
     "long-list": 100_000,
 }

@@ -134,7 +134,7 @@ def loops(size: int) -> Lines:
 
 
 def collections(size: int) -> Lines:
-    """Each loop brings several kinds of collection to a function of the library."""
+    """Each line brings several kinds of collection to a function of the library."""
     kinds = "list(1, 2), vector(3), as(<deque>, #(4)), as(<stretchy-vector>, #(5)), range(to: 6)"
     calls = [
         "sort(c, test: method (a, b) a + {0} < b end)",
@@ -146,9 +146,7 @@ def collections(size: int) -> Lines:
     yield SUM
     yield f"define constant $all = list({kinds});"
     for i in range(size):
-        yield "for (c in $all)"
-        yield f"  *sum* := *sum* + size({calls[i % len(calls)].format(i)})"
-        yield "end;"
+        yield f"for (c in $all) *sum* := *sum* + size({calls[i % len(calls)].format(i)}) end;"
     yield PRINT
 
 
