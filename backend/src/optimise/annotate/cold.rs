@@ -13,21 +13,34 @@ use crate::{
 const LEAST_WARM: usize = crate::threshold(8000);
 /// This share of the program is warm besides, but for what runs once at most.
 const WARM_DIVISOR: usize = 4;
+/// A probe of a dispatch cache is as much code as this many instructions.
+const PROBE_SIZE: usize = 10;
 
 pub(in crate::optimise) fn run(program: &mut Program) {
     program.edit_bodies(|program, _, writer| mark_branches(&program.module, &mut writer.body));
-    let total = program.size();
     for data in program.module.functions.values_mut() {
         data.is_cold = data.body.as_ref().is_some_and(heat::starts_cold);
     }
-    if total <= LEAST_WARM {
-        return;
+    let bodies = program.module.functions.values().flat_map(|function| &function.body);
+    if bodies.map(weight).sum::<usize>() > LEAST_WARM {
+        let (heat, size) = (Heat::new(program), program.size());
+        for (function, hotter) in heat.hottest_first(program, weight) {
+            let share = if heat.peak(function) > 1.0 { size / WARM_DIVISOR } else { 0 };
+            program.module.functions[function].is_cold |= hotter > LEAST_WARM + share;
+        }
     }
-    let heat = Heat::new(program);
-    for (function, hotter) in heat.hottest_first(program) {
-        let share = if heat.peak(function) > 1.0 { total / WARM_DIVISOR } else { 0 };
-        program.module.functions[function].is_cold |= hotter > LEAST_WARM + share;
+    let cold = program.module.functions.values_mut().filter(|function| function.is_cold);
+    for block in cold.flat_map(|function| &mut function.body).flat_map(|it| it.blocks.values_mut())
+    {
+        block.insts.iter_mut().for_each(|inst| inst.hints.probes = false);
+        block.terminator.hints.probes = false;
     }
+}
+
+fn weight(body: &Body) -> usize {
+    let ends = body.blocks.values().map(|block| block.terminator.hints);
+    let probes = body.insts().map(|inst| inst.hints).chain(ends).filter(|hints| hints.probes);
+    body.size() + PROBE_SIZE * probes.count()
 }
 
 /// The code generators see for themselves what ends in an error.

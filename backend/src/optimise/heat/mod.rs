@@ -46,13 +46,17 @@ impl Heat {
         self.peaks[function]
     }
 
-    /// The functions that have bodies, each with the size of all those before it.
-    pub fn hottest_first(&self, program: &Program) -> Vec<(FuncId, usize)> {
+    /// The functions that have bodies, each with the `weight` of all those before it.
+    pub fn hottest_first(
+        &self,
+        program: &Program,
+        weight: impl Fn(&Body) -> usize,
+    ) -> Vec<(FuncId, usize)> {
         let (mut functions, mut total) = (program.functions(), 0);
         functions.sort_by(|&a, &b| self.peaks[b].total_cmp(&self.peaks[a]));
         let ranked = functions.into_iter().map(|function| {
             let hotter = total;
-            total += program.module.functions[function].body.as_ref().map_or(0, Body::size);
+            total += program.module.functions[function].body.as_ref().map_or(0, &weight);
             (function, hotter)
         });
         ranked.collect()

@@ -2,6 +2,7 @@
 
 use crate::{
     FuncId,
+    ir::Body,
     optimise::{heat::Heat, program::Program},
 };
 use cranelift_entity::SecondaryMap;
@@ -43,7 +44,7 @@ impl Budget {
     pub fn new(program: &Program) -> (Self, Vec<FuncId>) {
         let (size, heat) = (program.size(), Heat::new(program));
         let (mut standings, mut entitled) = (SecondaryMap::new(), Vec::new());
-        for (function, hotter) in heat.hottest_first(program) {
+        for (function, hotter) in heat.hottest_first(program, Body::size) {
             let is_cool = hotter > LEAST_ENTITLED + size / ENTITLED_DIVISOR;
             let runs_once = size >= LARGE_PROGRAM && heat.calls(function) <= 1.0;
             standings[function] = Standing { is_cool, runs_once };

@@ -12,7 +12,7 @@ const MOST_LISTED: usize = crate::threshold(64);
 /// With more wide specialisers, one jump by class is quicker than their tests...
 const FEW_WIDE: usize = 4;
 /// ...but not worth the time to plan it for more classes than this.
-const MOST_IN_TABLE: usize = crate::threshold(1024);
+const MOST_IN_TABLE: usize = crate::threshold(512);
 
 pub(super) struct Group {
     /// Those that may apply, with the classes in order of precedence.

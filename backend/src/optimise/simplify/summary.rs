@@ -2,13 +2,16 @@
 
 use super::{Progress, Simplifier};
 use crate::{
-    Builtin, FuncId,
+    Builtin, ConstId, Constant, FuncId,
     ir::{BlockData, Body, Inst, Local, Module, Op, Operand, Subject, TerminatorKind},
     optimise::heat::ends_in_error,
 };
 use cranelift_entity::SecondaryMap;
 use milkwood_primitives::Role;
 use smallvec::SmallVec;
+
+/// Each copy of a choice among several types has a table of its own.
+const CLASSES_PER_INSTRUCTION: usize = 16;
 
 pub(super) struct Summary {
     /// Roughly the machine instructions on its ordinary paths.
@@ -73,6 +76,13 @@ pub(super) fn cost(module: &Module, body: &Body) -> usize {
 pub(super) fn block_cost(module: &Module, block: &BlockData) -> usize {
     let ending = match block.terminator.kind {
         TerminatorKind::TailCall(op) => module.cost(op),
+        TerminatorKind::Match(ref types) if types.len() > 1 => {
+            let classes = |&ty: &ConstId| match &module[ty] {
+                Constant::Exactly(classes) => classes.len(),
+                _ => 1,
+            };
+            types.len() + types.iter().map(classes).sum::<usize>() / CLASSES_PER_INSTRUCTION
+        }
         _ => block.terminator.edges.len().saturating_sub(1),
     };
     let total = block.insts.iter().map(|inst| module.cost(inst.op)).sum::<usize>() + ending;
