@@ -25,8 +25,11 @@ pub(in crate::optimise) fn run(program: &mut Program) {
     if bodies.map(weight).sum::<usize>() > LEAST_WARM {
         let (heat, size) = (Heat::new(program), program.size());
         for (function, hotter) in heat.hottest_first(program, weight) {
-            let share = if heat.peak(function) > 1.0 { size / WARM_DIVISOR } else { 0 };
-            program.module.functions[function].is_cold |= hotter > LEAST_WARM + share;
+            let data = &mut program.module.functions[function];
+            data.is_cold |= match heat.peak(function) > 1.0 {
+                true => hotter > LEAST_WARM + size / WARM_DIVISOR,
+                false => hotter + data.body.as_ref().map_or(0, weight) > LEAST_WARM,
+            };
         }
     }
     let cold = program.module.functions.values_mut().filter(|function| function.is_cold);
