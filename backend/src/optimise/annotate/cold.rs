@@ -15,6 +15,8 @@ const LEAST_WARM: usize = crate::threshold(8000);
 const WARM_DIVISOR: usize = 4;
 /// A probe of a dispatch cache is as much code as this many instructions.
 const PROBE_SIZE: usize = 10;
+/// Values that are live at once cost in pairs, and this many as much as an instruction.
+const LIVE_PAIRS: usize = 512;
 
 pub(in crate::optimise) fn run(program: &mut Program) {
     program.edit_bodies(|program, _, writer| mark_branches(&program.module, &mut writer.body));
@@ -26,9 +28,12 @@ pub(in crate::optimise) fn run(program: &mut Program) {
         let (heat, size) = (Heat::new(program), program.size());
         for (function, hotter) in heat.hottest_first(program, weight) {
             let data = &mut program.module.functions[function];
+            let own = data.body.as_ref().map_or(0, weight);
             data.is_cold |= match heat.peak(function) > 1.0 {
-                true => hotter > LEAST_WARM + size / WARM_DIVISOR,
-                false => hotter + data.body.as_ref().map_or(0, weight) > LEAST_WARM,
+                true => {
+                    hotter + own.saturating_sub(LEAST_WARM / 2) > LEAST_WARM + size / WARM_DIVISOR
+                }
+                false => hotter + own > LEAST_WARM,
             };
         }
     }
@@ -40,10 +45,12 @@ pub(in crate::optimise) fn run(program: &mut Program) {
     }
 }
 
+/// What it would cost LLVM, in ordinary instructions.
 fn weight(body: &Body) -> usize {
     let ends = body.blocks.values().map(|block| block.terminator.hints);
     let probes = body.insts().map(|inst| inst.hints).chain(ends).filter(|hints| hints.probes);
-    body.size() + PROBE_SIZE * probes.count()
+    let live = body.operations().map(|(_, operands)| operands.len().pow(2) / LIVE_PAIRS);
+    body.size() + PROBE_SIZE * probes.count() + live.sum::<usize>()
 }
 
 /// The code generators see for themselves what ends in an error.

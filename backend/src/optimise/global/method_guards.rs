@@ -15,7 +15,7 @@ use crate::{
 };
 use indexmap::IndexMap;
 use milkwood_primitives::Role;
-use rustc_hash::FxBuildHasher;
+use rustc_hash::{FxBuildHasher, FxHashSet};
 
 /// The methods of one generic function that are not always installed, each with its variable.
 type Guards = IndexMap<FuncId, VarId, FxBuildHasher>;
@@ -25,15 +25,26 @@ pub(in crate::optimise) type MethodGuards = IndexMap<GenericId, Guards, FxBuildH
 /// A generic function with more such methods keeps the run-time cache.
 const MOST_PER_GENERIC: usize = 256;
 const MOST_IN_ALL: usize = 4096;
+/// So does one whose methods have this many variables on average, beyond a few. Inference has then
+/// lost track of which method goes where.
+const MOST_PER_METHOD: usize = 2;
+const FEW: usize = 64;
 
 pub(in crate::optimise) fn run(program: &mut Program, facts: &mut Facts) {
     let (mut method_guards, mut total) = (MethodGuards::default(), 0);
+    let mut guarded = FxHashSet::default();
     for generic in program.module.generics.keys() {
         let (module, hierarchy) = (&program.module, &program.hierarchy);
         let methods =
             Analysis { module, hierarchy, facts }.changing_methods(generic, MOST_PER_GENERIC);
-        let fits = |count| count <= MOST_PER_GENERIC && total + count <= MOST_IN_ALL;
-        if let Some(methods) = methods.filter(|methods| fits(methods.len())) {
+        let fits = |methods: &Vec<FuncId>| {
+            let distinct =
+                guarded.len() + methods.iter().filter(|it| !guarded.contains(*it)).count();
+            let most = MOST_IN_ALL.min(FEW + MOST_PER_METHOD * distinct);
+            methods.len() <= MOST_PER_GENERIC && total + methods.len() <= most
+        };
+        if let Some(methods) = methods.filter(fits) {
+            guarded.extend(methods.iter().copied());
             total += methods.len();
             let guards = methods.into_iter().map(|it| (it, variable(program, generic, it)));
             method_guards.insert(generic, guards.collect());

@@ -13,6 +13,8 @@ const DIVISOR: usize = 32;
 /// The same for the hottest instructions, which alone have a claim to it.
 const LEAST_ENTITLED: usize = crate::threshold(8000);
 const ENTITLED_DIVISOR: usize = 16;
+/// Below this size the budget lasts, so nothing need be ranked.
+const SMALL_PROGRAM: usize = crate::threshold(500);
 /// In a program of this size, code that runs once is kept small.
 const LARGE_PROGRAM: usize = crate::threshold(4000);
 
@@ -42,15 +44,19 @@ pub(super) struct Budget {
 impl Budget {
     /// Also returns the functions that have a claim to it, hottest first.
     pub fn new(program: &Program) -> (Self, Vec<FuncId>) {
-        let (size, heat) = (program.size(), Heat::new(program));
-        let (mut standings, mut entitled) = (SecondaryMap::new(), Vec::new());
+        let (size, mut entitled) = (program.size(), Vec::new());
+        let (left, mut standings) = ((LEAST + size / DIVISOR) as isize, SecondaryMap::new());
+        if size < SMALL_PROGRAM {
+            return (Self { left, standings }, entitled);
+        }
+        let heat = Heat::new(program);
         for (function, hotter) in heat.hottest_first(program, Body::size) {
             let is_cool = hotter > LEAST_ENTITLED + size / ENTITLED_DIVISOR;
             let runs_once = size >= LARGE_PROGRAM && heat.calls(function) <= 1.0;
             standings[function] = Standing { is_cool, runs_once };
             entitled.extend((!is_cool).then_some(function));
         }
-        (Self { left: (LEAST + size / DIVISOR) as isize, standings }, entitled)
+        (Self { left, standings }, entitled)
     }
 
     pub fn is_left_for(&self, function: FuncId) -> bool {

@@ -7,6 +7,7 @@ use crate::{
     },
     optimise::{
         heat::loop_blocks,
+        local::simplify_cfg,
         program::Program,
         writer::{Want, Writer},
     },
@@ -29,6 +30,7 @@ struct Converter<'a, 's> {
 pub(super) fn run(program: &Program, function: FuncId, writer: &mut Writer) {
     let (boxes, converted) = Default::default();
     Converter { program, function, writer, boxes, converted, in_loop: false }.run();
+    simplify_cfg::renumber_blocks(&mut writer.body);
 }
 
 impl Converter<'_, '_> {
