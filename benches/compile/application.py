@@ -137,7 +137,9 @@ def modules(template: str, size: int) -> Iterator[str]:
     for i in range(size):
         parent = f"item{chance.randrange(i)}" if i and chance.random() < 0.5 else "entity"
         j, k = chance.randrange(i + 1), chance.randrange(i + 1)
-        yield template.format(i=i, j=j, k=k, parent=parent, count=i % 7, ratio=i % 5, scale=i % 3 + 1)
+        yield template.format(
+            i=i, j=j, k=k, parent=parent, count=i % 7, ratio=i % 5, scale=i % 3 + 1
+        )
 
 
 def application(size: int) -> Iterator[str]:

@@ -189,7 +189,9 @@ class Benchmarks:
         names = together.programs()
         joined = together.together(names)
         # It is all compiled, but only runs if there are several arguments.
-        idle = re.sub(r"(?m)^\*sum\* := .*", r"if (*argc* > 1) \g<0> end;", program("application", 200))
+        idle = re.sub(
+            r"(?m)^\*sum\* := .*", r"if (*argc* > 1) \g<0> end;", program("application", 200)
+        )
         output(self.build(joined, "joined"))
         output(self.build(idle + joined, "buried"))
         ratios = []

@@ -55,6 +55,10 @@ impl Generator {
         }
     }
 
+    pub fn can_compile(self, module: &low::Module, function: &low::Function) -> bool {
+        !self.is_quick() || cranelift::can_compile(module, function)
+    }
+
     pub fn is_quick(self) -> bool {
         self == Self::Cranelift
     }

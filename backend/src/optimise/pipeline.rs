@@ -62,7 +62,7 @@ const PASSES: &[Pass] = &[
         .after("known-calls", "a direct tail call needs no count of values"),
     Pass::required("simplify-cfg", simplify_bodies)
         .after("known-calls", "calls of oneself are direct"),
-    Pass::required("prune", reachability::run),
+    Pass::required("prune", prune),
     Pass::on_objects("prune-by-types", prune_by_types)
         .after("prune", "the abstract objects come from what is reachable"),
     Pass::on_objects("inline", inline).after("prune-by-types", "most of a library never runs"),
@@ -82,12 +82,17 @@ const PASSES: &[Pass] = &[
     Pass::optional("heat", cold::run).after("outline", "the parts of a function differ in heat"),
 ];
 
+fn prune(program: &mut Program) {
+    reachability::run(program);
+    program.first_size = program.size();
+}
+
 fn prune_by_types(program: &mut Program) {
     let facts = infer(program);
     for function in program.functions() {
         simplify::empty_if_dead(program, &facts, function);
     }
-    reachability::run(program);
+    prune(program);
 }
 
 fn inline(program: &mut Program) {
@@ -176,6 +181,7 @@ pub(crate) fn prepare(module: Module, settings: &Settings) -> Result<Prepared, E
         roles,
         usage: Default::default(),
         method_guards: Default::default(),
+        first_size: 0,
         first_sizes: Default::default(),
         lost_captures: Default::default(),
         remarks: Vec::new(),

@@ -21,6 +21,8 @@ pub(super) struct Program<'s> {
     pub usage: Usage,
     pub roles: Roles,
     pub method_guards: Rc<MethodGuards>,
+    /// The size of all that can run, before any inlining.
+    pub first_size: usize,
     /// The size of each function when it was first simplified.
     pub first_sizes: SecondaryMap<FuncId, Option<usize>>,
     /// The classes of the closures that have lost captures.

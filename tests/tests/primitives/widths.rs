@@ -2,9 +2,12 @@
 //! generators must agree on them all.
 
 use milkwood::{
-    Constant, Level, Module, Narrow, Options, Signature, Target, Type, Value, WordSize,
+    Constant, Emit, Error, Level, Module, Narrow, Options, Signature, Target, Type, Value,
+    WordSize,
     primitives::{
-        emitter::{Binary, Comparison, Conversion, Emitter, Overflowing, Scalar, Unary, Val},
+        emitter::{
+            Binary, CEffects, Comparison, Conversion, Emitter, Overflowing, Scalar, Unary, Val,
+        },
         primitive,
     },
 };
@@ -112,4 +115,29 @@ fn the_generators_agree_at_every_width() {
             Vec::from_iter(actual.lines().zip(expected.lines()).filter(|(a, b)| a != b).take(5));
         assert!(actual == expected, "{target}: {wrong:#?}");
     }
+}
+
+#[test]
+fn llvm_keeps_a_cold_function_that_passes_128_bits_to_c() {
+    let mut module = program();
+    module.register_primitive(primitive! {
+        /// The bits that are set in two words.
+        "count-both"(low: Word, high: Word) -> Word, [Pure],
+        |e| {
+            let wide = e.join(low, high);
+            let count = e.call_c("__popcountti2", CEffects::None, &[wide], Some(Scalar::Int(32)));
+            e.resize(count.unwrap(), Scalar::Int(64))
+        }
+    });
+    let count = module.export("count", Signature::new([Type::Word; 2], [Type::Word]));
+    module.define(count, |b, pair| {
+        b.mark_cold();
+        // This makes it large enough to be set apart.
+        let digest = b.op("digest", &[Value::word(128), pair[0], pair[1]]);
+        b.op("count-both", &[digest, pair[1]])
+    });
+    let emit =
+        |level| module.compile(&Options::new(Target::X86_64_LINUX, level))?.emit(Emit::Object);
+    assert!(emit(Level::O2).unwrap().windows(13).any(|name| name == b"__popcountti2"));
+    assert!(matches!(emit(Level::O1), Err(Error::Unsupported(why)) if why.contains("128-bit")));
 }

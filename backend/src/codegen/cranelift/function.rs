@@ -4,10 +4,18 @@ use super::translate::{Floats, Origin, Shared, translate};
 use crate::{
     Architecture, Error,
     codegen::{Job, Product},
-    low::{Scalar, Symbol, Type},
+    low::{Function, Module, Scalar, Symbol, Type},
 };
 use cranelift_codegen::{Context, isa::TargetIsa};
 use tracing::info_span;
+
+/// The translation does not know how C passes a 128-bit integer.
+pub(crate) fn can_compile(module: &Module, function: &Function) -> bool {
+    let calls = function.body.iter().flat_map(|body| body.calls.values());
+    let signatures = calls.map(|call| &module[call.signature]);
+    let mut types = signatures.flat_map(|it| it.parameter_types().chain(it.result_types()));
+    types.all(|ty| ty != Scalar::Int(128).into())
+}
 
 /// Leaves the code in `context`, and returns the meaning of each of its source locations.
 ///
@@ -22,12 +30,7 @@ pub(super) fn compile(
 ) -> Result<Vec<Origin>, Error> {
     let function = job.module.function(symbol).expect("the symbol is a function");
     let failure = |what| Error::Internal(format!("in `{}`: {what}", job.module[symbol].name));
-    let calls = function.body.iter().flat_map(|body| body.calls.values());
-    let signatures = calls.map(|call| &job.module[call.signature]);
-    if signatures
-        .flat_map(|it| it.parameter_types().chain(it.result_types()))
-        .any(|ty| ty == Scalar::Int(128).into())
-    {
+    if !can_compile(job.module, function) {
         let reason =
             "the quick code generator cannot exchange a 128-bit integer with C; use its two halves";
         return Err(Error::Unsupported(reason.into()));

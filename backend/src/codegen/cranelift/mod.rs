@@ -18,6 +18,7 @@ mod stubs;
 mod translate;
 mod unit;
 
+pub(super) use function::can_compile;
 #[cfg(not(feature = "llvm"))]
 pub(crate) use host::host_processor;
 

@@ -11,7 +11,11 @@ const LEAST_COLD_VALUES: usize = crate::threshold(400);
 
 /// Gives the cold functions to `for_cold`, and the others to `usual`.
 pub(super) fn divide(module: &mut Module, usual: Generator, for_cold: Generator) -> Vec<Unit> {
-    let is_cold = |&it: &Symbol| module.function(it).is_some_and(|it| module.is_seldom_run(it));
+    let is_cold = |&it: &Symbol| {
+        module
+            .function(it)
+            .is_some_and(|it| module.is_seldom_run(it) && for_cold.can_compile(module, it))
+    };
     let mut cold = EntitySet::new();
     cold.extend(module.order.iter().copied().filter(is_cold));
     let values = cold.iter().filter_map(|it| module.body(it)).map(|body| body.values.len());

@@ -10,9 +10,12 @@ use crate::{
 };
 
 /// The hottest instructions up to this number are never cold, whatever their estimate.
-const LEAST_WARM: usize = crate::threshold(8000);
-/// This share of the program is warm besides, but for what runs once at most.
-const WARM_DIVISOR: usize = 4;
+const LEAST_WARM: usize = crate::threshold(3000);
+/// The same for busy functions, which also get a share of what the program was before it grew.
+const LEAST_BUSY: usize = crate::threshold(7000);
+const BUSY_DIVISOR: usize = 3;
+/// A function is busy if it has a loop, or is called more often than this.
+const BUSY_CALLS: f32 = 100.0;
 /// A probe of a dispatch cache is as much code as this many instructions.
 const PROBE_SIZE: usize = 10;
 /// Values that are live at once cost in pairs, and this many as much as an instruction.
@@ -25,16 +28,15 @@ pub(in crate::optimise) fn run(program: &mut Program) {
     }
     let bodies = program.module.functions.values().flat_map(|function| &function.body);
     if bodies.map(weight).sum::<usize>() > LEAST_WARM {
-        let (heat, size) = (Heat::new(program), program.size());
+        let heat = Heat::new(program);
         for (function, hotter) in heat.hottest_first(program, weight) {
+            let is_busy = heat.peak(function) > heat.calls(function).min(BUSY_CALLS);
+            let most =
+                if is_busy { LEAST_BUSY + program.first_size / BUSY_DIVISOR } else { LEAST_WARM };
             let data = &mut program.module.functions[function];
-            let own = data.body.as_ref().map_or(0, weight);
-            data.is_cold |= match heat.peak(function) > 1.0 {
-                true => {
-                    hotter + own.saturating_sub(LEAST_WARM / 2) > LEAST_WARM + size / WARM_DIVISOR
-                }
-                false => hotter + own > LEAST_WARM,
-            };
+            // A function of ordinary size may end beyond the limit.
+            let excess = data.body.as_ref().map_or(0, weight).saturating_sub(LEAST_WARM);
+            data.is_cold |= hotter + excess > most;
         }
     }
     let cold = program.module.functions.values_mut().filter(|function| function.is_cold);
