@@ -24,7 +24,7 @@ import together  # noqa: E402
 from programs import program, ring  # noqa: E402
 from timing import CLANG, ROOT, Command, output  # noqa: E402
 
-# The larger of each shape's two sizes: about 100,000 lines, but a class has at most 1,000 ancestors.
+# The larger of each shape's two sizes: about 100,000 lines. A class has at most 1,000 ancestors.
 SIZES = {
     "application": 2000,
     "functions": 33_000,
@@ -165,6 +165,17 @@ class Benchmarks:
             ]
         )
 
+    def levels(self) -> bool:
+        ratios = []
+        for name in together.programs():
+            print(f" {name}")
+            for level in ("O1", "O2"):
+                output(self.build(together.source(name), level, f"-{level}"))
+            quick, full = best(3, O1=[["./O1"]], O2=[["./O2"]])
+            ratios.append(quick.cpu_seconds / full.cpu_seconds)
+        print(f"  least {min(ratios):.2f}, greatest {max(ratios):.2f}")
+        return judge("the time of -O1's code over -O2's", geometric_mean(ratios), 1.5)
+
     def scaling(self) -> bool:
         verdicts, seconds_per_line = [], 0.0
         for shape in dict.fromkeys(["application", *(self.arguments.shape or SIZES)]):
@@ -242,7 +253,16 @@ class Benchmarks:
 
 
 def main() -> int:
-    names = ["application", "pipeline", "scaling", "together", "ring", "hello", "fibonacci"]
+    names = [
+        "application",
+        "levels",
+        "pipeline",
+        "scaling",
+        "together",
+        "ring",
+        "hello",
+        "fibonacci",
+    ]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=names, action="append", help="run just this benchmark")
     parser.add_argument("--shape", choices=SIZES, action="append", help="scale just this shape")

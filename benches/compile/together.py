@@ -11,7 +11,7 @@ DEFINITION = re.compile(
     rf"\b(?:define (?:[\w-]+ )*?(?:class|constant|function|generic|method|variable)|slot) ({NAME})"
 )
 # Lines that start a statement, and all that follow up to the next definition.
-STATEMENTS = re.compile(r"^(?!define|end|Module:|//)[a-z].*?(?=^define|\Z)", re.M | re.S)
+STATEMENTS = re.compile(r"(?ms)^(?!define|end|Module:|//)[a-z].*?(?=^define|\Z)")
 
 
 def programs() -> list[str]:
