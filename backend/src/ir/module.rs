@@ -78,7 +78,7 @@ pub(crate) struct Function {
     pub never_inline: bool,
     /// Whether it is a part of its only caller, whose frame stands for it in a backtrace.
     pub is_outlined: bool,
-    /// Whether the optimiser takes so little time to be spent in it that quickly made code will do.
+    /// Whether quickly made code will do for it, by the host's mark or the optimiser's estimate.
     pub is_cold: bool,
     /// Whether, as a method, it runs for all the arguments that it applies to.
     pub is_sealed: bool,

@@ -5,6 +5,7 @@ use super::{
     annotate::{cold, hints, hoist, remarks},
     canonical::{bindings, declared_results, instructions, known_calls},
     global::{dead_arguments, method_guards, reachability},
+    heat,
     local::{dead_code, multiple_values, simplify_cfg, tail_recursion},
     outline,
     program::{Program, Roles},
@@ -142,6 +143,7 @@ fn annotate(program: &mut Program) {
 fn reach(program: &mut Program) {
     // First, so that a name keeps nothing alive.
     bindings::run(program);
+    heat::note_cold_functions(&mut program.module);
     program.edit_bodies(|_, _, writer| simplify_cfg::renumber_blocks(&mut writer.body));
     reachability::run(program);
 }

@@ -113,11 +113,12 @@ impl Program<'_> {
 
     /// An internal copy of `original` that is only ever called directly.
     pub fn copy_function(&mut self, original: FuncId) -> FuncId {
-        let Function { name, signature, takes_self, never_inline, body, place, .. } =
+        let Function { name, signature, takes_self, never_inline, is_cold, body, place, .. } =
             self.module.functions[original].clone();
         let copy = self.add_function(&name, signature.without_c_types(), body);
         let data = &mut self.module.functions[copy];
         (data.takes_self, data.never_inline, data.place) = (takes_self, never_inline, place);
+        data.is_cold = is_cold;
         copy
     }
 }

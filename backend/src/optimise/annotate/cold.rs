@@ -23,16 +23,17 @@ const LIVE_PAIRS: usize = 512;
 
 pub(in crate::optimise) fn run(program: &mut Program) {
     program.edit_bodies(|program, _, writer| mark_branches(&program.module, &mut writer.body));
-    for data in program.module.functions.values_mut() {
-        data.is_cold = data.body.as_ref().is_some_and(heat::starts_cold);
-    }
     let bodies = program.module.functions.values().flat_map(|function| &function.body);
     if bodies.map(weight).sum::<usize>() > LEAST_WARM {
         let heat = Heat::new(program);
         for (function, hotter) in heat.hottest_first(program, weight) {
             let is_busy = heat.peak(function) > heat.calls(function).min(BUSY_CALLS);
-            let most =
-                if is_busy { LEAST_BUSY + program.first_size / BUSY_DIVISOR } else { LEAST_WARM };
+            let most = match is_busy {
+                // What other modules will call most, this one cannot tell.
+                true if program.module.is_open() => continue,
+                true => LEAST_BUSY + program.first_size / BUSY_DIVISOR,
+                false => LEAST_WARM,
+            };
             let data = &mut program.module.functions[function];
             // A function of ordinary size may end beyond the limit.
             let excess = data.body.as_ref().map_or(0, weight).saturating_sub(LEAST_WARM);

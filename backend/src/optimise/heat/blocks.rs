@@ -11,8 +11,6 @@ use cranelift_entity::SecondaryMap;
 pub(super) const TRIPS: f32 = 8.0;
 /// The chance of an edge that leads to an error, or to code that the host has marked.
 pub(super) const RARELY: f32 = 1e-4;
-/// A mark among so many instructions, such as loads of captures, is at the start of its function.
-const START: usize = 16;
 /// A loop that compares with a greater constant is taken to go round no more often than this.
 const MOST_TRIPS: f32 = 1e6;
 /// Deep loops and long chains of calls would otherwise overflow.
@@ -34,7 +32,7 @@ pub(in crate::optimise) fn of_blocks(
     let mut heat = body.block_table::<BlockHeat>();
     // For each block, the chance that one trip of its loops runs it, and whether that is usual.
     let mut reached = body.block_table::<(f32, bool)>();
-    reached[Block::ENTRY] = (1.0, !is_marked(module, &body.blocks[Block::ENTRY]));
+    reached[Block::ENTRY] = (1.0, true);
     let runs = header_runs(module, body, &loops, &doomed);
     for (block, data) in &body.blocks {
         let (chance, is_usual) = (reached[block].0.min(1.0), reached[block].1);
@@ -65,17 +63,20 @@ pub(in crate::optimise) fn ends_in_error(block: &BlockData) -> bool {
     matches!(block.terminator.kind, TerminatorKind::Signal(_) | TerminatorKind::Unreachable)
 }
 
-/// Whether the host has marked it as cold, or the entry of a function that it calls.
+/// Whether the host has marked it as cold, or a function that it calls.
 pub(in crate::optimise) fn is_marked(module: &Module, block: &BlockData) -> bool {
     block.operations().any(|(op, _)| match op {
-        Op::Call { callee, .. } => module.functions[callee].body.as_ref().is_some_and(starts_cold),
+        Op::Call { callee, .. } => module.functions[callee].is_cold,
         _ => op == Op::Cold,
     })
 }
 
-/// Whether the host has said that the function is seldom called.
-pub(in crate::optimise) fn starts_cold(body: &Body) -> bool {
-    body.blocks[Block::ENTRY].insts.iter().take(START).any(|inst| inst.op == Op::Cold)
+/// Notes the functions that start with a mark. One that inlining brings there later means less.
+pub(in crate::optimise) fn note_cold_functions(module: &mut Module) {
+    for function in module.functions.values_mut() {
+        let entry = function.body.iter().flat_map(|body| &body.blocks[Block::ENTRY].insts);
+        function.is_cold = entry.take_while(|inst| !inst.op.is_call()).any(|it| it.op == Op::Cold);
+    }
 }
 
 /// The blocks from which every path meets an error or a mark before it returns or goes round.

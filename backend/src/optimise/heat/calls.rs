@@ -1,21 +1,21 @@
 //! How often each function is called. The graph needs no inference, and is as large as the code.
 
 use super::{
-    blocks::{BlockHeat, HOTTEST, RARELY, TRIPS, is_marked},
+    blocks::{BlockHeat, HOTTEST, RARELY, TRIPS},
     propagate::propagate,
 };
 use crate::{
     Constant, FuncId, GenericId,
-    ir::{Block, Body, Linkage, Op, Operand},
+    ir::{Block, Body, Linkage, Op, Operand, TerminatorKind},
     optimise::program::Program,
 };
-use cranelift_entity::{EntitySet, SecondaryMap};
+use cranelift_entity::SecondaryMap;
 use indexmap::{IndexMap, IndexSet};
 use petgraph::graph::{DiGraph, NodeIndex};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 /// How often code that is not in the module is taken to call what it can.
-const FROM_OUTSIDE: f32 = 64.0;
+const FROM_OUTSIDE: f32 = 512.0;
 /// The most calls that a function gets only because a computed call might run it. One hot loop
 /// would otherwise make all the closures of a program look hot.
 const MOST_GUESSED: f32 = 64.0;
@@ -38,13 +38,12 @@ pub(super) struct Graph<'a> {
     nodes: IndexMap<Node, NodeIndex, FxBuildHasher>,
     /// What an unknown call may run.
     passed: IndexSet<Node, FxBuildHasher>,
-    marked: EntitySet<FuncId>,
 }
 
 impl<'a> Graph<'a> {
     pub fn new(program: &'a Program<'a>) -> Self {
-        let (edges, nodes, passed, marked) = Default::default();
-        let mut graph = Self { program, edges, nodes, passed, marked };
+        let (edges, nodes, passed) = Default::default();
+        let mut graph = Self { program, edges, nodes, passed };
         let module = &program.module;
         graph.node(Node::Start);
         for (function, data) in module.functions.iter().filter(|(_, data)| data.body.is_some()) {
@@ -105,7 +104,6 @@ impl<'a> Graph<'a> {
         heat: &SecondaryMap<Block, BlockHeat>,
     ) {
         let (module, caller) = (&self.program.module, Node::Function(function));
-        self.marked.extend(is_marked(module, &body.blocks[Block::ENTRY]).then_some(function));
         let mut closures = FxHashMap::<Operand, Node>::default();
         for (block, data) in &body.blocks {
             for inst in &data.insts {
@@ -118,8 +116,8 @@ impl<'a> Graph<'a> {
             let known = |this: &Self, it| closures.get(&it).copied().or_else(|| this.named(it));
             let frequency = heat[block].frequency;
             let jumps = data.terminator.edges.iter().map(|edge| &edge.arguments[..]);
-            let results = (data.operations().count() == data.insts.len())
-                .then_some(&data.terminator.operands[..]);
+            let returns = data.terminator.kind == TerminatorKind::Return;
+            let results = returns.then_some(&data.terminator.operands[..]);
             let mut passed: Vec<_> = jumps.chain(results).collect();
             for (op, operands) in data.operations() {
                 let callee = match op {
@@ -177,7 +175,7 @@ impl<'a> Graph<'a> {
         self.add_indirect_calls();
         let most = self.nodes.iter().map(|(node, &index)| match *node {
             Node::Unknown(_) => MOST_GUESSED * self.edges.edges(index).count() as f32,
-            Node::Function(function) if self.marked.contains(function) => RARELY,
+            Node::Function(function) if self.program.module.functions[function].is_cold => RARELY,
             _ => HOTTEST,
         });
         let calls = propagate(&self.edges, self.nodes[&Node::Start], &Vec::from_iter(most));

@@ -7,7 +7,7 @@ mod calls;
 mod loops;
 mod propagate;
 
-pub(super) use blocks::{ends_in_error, is_marked, of_blocks, starts_cold};
+pub(super) use blocks::{ends_in_error, is_marked, note_cold_functions, of_blocks};
 pub(super) use loops::loop_blocks;
 
 use super::program::Program;

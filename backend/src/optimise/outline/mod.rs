@@ -172,10 +172,10 @@ impl Callee {
         let results = outputs.iter().map(|&local| caller.body.locals[local]);
         let signature = Signature::new(parameters, [Type::Word].into_iter().chain(results));
         let original = &program.module.functions[function];
-        let (name, place) = (original.name.clone(), original.place);
+        let (name, place, is_cold) = (original.name.clone(), original.place, original.is_cold);
         let callee = program.add_function(&name, signature, Some(body));
         let data = &mut program.module.functions[callee];
-        (data.place, data.is_outlined) = (place, true);
+        (data.place, data.is_outlined, data.is_cold) = (place, true, is_cold);
 
         let (insts, terminator) = caller.reopen(first);
         caller.place = insts.first().map_or(terminator.place, |inst| inst.place);

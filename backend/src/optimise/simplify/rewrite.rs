@@ -69,6 +69,7 @@ pub(super) fn run(
     let blocks = heat::of_blocks(&simplifier.program.module, &writer.body);
     let recursive = writer.body.operations().any(|(op, _)| op.calls(function));
     let hot = recursive || simplifier.dispatch.is_dispatcher(function);
+    let is_cold = simplifier.program.module.functions[function].is_cold;
     let runs_once = simplifier.budget.standings[function].runs_once;
     let (size, first_size) = (writer.body.size(), simplifier.program.first_sizes[function]);
     let mut rewriter = Rewriter {
@@ -97,7 +98,7 @@ pub(super) fn run(
             continue;
         };
         scopes.push(rewriter.available.len());
-        rewriter.heat = match blocks[block].is_cold {
+        rewriter.heat = match is_cold || blocks[block].is_cold {
             true => Heat::Cold,
             false if hot || blocks[block].in_loop => Heat::Hot,
             false if runs_once => Heat::Once,
