@@ -198,7 +198,7 @@ class Benchmarks:
 
     def together(self) -> bool:
         names = together.programs()
-        joined = together.together(names)
+        joined = together.shortened(together.together(names))
         # It is all compiled, but only runs if there are several arguments.
         idle = re.sub(
             r"(?m)^\*sum\* := .*", r"if (*argc* > 1) \g<0> end;", program("application", 200)
@@ -207,7 +207,7 @@ class Benchmarks:
         output(self.build(idle + joined, "buried"))
         ratios = []
         for name in names:
-            output(self.build(together.source(name), "alone"))
+            output(self.build(together.shortened(together.source(name)), "alone"))
             alone = instructions(["./alone"])
             ratios.append([instructions([it, name]) / alone for it in ("./joined", "./buried")])
             print(f"  {name:14}{ratios[-1][0]:6.2f}{ratios[-1][1]:6.2f}", flush=True)

@@ -22,6 +22,11 @@ def source(program: str) -> str:
     return (SUITE / program / f"{program}.dylan").read_text()
 
 
+def shortened(text: str) -> str:
+    """With a tenth of the repetitions, so that instructions can be counted."""
+    return re.sub(r"(?m)^(define constant \$\S*size = \d{2,})\d;", r"\1;", text)
+
+
 def renamed(program: str, library: set[str]) -> str:
     """With names of its own, and statements that run only if it is chosen."""
     text = source(program).partition("\n\n")[2]

@@ -16,7 +16,8 @@ const LEAST_BUSY: usize = crate::threshold(7000);
 const BUSY_DIVISOR: usize = 3;
 /// A function is busy if it has a loop, or is called more often than this.
 const BUSY_CALLS: f32 = 100.0;
-/// A probe of a dispatch cache is as much code as this many instructions.
+/// A function's frame, and a probe of a dispatch cache, cost as much as this many instructions.
+const FRAME_SIZE: usize = 8;
 const PROBE_SIZE: usize = 10;
 /// Values that are live at once cost in pairs, and this many as much as an instruction.
 const LIVE_PAIRS: usize = 512;
@@ -53,7 +54,7 @@ fn weight(body: &Body) -> usize {
     let ends = body.blocks.values().map(|block| block.terminator.hints);
     let probes = body.insts().map(|inst| inst.hints).chain(ends).filter(|hints| hints.probes);
     let live = body.operations().map(|(_, operands)| operands.len().pow(2) / LIVE_PAIRS);
-    body.size() + PROBE_SIZE * probes.count() + live.sum::<usize>()
+    FRAME_SIZE + body.size() + PROBE_SIZE * probes.count() + live.sum::<usize>()
 }
 
 /// The code generators see for themselves what ends in an error.
