@@ -11,9 +11,8 @@ use crate::{
 
 /// The hottest instructions up to this number are never cold, whatever their estimate.
 const LEAST_WARM: usize = crate::threshold(3000);
-/// The same for busy functions, which also get a share of what the program was before it grew.
+/// The same for busy functions, which also get as many as the program had before it grew.
 const LEAST_BUSY: usize = crate::threshold(7000);
-const BUSY_DIVISOR: usize = 3;
 /// A function is busy if it has a loop, or is called more often than this.
 const BUSY_CALLS: f32 = 100.0;
 /// A function's frame, and a probe of a dispatch cache, cost as much as this many instructions.
@@ -32,7 +31,7 @@ pub(in crate::optimise) fn run(program: &mut Program) {
             let most = match is_busy {
                 // What other modules will call most, this one cannot tell.
                 true if program.module.is_open() => continue,
-                true => LEAST_BUSY + program.first_size / BUSY_DIVISOR,
+                true => LEAST_BUSY + program.first_size,
                 false => LEAST_WARM,
             };
             let data = &mut program.module.functions[function];

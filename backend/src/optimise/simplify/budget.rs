@@ -80,5 +80,5 @@ impl Budget {
 /// The size up to which a function has [`Means::Scarce`] even without the budget, so that a wrong
 /// estimate of its heat costs little.
 pub(super) fn allowance(first_size: usize) -> usize {
-    16 + 3 * first_size
+    48 + 3 * first_size
 }

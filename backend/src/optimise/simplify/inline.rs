@@ -22,6 +22,8 @@ use rustc_hash::FxHashMap;
 const TRIVIAL: usize = 5;
 /// ...where means are scarce.
 const THRIFTY: usize = 12;
+/// ...in a loop, where means are scarce.
+const THRIFTY_HOT: usize = 40;
 /// ...in code that runs once per call of its function.
 const ORDINARY: usize = 24;
 /// ...in a loop or a recursive function.
@@ -94,6 +96,7 @@ impl Rewriter<'_, '_, '_> {
             _ if gets_closure && self.has_budget() => PROMISING,
             Heat::Cold => TRIVIAL,
             _ if self.means() == Means::Ample && signature.takes_more() => PROMISING,
+            Heat::Hot if self.means() == Means::Scarce => THRIFTY_HOT,
             // Its keywords fold away, and a vector that it makes gets a type of its own.
             _ if self.means() < Means::Ample
                 && (signature.takes_more() || summary.makes_vector) =>
