@@ -2,15 +2,24 @@
 
 use super::{Builder, Callee, Module, Value};
 use crate::{ConstId, Constant, VarId};
-use indexmap::IndexMap;
-use rustc_hash::{FxBuildHasher, FxHashSet};
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::sync::Arc;
 
 #[derive(Clone, Default)]
 pub(super) struct TopLevel {
-    pub by_name: IndexMap<Arc<str>, VarId, FxBuildHasher>,
+    by_name: FxHashMap<Arc<str>, VarId>,
     /// Those that have lost their names too.
     pub variables: FxHashSet<VarId>,
+}
+
+impl TopLevel {
+    /// Returns what `name` meant before.
+    pub fn rebind(&mut self, name: Arc<str>, meaning: Option<VarId>) -> Option<VarId> {
+        match meaning {
+            Some(variable) => self.by_name.insert(name, variable),
+            None => self.by_name.remove(&name),
+        }
+    }
 }
 
 /// Top-level variables. Their names are apart from those of the module's definitions.
@@ -26,7 +35,7 @@ impl Module {
         self.find_top_level(name).unwrap_or_else(|| {
             let unique = self.fresh_name(crate::ir::display_name(name));
             let variable = self.variable(&unique, ConstId::UNBOUND);
-            self.top_level.by_name.insert(name.into(), variable);
+            self.rebind_top_level(name, Some(variable));
             self.top_level.variables.insert(variable);
             variable
         })
@@ -46,10 +55,7 @@ impl Module {
 
     /// Frees `name` for a new [top-level variable](Self::top_level). Earlier code keeps the old one.
     pub fn forget_top_level(&mut self, name: &str) {
-        if self.top_level.by_name.contains_key(name) {
-            self.preserve();
-            self.top_level.by_name.swap_remove(name);
-        }
+        self.rebind_top_level(name, None);
     }
 }
 

@@ -33,10 +33,21 @@ impl Hierarchy {
     }
 
     pub fn extend(&mut self, module: &Module) -> Result<(), Diagnostic> {
-        let added = module.classes.keys().skip(self.known);
+        let added = (self.known..module.classes.len()).map(ClassId::new);
         let order = module.superclasses_first(added, |class| class.index() < self.known)?;
         self.known = module.classes.len();
         order.into_iter().try_for_each(|class| self.add(module, class))
+    }
+
+    /// Forgets all but the first `count` classes, which must not inherit from the others.
+    pub fn truncate(&mut self, module: &Module, count: usize) {
+        for class in (count..self.known).map(ClassId::new) {
+            for &parent in &module.classes[class].superclasses {
+                let subclasses = &mut self.classes[parent].subclasses;
+                while subclasses.pop_if(|it| it.index() >= count).is_some() {}
+            }
+        }
+        self.known = self.known.min(count);
     }
 
     fn add(&mut self, module: &Module, class: ClassId) -> Result<(), Diagnostic> {

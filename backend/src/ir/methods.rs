@@ -10,6 +10,11 @@ impl Module {
     /// The methods of `generic`, without those that a later one for the same types replaces.
     /// A sealed method stays, for the verifier to object.
     pub(crate) fn methods_in_force(&self, generic: GenericId, classes: &Hierarchy) -> Vec<FuncId> {
+        self.in_force(&self.generics[generic].methods, classes)
+    }
+
+    /// The same, of some methods of one generic function.
+    pub(crate) fn in_force(&self, methods: &[FuncId], classes: &Hierarchy) -> Vec<FuncId> {
         let world = ConstantTypes(self, classes);
         let any = self.find_constant(&Constant::Class(Builtin::Object.into()));
         let mut later = FxHashMap::<_, Vec<Vec<ConstId>>>::default();
@@ -23,7 +28,7 @@ impl Module {
             alike.extend((!is_replaced).then_some(types));
             !is_replaced || data.is_sealed
         };
-        let methods = self.generics[generic].methods.iter().rev().copied();
+        let methods = methods.iter().rev().copied();
         let mut methods: Vec<_> = methods.filter(is_in_force).collect();
         methods.reverse();
         methods

@@ -56,6 +56,6 @@ impl Module {
             self.fetch_all_bodies();
         }
         self.verify_fetched()?;
-        verify::fits_target(self, options.target.word_size())
+        verify::fits_target(self, &verify::Scope::default(), options.target.word_size())
     }
 }

@@ -8,7 +8,7 @@ use std::fmt::{self, Display, Formatter};
 impl Display for Module {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
         let module = self.with_all_bodies();
-        match verify::owns_its_ids(&module) {
+        match verify::owns_its_ids(&module, &verify::Scope::default()) {
             Ok(()) => Printer::new(&module).fmt(f),
             Err(error) => error.to_string().lines().try_for_each(|line| writeln!(f, "; {line}")),
         }

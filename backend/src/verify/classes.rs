@@ -7,8 +7,8 @@ const MAX_SLOTS: usize = 65_536;
 
 impl Verifier<'_> {
     pub(super) fn classes(&self, report: &mut Report) {
-        for (id, class) in &self.module.classes {
-            report.note(class.place, || self.class(id));
+        for id in report.scope.ids(self.module) {
+            report.note(self.module.classes[id].place, || self.class(id));
         }
     }
 

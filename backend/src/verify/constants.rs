@@ -1,12 +1,12 @@
 //! Constants. They have no place of their own, so a flaw is reported wherever one is used.
 
-use super::{Check, Report, data::fits, described, require};
+use super::{Check, Report, Scope, data::fits, described, require};
 use crate::{
     ConstId, Constant, FuncId, Place, Signature, Type,
     ir::{Function, Linkage, Module, Op, TerminatorKind},
     print::{Global, MAX_NESTING},
 };
-use cranelift_entity::EntityRef;
+use rustc_hash::FxHashMap;
 use std::rc::Rc;
 
 /// A subtype test takes the product of two such sizes.
@@ -20,20 +20,21 @@ pub(super) enum Use {
 }
 
 pub(super) fn check(report: &mut Report) {
-    let module = report.module;
-    // The depth of each constant, and its parts once its unions are written out.
-    let mut sizes = Vec::<(usize, usize)>::with_capacity(module.constants.len());
-    report_uses(report, |constant| {
-        let inner = parts(constant).iter().map(|part| sizes[part.index()]);
+    let Report { module, scope, .. } = *report;
+    // The depth of each constant that has parts, and its parts once its unions are written out.
+    let mut sizes = FxHashMap::default();
+    report_uses(report, |id| {
+        let constant = &module[id];
+        let inner = parts(constant).iter().map(|part| sizes.get(part).copied().unwrap_or((1, 1)));
         let (depth, count) = inner.fold((1, 1), |(depth, count): (usize, usize), inner| {
             (depth.max(inner.0 + 1), count.saturating_add(inner.1))
         });
-        sizes.push((depth, count));
+        sizes.extend((depth > 1).then_some((id, (depth, count))));
         require!(depth <= MAX_NESTING, Limit, "types nest at most {MAX_NESTING} deep");
         require!(count <= MAX_TYPE_PARTS, Limit, "a type has at most {MAX_TYPE_PARTS} parts");
         well_formed(module, constant)
     });
-    each_use(module, |constant, place, role| {
+    each_use(module, scope, |constant, place, role| {
         if role == Use::Value {
             report.note(place, || first_class(&module[constant]));
         }
@@ -41,22 +42,22 @@ pub(super) fn check(report: &mut Report) {
 }
 
 /// Judges every constant, parts first, and reports each use of one that is or has a flawed part.
-pub(super) fn report_uses(report: &mut Report, mut judge: impl FnMut(&Constant) -> Check) {
-    let module = report.module;
-    let mut flaws = Vec::with_capacity(module.constants.len());
-    for constant in &module.constants {
-        let own = judge(constant).err().map(Rc::new);
-        let inherited = parts(constant).iter().find_map(|part| Option::clone(&flaws[part.index()]));
-        flaws.push(inherited.or(own));
+pub(super) fn report_uses(report: &mut Report, mut judge: impl FnMut(ConstId) -> Check) {
+    let Report { module, scope, .. } = *report;
+    let mut flaws = FxHashMap::default();
+    for id in scope.constants(module) {
+        let own = judge(id).err().map(Rc::new);
+        let inherited = parts(&module[id]).iter().find_map(|part| flaws.get(part).cloned());
+        flaws.extend(inherited.or(own).map(|flaw| (id, flaw)));
     }
-    if flaws.iter().any(Option::is_some) {
-        each_use(module, |constant, place, _| {
-            report.note(place, || flaws[constant.index()].as_deref().cloned().map_or(Ok(()), Err));
+    if !flaws.is_empty() {
+        each_use(module, scope, |constant, place, _| {
+            report.note(place, || flaws.get(&constant).map_or(Ok(()), |it| Err((**it).clone())));
         });
     }
 }
 
-fn parts(constant: &Constant) -> &[ConstId] {
+pub(super) fn parts(constant: &Constant) -> &[ConstId] {
     match constant {
         Constant::Singleton(object) => std::slice::from_ref(object),
         Constant::Union(members) => members,
@@ -126,27 +127,26 @@ pub(super) fn can_be_object(function: &Function) -> Check {
 }
 
 /// Visits every mention of a constant, other than as a part of a type.
-pub(super) fn each_use(module: &Module, mut visit: impl FnMut(ConstId, Place, Use)) {
+pub(super) fn each_use(module: &Module, scope: &Scope, mut visit: impl FnMut(ConstId, Place, Use)) {
     let mut values = |constants: &mut dyn Iterator<Item = ConstId>, place| {
         constants.for_each(|constant| visit(constant, place, Use::Value));
     };
-    for variable in module.variables.values() {
+    for variable in scope.variables(module) {
         values(&mut std::iter::once(variable.initial), variable.place);
     }
-    for array in module.globals.values() {
+    for array in scope.arrays(module) {
         values(&mut array.initial.constants().iter().copied(), array.place);
     }
-    for object in module.objects.values() {
+    for object in scope.objects(module) {
         values(&mut object.slots.iter().chain(object.elements.constants()).copied(), object.place);
     }
-    for generic in module.generics.values() {
+    for generic in scope.ids(module).map(|id| &module.generics[id]) {
         values(&mut mentioned_by(&generic.signature), generic.place);
     }
-    for function in module.functions.values() {
+    for function in scope.ids(module).map(|id| &module.functions[id]) {
         values(&mut mentioned_by(&function.signature), function.place);
     }
-    let bodies = module.functions.values().filter_map(|function| function.body.as_ref());
-    for block in bodies.flat_map(|body| body.blocks.values()) {
+    for block in scope.bodies(module).flat_map(|body| body.blocks.values()) {
         for inst in &block.insts {
             let tests = matches!(inst.op, Op::Is | Op::Check | Op::Assume);
             for (index, operand) in inst.operands.iter().enumerate() {

@@ -10,14 +10,14 @@ use std::fmt::{self, Display};
 
 impl Verifier<'_> {
     pub(super) fn data(&self, report: &mut Report) {
-        let module = self.module;
-        for variable in module.variables.values() {
+        let Report { module, scope, .. } = *report;
+        for variable in scope.variables(module) {
             report.note(variable.place, || self.variable(variable));
         }
-        for array in module.globals.values() {
+        for array in scope.arrays(module) {
             report.note(array.place, || self.array(array));
         }
-        for object in module.objects.values() {
+        for object in scope.objects(module) {
             report.note(object.place, || self.object(object));
         }
     }

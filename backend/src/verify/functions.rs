@@ -11,13 +11,13 @@ use rustc_hash::FxHashSet;
 
 impl Verifier<'_> {
     pub(super) fn functions(&self, report: &mut Report) {
-        let module = self.module;
-        for function in module.functions.values() {
+        let Report { module, scope, .. } = *report;
+        for function in scope.ids(module).map(|id| &module.functions[id]) {
             if !function.is_opaque {
                 report.note(function.place, || self.function(function));
             }
         }
-        for generic in module.generics.values() {
+        for generic in scope.ids(module).map(|id| &module.generics[id]) {
             report.note(generic.place, || self.generic(generic));
         }
         if let Some(&Constant::Function(id)) = module.error_function.map(|id| &module[id]) {

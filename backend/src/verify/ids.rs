@@ -1,21 +1,21 @@
 //! Ids from another module, in the positions where building did not have to look at them.
 
-use super::{Check, Report, constants::each_use, require};
+use super::{Check, Report, Scope, constants::each_use, require};
 use crate::{
     ConstId, Constant, Error, Place,
     ir::{Id, Module},
 };
 use cranelift_entity::EntityRef;
 
-pub(crate) fn owns_its_ids(module: &Module) -> Result<(), Error> {
-    let mut report = Report::new(module);
-    for (index, constant) in module.constants.iter().enumerate() {
-        report.note(Place::UNKNOWN, || parts(module, index, constant));
+pub(crate) fn owns_its_ids(module: &Module, scope: &Scope) -> Result<(), Error> {
+    let mut report = Report::new(module, scope);
+    for id in scope.new_constants(module) {
+        report.note(Place::UNKNOWN, || parts(module, id.index(), &module[id]));
     }
-    for object in module.objects.values() {
+    for object in scope.objects(module) {
         report.note(object.place, || own(module, object.class));
     }
-    each_use(module, |constant, place, _| report.note(place, || own(module, constant)));
+    each_use(module, scope, |constant, place, _| report.note(place, || own(module, constant)));
     report.end_phase()
 }
 

@@ -1,35 +1,33 @@
 //! The methods of generic functions, which must fit them and each other.
 
 use super::{
-    Check, Flaw, Report, Verifier, constants::is_constant_function, counted,
+    Check, Flaw, Report, Scope, Verifier, constants::is_constant_function, counted,
     functions::takes_objects, require,
 };
 use crate::{
-    Builtin, ConstId, Constant, FuncId, Problem,
-    ir::{ConstantTypes, Function, Generic, display_name},
+    Builtin, ConstId, Constant, FuncId, GenericId, Problem,
+    ir::{ConstantTypes, Function, Generic, Module, display_name},
     print::Global,
 };
 use milkwood_runtime::model::{Incongruence, always_precedes, check_congruence};
 use rustc_hash::{FxHashMap, FxHashSet};
-use std::iter;
 
 impl Verifier<'_> {
     /// The rules of `add-method`, and no part has two methods whose types are written alike.
-    pub(super) fn methods(&self, report: &mut Report, mut extenders: super::Extenders) {
-        let module = self.module;
+    pub(super) fn methods(&self, report: &mut Report) {
+        let Report { module, scope, .. } = *report;
         let any = module.find_constant(&Constant::Class(Builtin::Object.into()));
-        for (generic_id, generic) in &module.generics {
+        for generic_id in scope.generics(module) {
+            let generic = &module.generics[generic_id];
+            let (methods, parts) = methods_to_compare(module, scope, generic_id);
             let mut seen = FxHashMap::default();
-            let sealed = generic.methods.iter().filter(|&&id| module.functions[id].is_sealed);
+            let sealed = methods.iter().filter(|&&id| module.functions[id].is_sealed);
             let sealed: Vec<_> = sealed.copied().collect();
             let mut rivals = FxHashSet::default();
             if !sealed.is_empty() {
-                rivals.extend(module.methods_in_force(generic_id, &self.hierarchy));
+                rivals.extend(module.in_force(&methods, self.hierarchy));
             }
-            // The methods of its own part come first.
-            let later = extenders.remove(&generic_id).unwrap_or_default();
-            let parts = iter::repeat_n(0, generic.methods.len() - later.len()).chain(later);
-            for (&id, part) in generic.methods.iter().zip(parts) {
+            for (&id, part) in methods.iter().zip(parts) {
                 let method = &module.functions[id];
                 report.note(method.place, || {
                     is_constant_function(module, id)?;
@@ -65,7 +63,7 @@ impl Verifier<'_> {
             types.map(|ty| ty.expect("sealing mentions `<object>`")).collect::<Vec<_>>()
         });
         require!(
-            always_precedes(&ConstantTypes(self.module, &self.hierarchy), &other, &own),
+            always_precedes(&ConstantTypes(self.module, self.hierarchy), &other, &own),
             Structure,
             "the method `{name}` could take calls from the sealed method `{other_name}`"
         );
@@ -77,7 +75,7 @@ impl Verifier<'_> {
         let (generic, name) = (Global(&generic.name), Global(&method.name));
         require!(takes_objects(own), Type, "the method `{name}` must take only objects");
         let congruence = check_congruence(
-            &ConstantTypes(self.module, &self.hierarchy),
+            &ConstantTypes(self.module, self.hierarchy),
             (&own.specialisers(), own.takes_more()),
             (&outer.specialisers(), outer.takes_more()),
         );
@@ -98,4 +96,21 @@ impl Verifier<'_> {
         };
         Err(Flaw(Problem::Type, message))
     }
+}
+
+/// Some methods of a generic function, and for each a number that those of one part share.
+fn methods_to_compare(
+    module: &Module,
+    scope: &Scope,
+    generic: GenericId,
+) -> (Vec<FuncId>, Vec<usize>) {
+    let later = scope.extenders.get(&generic).map_or(&[][..], Vec::as_slice);
+    let all = &module.generics[generic].methods;
+    let (first, added) = all.split_at(all.len() - later.len());
+    let is_sealed = |method: &FuncId| module.functions[*method].is_sealed;
+    // Verified methods fit each other, and can clash with a new one only if either is sealed.
+    let (is_verified, adds_sealed) = (scope.is_verified(generic), added.iter().any(is_sealed));
+    let first = first.iter().filter(|&method| !is_verified || adds_sealed || is_sealed(method));
+    let parts = (0..).map(|index| if is_verified { usize::MAX - index } else { 0 });
+    first.copied().zip(parts).chain(added.iter().copied().zip(later.iter().copied())).unzip()
 }

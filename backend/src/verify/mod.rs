@@ -12,32 +12,35 @@ mod ids;
 mod methods;
 mod operations;
 mod report;
+mod scope;
 mod startup;
 mod symbols;
 mod target;
 
 pub(crate) use ids::owns_its_ids;
 pub(crate) use report::described;
+pub(crate) use scope::{Extenders, Scope};
 pub(crate) use symbols::is_library_name;
 pub(crate) use target::fits_target;
 
 use crate::{
-    Error, GenericId,
+    Error,
     ir::{Hierarchy, Module},
     print::Global,
 };
 use report::{Check, Flaw, Report, Site, counted, require};
-use rustc_hash::FxHashMap;
 
-/// For each generic function, a number for each method that another object added, in order. Methods
-/// from one object have one number, and those of the generic function's own have zero.
-pub(crate) type Extenders = FxHashMap<GenericId, Vec<usize>>;
-
-/// Reports what is ill-formed or ill-typed on every target.
-pub(crate) fn module(module: &Module, extenders: Extenders) -> Result<(), Error> {
-    let mut report = Report::new(module);
-    owns_its_ids(module)?;
-    let verifier = Verifier::new(module, Author::Host)?;
+/// Reports what is ill-formed or ill-typed on every target. `hierarchy` is brought up to date, or
+/// emptied if the classes are in disorder.
+pub(crate) fn module(
+    module: &Module,
+    scope: &Scope,
+    hierarchy: &mut Hierarchy,
+) -> Result<(), Error> {
+    let mut report = Report::new(module, scope);
+    owns_its_ids(module, scope)?;
+    hierarchy.extend(module).inspect_err(|_| *hierarchy = Hierarchy::default())?;
+    let verifier = Verifier { module, hierarchy, author: Author::Host };
     verifier.classes(&mut report);
     startup::check(&mut report);
     constants::check(&mut report);
@@ -45,8 +48,8 @@ pub(crate) fn module(module: &Module, extenders: Extenders) -> Result<(), Error>
     verifier.functions(&mut report);
     verifier.data(&mut report);
     report.end_phase()?;
-    verifier.methods(&mut report, extenders);
-    for function in module.functions.keys() {
+    verifier.methods(&mut report);
+    for function in scope.ids(module) {
         verifier.body(function, &mut report);
     }
     report.end_phase()
@@ -55,9 +58,10 @@ pub(crate) fn module(module: &Module, extenders: Extenders) -> Result<(), Error>
 /// Checks what an optimiser's pass has left. A failure is a bug in that pass.
 pub(crate) fn after_pass(module: &Module, pass: &str) -> Result<(), Error> {
     let blame = |error: Error| format!("the pass `{pass}` left a module that is wrong:\n{error}");
-    let verifier = Verifier::new(module, Author::Optimiser).map_err(blame);
-    let verifier = verifier.map_err(Error::Internal)?;
-    let mut report = Report::new(module);
+    let hierarchy = &Hierarchy::new(module).map_err(|it| Error::Internal(blame(it.into())))?;
+    let (verifier, scope) =
+        (Verifier { module, hierarchy, author: Author::Optimiser }, Scope::default());
+    let mut report = Report::new(module, &scope);
     verifier.data(&mut report);
     report.end_phase().map_err(blame).map_err(Error::Internal)?;
     for (function, data) in &module.functions {
@@ -79,12 +83,6 @@ enum Author {
 
 struct Verifier<'m> {
     module: &'m Module,
-    hierarchy: Hierarchy,
+    hierarchy: &'m Hierarchy,
     author: Author,
-}
-
-impl<'m> Verifier<'m> {
-    fn new(module: &'m Module, author: Author) -> Result<Self, Error> {
-        Ok(Self { module, hierarchy: Hierarchy::new(module)?, author })
-    }
 }

@@ -1,5 +1,6 @@
 //! Collects mistakes, and gives each its place.
 
+use super::Scope;
 use crate::{
     Diagnostic, Error, FuncId, Place, Problem, Type,
     diagnostic::MAX_DIAGNOSTICS,
@@ -36,13 +37,14 @@ pub(super) struct Site<'m> {
 /// The mistakes found so far.
 pub(super) struct Report<'m> {
     pub module: &'m Module,
+    pub scope: &'m Scope,
     diagnostics: Vec<Diagnostic>,
     printer: OnceCell<Printer<'m>>,
 }
 
 impl<'m> Report<'m> {
-    pub fn new(module: &'m Module) -> Self {
-        Self { module, diagnostics: Vec::new(), printer: OnceCell::new() }
+    pub fn new(module: &'m Module, scope: &'m Scope) -> Self {
+        Self { module, scope, diagnostics: Vec::new(), printer: OnceCell::new() }
     }
 
     pub fn printer(&self) -> &Printer<'m> {

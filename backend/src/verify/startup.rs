@@ -5,7 +5,10 @@ use crate::print::Global;
 
 pub(super) fn check(report: &mut Report) {
     let module = report.module;
-    for function in module.initialisers.iter().map(|&id| &module.functions[id]) {
+    for function in module.initialisers[report.scope.first_initialiser..]
+        .iter()
+        .map(|&id| &module.functions[id])
+    {
         report.note(function.place, || {
             let (name, takes_nothing) =
                 (Global(&function.name), function.parameter_types().next().is_none());

@@ -1,6 +1,6 @@
 //! What depends on the size of a word.
 
-use super::{Check, Report, constants::report_uses, data::fits, require};
+use super::{Check, Report, Scope, constants::report_uses, data::fits, require};
 use crate::{
     ConstId, Constant, Error, WordSize,
     ir::{Module, TerminatorKind},
@@ -13,12 +13,14 @@ use rustc_hash::FxHashMap;
 const MAX_ARRAY_BYTES: u64 = 1 << 30;
 
 /// Reports the literals and sizes of a verified module that are beyond a target.
-pub(crate) fn fits_target(module: &Module, word: WordSize) -> Result<(), Error> {
-    let mut report = Report::new(module);
-    report_uses(&mut report, |constant| literal(constant, word));
+pub(crate) fn fits_target(module: &Module, scope: &Scope, word: WordSize) -> Result<(), Error> {
+    let mut report = Report::new(module, scope);
+    report_uses(&mut report, |id| literal(&module[id], word));
     report.end_phase()?;
     let mut total = 0u64;
-    for array in module.globals.values() {
+    // The verified arrays count towards the total, which only a new one can raise.
+    let has_arrays = scope.arrays(module).next().is_some();
+    for array in module.globals.values().take_while(|_| has_arrays) {
         report.note(array.place, || {
             let bytes = array.length.saturating_mul(array.element.bytes(word).into());
             require!(
@@ -31,15 +33,16 @@ pub(crate) fn fits_target(module: &Module, word: WordSize) -> Result<(), Error> 
             Ok(())
         });
     }
-    for object in module.objects.values() {
+    for object in scope.objects(module) {
         report.note(object.place, || {
             let (length, most) = (object.elements.len() as u64, Layout::max_length(word));
             require!(length <= most, Limit, "an object has at most {most} elements on this target");
             Ok(())
         });
     }
-    let bodies = module.functions.values().filter_map(|function| function.body.as_ref());
-    for end in bodies.flat_map(|body| body.blocks.values()).map(|block| &block.terminator) {
+    for end in
+        scope.bodies(module).flat_map(|body| body.blocks.values()).map(|block| &block.terminator)
+    {
         if let TerminatorKind::Switch(cases) = &end.kind {
             report.note(end.place, || distinct_cases(module, cases, word));
         }

@@ -1,15 +1,17 @@
 //! Taking back all that has been done to a module since some point.
 //!
-//! What was added is cut off. The usual changes to older definitions, a new method or initial
-//! value, are logged. Before any other, which is rare, the whole module is copied.
+//! What was added is cut off. The usual changes to older definitions, a new method, initial
+//! value or top-level name, are logged. Before any other, which is rare, the whole module is copied.
 
 use super::Module;
 use crate::{
-    ConstId, GenericId, Place, VarId,
+    ConstId, FuncId, GenericId, Place, VarId,
     ir::{Counted, Counts, Id},
+    verify::Scope,
 };
 use cranelift_entity::{EntityRef, PrimaryMap};
 use milkwood_primitives::Table;
+use std::sync::Arc;
 
 #[derive(Clone)]
 pub(super) struct Checkpoint {
@@ -21,6 +23,8 @@ pub(super) struct Checkpoint {
     /// How many methods a generic function had before it got another.
     methods: Vec<(GenericId, usize)>,
     initials: Vec<(VarId, ConstId)>,
+    /// What each name of a top-level variable meant before it changed.
+    top_level: Vec<(Arc<str>, Option<VarId>)>,
     /// The module just before the first change that is not logged.
     copy: Option<Module>,
 }
@@ -35,7 +39,6 @@ struct Lengths {
     initialisers: usize,
     mistakes: usize,
     parts: usize,
-    top_level: usize,
 }
 
 impl Module {
@@ -50,7 +53,6 @@ impl Module {
             initialisers: self.initialisers.len(),
             mistakes: self.mistakes.len(),
             parts: self.parts.len(),
-            top_level: self.top_level.by_name.len(),
         };
         self.checkpoint = Some(Box::new(Checkpoint {
             definitions: self.counts(),
@@ -60,6 +62,7 @@ impl Module {
             here: self.here,
             methods: Vec::new(),
             initials: Vec::new(),
+            top_level: Vec::new(),
             copy: None,
         }));
     }
@@ -80,6 +83,7 @@ impl Module {
             here,
             methods,
             initials,
+            top_level,
             copy,
         } = *checkpoint;
         if let Some(copy) = copy {
@@ -92,7 +96,18 @@ impl Module {
         for (variable, initial) in initials.into_iter().rev() {
             ir.variables[variable].initial = initial;
         }
-        for function in ir.classes.values().skip(definitions.classes).filter_map(|it| it.calls) {
+        for (name, meaning) in top_level.into_iter().rev() {
+            self.top_level.rebind(name, meaning);
+        }
+        for variable in (definitions.variables..ir.variables.len()).map(VarId::new) {
+            self.top_level.variables.remove(&variable);
+        }
+        for function in (definitions.functions..ir.functions.len()).map(FuncId::new) {
+            self.cells.remove(&function);
+        }
+        self.hierarchy.truncate(ir, definitions.classes);
+        let classes = &ir.classes.values().as_slice()[definitions.classes..];
+        for function in classes.iter().filter_map(|it| it.calls) {
             ir.functions[function].class = None;
         }
         truncate(&mut ir.functions, definitions.functions);
@@ -109,10 +124,39 @@ impl Module {
         ir.initialisers.truncate(lengths.initialisers);
         (ir.primitives, ir.error_function, self.here) = (primitives, error_function, here);
         self.mistakes.truncate(lengths.mistakes);
-        self.parts.truncate(lengths.parts);
-        self.cells.retain(|_, cell| cell.is_in(ir));
-        self.top_level.by_name.truncate(lengths.top_level);
-        self.top_level.variables.retain(|variable| variable.is_in(ir));
+        for part in self.parts.drain(lengths.parts..) {
+            // A name that was taken already stays so.
+            if self.part_names.get(&part.name).is_some_and(|it| Arc::ptr_eq(it, &part.name)) {
+                self.part_names.remove(&part.name);
+            }
+        }
+    }
+
+    /// What has been added since the checkpoint. A first part also has all that came before it.
+    pub(crate) fn additions(&self) -> Scope {
+        let Checkpoint { definitions, lengths, .. } = self.checkpoint();
+        if lengths.parts == 0 {
+            return Scope::default();
+        }
+        let (first_constant, first_initialiser) = (lengths.constants, lengths.initialisers);
+        Scope { start: *definitions, first_constant, first_initialiser, ..Scope::default() }
+    }
+
+    pub(crate) fn parts_added(&self) -> usize {
+        self.parts.len() - self.checkpoint().lengths.parts
+    }
+
+    pub(crate) fn has_new_error_function(&self) -> bool {
+        self.error_function != self.checkpoint().error_function
+    }
+
+    /// The module as it was, if anything older than the checkpoint has had a change that is not logged.
+    pub(crate) fn before_changes(&self) -> Option<&Self> {
+        self.checkpoint().copy.as_ref()
+    }
+
+    fn checkpoint(&self) -> &Checkpoint {
+        self.checkpoint.as_ref().expect("there is a checkpoint")
     }
 
     /// [`Self::owns`], for a definition that is about to be changed.
@@ -145,6 +189,15 @@ impl Module {
         }
     }
 
+    /// Changes what the name of a top-level variable means.
+    pub(in crate::builder) fn rebind_top_level(&mut self, name: &str, meaning: Option<VarId>) {
+        let name = Arc::<str>::from(name);
+        let before = self.top_level.rebind(name.clone(), meaning);
+        if let Some(checkpoint) = &mut self.checkpoint {
+            checkpoint.top_level.push((name, before));
+        }
+    }
+
     /// The checkpoint, if `id` is older.
     fn checkpoint_after<I: Counted>(&mut self, id: I) -> Option<&mut Checkpoint> {
         self.checkpoint.as_deref_mut().filter(|it| id.index() < I::count(&it.definitions))
@@ -153,6 +206,8 @@ impl Module {
 
 fn truncate<K: EntityRef, V>(table: &mut PrimaryMap<K, V>, length: usize) {
     if table.len() > length {
-        *table = std::mem::take(table).into_iter().take(length).map(|(_, value)| value).collect();
+        let mut values = Vec::from(std::mem::take(table));
+        values.truncate(length);
+        *table = values.into();
     }
 }

@@ -12,12 +12,12 @@ pub(crate) use parts::{Ended, Fingerprint, Part};
 use super::top_level::TopLevel;
 use crate::{
     ClassId, ConstId, Constant, Diagnostic, Elements, FileId, FuncId, Place, Problem, VarId,
-    ir::{self, Definition, Id, PlaceData, SourceFile, display_name},
+    ir::{self, Definition, Hierarchy, Id, PlaceData, SourceFile, display_name},
 };
 use checkpoint::Checkpoint;
 use milkwood_primitives::{Descriptor, Table};
 use milkwood_runtime::model::{Builtin, Representation};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::{
     ops::{Deref, DerefMut, Index},
     sync::Arc,
@@ -36,6 +36,9 @@ pub struct Module {
     /// The last suffix that `fresh_name` gave each stem.
     suffixes: FxHashMap<Box<str>, u64>,
     pub(crate) parts: Vec<Arc<Part>>,
+    pub(crate) part_names: FxHashSet<Arc<str>>,
+    /// That of the classes that entries have verified.
+    pub(crate) hierarchy: Hierarchy,
     /// The variable that holds the current definition of each open function.
     pub(crate) cells: FxHashMap<FuncId, VarId>,
     pub(super) top_level: TopLevel,
@@ -97,7 +100,20 @@ impl Module {
 
     pub(crate) fn around(ir: ir::Module) -> Self {
         let (mistakes, suffixes, parts, cells, top_level, checkpoint) = Default::default();
-        Self { ir, here: Place::UNKNOWN, mistakes, suffixes, parts, cells, top_level, checkpoint }
+        let (here, part_names, hierarchy) =
+            (Place::UNKNOWN, FxHashSet::default(), Hierarchy::default());
+        Self {
+            ir,
+            here,
+            mistakes,
+            suffixes,
+            parts,
+            part_names,
+            hierarchy,
+            cells,
+            top_level,
+            checkpoint,
+        }
     }
 
     /// Makes a primitive of the host's own available by its name.

@@ -27,7 +27,7 @@ pub(crate) struct Part {
 
 #[derive(Clone)]
 pub(crate) struct Ended {
-    /// Absent if the part names something that the module does not have.
+    /// Absent if the part names something that the module does not have, or is an entry.
     pub fingerprint: Option<Fingerprint>,
     /// Those of its functions, archived here so that copies of the module share them.
     pub bodies: Vec<Option<Body>>,

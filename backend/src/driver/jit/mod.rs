@@ -2,7 +2,7 @@
 
 mod function;
 mod handle;
-mod linker;
+pub(crate) mod linker;
 mod load;
 mod perf_map;
 mod types;

@@ -9,7 +9,7 @@ mod unit;
 
 use crate::{
     FuncId, Module, Problem,
-    builder::{Ended, Part},
+    builder::{Ended, Fingerprint, Part},
     ir::Counts,
 };
 
@@ -53,7 +53,7 @@ impl Module {
         {
             let message = format!("the name of a part is letters, digits, - and _, not {name:?}");
             self.mistake(Problem::Unsupported, message);
-        } else if self.parts.iter().any(|part| *part.name == *name) {
+        } else if self.part_names.contains(name) {
             self.mistake(Problem::Duplicate, format!("there is a part `{name}` already"));
         }
         self.end_part();
@@ -67,18 +67,27 @@ impl Module {
             assignments: Default::default(),
             ended: None,
         };
+        self.part_names.insert(part.name.clone());
         self.parts.push(part.into());
     }
 
     /// Hashes the last part and archives its bodies. Only `begin_part` may follow.
     pub(super) fn end_part(&mut self) {
         if self.parts.last().is_some_and(|part| part.ended.is_none()) {
-            let last = self.parts.len() - 1;
-            let fingerprint = self.fingerprint(last);
-            let bodies =
-                self.ids_in(last).map(|id: FuncId| self.functions[id].body.take()).collect();
-            self.last_part().ended = Some(Ended { fingerprint, bodies });
+            self.archive(self.fingerprint(self.parts.len() - 1));
         }
+    }
+
+    /// [`Self::end_part`], for a module whose parts will not be compiled separately.
+    #[allow(dead_code)]
+    pub(crate) fn archive_part(&mut self) {
+        self.archive(None);
+    }
+
+    fn archive(&mut self, fingerprint: Option<Fingerprint>) {
+        let functions = self.ids_in(self.parts.len() - 1);
+        let bodies = functions.map(|id: FuncId| self.functions[id].body.take()).collect();
+        self.last_part().ended = Some(Ended { fingerprint, bodies });
     }
 
     /// Has `function`, which takes no arguments, run once before any export does. Initialisers

@@ -60,9 +60,7 @@ impl Module {
         let then = part.ended.as_ref().map_or_else(|| self.fingerprint(index), |it| it.fingerprint);
         let Some(then) = then.filter(|then| self.hash_definitions(index) == Some(then.definitions))
         else {
-            let message =
-                format!("the definitions of the part `{}` have changed since it ended", part.name);
-            return Err(self.diagnostic(Problem::Structure, part.place, message).into());
+            return Err(self.changed_part(index));
         };
         Ok(Interface {
             name: part.name.clone(),

@@ -56,9 +56,7 @@ impl<'a> Layout<'a> {
         inputs: &[(&'a str, &'a [u8])],
         page_size: u64,
     ) -> Result<Self, Error> {
-        let Some(machine) = Machine::of(architecture) else {
-            return Err(Error::NeedsLinking("32-bit code".into()));
-        };
+        let machine = Machine::of(architecture)?;
         let parse = |&(name, bytes)| Object::parse(name, bytes, machine.number);
         let mut objects = inputs.iter().map(parse).collect::<Result<Vec<_>, _>>()?;
         let mut layout = Self {

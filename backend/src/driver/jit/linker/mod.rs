@@ -12,6 +12,11 @@ mod platform;
 mod relocate;
 #[cfg(test)]
 mod tests;
+#[allow(dead_code)]
+mod trampolines;
+
+#[allow(unused_imports)]
+pub(crate) use trampolines::{Trampoline, Trampolines};
 
 use crate::{Architecture, Error};
 use debugger::Announcement;
@@ -20,10 +25,10 @@ use memory::Memory;
 use rustc_hash::FxHashMap;
 
 /// The address of each name that the objects use but do not define.
-pub(super) type Imports<'a> = FxHashMap<&'a str, u64>;
+pub(crate) type Imports<'a> = FxHashMap<&'a str, u64>;
 
 /// Linked code and data, which last as long as this does.
-pub(super) struct Image {
+pub(crate) struct Image {
     /// The addresses of the unwinding tables that are registered.
     frames: Vec<usize>,
     announcements: Vec<Announcement>,
@@ -31,13 +36,13 @@ pub(super) struct Image {
 }
 
 /// A new image, and what is known of it while its objects are at hand.
-pub(super) struct Linked<'a> {
+pub(crate) struct Linked<'a> {
     image: Image,
     layout: Layout<'a>,
 }
 
 /// Links `objects`, which are names and contents, with each other and with `imports`.
-pub(super) fn link<'a>(
+pub(crate) fn link<'a>(
     architecture: Architecture,
     objects: &[(&'a str, &'a [u8])],
     imports: &Imports,

@@ -8,8 +8,10 @@ use object::elf::*;
 
 pub(super) static MACHINE: Machine = Machine {
     number: EM_AARCH64,
-    // ldr x16, .+8; br x16
-    stub: &[0x50, 0, 0, 0x58, 0, 0x02, 0x1f, 0xd6],
+    // ldr x16, word; br x16
+    jump: |distance| {
+        super::encode([0x5800_0010 | (distance as u32 >> 2 & 0x7_ffff) << 5, 0xd61f_0200, 0, 0])
+    },
     apply,
     dependent: &[],
 };

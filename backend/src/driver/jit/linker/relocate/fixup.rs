@@ -1,5 +1,6 @@
 //! One relocation that is being applied, and the table of addresses and stubs that it can add to.
 
+use super::{JUMP_BYTES, Jump};
 use rustc_hash::FxHashMap;
 
 pub(super) enum Fault {
@@ -13,7 +14,7 @@ pub(super) struct Table<'a> {
     bytes: &'a mut [u8],
     pub address: u64,
     used: usize,
-    stub: &'static [u8],
+    stub: Jump,
     /// The address of each entry, by its target and whether it is a stub.
     entries: FxHashMap<(u64, bool), u64>,
     /// The distance that the instruction at each address has the high part of, on RISC-V.
@@ -21,9 +22,9 @@ pub(super) struct Table<'a> {
 }
 
 impl<'a> Table<'a> {
-    pub fn new(bytes: &'a mut [u8], address: u64, stub: &'static [u8]) -> Self {
+    pub fn new(bytes: &'a mut [u8], address: u64, jump: fn(i32) -> Jump) -> Self {
         let (entries, high_parts) = Default::default();
-        Self { bytes, address, used: 0, stub, entries, high_parts }
+        Self { bytes, address, used: 0, stub: jump(JUMP_BYTES as i32), entries, high_parts }
     }
 
     /// The address of a word that holds `target`.
@@ -34,7 +35,7 @@ impl<'a> Table<'a> {
     fn entry(&mut self, target: u64, is_stub: bool) -> u64 {
         *self.entries.entry((target, is_stub)).or_insert_with(|| {
             let address = self.address + self.used as u64;
-            for part in [if is_stub { self.stub } else { &[] }, &target.to_le_bytes()] {
+            for part in [if is_stub { &self.stub[..] } else { &[] }, &target.to_le_bytes()] {
                 self.bytes[self.used..][..part.len()].copy_from_slice(part);
                 self.used += part.len();
             }

@@ -18,26 +18,34 @@ use object::{
 };
 
 /// The most that one relocation adds to the table: a stub and its address.
-pub(super) const MOST_ENTRY_BYTES: u64 = 24;
+pub(super) const MOST_ENTRY_BYTES: u64 = JUMP_BYTES as u64 + 8;
+
+pub(super) const JUMP_BYTES: usize = 16;
+type Jump = [u8; JUMP_BYTES];
+
+/// Instructions of four bytes each.
+fn encode(instructions: [u32; 4]) -> Jump {
+    std::array::from_fn(|index| instructions[index / 4].to_le_bytes()[index % 4])
+}
 
 /// All that the linker knows of an architecture.
 pub(super) struct Machine {
     /// Its number in ELF's header.
     pub number: u16,
-    /// Jumps to the address in the eight bytes that follow it, and spoils no argument.
-    stub: &'static [u8],
+    /// Code that jumps through the word at this distance from its start, and spoils no argument.
+    pub jump: fn(i32) -> Jump,
     apply: fn(Fixup) -> Result<(), Fault>,
     /// The types of relocation that read what others have computed, and so come last.
     dependent: &'static [u32],
 }
 
 impl Machine {
-    pub fn of(architecture: Architecture) -> Option<&'static Self> {
+    pub fn of(architecture: Architecture) -> Result<&'static Self, Error> {
         match architecture {
-            Architecture::X86_64 => Some(&x86_64::MACHINE),
-            Architecture::AArch64 => Some(&aarch64::MACHINE),
-            Architecture::RiscV64 => Some(&riscv64::MACHINE),
-            Architecture::X86 | Architecture::Arm => None,
+            Architecture::X86_64 => Ok(&x86_64::MACHINE),
+            Architecture::AArch64 => Ok(&aarch64::MACHINE),
+            Architecture::RiscV64 => Ok(&riscv64::MACHINE),
+            Architecture::X86 | Architecture::Arm => Err(Error::NeedsLinking("32-bit code".into())),
         }
     }
 }
@@ -50,7 +58,7 @@ pub(super) fn write(
     image: &mut [u8],
 ) -> Result<(), Error> {
     let (image, table) = image.split_at_mut(layout.table_start as usize);
-    let mut table = Table::new(table, base + layout.table_start, layout.machine.stub);
+    let mut table = Table::new(table, base + layout.table_start, layout.machine.jump);
     for object in &layout.objects {
         for (section, offset) in object.sections.iter().zip(&object.offsets) {
             if let &Some(offset) = offset {

@@ -8,8 +8,11 @@ use object::elf::*;
 
 pub(super) static MACHINE: Machine = Machine {
     number: EM_RISCV,
-    // auipc t1, 0; ld t1, 16(t1); jr t1; unimp
-    stub: &[0x17, 0x03, 0, 0, 0x03, 0x33, 0x03, 0x01, 0x67, 0, 0x03, 0, 0, 0, 0, 0],
+    // auipc t1, high; ld t1, low(t1); jr t1
+    jump: |distance| {
+        let (high, low) = ((distance + 0x800) as u32 & !0xfff, (distance as u32) << 20);
+        super::encode([0x0317 | high, 0x0003_3303 | low, 0x0003_0067, 0])
+    },
     apply,
     dependent: &[R_RISCV_PCREL_LO12_I, R_RISCV_PCREL_LO12_S],
 };

@@ -5,8 +5,13 @@ use object::elf::*;
 
 pub(super) static MACHINE: Machine = Machine {
     number: EM_X86_64,
-    // jmp *2(%rip); ud2
-    stub: &[0xff, 0x25, 2, 0, 0, 0, 0x0f, 0x0b],
+    // jmp *word(%rip), and then int3
+    jump: |distance| {
+        let mut code = [0xcc; _];
+        code[..2].copy_from_slice(&[0xff, 0x25]);
+        code[2..6].copy_from_slice(&(distance - 6).to_le_bytes());
+        code
+    },
     apply,
     dependent: &[],
 };
