@@ -73,6 +73,7 @@ pub use ir::{
 };
 pub use milkwood_primitives as primitives;
 pub use milkwood_runtime::{
+    Interrupter,
     abi::Cause,
     model::{Builtin, Representation, WordSize},
 };

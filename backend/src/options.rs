@@ -37,6 +37,9 @@ pub struct Options {
     /// Whether only the module's last [part](crate::Module::begin_part) becomes code, as an open
     /// module that other parts can use and change. Otherwise the module is the whole program.
     pub separate: bool,
+    /// Whether the code polls, so that an [`Interrupter`](crate::Interrupter) can stop it. The parts
+    /// of one program should agree on this. A [`Session`](crate::Session) always sets it.
+    pub interruptible: bool,
     /// A processor as LLVM names it, or `native`, in place of the target's baseline.
     pub cpu: Option<String>,
     /// Features to add to the processor's or take from them, as in `+avx2,-bmi`.
@@ -88,6 +91,7 @@ impl Options {
             target,
             level,
             separate: false,
+            interruptible: false,
             cpu: None,
             features: None,
             debug_info: false,

@@ -9,7 +9,7 @@ use crate::stack::{self, Stack};
 use crate::{Failure, Settings, classes::Classes, mutator::Shared, shims};
 use crate::{module::Module, parts::Parts, symbols::Symbols, sys};
 use alloc::vec::Vec;
-use core::{hint, mem::offset_of, ptr::NonNull, slice};
+use core::{hint, mem::offset_of, ptr::NonNull, slice, sync::atomic::AtomicUsize};
 
 /// Its start is laid out as `abi::context` says. The window is the heap's, and the classes describe
 /// every object. A service borrows it mutably, and never calls generated code while it does.
@@ -40,6 +40,7 @@ pub(crate) struct Context {
     /// The errors that are being handled, outermost first.
     pub notes: Vec<Note>,
     pub dispatch_misses: usize,
+    poll: *const AtomicUsize,
 }
 
 const _: () = {
@@ -56,21 +57,26 @@ const _: () = {
     assert!(is_at(offset_of!(Context, failure_detail), context::FAILURE_DETAIL));
     assert!(is_at(offset_of!(Context, in_error), context::IN_ERROR));
     assert!(is_at(offset_of!(Context, buffer), context::BUFFER));
+    assert!(offset_of!(Home, poll) + WORD == offset_of!(Home, context));
 };
 
-/// Other threads read the owner, so it lies outside what a service borrows.
+/// What other threads use lies outside what a service borrows.
 #[repr(C)]
 struct Home {
-    context: Context,
     owner: *const Shared,
+    /// Has the context start a cache line.
+    padding: [usize; 64 / WORD - 2],
+    poll: AtomicUsize,
+    context: Context,
 }
 
-/// A context in a mapping of its own, so that its buffer costs nothing until it is used.
-pub(crate) struct OwnedContext(sys::memory::Mapping);
+/// A context in a mapping of its own, so that its buffer costs nothing until it is used. The
+/// mutator's interrupter keeps the mapping.
+pub(crate) struct OwnedContext(NonNull<Context>);
 
 impl OwnedContext {
     /// # Safety
-    /// `mutator` keeps the result, and `module` does not run once that is dropped.
+    /// `mutator` keeps the result and outlasts it, and `module` does not run once that is dropped.
     pub unsafe fn new(
         mutator: &Shared,
         module: Module,
@@ -78,13 +84,15 @@ impl OwnedContext {
     ) -> Result<Self, Failure> {
         let mapping = sys::memory::Mapping::new(size_of::<Home>())
             .ok_or_else(|| Failure::plain("heap exhausted: no room for a context"))?;
-        let context = mapping.start() as *mut Context;
+        let home = mapping.start() as *mut Home;
         let records = module.class_records();
         // SAFETY: the mapping is large enough, and zero suits the fields that are not written.
         unsafe {
+            let (context, poll) = (&raw mut (*home).context, &raw const (*home).poll);
+            (&raw mut (*context).poll).write(poll);
             (&raw mut (*context).class_records).write(module.get(crate::abi::module::CLASSES));
             (&raw mut (*context).mutator).write(mutator);
-            (&raw mut (*context.cast::<Home>()).owner).write(mutator);
+            (&raw mut (*home).owner).write(mutator);
             (&raw mut (*context).module).write(module);
             (&raw mut (*context).heap).write(Heap::new(settings));
             (&raw mut (*context).classes).write(Classes::new(records));
@@ -92,18 +100,20 @@ impl OwnedContext {
             (&raw mut (*context).parts).write(Parts::default());
             (&raw mut (*context).entries).write(Vec::new());
             (&raw mut (*context).notes).write(Vec::new());
+            mutator.interrupter.keep(mapping, poll);
+            (*context).reset_poll_word();
+            Ok(Self(NonNull::new_unchecked(context)))
         }
-        Ok(Self(mapping))
     }
 
     pub fn pointer(&self) -> NonNull<Context> {
-        NonNull::new(self.0.start() as *mut Context).expect("nothing is mapped at zero")
+        self.0
     }
 }
 
 impl Drop for OwnedContext {
     fn drop(&mut self) {
-        // SAFETY: `new` initialised it, and the mapping goes next.
+        // SAFETY: `new` initialised it, and the mapping is still there.
         unsafe { self.pointer().drop_in_place() }
     }
 }
@@ -114,6 +124,11 @@ impl Context {
         unsafe { &*self.mutator }
     }
 
+    pub fn poll_word(&self) -> &AtomicUsize {
+        // SAFETY: it is in the same mapping.
+        unsafe { &*self.poll }
+    }
+
     /// The owner of a context that another thread may be using.
     ///
     /// # Safety
@@ -121,7 +136,7 @@ impl Context {
     #[inline]
     pub unsafe fn mutator_of(context: NonNull<Self>) -> *const Shared {
         // SAFETY: as the caller promises, and this field never changes.
-        unsafe { (*context.cast::<Home>().as_ptr()).owner }
+        unsafe { (*context.byte_sub(offset_of!(Home, context)).cast::<Home>().as_ptr()).owner }
     }
 
     /// # Safety
@@ -137,7 +152,7 @@ impl Context {
     #[inline]
     pub fn run_on(&mut self, stack: &Stack, frame: usize) {
         self.stack = if stack.contains(frame) { *stack } else { Stack::default() };
-        self.stack_limit = self.stack.limit;
+        self.set_stack_limit(self.stack.limit);
     }
 
     /// Runs `make`, which may allocate. Collections come only before it, so it can keep objects

@@ -101,11 +101,11 @@ impl Context {
         }
     }
 
-    /// Whether a wind record holds `exit`. It trusts none, since C may have jumped over them.
+    /// Whether a wind record holds `object`. It trusts none, since C may have jumped over them.
     ///
     /// # Safety
     /// Generated code is running. On a stack that is not the thread's, C has jumped over none.
-    pub unsafe fn has_block(&self, exit: Object) -> bool {
+    pub unsafe fn has_record(&self, object: usize) -> bool {
         let is_known = self.stack.contains(self.wind);
         let frames = if is_known { stack::pointer()..self.stack.top } else { 1..usize::MAX };
         let starts = frames.start..frames.end - wind::WORDS as usize * WORD;
@@ -114,7 +114,8 @@ impl Context {
         let field =
             |record: usize, index: u32| unsafe { *(record as *const usize).add(index as usize) };
         let outward = |&record: &usize| Some(field(record, wind::PREVIOUS)).filter(is_readable);
-        let mut records = iter::successors(Some(self.wind), outward).take(frames.len() / WORD);
-        records.any(|record| field(record, wind::OBJECT) == exit.word())
+        let innermost = Some(self.wind).filter(|&record| record != 0);
+        let mut records = iter::successors(innermost, outward).take(frames.len() / WORD);
+        records.any(|record| field(record, wind::OBJECT) == object)
     }
 }

@@ -176,7 +176,7 @@ impl Context {
     fn set_reserve(&mut self, cause: Cause) {
         match cause {
             Cause::StackExhausted => {
-                self.stack_limit = self.stack.limit_with(self.reserve_for(cause));
+                self.set_stack_limit(self.stack.limit_with(self.reserve_for(cause)));
             }
             Cause::HeapExhausted => self.heap.set_reserve(self.reserve_for(cause)),
             _ => {}

@@ -22,6 +22,7 @@ mod entries;
 mod errors;
 mod heap;
 mod instances;
+mod interrupts;
 mod marks;
 mod module;
 mod mutator;
@@ -44,6 +45,7 @@ mod views;
 
 pub use errors::Failure;
 pub use heap::Statistics;
+pub use interrupts::Interrupter;
 pub use mutator::Mutator;
 pub use roots::Root;
 pub use services::exports;

@@ -5,7 +5,7 @@ use crate::context::{Context, OwnedContext};
 use crate::module::Module;
 use crate::roots::{Root, RootTable};
 use crate::sys::{self, stack::MappedStack};
-use crate::{Failure, Settings, Statistics, object::Object, stack, thread::Thread};
+use crate::{Failure, Interrupter, Settings, Statistics, object::Object, stack, thread::Thread};
 use alloc::{boxed::Box, format, rc::Rc, vec::Vec};
 use core::cell::{Cell, RefCell};
 use core::ptr::{self, NonNull};
@@ -89,6 +89,11 @@ impl Mutator {
         unsafe { Root::from_raw(self, slot.cast()) }
     }
 
+    /// A handle with which any thread can interrupt what this runs.
+    pub fn interrupter(&self) -> Interrupter {
+        self.0.interrupter.clone()
+    }
+
     /// What the collector has done so far, over all of this mutator's heaps.
     pub fn statistics(&self) -> Statistics {
         self.0.statistics()
@@ -117,12 +122,15 @@ pub(crate) struct Shared {
     /// Shared with the call that runs on it.
     stack: RefCell<Option<Rc<MappedStack>>>,
     pub roots: RefCell<RootTable>,
+    /// It has the memory of the contexts, so it is dropped after them.
+    pub interrupter: Interrupter,
 }
 
 impl Shared {
     pub fn new(settings: Result<Settings, Failure>) -> Box<Self> {
         let (contexts, plain, arguments, stack, roots) = Default::default();
-        Box::new(Self { settings, contexts, plain, arguments, stack, roots })
+        let interrupter = Interrupter::new();
+        Box::new(Self { settings, contexts, plain, arguments, stack, roots, interrupter })
     }
 
     /// The context that `module` has been using, unless that is another mutator's.
@@ -165,6 +173,11 @@ impl Shared {
     /// As for [`Self::adopt`].
     unsafe fn new_context(&self, module: Module) -> Result<NonNull<Context>, Failure> {
         let settings = self.settings.clone()?;
+        let taken = || Failure::plain("entry into a module whose heap belongs to another thread");
+        // The memory of a context stays, so a refusal that can be foreseen makes none.
+        if module.has_objects() && !module.owner().load(Ordering::Acquire).is_null() {
+            return Err(taken());
+        }
         // SAFETY: it is kept below, and a module does not run once its mutator is dropped.
         let owned = unsafe { OwnedContext::new(self, module, settings) }?;
         let mut context = owned.pointer();
@@ -172,9 +185,7 @@ impl Shared {
             let (none, owner) = (ptr::null_mut(), module.owner());
             owner
                 .compare_exchange(none, context.as_ptr(), Ordering::AcqRel, Ordering::Acquire)
-                .map_err(|_| {
-                    Failure::plain("entry into a module whose heap belongs to another thread")
-                })?;
+                .map_err(|_| taken())?;
             // Another library's heap would stay behind in this runtime each time it was unloaded.
             #[cfg(milkwood_standalone)]
             sys::loader::keep_loaded(module.address());
@@ -199,6 +210,16 @@ impl Shared {
             // SAFETY: so nothing else borrows the context.
             unsafe { context.pointer().as_mut() }.forget_entries_since(mark);
         }
+    }
+
+    /// # Safety
+    /// The only service that is running is one on `running`.
+    pub unsafe fn any_context(&self, running: &Context, test: impl Fn(&Context) -> bool) -> bool {
+        let contexts = self.contexts.borrow();
+        let pointers = contexts.iter().map(OwnedContext::pointer);
+        let mut others = pointers.filter(|it| !ptr::eq(it.as_ptr(), running));
+        // SAFETY: so nothing borrows the others.
+        test(running) || others.any(|other| test(unsafe { other.as_ref() }))
     }
 
     pub fn arguments(&self) -> Vec<Box<[u8]>> {

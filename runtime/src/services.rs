@@ -103,7 +103,8 @@ macro_rules! services {
 services! { context;
     Leave mw_leave(record: usize) { context.leave(record) }
     ForgetEntries mw_forget_entries(address: usize) { context.forget_entries_below(address) }
-    HasBlock mw_has_block(exit: Object) { usize::from(context.has_block(exit)) }
+    HasBlock mw_has_block(exit: Object) { usize::from(context.has_record(exit.word())) }
+    Poll mw_poll(margin: usize) { context.poll(margin).map_or(0, |cause| cause as usize) }
     NextToStart mw_next_to_start() { context.next_to_start() }
     BeginError mw_begin_error(cause: usize, value: Object, detail: Object, module: Module, place: usize) {
         context.begin_error(Fault::new(Cause::ALL[cause], value, detail), context.site(module, place))

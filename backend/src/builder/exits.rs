@@ -1,7 +1,10 @@
-//! Non-local exits, cleanups and dynamic bindings.
+//! Non-local exits, cleanups, masks and dynamic bindings.
 
 use super::{Builder, Merge, Value};
 use crate::{Signature, Type, VarId, ir::Op};
+
+/// In place of a cleanup, as in the IR.
+const MASK: Value = Value::UNBOUND;
 
 impl Builder<'_> {
     /// Runs `body` with an exit function, and returns its values, or the arguments of the exit
@@ -31,7 +34,7 @@ impl Builder<'_> {
     }
 
     /// Runs `body` and returns its result. `cleanup` runs however the body is left: at its end,
-    /// or by a jump, a return or an exit. It is built first.
+    /// or by a jump, a return or an exit. It is built first. Interrupts wait while it runs.
     ///
     /// ```
     /// # use milkwood::{Module, Signature};
@@ -69,6 +72,21 @@ impl Builder<'_> {
         result
     }
 
+    /// Runs `body` and returns its result. [Interrupts](crate::Interrupter) wait until it has been
+    /// left, in whatever way. It costs nothing in code that is not interruptible.
+    ///
+    /// ```
+    /// # use milkwood::{Module, Signature};
+    /// # let mut module = Module::new();
+    /// let atomically = module.function("atomically", Signature::objects(1));
+    /// module.define(atomically, |b, work| b.mask_interrupts(|b| b.call_values(work[0], &[])));
+    /// # module.verify()?;
+    /// # Ok::<(), milkwood::Error>(())
+    /// ```
+    pub fn mask_interrupts<R: Merge>(&mut self, body: impl FnOnce(&mut Self) -> R) -> R {
+        self.protect_with(MASK, body)
+    }
+
     /// Runs `body` with a module variable set to `value`, and restores it however the body is left.
     pub fn bind<R: Merge>(
         &mut self,
@@ -93,7 +111,11 @@ impl Builder<'_> {
         let cleanups = self.frame().cleanups[depth..].to_vec();
         for cleanup in cleanups.into_iter().rev() {
             self.emit(Op::Unwind, &[], &[]);
-            self.emit(Op::Invoke, &[cleanup], &[]);
+            if cleanup != MASK {
+                self.emit(Op::Wind, &[MASK], &[]);
+                self.emit(Op::Invoke, &[cleanup], &[]);
+                self.emit(Op::Unwind, &[], &[]);
+            }
         }
     }
 

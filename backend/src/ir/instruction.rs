@@ -97,6 +97,8 @@ impl Operand {
     pub const FALSE: Self = Self::Const(ConstId::FALSE);
     pub const TRUE: Self = Self::Const(ConstId::TRUE);
     pub const UNBOUND: Self = Self::Const(ConstId::UNBOUND);
+    /// In place of the function of a `Wind`, makes it a mask. It must stay a constant.
+    pub const MASK: Self = Self::UNBOUND;
 
     pub fn local(self) -> Option<Local> {
         match self {

@@ -40,6 +40,7 @@ instructions! {
         signals: Maybe, control: Calls, subject: Tested, exposes: All;
 
     /// `(function)`: until the matching `Unwind`, an exit that passes here calls the function.
+    /// With the constant `#unbound` it is a *mask*: it calls nothing, and interrupts wait.
     Wind = "wind" (Object) -> (), cost: 3,
         reads: Winds, writes: Winds, allocates: Nothing, collects: true,
         signals: Maybe, control: Winds, subject: Unused, exposes: All;

@@ -136,6 +136,8 @@ pub(crate) enum Op {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Access {
     pub alignment: u8,
+    /// It happens each time that it is reached.
+    pub is_volatile: bool,
     /// Without one, it may overlap any other access.
     pub region: PackedOption<Region>,
 }

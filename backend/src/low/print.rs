@@ -237,9 +237,10 @@ impl Printer<'_> {
         text
     }
 
-    fn access(self, Access { alignment, region }: Access) -> String {
+    fn access(self, Access { alignment, is_volatile, region }: Access) -> String {
         let region = region.map(|it| format!(", in {}", self.module.regions[it].escape_debug()));
-        format!(", align {alignment}{}", region.unwrap_or_default())
+        let volatile = if is_volatile { ", volatile" } else { "" };
+        format!(", align {alignment}{volatile}{}", region.unwrap_or_default())
     }
 }
 

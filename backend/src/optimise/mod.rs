@@ -27,6 +27,8 @@ pub(crate) struct Settings {
     pub word: WordSize,
     /// Whether the optional passes run.
     pub optimise: bool,
+    /// Whether masks stay, and cleanups get them.
+    pub interruptible: bool,
     pub debug_info: bool,
     /// Whether the verifier runs after each pass.
     pub verify_each: bool,

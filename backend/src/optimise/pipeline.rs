@@ -3,7 +3,7 @@
 use super::{
     Prepared, Settings,
     annotate::{cold, hints, hoist, remarks},
-    canonical::{bindings, declared_results, instructions, known_calls},
+    canonical::{bindings, declared_results, instructions, known_calls, masks},
     global::{dead_arguments, method_guards, reachability},
     heat,
     local::{dead_code, multiple_values, simplify_cfg, tail_recursion},
@@ -145,6 +145,7 @@ fn reach(program: &mut Program) {
     bindings::run(program);
     heat::note_cold_functions(&mut program.module);
     program.edit_bodies(|_, _, writer| simplify_cfg::renumber_blocks(&mut writer.body));
+    masks::run(program);
     reachability::run(program);
 }
 

@@ -93,7 +93,8 @@ impl Session {
         module.at(Place::UNKNOWN);
         module.begin_part(&format!("entry-{}", module.parts.len()));
         let result = build(module)?;
-        self.jit.load(&module.compile(&Options { separate: true, ..options.clone() })?)?;
+        let options = Options { separate: true, interruptible: true, ..options.clone() };
+        self.jit.load(&module.compile(&options)?)?;
         module.commit();
         module.end_part();
         Ok(result)

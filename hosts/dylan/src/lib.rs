@@ -1,6 +1,7 @@
 //! A Dylan compiler: the reference host of the milkwood back end. It parses a prelude and the
 //! program, and describes them to a [`Module`]. Everything after that is the back end's work.
 
+mod ctrl_c;
 mod lexer;
 mod parser;
 mod repl;

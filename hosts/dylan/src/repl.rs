@@ -1,6 +1,7 @@
 //! `mwdylan repl`: reads entries, with line editing at a terminal, and has a session run them.
 
 use crate::{
+    ctrl_c,
     session::{Extent, Session, extent},
     with_deep_stack,
 };
@@ -43,6 +44,7 @@ impl Repl {
     /// and C functions.
     pub unsafe fn perform(&self) -> ExitCode {
         command::watch_standard_output();
+        ctrl_c::install_handler();
         let ((send_typed, typed), (send_taken, taken)) = (mpsc::channel(), mpsc::channel());
         // The prelude is compiled while the user types the first entry.
         let repl = self.clone();
@@ -76,9 +78,11 @@ impl Repl {
             Some(_) => Session::new(&forms, Level::O2, Level::O2),
             None => Session::new(&forms, Level::O0, Level::O2),
         }?;
+        let interrupter = &*Box::leak(Box::new(session.interrupter()));
         if !sources.is_empty() {
             // SAFETY: as the caller promises.
-            unsafe { session.run(&sources, false) }.unwrap_or_else(|error| report_error(&error));
+            ctrl_c::stops(interrupter, || unsafe { session.run(&sources, false) })
+                .unwrap_or_else(|error| report_error(&error));
             _ = taken.send(true);
         }
         for Typed { text, is_last } in typed {
@@ -86,7 +90,8 @@ impl Repl {
             let is_whole = is_last || extent != Extent::Unfinished;
             if is_whole && extent != Extent::Nothing {
                 // SAFETY: as the caller promises.
-                unsafe { session.evaluate(text) }.unwrap_or_else(|error| report_error(&error));
+                ctrl_c::stops(interrupter, || unsafe { session.evaluate(text) })
+                    .unwrap_or_else(|error| report_error(&error));
             }
             _ = taken.send(is_whole);
         }

@@ -1,7 +1,7 @@
 //! A program that grows by one entry at a time, and runs each as it comes.
 
 use crate::{PRELUDE, parser, read_library, read_program, syntax::Form, translate::Environment};
-use milkwood::{Error, Level, Module, Options, Target, command::Source};
+use milkwood::{Error, Interrupter, Level, Module, Options, Target, command::Source};
 use typed_arena::Arena;
 
 const REPL_PRELUDE: (&str, &str) = ("prelude/repl.dylan", include_str!("../prelude/repl.dylan"));
@@ -27,7 +27,13 @@ impl<'a> Session<'a> {
             let prelude = read_library(module, &[PRELUDE, &[REPL_PRELUDE]].concat())?;
             Environment::new(module, forms.alloc(prelude)).map_err(Error::Invalid)
         })?;
+        // SAFETY: the prelude is ours. It starts now, since no interrupt may leave it half started.
+        unsafe { program.run() }?;
         Ok(Self { program, environment, forms, entries: 0 })
+    }
+
+    pub fn interrupter(&self) -> Interrupter {
+        self.program.jit().interrupter()
     }
 
     /// Runs an entry that the user has typed, and prints the values of its expressions.

@@ -3,7 +3,7 @@
 use std::{
     fs::File,
     io::{self, Read, Write},
-    os::fd::FromRawFd,
+    os::{fd::FromRawFd, unix::process::CommandExt},
     process::{Child, Command, Stdio},
     ptr::{null, null_mut},
     sync::mpsc::{self, Receiver},
@@ -57,11 +57,20 @@ impl Screen {
 }
 
 impl Terminal {
-    fn start() -> Self {
+    fn start(options: &[&str]) -> Self {
         let [keyboard, device] = open_pseudo_terminal();
         let stream = || device.try_clone().unwrap();
         let mut command = Command::new(env!("CARGO_BIN_EXE_mwdylan"));
-        command.args(["repl", "-O0"]).env("TERM", "xterm");
+        command.arg("repl").args(options).env("TERM", "xterm");
+        // SAFETY: both calls are async-signal-safe. They have the terminal send it signals.
+        unsafe {
+            command.pre_exec(|| {
+                match libc::setsid() >= 0 && libc::ioctl(0, libc::TIOCSCTTY, 0) == 0 {
+                    true => Ok(()),
+                    false => Err(io::Error::last_os_error()),
+                }
+            })
+        };
         let repl = command.stdin(stream()).stdout(stream()).stderr(stream()).spawn().unwrap();
         let screen = Screen::of(keyboard.try_clone().unwrap());
         let terminal = Self { repl, keyboard, screen };
@@ -87,6 +96,17 @@ impl Terminal {
         self.await_prompt("? ")
     }
 
+    /// Presses Ctrl-C once the entry runs, and returns all that appears from then on.
+    fn interrupt(&mut self, code: &str) -> String {
+        self.press(&["begin format-out(\"%d\\n\", 6 * 111); force-out(); ", code, " end\r"]);
+        self.screen.read_through("666\r\n");
+        self.press(&[INTERRUPT]);
+        let text = self.screen.read_through(LISTENING);
+        self.screen.read_through("? ");
+        // The terminal echoes the key, at any time.
+        text.trim_end_matches(LISTENING).replace("^C", "")
+    }
+
     fn enter_unfinished(&mut self, line: &str) {
         self.press(&[line, "\r"]);
         assert_eq!(self.await_prompt("  "), [""; 0]);
@@ -101,7 +121,7 @@ impl Drop for Terminal {
 
 #[test]
 fn entries_can_be_edited_recalled_and_abandoned() {
-    let mut terminal = Terminal::start();
+    let mut terminal = Terminal::start(&["-O0"]);
     assert_eq!(terminal.enter(&["6 * 7"]), ["42"]);
     assert_eq!(terminal.enter(&[UP, LEFT, "1", HOME, "1 + "]), ["103"]);
 
@@ -118,6 +138,33 @@ fn entries_can_be_edited_recalled_and_abandoned() {
     terminal.press(&[END_OF_INPUT]);
     terminal.screen.read_through("\n");
     assert!(terminal.repl.wait().unwrap().success());
+}
+
+#[test]
+fn ctrl_c_stops_the_entry_and_keeps_the_session() {
+    for options in [&["-O0"][..], &[]] {
+        let mut terminal = Terminal::start(options);
+        terminal.enter(&["define variable kept = 41; define function spin () spin() end;"]);
+        terminal.enter(&["define function ping (f) f(f) end;"]);
+        for endless in ["while (#t) end", "spin()", "ping(ping)"] {
+            assert_eq!(terminal.interrupt(endless), "error: interrupted\r\n");
+        }
+        assert_eq!(terminal.enter(&["kept + 1"]), ["42"]);
+
+        let announce = "format-out(\"in\\n\"); force-out()";
+        terminal.enter(&["define function inside () ", announce, "; spin() end;"]);
+        for (clause, expected) in [
+            ("cleanup kept := 7", "error: interrupted"),
+            ("exception (e :: <error>) condition-to-string(e)", "\"interrupted\""),
+        ] {
+            terminal.press(&["block () inside() ", clause, " end\r"]);
+            terminal.screen.read_through("\nin\r\n");
+            terminal.press(&[INTERRUPT]);
+            terminal.screen.read_through(expected);
+            terminal.await_prompt("? ");
+        }
+        assert_eq!(terminal.enter(&["kept"]), ["7"]);
+    }
 }
 
 /// Both commands wait for their source, so they last as long as the test needs them to.

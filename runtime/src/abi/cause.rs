@@ -125,7 +125,12 @@ causes! {
     /// The host gave up, with the message in the value. It never reaches the error function.
     Failure "failure" "error",
         value: "message" Operand;
+    /// The host has interrupted the code.
+    Interrupted "interrupted" "interrupted";
 }
+
+// A poll returns zero for no cause.
+const _: () = assert!(Cause::StackExhausted as u32 != 0 && Cause::Interrupted as u32 != 0);
 
 impl Cause {
     /// The cause called `name`.

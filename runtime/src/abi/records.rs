@@ -1,6 +1,7 @@
 //! The records that generated code reads and writes, as word indices unless stated.
 
-/// The state of one mutator.
+/// The state of one mutator. The word before it is the *poll word*, which interruptible code tests
+/// in place of the stack limit, and which other threads write.
 pub mod context {
     /// The address of the next object.
     pub const CURSOR: u32 = 0;
@@ -25,11 +26,11 @@ pub mod context {
     pub const BUFFER: u32 = 16;
 }
 
-/// A record on the stack for a block, a cleanup or an entry from C.
+/// A record on the stack for a block, a cleanup, a mask or an entry from C.
 pub mod wind {
     /// The next record outward.
     pub const PREVIOUS: u32 = 0;
-    /// The exit function of a block, the stack pointer of a cleanup's frame, or [`BARRIER`].
+    /// The exit function of a block, the stack pointer of a cleanup's frame, or a mark below.
     pub const OBJECT: u32 = 1;
     /// The stack pointer that `mw_catch` saved, or the function of a cleanup.
     pub const STACK: u32 = 2;
@@ -39,6 +40,8 @@ pub mod wind {
     pub const ENTRY_WORDS: u32 = 8;
     /// In place of an object, marks an entry from C.
     pub const BARRIER: u64 = 0;
+    /// In place of an object, marks a mask: interrupts wait until it is popped.
+    pub const MASK: u64 = 1;
 }
 
 /// What a module tells the runtime about itself. It is writable data.

@@ -49,6 +49,9 @@ services! {
     ForgetEntries mw_forget_entries(address) Writes;
     /// 1 if the block of `exit` has not ended, else 0.
     HasBlock mw_has_block(exit) Reads;
+    /// The code of the cause to signal for a poll that has failed, or 0 to go on. The code wants
+    /// `margin` bytes of stack. Only the next poll sees what this writes.
+    Poll mw_poll(margin) Reads;
     /// Takes the next function that starts a module which has just been entered, or returns `#f`.
     NextToStart mw_next_to_start() Writes;
     /// Notes an error and its place before the error function runs. For stack and heap

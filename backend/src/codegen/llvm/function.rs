@@ -396,6 +396,7 @@ impl<'c> Translation<'_, 'c> {
 
     fn describe_access(&mut self, inst: InstructionValue<'c>, access: Access) {
         inst.set_alignment(access.alignment.into()).expect("it is a power of two");
+        inst.set_volatile(access.is_volatile).expect("it is a load or a store");
         access.region.expand().into_iter().for_each(|region| self.confine(inst, region));
     }
 

@@ -72,6 +72,7 @@ impl Compilation {
         let settings = Settings {
             word: options.target.word_size(),
             optimise: options.level.optimises(),
+            interruptible: options.interruptible,
             debug_info: options.debug_info,
             verify_each: options.verify_each,
             dump_after: options.dump_after.clone(),

@@ -13,7 +13,7 @@ pub use types::{HostFunction, JitSignature, JitType};
 
 use crate::{Error, Signature};
 use libloading::Library;
-use milkwood_runtime::{Failure, Mutator};
+use milkwood_runtime::{Failure, Interrupter, Mutator};
 use rustc_hash::FxHashMap;
 use std::{
     cell::RefCell,
@@ -92,6 +92,12 @@ impl Jit {
     /// as far as it has been used. A call from inside another stays on the stack that it is on.
     pub fn set_stack_size(&self, bytes: u64) -> Result<(), Error> {
         self.0.mutator.set_stack_size(bytes).map_err(unhandled)
+    }
+
+    /// A handle with which another thread or a signal handler can stop the code that was compiled
+    /// with [`Options::interruptible`](crate::Options::interruptible).
+    pub fn interrupter(&self) -> Interrupter {
+        self.0.mutator.interrupter()
     }
 
     /// Starts the [parts](crate::Module::begin_part) that have been loaded since the last call, in

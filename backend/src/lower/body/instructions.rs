@@ -66,8 +66,12 @@ impl Walk<'_, '_, '_> {
             (Op::Call { .. } | Op::Invoke | Op::Apply | Op::Catch, _) => {
                 code.call(self.function, inst.op, &given, inst.hints)
             }
+            (Op::Wind, _) if inst.operands[0] == Operand::MASK => none(code.mask()),
             (Op::Wind, _) => none(code.wind(given[0])),
-            (Op::Unwind, _) => none(_ = code.unwind()),
+            (Op::Unwind, _) => {
+                code.unwind();
+                none(code.forget_polls())
+            }
             (Op::New(class), _) => one(code.new_instance((class, packing), &given)),
             (Op::NewFilled(class), _) => one(code.new_filled((class, packing), &given)),
             (Op::LoadElement(_), _) if packing.is_some() => {

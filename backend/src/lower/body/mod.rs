@@ -76,7 +76,7 @@ impl<'c> Code<'_, 'c> {
                 Block::ENTRY => walk.mark_integers(block, arguments.into()),
                 _ => walk.enter(block),
             };
-            walk.block(block, words);
+            walk.block(block, words, cfg.is_loop_header(block));
             stack_tested[block] = walk.code.stack_tested;
             if from.iter().filter(|&&from| cfg.is_retreating(from, block)).count() > 1 {
                 walk.join_back_edges(block);
@@ -104,11 +104,16 @@ impl<'c> Walk<'_, '_, 'c> {
         words
     }
 
-    fn block(&mut self, block: Block, words: Vals) {
+    fn block(&mut self, block: Block, words: Vals, is_loop_header: bool) {
         let data = &self.body.blocks[block];
         let mut words = words.into_iter();
         for &local in &data.parameters {
             self.define(local, words.by_ref().take(self.width(local)).collect());
+        }
+        if is_loop_header && self.code.unit.options.interruptible {
+            self.code.move_to(data.insts.first().map_or(data.terminator.place, |inst| inst.place));
+            self.code.forget_polls();
+            self.code.poll();
         }
         for (index, inst) in data.insts.iter().enumerate() {
             self.code.move_to(inst.place);

@@ -30,7 +30,7 @@ impl Routine {
             Signal | SignalPlain | SignalFailure | Fragment(_) | Allocate => Some(FOR_CALLER),
             WrongCount | CheckArguments { .. } | Optionals(_) => Some(FOR_CALLER | AT_CALL),
             Body(_) | Entry(_) | Remember | Fill | Exit | Onward | BlockBody | Resolve
-            | Probe(_) => None,
+            | Probe(_) | Poll => None,
         }
     }
 

@@ -1,9 +1,9 @@
-//! Signalling errors, testing the stack, and calling the runtime's services, which may fail.
+//! Signalling errors, and calling the runtime's services, which may fail.
 
 use crate::{
     Cause, Place,
-    low::{self, Callee, Linkage, Op, Signature, Type},
-    lower::code::{Code, Odds, Origin, fragments::Fragment, routines::Routine},
+    low::{self, Callee, Linkage, Signature, Type},
+    lower::code::{Code, Odds, Origin, routines::Routine},
 };
 use milkwood_primitives::emitter::{Emitter, Memory, Service, Val};
 use milkwood_runtime::{
@@ -61,6 +61,14 @@ impl<'c> Code<'_, 'c> {
         }
     }
 
+    /// Signals the cause with this code, which has neither a value nor a detail. Ends the block.
+    pub fn signal_code(&mut self, cause: Val) {
+        let place = self.place();
+        let shifted = self.shift_left(place, CAUSE_BITS);
+        let site = self.or(shifted, cause);
+        self.call_routine(Routine::SignalPlain, &[site]);
+    }
+
     /// The arguments of the services that take note of an error.
     fn report(&mut self, cause: Val, value: Val, detail: Val, place: Val) -> [Val; 5] {
         let record = self.unit.module_record();
@@ -108,29 +116,6 @@ impl<'c> Code<'_, 'c> {
         self.service(Service::Unhandled, &report);
     }
 
-    /// Signals unless `margin` bytes of stack are left above the limit.
-    pub fn test_stack(&mut self, margin: u64) {
-        if margin != 0 || !self.stack_tested {
-            let margin = self.word(margin);
-            self.fragment(Fragment::TestStack, &[margin]);
-            self.stack_tested = true;
-        }
-    }
-
-    pub fn read_stack_pointer(&mut self) -> Val {
-        self.builder.value(Op::StackPointer, &[], self.word_type())
-    }
-
-    pub fn expand_stack_test(&mut self, margin: Val) {
-        let pointer = self.read_stack_pointer();
-        let mut limit = self.read_context(context::STACK_LIMIT);
-        if self.known_word(margin) != Some(0) {
-            limit = self.add(limit, margin);
-        }
-        let exhausted = self.unsigned_less(pointer, limit);
-        self.signal_when(exhausted, Cause::StackExhausted);
-    }
-
     /// Calls a service, and signals if it fails.
     pub fn checked_service(&mut self, service: Service, arguments: &[Val]) -> Val {
         let result = self.service(service, arguments);
@@ -147,7 +132,7 @@ impl<'c> Code<'_, 'c> {
     pub fn service(&mut self, service: Service, arguments: &[Val]) -> Val {
         match service {
             Service::Leave | Service::BeginError | Service::Unhandled | Service::Write => {}
-            Service::AllocateManual | Service::DispatchMisses => {}
+            Service::AllocateManual | Service::DispatchMisses | Service::Poll => {}
             Service::MakeGeneric => self.unit.require_dispatch(),
             _ => self.unit.require_heap(),
         }

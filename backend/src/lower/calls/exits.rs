@@ -73,6 +73,12 @@ impl<'c> Code<'_, 'c> {
         self.write_field(cleanup, record, CLEANUP, Region::Wind);
     }
 
+    /// An exit takes its record for neither a block nor a cleanup, and just pops it.
+    pub fn mask(&mut self) {
+        let mark = self.word(wind::MASK);
+        self.push_record(mark, wind::OBJECT + 1);
+    }
+
     /// Pops the innermost record, and returns it.
     pub fn unwind(&mut self) -> Val {
         let record = self.read_context(context::WIND);
@@ -197,13 +203,22 @@ impl<'c> Code<'_, 'c> {
         self.service(Service::Unwind, &[record, frame, saved, onward]);
     }
 
-    /// Pops the innermost record, and calls its cleanup.
+    /// Calls the cleanup of the innermost record. That is popped first, or else serves as the
+    /// cleanup's mask.
     fn run_cleanup(&mut self) {
-        let record = self.unwind();
+        let masks = self.unit.options.interruptible;
+        let record = if masks { self.read_context(context::WIND) } else { self.unwind() };
+        if masks {
+            let mark = self.word(wind::MASK);
+            self.write_field(mark, record, wind::OBJECT, Region::Wind);
+        }
         let function = self.read_field(record, CLEANUP, Region::Wind);
         self.check_function(function, None);
         let uniform = self.pass_uniformly(function, &[]);
         self.call_entry(&uniform);
+        if masks {
+            self.unwind();
+        }
     }
 
     /// Returns from the block with this record. Ends the block.

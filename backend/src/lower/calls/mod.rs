@@ -8,6 +8,7 @@ mod entries;
 mod errors;
 mod exits;
 pub(super) mod optionals;
+mod polls;
 pub(super) mod values;
 
 use crate::{
@@ -62,6 +63,7 @@ impl<'c> Code<'_, 'c> {
         let counts = |it: FuncId| self.unit.module.functions[it].signature.results == Results::Any;
         assert_eq!(counts(caller), callee.is_none_or(counts), "a tail cycle returns in one way");
         self.test_stack_for(caller, callee, true);
+        self.poll();
         match callee {
             Some(callee) => self.jump_to_body(callee, operands),
             None => {

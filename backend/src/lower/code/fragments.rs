@@ -9,6 +9,8 @@ use milkwood_primitives::emitter::Val;
 pub(in crate::lower) enum Fragment {
     /// `(margin)`.
     TestStack,
+    /// `(margin)`: the same, and takes an interrupt.
+    Poll,
     /// `(bytes) -> address`.
     Bump,
     /// `(object, address, value)`.
@@ -22,6 +24,7 @@ impl Fragment {
     pub fn shape(self) -> (&'static str, usize, bool) {
         match self {
             Self::TestStack => ("test-stack", 1, false),
+            Self::Poll => ("poll", 1, false),
             Self::Bump => ("bump", 1, true),
             Self::Barrier => ("barrier", 3, false),
             Self::Append => ("append", 2, true),
@@ -50,6 +53,7 @@ impl Code<'_, '_> {
     fn expand(&mut self, fragment: Fragment, given: &[Val]) -> Option<Val> {
         match fragment {
             Fragment::TestStack => self.expand_stack_test(given[0]),
+            Fragment::Poll => self.expand_poll(given[0]),
             Fragment::Bump => return Some(self.expand_bump(given[0])),
             Fragment::Barrier => self.expand_barrier(given[0], given[1], given[2]),
             Fragment::Append => return Some(self.expand_append(given[0], given[1])),

@@ -24,6 +24,8 @@ pub(in crate::lower) enum Region {
     Packed(Packing),
     Variable(VarId),
     Context(u32),
+    /// The poll word, which other threads write.
+    Poll,
     Buffer,
     Wind,
 }
@@ -132,7 +134,8 @@ impl Code<'_, '_> {
     fn access(&mut self, ty: Scalar, region: Region) -> Access {
         let natural = (ty.bits() / 8).clamp(1, self.unit.word.bytes());
         let alignment = if region == Region::Unaligned { 1 } else { natural as u8 };
-        Access { alignment, region: self.unit.alias_region(region).into() }
+        let is_volatile = region == Region::Poll;
+        Access { alignment, is_volatile, region: self.unit.alias_region(region).into() }
     }
 
     pub fn read_word(&mut self, from: Address) -> Val {

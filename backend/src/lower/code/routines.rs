@@ -39,6 +39,8 @@ pub(in crate::lower) enum Routine {
     },
     Optionals(Optionals),
     Fragment(Fragment),
+    /// `(margin) -> cause`: the slow path of a poll. Zero is no cause.
+    Poll,
     /// `(bytes, place) -> object`.
     Allocate,
     /// `(object, address, value)`.
@@ -71,9 +73,11 @@ impl Routine {
             }
             // What an error function collects does not matter to a caller that it never returns to.
             Self::Fragment(Fragment::TestStack | Fragment::Barrier | Fragment::Append)
+            | Self::Fragment(Fragment::Poll)
             | Self::CheckArguments { .. }
             | Self::Remember
             | Self::Fill => Effects::Writes,
+            Self::Poll => Effects::Caches,
             _ => Effects::Collects,
         }
     }
@@ -123,6 +127,7 @@ impl Unit<'_> {
                 let (name, parameters, has_result) = fragment.shape();
                 helper(name, parameters + 1, has_result.into())
             }
+            Routine::Poll => helper("poll-failed", 1, 1),
             Routine::Allocate => helper("allocate", 2, 1),
             Routine::Remember => helper("remember", 3, 0),
             Routine::Fill => helper("fill", 3, 0),
@@ -145,7 +150,7 @@ impl Unit<'_> {
         let function = low::Function {
             is_cold: match routine {
                 Routine::Body(of) | Routine::Entry(of) => self.module.functions[of].is_cold,
-                _ => never_returns || routine == Routine::Allocate,
+                _ => never_returns || matches!(routine, Routine::Allocate | Routine::Poll),
             },
             never_returns,
             is_inlined: matches!(routine, Routine::Body(function) if self.is_inlined(function)),
@@ -187,7 +192,9 @@ impl Unit<'_> {
             // There the two are the same, and LLVM's quick selector takes the arguments only of C's.
             (_, X86_64) if !self.optimising() => Convention::C,
             (Routine::Body(_), _) => Convention::Fast,
-            (Routine::Allocate | Routine::Remember, X86_64 | AArch64) if self.optimising() => {
+            (Routine::Allocate | Routine::Remember | Routine::Poll, X86_64 | AArch64)
+                if self.optimising() =>
+            {
                 Convention::PreserveMost
             }
             _ => Convention::C,
@@ -244,6 +251,7 @@ impl Unit<'_> {
             Routine::CheckArguments { takes_more } => code.define_check_arguments(takes_more),
             Routine::Optionals(shape) => code.define_optionals(shape),
             Routine::Fragment(fragment) => code.define_fragment(fragment),
+            Routine::Poll => code.define_poll(),
             Routine::Allocate => code.define_allocate(),
             Routine::Remember => code.define_remember(),
             Routine::Fill => code.define_fill(),

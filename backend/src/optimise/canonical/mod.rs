@@ -4,3 +4,4 @@ pub(super) mod bindings;
 pub(super) mod declared_results;
 pub(super) mod instructions;
 pub(super) mod known_calls;
+pub(super) mod masks;

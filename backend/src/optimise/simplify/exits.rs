@@ -56,9 +56,10 @@ impl Simplifier<'_, '_> {
         let local = self.copy(function);
         self.local_blocks.insert(function, local);
         self.facts.set_many(Key::Results(local), Many::any_number_of(self.universe.anything()));
+        let masks = self.program.settings.interruptible;
         let data = &mut self.program.module.functions[local];
         data.signature.results = Results::Any;
-        data.body = data.body.take().map(exits_as_returns);
+        data.body = data.body.take().map(|body| exits_as_returns(body, masks));
         local
     }
 }
@@ -73,7 +74,7 @@ fn is_exit(op: Op, operands: &[Operand], exit: Operand) -> bool {
 }
 
 /// The blocks of `body` are in reverse postorder, so one walk knows the open cleanups everywhere.
-fn exits_as_returns(body: Body) -> Body {
+fn exits_as_returns(body: Body, masks: bool) -> Body {
     let exit = exit_of(&body);
     let mut writer = Writer::new(body);
     let mut open = SecondaryMap::<Block, Vec<Operand>>::new();
@@ -86,7 +87,7 @@ fn exits_as_returns(body: Body) -> Body {
                 Op::Unwind => drop(cleanups.pop()),
                 op if is_exit(op, &inst.operands, exit) => {
                     writer.place = inst.place;
-                    leave(&mut writer, op, &inst.operands[1..], &cleanups);
+                    leave(&mut writer, op, &inst.operands[1..], &cleanups, masks);
                     continue 'blocks;
                 }
                 _ => {}
@@ -97,7 +98,7 @@ fn exits_as_returns(body: Body) -> Body {
         writer.place = terminator.place;
         match terminator.kind {
             TerminatorKind::TailCall(op) if is_exit(op, &terminator.operands, exit) => {
-                leave(&mut writer, op, &terminator.operands[1..], &[]);
+                leave(&mut writer, op, &terminator.operands[1..], &[], masks);
             }
             _ => writer.end(terminator),
         }
@@ -105,12 +106,21 @@ fn exits_as_returns(body: Body) -> Body {
     writer.body
 }
 
-fn leave(writer: &mut Writer, op: Op, arguments: &[Operand], cleanups: &[Operand]) {
+fn leave(writer: &mut Writer, op: Op, arguments: &[Operand], cleanups: &[Operand], masks: bool) {
     let values =
         writer.value(if op == Op::Apply { Op::Spread } else { Op::Pack }, arguments, Type::Values);
     for &cleanup in cleanups.iter().rev() {
         writer.effect(Op::Unwind, &[]);
+        if cleanup == Operand::MASK {
+            continue;
+        }
+        if masks {
+            writer.effect(Op::Wind, &[Operand::MASK]);
+        }
         writer.effect(Op::Invoke, &[cleanup]);
+        if masks {
+            writer.effect(Op::Unwind, &[]);
+        }
     }
     writer.leave(TerminatorKind::Return, &[values]);
 }
