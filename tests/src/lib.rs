@@ -24,6 +24,8 @@ mod manual {
     struct Readme;
     #[doc = include_str!("../../docs/primitives.md")]
     struct Primitives;
+    #[doc = include_str!("../../docs/embedding.md")]
+    struct Embedding;
     #[doc = include_str!("../../docs/jit.md")]
     struct Jit;
     #[doc = include_str!("../../docs/writing-a-host.md")]

@@ -13,6 +13,7 @@ mod identity;
 mod numbers;
 mod program;
 mod scope;
+mod sessions;
 mod shrink;
 mod support;
 mod world;
@@ -24,6 +25,7 @@ use milkwood_tests::{Outcome, Runner, Setup, Source};
 use std::{env, fs, ops::Range, path::Path, process::ExitCode};
 
 const QUICK: Range<u64> = 0..16;
+const QUICK_SESSIONS: Range<u64> = 0..6;
 /// 646 unboxes one object as a single and as a double, on a path that never runs.
 const ONCE_WRONG: [u64; 1] = [646];
 
@@ -34,13 +36,16 @@ fn main() -> ExitCode {
     }
     let trial =
         |seed, runner| Trial::test(format!("{seed}-{runner}"), move || Ok(test(seed, runner)?));
-    let trials =
-        seeds().into_iter().flat_map(|seed| runners.iter().map(move |&runner| trial(seed, runner)));
-    libtest_mimic::run(&Arguments::from_args(), trials.collect()).exit_code()
+    let programs = seeds(QUICK.chain(ONCE_WRONG)).into_iter();
+    let programs = programs.flat_map(|seed| runners.iter().map(move |&runner| trial(seed, runner)));
+    let session = |seed| Trial::test(format!("{seed}-session"), move || Ok(test_session(seed)?));
+    let has_repl = runners.contains(&Runner::Jit);
+    let sessions = seeds(QUICK_SESSIONS).into_iter().filter(|_| has_repl).map(session);
+    libtest_mimic::run(&Arguments::from_args(), programs.chain(sessions).collect()).exit_code()
 }
 
-fn seeds() -> Vec<u64> {
-    let Ok(text) = env::var("MILKWOOD_SEEDS") else { return QUICK.chain(ONCE_WRONG).collect() };
+fn seeds(usual: impl Iterator<Item = u64>) -> Vec<u64> {
+    let Ok(text) = env::var("MILKWOOD_SEEDS") else { return usual.collect() };
     let number = |text: &str| text.parse::<u64>().expect("MILKWOOD_SEEDS is `N` or `N..M`");
     match text.split_once("..") {
         Some((start, end)) => (number(start)..number(end)).collect(),
@@ -52,7 +57,25 @@ fn test(seed: u64, runner: Runner) -> Result<(), String> {
     let text =
         |parts: &Parts| program::generate(seed, runner.target().word_size(), parts).to_string();
     let stress = seed.is_multiple_of(2).then_some(1 + seed / 2 % 3);
-    let fault = |parts: &Parts| compare(&text(parts), runner, stress).err();
+    check(&format!("{seed}-{runner}.mw"), stress, text, |text| compare(text, runner, stress))
+}
+
+fn test_session(seed: u64) -> Result<(), String> {
+    let stress = seed.is_multiple_of(2).then_some(1009);
+    let text = |parts: &Parts| sessions::generate(seed, parts);
+    check(&format!("{seed}-session.txt"), stress, text, |text| {
+        sessions::compare(text, seed, stress)
+    })
+}
+
+/// If the text has a fault, keeps what is left of it after shrinking in a file.
+fn check(
+    name: &str,
+    stress: Option<u64>,
+    text: impl Fn(&Parts) -> String,
+    compare: impl Fn(&str) -> Result<(), Fault>,
+) -> Result<(), String> {
+    let fault = |parts: &Parts| compare(&text(parts)).err();
     let Some(mut found) = fault(&Parts::default()) else { return Ok(()) };
     let mut parts = Parts::default();
     if env::var_os("MILKWOOD_NO_SHRINKING").is_none() {
@@ -63,7 +86,7 @@ fn test(seed: u64, runner: Runner) -> Result<(), String> {
             },
         );
     }
-    let path = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("generated-{seed}-{runner}.mw"));
+    let path = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("generated-{name}"));
     fs::write(&path, text(&parts)).map_err(|error| error.to_string())?;
     let stress = stress.unwrap_or(0);
     Err(format!(
@@ -84,10 +107,12 @@ fn compare(text: &str, runner: Runner, stress: Option<u64>) -> Result<(), Fault>
     let source = Source::new("generated.mw", text);
     let plain = run(&source, runner, Level::O0, None)?;
     let mut levels = [Level::O1, Level::O2].into_iter();
-    levels.try_for_each(|level| agree(&plain, &run(&source, runner, level, stress)?, level))
+    levels.try_for_each(|level| {
+        agree(&plain, &run(&source, runner, level, stress)?, &format!("-{level:?}"))
+    })
 }
 
-fn agree(plain: &Outcome, optimised: &Outcome, level: Level) -> Result<(), Fault> {
+fn agree(plain: &Outcome, optimised: &Outcome, name: &str) -> Result<(), Fault> {
     let (expected, actual) = (observed(plain), observed(optimised));
     let same = expected.iter().zip(&actual).take_while(|(a, b)| a == b).count();
     if expected == actual {
@@ -95,8 +120,8 @@ fn agree(plain: &Outcome, optimised: &Outcome, level: Level) -> Result<(), Fault
     }
     let [expected, actual] =
         [expected, actual].map(|lines| lines.get(same).copied().unwrap_or("(the end)"));
-    let detail = format!("line {}\n-O0: {expected}\n-{level:?}: {actual}", same + 1);
-    Err(Fault { kind: format!("-{level:?} differs from -O0"), detail })
+    let detail = format!("line {}\n-O0: {expected}\n{name}: {actual}", same + 1);
+    Err(Fault { kind: format!("{name} differs from -O0"), detail })
 }
 
 /// A program may end well or with an unhandled error.
