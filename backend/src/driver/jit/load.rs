@@ -105,7 +105,7 @@ impl Jit {
             let definition = Definition { address, signature, module: heap };
             loaded.names.insert(name.into(), definition);
         }
-        loaded.images.push_front(linked.into_image());
+        loaded.images.push(linked.into_image());
         if let Some(open) = &module.open {
             let start = loaded.names[&open.exports.start_symbol()].address;
             loaded.unstarted.push_back(start);

@@ -55,8 +55,7 @@ struct Shared {
 
 #[derive(Default)]
 struct Loaded {
-    /// The latest first, which is the order in which the unwinder forgets them fastest.
-    images: VecDeque<linker::Image>,
+    images: Vec<linker::Image>,
     libraries: Vec<Library>,
     /// The latest definition of each name.
     names: FxHashMap<String, Definition>,

@@ -74,8 +74,9 @@ impl<'a> Object<'a> {
         section.data(LE, self.bytes).map_err(|error| self.damaged(error))
     }
 
-    pub fn section_name(&self, section: &Section) -> &'a [u8] {
-        self.sections.section_name(LE, section).unwrap_or_default()
+    /// Whether it is an unwinding table.
+    pub fn has_frames(&self, section: &Section) -> bool {
+        self.sections.section_name(LE, section).is_ok_and(|name| name == b".eh_frame")
     }
 
     pub fn symbol_name(&self, symbol: &Symbol) -> &'a str {

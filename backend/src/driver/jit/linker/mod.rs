@@ -7,7 +7,6 @@ mod debugger;
 mod input;
 mod layout;
 mod memory;
-
 mod platform;
 mod relocate;
 #[cfg(test)]
@@ -20,7 +19,7 @@ pub(crate) use trampolines::{Trampoline, Trampolines};
 
 use crate::{Architecture, Error};
 use debugger::Announcement;
-use layout::Layout;
+use layout::{Draft, Layout};
 use memory::Memory;
 use rustc_hash::FxHashMap;
 
@@ -29,8 +28,6 @@ pub(crate) type Imports<'a> = FxHashMap<&'a str, u64>;
 
 /// Linked code and data, which last as long as this does.
 pub(crate) struct Image {
-    /// The addresses of the unwinding tables that are registered.
-    frames: Vec<usize>,
     announcements: Vec<Announcement>,
     memory: Memory,
 }
@@ -47,49 +44,43 @@ pub(crate) fn link<'a>(
     objects: &[(&'a str, &'a [u8])],
     imports: &Imports,
 ) -> Result<Linked<'a>, Error> {
-    let layout = Layout::new(architecture, objects, memory::page_size())?;
-    let mut memory = Memory::new(layout.size as usize, layout.alignment as usize)?;
-    let base = memory.address();
-    // SAFETY: all of the memory is still writable.
-    relocate::write(&layout, imports, base, unsafe { memory.bytes() })?;
-    memory.make_executable(layout.code_start as usize)?;
-
+    let draft = Draft::new(architecture, objects)?;
+    let memory = Memory::new(draft.data, draft.code)?;
+    let layout = draft.finish((memory.code_address() - memory.data_address()) as u64)?;
+    let base = memory.data_address() as u64;
     let frames = Vec::from_iter(layout.frames.iter().map(|offset| (base + offset) as usize));
-    // SAFETY: each table ends with a zero, and the image withdraws it before it frees the memory.
-    frames.iter().for_each(|&table| unsafe { platform::register_frames(table) });
-    Ok(Linked { image: Image { frames, announcements: Vec::new(), memory }, layout })
+    let memory =
+        memory.fill(frames, |data, code| relocate::write(&layout, imports, base, data, code))?;
+    Ok(Linked { image: Image { announcements: Vec::new(), memory }, layout })
 }
 
 impl<'a> Linked<'a> {
     /// The global symbols, with their addresses.
     pub fn exports(&self) -> impl Iterator<Item = (&'a str, usize)> {
-        let base = self.image.memory.address();
+        let base = self.base();
         self.layout.globals().map(move |(name, at)| (name, at.address(base) as usize))
     }
 
     /// The name, address and size of every function.
     pub fn functions(&self) -> impl Iterator<Item = (&'a str, u64, u64)> {
-        let base = self.image.memory.address();
+        let base = self.base();
         let functions = self.layout.objects.iter().flat_map(|object| object.functions());
         functions.map(move |(name, at, size)| (name, at.address(base), size))
     }
 
     /// Shows the objects to any debugger, for as long as the image lasts.
     pub fn inform_debuggers(&mut self) {
-        let base = self.image.memory.address();
+        let base = self.base();
         let copies = self.layout.objects.iter().map(|object| object.with_addresses(base));
         self.image.announcements.extend(copies.map(Announcement::new));
     }
 
+    fn base(&self) -> u64 {
+        self.image.memory.data_address() as u64
+    }
+
     pub fn into_image(self) -> Image {
         self.image
-    }
-}
-
-impl Drop for Image {
-    fn drop(&mut self) {
-        // SAFETY: `link` registered them, and the memory is still there.
-        self.frames.iter().for_each(|&table| unsafe { platform::deregister_frames(table) });
     }
 }
 

@@ -1,6 +1,37 @@
-//! What the unwinder, the processor and debuggers must be told about new code.
+//! What the kernel, the unwinder, the processor and debuggers must be told about new code.
 
 use super::debugger::Descriptor;
+use std::{
+    ops::Range,
+    sync::atomic::{AtomicUsize, Ordering},
+};
+
+/// Room for libgcc's `struct object`, which has six or seven words.
+#[derive(Default)]
+#[repr(C)]
+pub(super) struct FrameRecord([AtomicUsize; 8]);
+
+impl FrameRecord {
+    pub fn points_to(&self, other: &Self) -> bool {
+        self.0.iter().any(|word| word.load(Ordering::Relaxed) == &raw const *other as usize)
+    }
+}
+
+/// Moves the pages at `from` over those of `to` in one step, and says whether it could.
+///
+/// # Safety
+///
+/// Both are the caller's, and nothing relies on the old contents of `to`.
+pub(super) unsafe fn move_pages(from: usize, to: &Range<usize>) -> bool {
+    cfg_select! {
+        target_os = "linux" => {
+            let (size, how) = (to.len(), libc::MREMAP_MAYMOVE | libc::MREMAP_FIXED);
+            // SAFETY: as the caller promises.
+            unsafe { libc::mremap(from as _, size, size, how, to.start) != libc::MAP_FAILED }
+        }
+        _ => { _ = (from, to); false }
+    }
+}
 
 /// # Safety
 ///
@@ -59,6 +90,14 @@ cfg_select! {
             pub(super) fn register_frames(table: usize);
             #[link_name = "__deregister_frame"]
             pub(super) fn deregister_frames(table: usize);
+            #[link_name = "__register_frame_info"]
+            pub(super) fn register_frames_in(table: usize, record: *const FrameRecord);
+            /// Takes the addresses of some tables, and then a zero.
+            #[link_name = "__register_frame_info_table"]
+            pub(super) fn register_frame_list(tables: *const usize, record: *const FrameRecord);
+            /// Undoes either of those two.
+            #[link_name = "__deregister_frame_info"]
+            pub(super) fn deregister_frames_in(table_or_list: usize);
             /// A debugger has a breakpoint here.
             #[link_name = "__jit_debug_register_code"]
             pub(super) safe fn notify_debugger();
@@ -70,6 +109,9 @@ cfg_select! {
     _ => {
         pub(super) unsafe fn register_frames(_: usize) {}
         pub(super) unsafe fn deregister_frames(_: usize) {}
+        pub(super) unsafe fn register_frames_in(_: usize, _: *const FrameRecord) {}
+        pub(super) unsafe fn register_frame_list(_: *const usize, _: *const FrameRecord) {}
+        pub(super) unsafe fn deregister_frames_in(_: usize) {}
         pub(super) fn notify_debugger() {}
         // SAFETY: its fields are integers and pointers.
         pub(super) static mut DESCRIPTOR: Descriptor = unsafe { std::mem::zeroed() };

@@ -10,10 +10,9 @@ pub(super) enum Fault {
 }
 
 /// The global offset table, with the stubs for distant calls among its entries.
-pub(super) struct Table<'a> {
-    bytes: &'a mut [u8],
+pub(super) struct Table {
+    pub bytes: Vec<u8>,
     pub address: u64,
-    used: usize,
     stub: Jump,
     /// The address of each entry, by its target and whether it is a stub.
     entries: FxHashMap<(u64, bool), u64>,
@@ -21,10 +20,10 @@ pub(super) struct Table<'a> {
     pub high_parts: FxHashMap<u64, i64>,
 }
 
-impl<'a> Table<'a> {
-    pub fn new(bytes: &'a mut [u8], address: u64, jump: fn(i32) -> Jump) -> Self {
-        let (entries, high_parts) = Default::default();
-        Self { bytes, address, used: 0, stub: jump(JUMP_BYTES as i32), entries, high_parts }
+impl Table {
+    pub fn new(address: u64, jump: fn(i32) -> Jump) -> Self {
+        let (bytes, entries, high_parts) = Default::default();
+        Self { bytes, address, stub: jump(JUMP_BYTES as i32), entries, high_parts }
     }
 
     /// The address of a word that holds `target`.
@@ -34,17 +33,16 @@ impl<'a> Table<'a> {
 
     fn entry(&mut self, target: u64, is_stub: bool) -> u64 {
         *self.entries.entry((target, is_stub)).or_insert_with(|| {
-            let address = self.address + self.used as u64;
+            let address = self.address + self.bytes.len() as u64;
             for part in [if is_stub { &self.stub[..] } else { &[] }, &target.to_le_bytes()] {
-                self.bytes[self.used..][..part.len()].copy_from_slice(part);
-                self.used += part.len();
+                self.bytes.extend(part);
             }
             address
         })
     }
 }
 
-pub(super) struct Fixup<'a, 'image> {
+pub(super) struct Fixup<'a> {
     pub kind: u32,
     /// What the ABIs call S, A and P.
     pub symbol: u64,
@@ -52,10 +50,10 @@ pub(super) struct Fixup<'a, 'image> {
     pub place: u64,
     /// The rest of the section, from the place on.
     pub bytes: &'a mut [u8],
-    pub table: &'a mut Table<'image>,
+    pub table: &'a mut Table,
 }
 
-impl Fixup<'_, '_> {
+impl Fixup<'_> {
     /// S + A.
     pub fn target(&self) -> u64 {
         self.symbol.wrapping_add_signed(self.addend)

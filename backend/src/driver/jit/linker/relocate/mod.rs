@@ -9,6 +9,7 @@ use super::{
     Imports,
     input::{Object, Relocations},
     layout::Layout,
+    refusal,
 };
 use crate::{Architecture, Error};
 use fixup::{Fault, Fixup, Table};
@@ -16,9 +17,6 @@ use object::{
     LittleEndian as LE, SymbolIndex, elf,
     read::elf::{Rela, Sym},
 };
-
-/// The most that one relocation adds to the table: a stub and its address.
-pub(super) const MOST_ENTRY_BYTES: u64 = JUMP_BYTES as u64 + 8;
 
 pub(super) const JUMP_BYTES: usize = 16;
 type Jump = [u8; JUMP_BYTES];
@@ -50,27 +48,43 @@ impl Machine {
     }
 }
 
-/// Writes into `image`, which is all zeros, what it must hold to run at the address `base`.
+/// What the table takes if every symbol turns out to be far away.
+pub(super) fn most_table_bytes(machine: &Machine, objects: &[Object]) -> Result<u64, Error> {
+    let (mut table, mut first) = (Table::new(0, machine.jump), 1);
+    for object in objects {
+        for entry in object.relocations()?.iter().flat_map(|it| it.entries) {
+            let symbol = (first + u64::from(entry.r_sym(LE, false))) << 34;
+            let (kind, addend, table) = (entry.r_type(LE, false), entry.r_addend(LE), &mut table);
+            _ = (machine.apply)(Fixup { kind, symbol, addend, place: 0, bytes: &mut [], table });
+        }
+        first += object.symbols.len() as u64;
+    }
+    Ok(table.bytes.len() as u64)
+}
+
+/// Writes into `data` and `code`, which are zeros, what they must hold if the data is at the
+/// address `base`. Returns how much of `code` that takes.
 pub(super) fn write(
     layout: &Layout,
     imports: &Imports,
     base: u64,
-    image: &mut [u8],
-) -> Result<(), Error> {
-    let (image, table) = image.split_at_mut(layout.table_start as usize);
-    let mut table = Table::new(table, base + layout.table_start, layout.machine.jump);
+    data: &mut [u8],
+    code: &mut [u8],
+) -> Result<usize, Error> {
+    let mut image = Image { data, code, code_start: layout.code_start };
+    let mut table = Table::new(base + layout.table_start, layout.machine.jump);
     for object in &layout.objects {
         for (section, offset) in object.sections.iter().zip(&object.offsets) {
             if let &Some(offset) = offset {
                 let contents = object.contents(section)?;
-                image[offset as usize..][..contents.len()].copy_from_slice(contents);
+                image.bytes_from(offset)[..contents.len()].copy_from_slice(contents);
             }
         }
         let addresses = addresses(layout, object, imports, base)?;
         let tables = object.relocations()?;
         for is_last in [false, true] {
             for &Relocations { start, size, entries } in &tables {
-                let section = &mut image[start as usize..][..size as usize];
+                let section = &mut image.bytes_from(start)[..size as usize];
                 for entry in entries {
                     let (kind, offset) = (entry.r_type(LE, false), entry.r_offset(LE));
                     if layout.machine.dependent.contains(&kind) != is_last {
@@ -97,7 +111,25 @@ pub(super) fn write(
             }
         }
     }
-    Ok(())
+    let room = image.bytes_from(layout.table_start).get_mut(..table.bytes.len());
+    room.ok_or_else(|| refusal("the relocations make no sense".into()))?
+        .copy_from_slice(&table.bytes);
+    Ok((layout.table_start - layout.code_start) as usize + table.bytes.len())
+}
+
+struct Image<'a> {
+    data: &'a mut [u8],
+    code: &'a mut [u8],
+    code_start: u64,
+}
+
+impl Image<'_> {
+    fn bytes_from(&mut self, offset: u64) -> &mut [u8] {
+        match offset.checked_sub(self.code_start) {
+            Some(offset) => &mut self.code[offset as usize..],
+            None => &mut self.data[offset as usize..],
+        }
+    }
 }
 
 /// The address of each of the object's symbols that has one.

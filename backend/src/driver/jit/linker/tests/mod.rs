@@ -1,6 +1,15 @@
 //! Links a program that checks its own relocations for each architecture, and runs it.
 
-use super::{Imports, layout::Layout, link, memory::Memory, relocate};
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+mod packing;
+
+use super::{
+    Imports,
+    layout::{Draft, Layout},
+    link,
+    memory::Mapping,
+    relocate,
+};
 use crate::{Architecture, Error, Level, Options, Target, driver::link::toolchain::Clang};
 use object::{Endianness, elf, write::elf as out};
 use std::fs;
@@ -16,10 +25,18 @@ fn assemble(target: Target, text: &str) -> Vec<u8> {
     Clang::find(&Options::new(target, Level::O0)).unwrap().compile(file.path()).unwrap()
 }
 
-fn image(layout: &Layout, imports: &Imports, base: u64) -> Vec<u8> {
-    let mut bytes = vec![0; layout.size as usize];
-    relocate::write(layout, imports, base, &mut bytes).unwrap();
-    bytes
+/// The layout of one object with its code on the page after its data, and the size of all.
+fn lay_out(architecture: Architecture, object: &[u8]) -> Result<(Layout<'_>, usize), Error> {
+    let draft = Draft::new(architecture, &[("it.o", object)])?;
+    let code_start = draft.data.size.next_multiple_of(draft.code.alignment.max(0x1000));
+    let size = code_start + draft.code.size;
+    Ok((draft.finish(code_start as u64)?, size))
+}
+
+fn image((layout, size): &(Layout, usize), imports: &Imports, base: u64) -> Result<Mapping, Error> {
+    let mut image = Mapping::new(*size)?;
+    let (data, code) = image.bytes().split_at_mut(layout.code_start as usize);
+    relocate::write(layout, imports, base, data, code).map(|_| image)
 }
 
 /// A program that has nothing but these bytes at these addresses.
@@ -62,16 +79,16 @@ fn executable(machine: u16, entry: u64, images: &[(u64, Vec<u8>)]) -> Vec<u8> {
 fn run(target: Target, program: &str, load_seven: &str) {
     let distant = format!(".globl far, far_word\nfar: {load_seven}\nret\n.data\nfar_word: .quad 9");
     let objects = [program, &distant].map(|text| assemble(target, text));
-    let [near, far] = objects
-        .each_ref()
-        .map(|object| Layout::new(target.architecture(), &[("test", object)], 0x1000).unwrap());
-    let imports = Imports::from_iter(far.globals().map(|(name, at)| (name, at.address(FAR))));
-    let images = [(NEAR, image(&near, &imports, NEAR)), (FAR, image(&far, &imports, FAR))];
-    let entry = near.global("start").unwrap().address(NEAR);
+    let [near, far] =
+        objects.each_ref().map(|object| lay_out(target.architecture(), object).unwrap());
+    let imports = Imports::from_iter(far.0.globals().map(|(name, at)| (name, at.address(FAR))));
+    let images = [(NEAR, &near), (FAR, &far)]
+        .map(|(at, it)| (at, image(it, &imports, at).unwrap().bytes().to_vec()));
+    let entry = near.0.global("start").unwrap().address(NEAR);
 
     let folder = tempfile::tempdir().unwrap();
     let (path, bytes) =
-        (folder.path().join("test"), executable(near.machine.number, entry, &images));
+        (folder.path().join("test"), executable(near.0.machine.number, entry, &images));
     crate::driver::emit::output::write(&path, &bytes, true).unwrap();
     assert_eq!(target.command(path).unwrap().status().unwrap().code(), Some(0));
 }
@@ -140,10 +157,7 @@ fn a_damaged_object_is_linked_or_refused() {
     let object = assemble(target, include_str!("x86_64.s"));
     let imports = Imports::from_iter([("far", FAR), ("far_word", FAR)]);
     let write = |architecture, object: &[u8]| {
-        let layout = Layout::new(architecture, &[("it.o", object)], 0x1000)?;
-        let mut memory = Memory::new(layout.size as usize, 1)?;
-        // SAFETY: it is all writable.
-        relocate::write(&layout, &imports, NEAR, unsafe { memory.bytes() })
+        image(&lay_out(architecture, object)?, &imports, NEAR).map(drop)
     };
     write(target.architecture(), &object).unwrap();
     write(Architecture::AArch64, &object).unwrap_err();
