@@ -13,12 +13,15 @@ define not-inline function %abandon (message)
   %leave-entry()
 end;
 
-define not-inline function %run-entry (entry) => ()
+// The code of the latest entry.
+define variable %entry = #f;
+
+define not-inline function %run-entry () => ()
   // It takes nothing, but failed checks become conditions only while there is a handler.
   %handlers := %add-handler(#f, <%handler>, #f, #f, #f);
   block (leave)
     %leave-entry := leave;
-    entry()
+    %entry()
   end;
   force-out()
 end;

@@ -60,21 +60,26 @@ pub fn tokens(file: FileId, text: &str) -> Tokens {
     lexer.bump(header_length(text));
     let (mut at, mut passed) = (Position { file, line: 1, column: 1 }, 0);
     let mut advance = |to: usize| {
-        for character in text[passed..to.max(passed)].chars() {
-            (at.line, at.column) =
-                if character == '\n' { (at.line + 1, 1) } else { (at.line, at.column + 1) };
+        for index in passed..to {
+            match text.as_bytes()[index] {
+                b'\n' => (at.line, at.column) = (at.line + 1, 1),
+                // It continues a character.
+                0x80..0xc0 => {}
+                _ => at.column += 1,
+            }
         }
         passed = to;
         at
     };
-    let mut tokens = Tokens::default();
+    let (mut tokens, is_damaged) = (Tokens::default(), text.contains(Source::UNDECODABLE));
     let end = loop {
         let Some(token) = lexer.next() else { break advance(text.trim_end().len()) };
         let start = lexer.span().start;
         let mut at = advance(start);
         let token = match token {
             Ok(Token::Comment) => continue,
-            _ if let Some(offset) = lexer.slice().find(Source::UNDECODABLE)
+            _ if is_damaged
+                && let Some(offset) = lexer.slice().find(Source::UNDECODABLE)
                 && !lexer.slice().starts_with("/*") =>
             {
                 let at = advance(start + offset);

@@ -71,12 +71,11 @@ impl Repl {
     unsafe fn serve(&self, typed: &Receiver<Typed>, taken: &Sender<bool>) -> Result<(), Error> {
         let sources = self.files.iter().map(|path| Source::read(path));
         let sources = sources.collect::<Result<Vec<_>, _>>()?;
-        let forms = typed_arena::Arena::new();
         let mut session = match self.level.as_deref() {
-            Some("0") => Session::new(&forms, Level::O0, Level::O0),
-            Some("1") => Session::new(&forms, Level::O1, Level::O1),
-            Some(_) => Session::new(&forms, Level::O2, Level::O2),
-            None => Session::new(&forms, Level::O0, Level::O2),
+            Some("0") => Session::new(Level::O0, Level::O0),
+            Some("1") => Session::new(Level::O1, Level::O1),
+            Some(_) => Session::new(Level::O2, Level::O2),
+            None => Session::new(Level::O0, Level::O2),
         }?;
         let interrupter = &*Box::leak(Box::new(session.interrupter()));
         if !sources.is_empty() {

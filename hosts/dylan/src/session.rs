@@ -1,35 +1,28 @@
 //! A program that grows by one entry at a time, and runs each as it comes.
 
-use crate::{PRELUDE, parser, read_library, read_program, syntax::Form, translate::Environment};
+use crate::{PRELUDE, parser, read_library, read_program, translate::Environment};
 use milkwood::{Error, Interrupter, Level, Module, Options, Target, command::Source};
-use typed_arena::Arena;
 
 const REPL_PRELUDE: (&str, &str) = ("prelude/repl.dylan", include_str!("../prelude/repl.dylan"));
 
-pub struct Session<'a> {
+pub struct Session {
     program: milkwood::Session,
-    environment: Environment<'a>,
-    /// Later entries refer to the forms of earlier ones.
-    forms: &'a Arena<Vec<Form>>,
+    environment: Environment,
     entries: usize,
 }
 
-impl<'a> Session<'a> {
+impl Session {
     /// Compiles the prelude at `prelude_level`. Entries are compiled at `level`.
-    pub fn new(
-        forms: &'a Arena<Vec<Form>>,
-        prelude_level: Level,
-        level: Level,
-    ) -> Result<Self, Error> {
+    pub fn new(prelude_level: Level, level: Level) -> Result<Self, Error> {
         let options = |level| Options::new(Target::host(), level);
         let program = milkwood::Session::new(options(level));
         let environment = program.add_with(&options(prelude_level), |module| {
             let prelude = read_library(module, &[PRELUDE, &[REPL_PRELUDE]].concat())?;
-            Environment::new(module, forms.alloc(prelude)).map_err(Error::Invalid)
+            Environment::new(module, prelude).map_err(Error::Invalid)
         })?;
         // SAFETY: the prelude is ours. It starts now, since no interrupt may leave it half started.
         unsafe { program.run() }?;
-        Ok(Self { program, environment, forms, entries: 0 })
+        Ok(Self { program, environment, entries: 0 })
     }
 
     pub fn interrupter(&self) -> Interrupter {
@@ -53,13 +46,12 @@ impl<'a> Session<'a> {
     ///
     /// As for [`crate::Repl::perform`].
     pub unsafe fn run(&mut self, sources: &[Source], shows_results: bool) -> Result<(), Error> {
-        let mut environment = self.environment.clone();
-        let awaited = self.program.add(|module| {
+        let addition = self.program.add(|module| {
             let forms = read_program(module, sources)?;
             self.entries += usize::from(!forms.is_empty());
-            environment.add(module, self.forms.alloc(forms), shows_results).map_err(Error::Invalid)
+            self.environment.translate(module, forms, shows_results).map_err(Error::Invalid)
         })?;
-        self.environment = environment;
+        let awaited = self.environment.keep(addition);
         awaited.iter().for_each(|name| eprintln!("note: `{name}` is not defined yet"));
         // SAFETY: as the caller promises.
         unsafe { self.program.run() }

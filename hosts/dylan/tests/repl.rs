@@ -43,6 +43,11 @@ fn older_code_obeys_the_latest_declaration() {
 }
 
 #[test]
+fn later_entries_consult_the_declarations_of_earlier_ones() {
+    replay(include_str!("repl/remembering.txt"));
+}
+
+#[test]
 fn input_reads_alike_however_it_was_saved() {
     let text = transcript(b"\xef\xbb\xbf#!/bin/repl\r\n1 // caf\xe9\r\n2\r\"caf\xe9\"\n3");
     assert!(text.starts_with("1\n2\nentry 3:1:5: error: this is not UTF-8"), "{text}");

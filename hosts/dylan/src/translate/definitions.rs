@@ -30,7 +30,7 @@ impl<'a> Translator<'a> {
 
     pub(super) fn define_form(&mut self, m: &mut Module, index: usize) {
         self.form = index;
-        let form = self.forms[index];
+        let form = self.forms.at(index);
         if let Some((name, function)) = named_function(form) {
             self.global(m, name);
             if let Some(id) = self.functions.remove(&index) {
@@ -85,8 +85,13 @@ impl<'a> Translator<'a> {
         let globals: Vec<_> = variables.iter().map(|each| self.global(m, &each.name)).collect();
         let is_known = variables.single().is_some() && self.constant(m, value).is_some();
         let is_guarded =
-            self.is_interactive() && matches!(self.forms[self.form], Form::Variable(..));
-        if is_known && !is_guarded && variables.iter().all(|variable| variable.ty.is_none()) {
+            self.is_interactive() && matches!(self.forms.at(self.form), Form::Variable(..));
+        if is_known && variables.iter().all(|variable| variable.ty.is_none()) {
+            if is_guarded {
+                let object = m.class_type(Builtin::Object);
+                let guard = guard(m, &variables.fixed[0].name, object);
+                m.redefine_variable(guard, object);
+            }
             return;
         }
         go_to(m, value.at);
@@ -128,7 +133,7 @@ impl<'a> Translator<'a> {
         if is_sealed {
             m.seal_method(method);
         }
-        self.note_results(Constant::Function(method), results);
+        self.note_method_results(generic, method);
         self.define_function(m, method, function, Role::Method(results));
         if !is_static {
             self.at_startup(m, Phase::Run, |t, b| {

@@ -7,6 +7,7 @@
 
 use super::{
     Once, Phase, Translator, Want, check, declare,
+    forms::{Forms, Kept, remains_of},
     globals::{Global, named_function},
     go_to,
 };
@@ -15,6 +16,7 @@ use indexmap::IndexSet;
 use milkwood::{
     Builder, Builtin, ConstId, Constant, Diagnostic, FuncId, Module, Signature, Value, VarId,
 };
+use rustc_hash::FxHashSet;
 use std::mem;
 
 /// The generic functions whose methods on numbers, vectors and strings are worth inlining.
@@ -44,41 +46,66 @@ pub struct Entries {
     shows_results: bool,
 }
 
-/// What earlier entries have defined. A copy shares the large tables until it changes them.
-#[derive(Clone)]
-pub struct Environment<'a>(Translator<'a>);
+/// What earlier entries have defined.
+pub struct Environment {
+    translator: Translator<'static>,
+    kept: Kept,
+    /// How many forms there have been.
+    count: usize,
+}
 
-impl<'a> Environment<'a> {
+/// An entry that has been translated, and has yet to [join](Environment::keep) its environment.
+pub struct Addition {
+    translator: Translator<'static>,
+    forms: Vec<Form>,
+}
+
+impl Environment {
     /// Translates the prelude.
-    pub fn new(m: &mut Module, prelude: &'a [Form]) -> Result<Self, Vec<Diagnostic>> {
+    pub fn new(m: &mut Module, prelude: Vec<Form>) -> Result<Self, Vec<Diagnostic>> {
         let mut translator = Translator::new(m, prelude.len());
+        let before = translator.clone().with_forms(Forms::default());
         (translator.entries, translator.needs_specialisers) = (Some(Entries::default()), true);
-        translator.add_forms(m, prelude)?;
+        translator.add_forms(m, &prelude)?;
         let start = translator.gather_startup(m);
         m.add_initialiser(start);
-        Ok(Self(translator))
+        let mut environment = Self { translator: before, kept: Kept::new(), count: 0 };
+        let translator = translator.with_forms(Forms::default());
+        environment.keep(Addition { translator, forms: prelude });
+        Ok(environment)
     }
 
-    /// Has an entry run `forms`, and returns the names that they use but nothing defines yet.
-    pub fn add(
-        &mut self,
+    /// Has an entry run `forms`.
+    pub fn translate(
+        &self,
         m: &mut Module,
-        forms: &'a [Form],
+        forms: Vec<Form>,
         shows_results: bool,
-    ) -> Result<IndexSet<Name>, Vec<Diagnostic>> {
-        let t = &mut self.0;
+    ) -> Result<Addition, Vec<Diagnostic>> {
+        let mut t = self.translator.clone().with_forms(Forms::after(&self.kept, self.count));
         t.entries().shows_results = shows_results;
-        t.add_forms(m, forms)?;
+        t.add_forms(m, &forms)?;
         if !t.startup.is_empty() {
-            let entry = t.gather_startup(m);
-            let start = declare(m, "entry", Signature::objects(0).returning_nothing());
-            m.define(start, |b, _| {
-                let entry = b.constant(Constant::Function(entry));
-                t.call_implied(b, "%run-entry", &[entry.into()]);
-            });
-            m.add_initialiser(start);
+            t.run_as_entry(m);
         }
-        Ok(mem::take(&mut t.entries().awaited))
+        Ok(Addition { translator: t.with_forms(Forms::default()), forms })
+    }
+
+    /// Returns the names that the entry uses but nothing defines yet.
+    pub fn keep(&mut self, Addition { translator, forms }: Addition) -> IndexSet<Name> {
+        self.translator = translator;
+        let t = &mut self.translator;
+        let untold = FxHashSet::from_iter(t.results.untold_forms());
+        for form in forms {
+            let remains = remains_of(form, untold.contains(&self.count));
+            self.kept.extend(remains.map(|form| (self.count, form)));
+            self.count += 1;
+        }
+        t.prelude.settle();
+        t.program.settle();
+        t.shapes.settle();
+        t.results.settle();
+        mem::take(&mut t.entries().awaited)
     }
 }
 
@@ -93,9 +120,26 @@ impl<'a> Translator<'a> {
     }
 
     fn gather_startup(&mut self, m: &mut Module) -> FuncId {
+        if let [(_, only)] = self.startup[..] {
+            self.startup.clear();
+            return only;
+        }
         let function = declare(m, "top-level", Signature::objects(0).returning_nothing());
         self.define_startup(m, function, None);
         function
+    }
+
+    /// Each function that runs must be compiled, so all entries share the one that starts them.
+    fn run_as_entry(&mut self, m: &mut Module) {
+        let code = self.gather_startup(m);
+        let (code, run) = (m.constant(Constant::Function(code)), self.implied(m, "%run-entry"));
+        let (Some(Global::Variable { id, .. }), &Constant::Function(run)) =
+            (self.within(0, |t| t.global(m, "%entry")), &m[run])
+        else {
+            panic!("the prelude has these")
+        };
+        m.redefine_variable(id, code);
+        m.add_initialiser(run);
     }
 
     /// Notes a definition of `name`, and says whether it may replace the one that the name has.
@@ -168,7 +212,7 @@ impl<'a> Translator<'a> {
 
     /// The variable of an undefined name, if a later entry could define it before this code runs.
     pub(super) fn awaited(&mut self, m: &mut Module, name: &str) -> Option<VarId> {
-        let form = self.forms[self.form];
+        let form = self.forms.get(self.form)?;
         let runs_later =
             matches!(form, Form::Method(..) | Form::Class(_)) || named_function(form).is_some();
         (self.is_interactive() && runs_later && !name.starts_with('%')).then(|| {

@@ -71,7 +71,7 @@ impl Translator<'_> {
         for index in forms {
             self.form = index;
             let mut add = |name, method| methods.entry(name).or_default().push(method);
-            match self.forms[index] {
+            match self.forms.at(index) {
                 Form::Method(name, Function { at, parameters, .. }) => {
                     let is_specialised = parameters.required.iter().any(is_specialised);
                     add(name, Candidate { at: *at, shape: Shape::of(parameters), is_specialised });

@@ -1,10 +1,12 @@
 //! What the top-level names stand for. The program's names hide the prelude's, but only from the
 //! program, and the prelude keeps those that start with `%` to itself.
 
-use super::{Once, Translator, declare, entries::guard, functions::Role, generics::Shape, go_to};
+use super::{
+    Once, Translator, declare, entries::guard, functions::Role, generics::Shape, go_to,
+    shared::Overlay,
+};
 use crate::syntax::{Expression, Form, Function, Kind, Name, Position};
 use milkwood::{Builtin, ConstId, Constant, FuncId, Module, Problem, SlotId, VarId};
-use rustc_hash::FxHashMap;
 use std::ops::Range;
 
 /// The prelude's functions that need the specialisers which are not constants.
@@ -17,7 +19,7 @@ const READ_SPECIALISERS: [&str; 5] = [
 ];
 
 #[derive(Clone, Copy)]
-pub enum Global<'a> {
+pub enum Global {
     Constant(ConstId),
     Variable {
         id: VarId,
@@ -26,7 +28,8 @@ pub enum Global<'a> {
         /// The index of the form that defines it.
         form: usize,
     },
-    CFunction(FuncId, &'a Function),
+    /// With the index of its form.
+    CFunction(FuncId, usize),
     /// An operation on a private slot of the prelude, which needs no generic function.
     Accessor(Access, SlotId),
     /// Defined by this form, and worked out at its first use, so that order does not matter.
@@ -51,7 +54,7 @@ impl<'a> Translator<'a> {
             if let Form::CFunction(name, symbol, head) = form {
                 self.form = index;
                 let function = self.c_function(m, symbol, head);
-                self.add_global(m, head.at, name, Global::CFunction(function, head));
+                self.add_global(m, head.at, name, Global::CFunction(function, index));
             }
         }
         self.declare_layer(m, self.first_form..self.prelude_length);
@@ -61,7 +64,7 @@ impl<'a> Translator<'a> {
     fn declare_layer(&mut self, m: &mut Module, forms: Range<usize>) {
         for index in forms.clone() {
             self.form = index;
-            match self.forms[index] {
+            match self.forms.at(index) {
                 Form::Constant(variables, _) | Form::Variable(variables, _) => {
                     for variable in variables.iter() {
                         self.add_global(m, variable.at, &variable.name, Global::Pending(index));
@@ -85,11 +88,11 @@ impl<'a> Translator<'a> {
     }
 
     /// The names of the prelude or of the program, whichever the current form belongs to.
-    pub(super) fn layer(&mut self) -> &mut FxHashMap<Name, Global<'a>> {
+    pub(super) fn layer(&mut self) -> &mut Overlay<Name, Global> {
         if self.in_prelude() { &mut self.prelude } else { &mut self.program }
     }
 
-    pub(super) fn add_global(&mut self, m: &mut Module, at: Position, name: &Name, to: Global<'a>) {
+    pub(super) fn add_global(&mut self, m: &mut Module, at: Position, name: &Name, to: Global) {
         let may_redefine = self.may_redefine(name);
         if self.layer().insert(name.clone(), to).is_some() && !may_redefine {
             self.report(m, Problem::Duplicate, at, format!("`{name}` is defined twice"));
@@ -120,7 +123,7 @@ impl<'a> Translator<'a> {
         }
     }
 
-    pub(super) fn global(&mut self, m: &mut Module, name: &str) -> Option<Global<'a>> {
+    pub(super) fn global(&mut self, m: &mut Module, name: &str) -> Option<Global> {
         self.needs_specialisers |= !self.in_prelude() && READ_SPECIALISERS.contains(&name);
         self.results.are_needed |= !self.in_prelude() && name == "add-method";
         let layer = if self.sees_prelude(name) {
@@ -140,15 +143,15 @@ impl<'a> Translator<'a> {
     }
 
     /// What the current form makes of `name`.
-    fn resolve(&mut self, m: &mut Module, name: &str) -> Global<'a> {
-        let form = self.forms[self.form];
+    fn resolve(&mut self, m: &mut Module, name: &str) -> Global {
+        let form = self.forms.at(self.form);
         if let Some((_, function)) = named_function(form) {
             let signature = self.signature(m, function, Role::Named);
             go_to(m, function.at);
             let id = declare(m, name, signature);
             let constant = m.constant(Constant::Function(id));
             self.functions.insert(self.form, id);
-            self.note_results(Constant::Function(id), function.results.as_ref());
+            self.note_results(Constant::Function(id), self.form);
             if self.is_interactive() {
                 let id = m.define_top_level(name, constant);
                 return Global::Variable { id, ty: None, assignable: false, form: self.form };
@@ -162,7 +165,7 @@ impl<'a> Translator<'a> {
                 signature.results = milkwood::Results::Any;
                 go_to(m, head.at);
                 let generic = self.generic(m, name, Shape::of(&head.parameters), signature);
-                self.note_results(m[generic].clone(), head.results.as_ref());
+                self.note_results(m[generic].clone(), self.form);
                 Global::Constant(generic)
             }
             Form::Constant(variables, value) | Form::Variable(variables, value) => {

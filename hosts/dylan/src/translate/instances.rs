@@ -22,6 +22,8 @@ pub struct InitKeywords {
     /// What each class's maker takes. In the REPL, a later method can call for a new maker.
     made: FxHashMap<ClassId, (IndexSet<ConstId>, bool)>,
     have_changed: bool,
+    /// How many classes there were when the makers were last defined.
+    classes_seen: usize,
 }
 
 impl InitKeywords {
@@ -69,11 +71,14 @@ impl Translator<'_> {
     }
 
     pub(super) fn define_makers(&mut self, m: &mut Module) {
-        let have_changed = std::mem::take(&mut self.classes.init_keywords.have_changed);
-        let made = &self.classes.init_keywords.made;
-        let classes = self.classes.all.iter().filter(|(class, info)| {
-            info.is_instantiable && (have_changed || !made.contains_key(class))
-        });
+        let InitKeywords { have_changed, classes_seen, .. } = self.classes.init_keywords;
+        let (first, end) = (if have_changed { 0 } else { classes_seen }, self.classes.all.len());
+        if first == end {
+            return;
+        }
+        let keywords = &mut self.classes.init_keywords;
+        (keywords.have_changed, keywords.classes_seen) = (false, end);
+        let classes = self.classes.all[first..].iter().filter(|(_, info)| info.is_instantiable);
         for (class, at) in classes.map(|(&class, info)| (class, info.at)).collect::<Vec<_>>() {
             self.define_maker(m, class, at);
         }

@@ -24,7 +24,7 @@ impl Library {
 impl<'a> Translator<'a> {
     /// The name of the function that a form defines or extends, if it waits until that is used.
     pub(super) fn library_name(&self, index: usize) -> Option<&'a Name> {
-        match self.forms[index] {
+        match self.forms.at(index) {
             _ if index >= self.prelude_length || self.entries.is_some() => None,
             Form::Method(name, _) => Some(name),
             form => named_function(form).map(|(name, _)| name),

@@ -109,7 +109,7 @@ impl<'a> Translator<'a> {
 
     /// The index and the value of the program's latest `define constant` of `name`.
     fn constant_definition(&self, name: &str) -> Option<(usize, &'a Expression)> {
-        let mut forms = self.forms.iter().enumerate().skip(self.prelude_length).rev();
+        let mut forms = self.forms.from(self.prelude_length).rev();
         forms.find_map(|(index, form)| match form {
             Form::Constant(variables, value) if *variables.single()?.name == *name => {
                 Some(Some((index, value)))
@@ -160,7 +160,7 @@ impl<'a> Translator<'a> {
                 let Global::Variable { form, assignable: false, .. } = self.global(m, name)? else {
                     return None;
                 };
-                let Form::Constant(variables, value) = self.forms[form] else { return None };
+                let Form::Constant(variables, value) = self.forms.get(form)? else { return None };
                 variables.single()?;
                 if let Some(&known) = self.integers.get(&form) {
                     return Some(known);

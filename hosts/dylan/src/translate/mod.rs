@@ -7,6 +7,7 @@ mod constants;
 mod definitions;
 mod entries;
 mod expressions;
+mod forms;
 mod functions;
 mod generics;
 mod globals;
@@ -29,7 +30,7 @@ use milkwood::{
     Type, Value, VarId,
 };
 use rustc_hash::FxHashMap;
-use shared::Shared;
+use shared::{Overlay, Shared};
 use std::mem;
 
 type Specialisers = Vec<Option<ConstId>>;
@@ -37,19 +38,19 @@ type Specialisers = Vec<Option<ConstId>>;
 #[derive(Clone)]
 struct Translator<'a> {
     /// The prelude's forms, then the program's.
-    forms: Vec<&'a Form>,
+    forms: forms::Forms<'a>,
     prelude_length: usize,
     /// The index of the first form that is being added. The REPL has finished those before it.
     first_form: usize,
     /// The index of the form that is being translated.
     form: usize,
     scope: scope::Scope,
-    prelude: Shared<FxHashMap<Name, globals::Global<'a>>>,
-    program: Shared<FxHashMap<Name, globals::Global<'a>>>,
+    prelude: Overlay<Name, globals::Global>,
+    program: Overlay<Name, globals::Global>,
     /// The functions that still need their bodies, by the index of their form.
     functions: FxHashMap<usize, FuncId>,
     /// How the prelude's functions and all generic functions are called.
-    shapes: Shared<FxHashMap<ConstId, generics::Shape>>,
+    shapes: Overlay<ConstId, generics::Shape>,
     /// By their specialisers, each with whether the prelude defined it.
     methods: IndexMap<(GenericId, Specialisers), (FuncId, bool)>,
     library: library::Library,
@@ -67,7 +68,7 @@ struct Translator<'a> {
     needs_specialisers: bool,
     /// Takes a closure and its result types, which it remembers if `add-method` may need them.
     note_closure_results: FuncId,
-    results: results::Declarations<'a>,
+    results: results::Declarations,
     /// Present in the REPL.
     entries: Option<entries::Entries>,
     diagnostics: Vec<Diagnostic>,
@@ -119,15 +120,15 @@ impl<'a> Translator<'a> {
     fn new(m: &mut Module, prelude_length: usize) -> Self {
         classes::rename_builtins(m);
         Self {
-            forms: Vec::new(),
+            forms: Default::default(),
             prelude_length,
             first_form: 0,
             form: 0,
             scope: Default::default(),
-            prelude: Shared::default(),
-            program: Shared::default(),
+            prelude: Overlay::default(),
+            program: Overlay::default(),
             functions: FxHashMap::default(),
-            shapes: Shared::default(),
+            shapes: Overlay::default(),
             methods: IndexMap::new(),
             library: Default::default(),
             classes: Default::default(),
@@ -145,6 +146,34 @@ impl<'a> Translator<'a> {
             results: Default::default(),
             entries: None,
             diagnostics: Vec::new(),
+        }
+    }
+
+    /// The same translator between two entries, when nothing else in it refers to a form.
+    fn with_forms(self, forms: forms::Forms<'_>) -> Translator<'_> {
+        Translator {
+            forms,
+            prelude_length: self.prelude_length,
+            first_form: self.first_form,
+            form: self.form,
+            scope: self.scope,
+            prelude: self.prelude,
+            program: self.program,
+            functions: self.functions,
+            shapes: self.shapes,
+            methods: self.methods,
+            library: self.library,
+            classes: self.classes,
+            integers: self.integers,
+            constant_depth: self.constant_depth,
+            unevaluated: Vec::new(),
+            startup: self.startup,
+            specialise: self.specialise,
+            needs_specialisers: self.needs_specialisers,
+            note_closure_results: self.note_closure_results,
+            results: self.results,
+            entries: self.entries,
+            diagnostics: self.diagnostics,
         }
     }
 
@@ -183,7 +212,7 @@ impl<'a> Translator<'a> {
 
     /// The forms that are being added, with their indices.
     fn new_forms(&self) -> Vec<(usize, &'a Form)> {
-        self.forms.iter().copied().enumerate().skip(self.first_form).collect()
+        self.forms.from(self.first_form).collect()
     }
 
     fn finish_prelude(&mut self, m: &mut Module) {

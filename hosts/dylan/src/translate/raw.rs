@@ -96,7 +96,8 @@ impl<'a> Translator<'a> {
             return None;
         }
         match self.global(b, name) {
-            Some(Global::CFunction(function, head)) => {
+            Some(Global::CFunction(function, form)) => {
+                let head = self.forms.head(form);
                 let types = head.parameters.required.iter().filter_map(c_type);
                 let is_variadic = head.parameters.rest.is_some();
                 let Some(arguments) =

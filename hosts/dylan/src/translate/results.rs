@@ -1,23 +1,43 @@
 //! Result declarations: a method's must fit its generic function's, and one that has none takes
 //! those. The back end knows nothing of them at run time, so the prelude is told when it asks.
 
-use super::{Phase, Translator, Want, calls::emit, globals::Global, go_to};
+use super::{
+    Phase, Translator, Want,
+    calls::emit,
+    globals::Global,
+    go_to,
+    shared::{Overlay, Shared},
+};
 use crate::syntax::{Expression, Form, Function, Kind, Variables};
 use milkwood::{
-    Builder, Builtin, Cause, ConstId, Constant, GenericId, Module, Problem, Signature, Value,
+    Builder, Builtin, Cause, ConstId, Constant, FuncId, GenericId, Module, Problem, Signature,
+    Value,
 };
-use rustc_hash::FxHashMap;
 use std::mem;
 
+/// Each is known by the index of the form that has it.
 #[derive(Clone, Default)]
-pub struct Declarations<'a> {
-    of_generics: FxHashMap<GenericId, &'a Variables>,
-    /// Those of constant functions that the prelude has not been told, with their forms.
-    untold: Vec<(usize, Constant, &'a Variables)>,
+pub struct Declarations {
+    of_generics: Overlay<GenericId, usize>,
+    /// Those of constant functions that the prelude has not been told: new ones, and settled ones.
+    untold: Vec<(usize, Constant)>,
+    long_untold: Shared<Vec<(usize, Constant)>>,
     /// Whether a program's `define generic` has any.
     pub are_promised: bool,
     /// Whether the program names `add-method`.
     pub are_needed: bool,
+}
+
+impl Declarations {
+    /// The forms whose results have been noted since it was last settled, and are still untold.
+    pub fn untold_forms(&self) -> impl Iterator<Item = usize> {
+        self.untold.iter().map(|&(form, _)| form)
+    }
+
+    pub fn settle(&mut self) {
+        self.of_generics.settle();
+        self.long_untold.append(&mut self.untold);
+    }
 }
 
 impl<'a> Translator<'a> {
@@ -29,12 +49,26 @@ impl<'a> Translator<'a> {
             .any(|(_, form)| matches!(form, Form::Generic(_, Function { results: Some(_), .. })));
     }
 
-    pub(super) fn note_results(&mut self, function: Constant, results: Option<&'a Variables>) {
-        let Some(results) = results.filter(|_| !self.in_prelude()) else { return };
-        if let Constant::Generic(generic) = function {
-            self.results.of_generics.insert(generic, results);
+    /// Notes that `function` has the results, if any, that `form` declares.
+    pub(super) fn note_results(&mut self, function: Constant, form: usize) {
+        if self.in_prelude() || self.forms.head(form).results.is_none() {
+            return;
         }
-        self.results.untold.push((self.form, function, results));
+        if let Constant::Generic(generic) = function {
+            self.results.of_generics.insert(generic, form);
+        }
+        self.results.untold.push((form, function));
+    }
+
+    /// Notes the results of the current `define method`.
+    pub(super) fn note_method_results(&mut self, generic: GenericId, method: FuncId) {
+        let inherits = self.forms.head(self.form).results.is_none();
+        let outer = self.results.of_generics.get(&generic).copied().filter(|_| inherits);
+        self.note_results(Constant::Function(method), outer.unwrap_or(self.form));
+    }
+
+    fn generic_results(&self, generic: GenericId) -> Option<&'a Variables> {
+        self.forms.head(*self.results.of_generics.get(&generic)?).results.as_ref()
     }
 
     /// The result types of `generic`, if a signature can express them.
@@ -43,7 +77,7 @@ impl<'a> Translator<'a> {
         m: &mut Module,
         generic: GenericId,
     ) -> Option<Vec<Option<ConstId>>> {
-        let results = *self.results.of_generics.get(&generic)?;
+        let results = self.generic_results(generic)?;
         self.static_results(m, results)
     }
 
@@ -55,9 +89,9 @@ impl<'a> Translator<'a> {
         generic: GenericId,
         method: &'a Function,
     ) -> Option<&'a Variables> {
-        let (own, outer) = match (&method.results, self.results.of_generics.get(&generic)) {
-            (Some(own), Some(&outer)) => (own, outer),
-            (own, outer) => return own.as_ref().or(outer.copied()),
+        let (own, outer) = match (&method.results, self.generic_results(generic)) {
+            (Some(own), Some(outer)) => (own, outer),
+            (own, outer) => return own.as_ref().or(outer),
         };
         match self.fits(m, own, outer) {
             Some(true) => {}
@@ -120,7 +154,9 @@ impl<'a> Translator<'a> {
         if !(self.results.are_needed && self.results.are_promised) {
             return;
         }
-        for (form, function, results) in mem::take(&mut self.results.untold) {
+        let earlier = mem::take(&mut self.results.long_untold);
+        for (form, function) in earlier.iter().cloned().chain(mem::take(&mut self.results.untold)) {
+            let Some(results) = &self.forms.head(form).results else { continue };
             let function = m.constant(function);
             let signature = Signature::taking([m.constant(Constant::Singleton(function))]);
             self.within(form, |t| {
@@ -151,7 +187,7 @@ impl<'a> Translator<'a> {
         }
         let Global::Constant(constant) = self.global(b, name)? else { return None };
         let Constant::Generic(generic) = b[constant] else { return None };
-        let results = method.results.as_ref().or(self.results.of_generics.get(&generic).copied());
+        let results = method.results.as_ref().or(self.generic_results(generic));
         let (add, generic) = (self.value(b, callee), self.value(b, &arguments[0]));
         let method = self.anonymous_method(b, method, results);
         go_to(b, callee.at);

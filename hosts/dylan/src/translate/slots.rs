@@ -216,7 +216,9 @@ impl<'a> Translator<'a> {
         let ancestors = if self.first_form == 0 { Ok(Vec::new()) } else { m.precedence_of(class) };
         for ancestor in ancestors.unwrap_or_default() {
             let Some(&ClassInfo { form, .. }) = self.classes.all.get(&ancestor) else { continue };
-            let (Form::Class(definition), true) = (self.forms[form], form < self.first_form) else {
+            let (Some(Form::Class(definition)), true) =
+                (self.forms.get(form), form < self.first_form)
+            else {
                 continue;
             };
             if self.classes.of_form[&form] != ancestor {
