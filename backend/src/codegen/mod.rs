@@ -26,6 +26,8 @@ pub(crate) struct Job<'a> {
     pub verifies: bool,
     /// Whether Cranelift's code may meet LLVM's, from this module or from another part.
     pub is_mixed: bool,
+    /// Whether the time that compiling takes matters more than the speed of the code.
+    pub is_hurried: bool,
 }
 
 /// What makes the machine code of a unit.
@@ -44,6 +46,11 @@ impl Generator {
         } else {
             Self::Llvm(level)
         }
+    }
+
+    /// The one that takes the least time, where this is for unoptimised code.
+    pub fn quickest(self, target: Target) -> Self {
+        if cranelift::supports(target) { Self::Cranelift } else { self }
     }
 
     /// The one for code that seldom runs, where this is for the rest.

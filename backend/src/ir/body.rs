@@ -135,6 +135,18 @@ impl Body {
         self.blocks.values_mut().flat_map(BlockData::uses_mut)
     }
 
+    /// Gives back the room that it has for growing.
+    pub fn shrink_to_fit(&mut self) {
+        for block in self.blocks.values_mut() {
+            block.parameters.shrink_to_fit();
+            block.insts.shrink_to_fit();
+            block.terminator.edges.shrink_to_fit();
+        }
+        self.blocks.shrink_to_fit();
+        self.locals.shrink_to_fit();
+        self.bindings.shrink_to_fit();
+    }
+
     /// Instructions and blocks.
     pub fn size(&self) -> usize {
         self.blocks.values().map(BlockData::size).sum()

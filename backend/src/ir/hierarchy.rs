@@ -5,6 +5,7 @@ use crate::{Diagnostic, Problem};
 use cranelift_entity::{EntityRef, SecondaryMap};
 use milkwood_runtime::model::{self, Builtin, Layout, Representation, TypeView, WordSize};
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 use std::sync::Arc;
 
 /// Each class lists its ancestors, so a chain of classes takes the square of its length.
@@ -34,8 +35,13 @@ impl Hierarchy {
 
     pub fn extend(&mut self, module: &Module) -> Result<(), Diagnostic> {
         let added = (self.known..module.classes.len()).map(ClassId::new);
-        let order = module.superclasses_first(added, |class| class.index() < self.known)?;
+        let is_in_turn = |class| module.classes[class].superclasses.iter().all(|&it| it < class);
+        let order = match added.clone().all(is_in_turn) {
+            true => added.collect(),
+            false => module.superclasses_first(added, |class| class.index() < self.known)?,
+        };
         self.known = module.classes.len();
+        self.classes.resize(self.known);
         order.into_iter().try_for_each(|class| self.add(module, class))
     }
 
@@ -53,7 +59,8 @@ impl Hierarchy {
     fn add(&mut self, module: &Module, class: ClassId) -> Result<(), Diagnostic> {
         let data = &module.classes[class];
         let precedence = module.linearise(class)?.clone();
-        let direct: Vec<u32> = data.superclasses.iter().map(|parent| parent.as_u32()).collect();
+        let direct: SmallVec<[u32; 4]> =
+            data.superclasses.iter().map(|parent| parent.as_u32()).collect();
         let of = |id| &self.classes[ClassId::from_u32(id)];
         let own = (!data.slots.is_empty()).then_some(class.as_u32());
         let owners = model::slot_owners(own, &direct, |id| &of(id).owners);

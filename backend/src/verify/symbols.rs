@@ -2,6 +2,8 @@
 
 use super::{Check, require};
 use crate::{ir::Linkage, print::Global};
+use rustc_hash::FxHashSet;
+use std::sync::LazyLock;
 
 /// The prefixes that are taken, and by whom.
 const RESERVED: &[(&str, &str)] = &[("mw_", "the runtime"), ("llvm.", "LLVM"), (".", "sections")];
@@ -20,8 +22,9 @@ const ARITHMETIC: &str = "__aeabi_ __ashl __ashr __clz __ctz __div __fix __float
 
 /// Whether `name` always means the C library's, unless the host itself declares it.
 pub(crate) fn is_library_name(name: &str) -> bool {
-    NEEDED.split_whitespace().any(|needed| needed == name)
-        || ARITHMETIC.split_whitespace().any(|start| name.starts_with(start) && is_helper(name))
+    static NAMES: LazyLock<FxHashSet<&str>> = LazyLock::new(|| NEEDED.split_whitespace().collect());
+    NAMES.contains(name)
+        || (is_helper(name) && ARITHMETIC.split_whitespace().any(|start| name.starts_with(start)))
 }
 
 /// libgcc ends such a name with the machine mode of its operands, and perhaps their number.

@@ -20,7 +20,7 @@ use milkwood_runtime::model::{Builtin, Representation};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::{
     ops::{Deref, DerefMut, Index},
-    sync::Arc,
+    sync::{Arc, LazyLock},
 };
 
 /// Functions, classes and data that are compiled together.
@@ -79,6 +79,11 @@ impl Default for Module {
 impl Module {
     /// A module with the built-in classes and the standard primitives.
     pub fn new() -> Self {
+        static FIRST: LazyLock<Module> = LazyLock::new(Module::with_builtins);
+        FIRST.clone()
+    }
+
+    fn with_builtins() -> Self {
         let mut module = Self::around(ir::Module::empty());
         for &builtin in Builtin::ALL {
             let class = module.class(builtin.name(), &[]);
@@ -95,6 +100,8 @@ impl Module {
         use Constant::{Boolean, Unbound, Undefined};
         let known = [Boolean(false), Boolean(true), Unbound, Constant::Object(empty), Undefined];
         module.constants.extend(known);
+        // This leaves each class its precedence list.
+        Hierarchy::new(&module).expect("the built-in classes are in order");
         module
     }
 

@@ -78,7 +78,7 @@ pub(super) fn compile(job: &Job, unit: usize) -> Result<Vec<u8>, Error> {
     let _span = info_span!("write-object").entered();
     match job.product {
         Product::Assembly => Ok(object.to_string().into_bytes()),
-        _ => object.elf().map_err(internal),
+        _ => Ok(object.elf()),
     }
 }
 

@@ -22,9 +22,18 @@ use milkwood_runtime::abi::{
     quick::{ENTER, STUB_BYTES},
 };
 use rustc_hash::FxHashMap;
+use std::cell::Cell;
 
 const FUNCTION_ALIGNMENT: u32 = 16;
 const WORD_BYTES: u64 = 8;
+
+/// A context that has grown to compile more bytes of code than this is not kept.
+const LARGEST_FOR_SPARE: u64 = 16 << 10;
+
+thread_local! {
+    /// A small unit would spend much of its time on the buffers of a new one.
+    static SPARE_CONTEXT: Cell<Option<Box<Context>>> = const { Cell::new(None) };
+}
 
 pub(super) struct Unit<'a> {
     job: &'a Job<'a>,
@@ -43,7 +52,7 @@ impl<'a> Unit<'a> {
     pub fn build(job: &'a Job<'a>, number: usize) -> Result<Object, Error> {
         let mut unit = Self {
             job,
-            isa: isa::create(job)?,
+            isa: isa::get(job)?,
             object: Object::new(job.target.architecture()),
             shared: Shared::default(),
             labels: FxHashMap::default(),
@@ -51,7 +60,7 @@ impl<'a> Unit<'a> {
             call_sites: vec![(0, FUNCTION_START)],
             functions: Vec::new(),
         };
-        let mut context = Context::new();
+        let mut context = SPARE_CONTEXT.take().unwrap_or_else(|| Box::new(Context::new()));
         for &symbol in &job.partition.units[number].symbols {
             match &job.module[symbol].definition {
                 Definition::Function(function) => {
@@ -60,6 +69,9 @@ impl<'a> Unit<'a> {
                 Definition::Data(data) => unit.add_data(symbol, data),
                 Definition::CallSites => unit.add_list_of_tables(symbol),
             }
+        }
+        if unit.functions.iter().all(|function| function.size <= LARGEST_FOR_SPARE) {
+            SPARE_CONTEXT.set(Some(context));
         }
         if number < unit.tables.len() {
             unit.add_call_sites(number);

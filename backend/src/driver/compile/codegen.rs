@@ -17,13 +17,23 @@ use tracing::info_span;
 /// cannot capture a call of the C library, nor the reverse.
 pub(in crate::driver) const HOST_IMPORT: &str = "mw_host.";
 
+/// Whoever waits for unoptimised code in memory, and does not debug it, wants it at once.
+fn is_hurried(options: &Options, product: Product) -> bool {
+    product == Product::JitObject && options.level == Level::O0 && !options.debug_info
+}
+
+fn generator(options: &Options, product: Product) -> Generator {
+    let usual = Generator::for_level(options.level, options.target, product);
+    if is_hurried(options, product) { usual.quickest(options.target) } else { usual }
+}
+
 pub(in crate::driver) fn lower(
     prepared: &Prepared,
     options: &Options,
     product: Product,
 ) -> Result<low::Module, Error> {
     let _span = info_span!("lower").entered();
-    let consumer = match Generator::for_level(options.level, options.target, product) {
+    let consumer = match generator(options, product) {
         _ if product.is_llvm_ir() => Consumer::OtherPipeline,
         Generator::Llvm(Level::O0 | Level::O2) => Consumer::Llvm,
         Generator::Llvm(Level::O1) | Generator::Cranelift => Consumer::Quick,
@@ -53,14 +63,18 @@ pub(in crate::driver) fn generate(
     }
     // Only plain ELF objects can be merged.
     let may_cut = product.is_object() && target.is_elf() && !options.debug_info;
-    let generator = Generator::for_level(level, target, product);
+    let mut generator = generator(options, product);
+    let mut functions = module.order.iter().filter_map(|&it| module.function(it));
+    if level == Level::O0 && !functions.all(|it| generator.can_compile(&module, it)) {
+        generator = Generator::for_level(level, target, product);
+    }
     let for_cold = if may_cut { generator.for_cold_code(target) } else { generator };
     let shares = shares::divide(&mut module, generator, for_cold);
     let is_mixed = prepared.module.is_open()
         || shares.iter().any(|share| share.generator.is_quick() != generator.is_quick());
     let (module, partition) = (&module, &Partition::new(&module, shares, may_cut));
-    let verifies = options.verify_each;
-    let job = Job { module, partition, target, processor, product, verifies, is_mixed };
+    let (verifies, is_hurried) = (options.verify_each, is_hurried(options, product));
+    let job = Job { module, partition, target, processor, product, verifies, is_mixed, is_hurried };
     if !partition.is_cut() {
         return job.compile(0);
     }

@@ -2,6 +2,7 @@
 //! each, as its time in LLVM depends on little but its size.
 
 use super::{Code, Origin, routines::Routine};
+use crate::lower::Consumer;
 use milkwood_primitives::emitter::Val;
 
 /// The routine of a fragment takes the current place after these parameters.
@@ -35,7 +36,11 @@ impl Fragment {
 impl Code<'_, '_> {
     pub fn fragment(&mut self, fragment: Fragment, arguments: &[Val]) -> Option<Val> {
         // LLVM could do nothing with a copy of unknown length.
-        if self.unit.optimising() && fragment != Fragment::Append {
+        let is_optimised = self.unit.optimising() && fragment != Fragment::Append;
+        // The quick generator takes no longer over this one than over a call.
+        if is_optimised
+            || (fragment == Fragment::TestStack && self.unit.consumer == Consumer::Quick)
+        {
             return self.expand(fragment, arguments);
         }
         let arguments = [arguments, &[self.place()]].concat();

@@ -5,12 +5,14 @@ mod check;
 mod contents;
 mod fingerprint;
 mod redefine;
+#[cfg(test)]
+mod tests;
 mod unit;
 
 use crate::{
     FuncId, Module, Problem,
     builder::{Ended, Fingerprint, Part},
-    ir::Counts,
+    ir::{Body, Counts},
 };
 
 /// Parts.
@@ -86,7 +88,8 @@ impl Module {
 
     fn archive(&mut self, fingerprint: Option<Fingerprint>) {
         let functions = self.ids_in(self.parts.len() - 1);
-        let bodies = functions.map(|id: FuncId| self.functions[id].body.take()).collect();
+        let mut bodies = Vec::from_iter(functions.map(|id: FuncId| self.functions[id].body.take()));
+        bodies.iter_mut().flatten().for_each(Body::shrink_to_fit);
         self.last_part().ended = Some(Ended { fingerprint, bodies });
     }
 
