@@ -2,6 +2,7 @@
 
 use cranelift_entity::{EntityRef, SecondaryMap};
 use smallvec::SmallVec;
+use std::collections::BTreeSet;
 
 const UNREACHED: u32 = u32::MAX;
 
@@ -131,6 +132,23 @@ impl Cfg {
 
     pub fn is_loop_header(&self, block: Block) -> bool {
         self.predecessors[block].iter().any(|&from| self.is_retreating(from, block))
+    }
+
+    /// The blocks of the loop of `header`, in order, if it has no other way in and no inner loop.
+    pub fn innermost_loop(&self, header: Block) -> Option<Vec<Block>> {
+        let latches =
+            self.predecessors[header].iter().filter(|&&it| self.is_retreating(it, header));
+        let mut pending = Vec::from_iter(latches.copied());
+        let mut members = BTreeSet::from([self.position(header)]);
+        while let Some(block) = pending.pop() {
+            if members.insert(self.position(block)) {
+                if !self.dominates(header, block) || self.is_loop_header(block) {
+                    return None;
+                }
+                pending.extend(&self.predecessors[block]);
+            }
+        }
+        Some(members.into_iter().map(|position| self.order[position]).collect())
     }
 
     /// The dominator tree, depth first. Only retreating edges lead to a block entered earlier.

@@ -2,6 +2,7 @@
 //!
 //! | Pass | Runs | Because |
 //! | --- | --- | --- |
+//! | `polls` | On each optimised function | Each poll still ends the block that it was put in |
 //! | `indices` | On each function that LLVM is to optimise | Templates have been expanded, so all arithmetic shows |
 //! | `branches` | On each other optimised function | Blocks that it joins can share an allocation |
 //! | `allocations` | Next | An allocation is still one instruction |
@@ -15,3 +16,4 @@ pub(crate) mod branches;
 pub(crate) mod bridges;
 pub(crate) mod context;
 pub(crate) mod indices;
+pub(crate) mod polls;

@@ -76,7 +76,7 @@ impl<'c> Code<'_, 'c> {
                 Block::ENTRY => walk.mark_integers(block, arguments.into()),
                 _ => walk.enter(block),
             };
-            walk.block(block, words, cfg.is_loop_header(block));
+            walk.block(block, words, &cfg);
             stack_tested[block] = walk.code.stack_tested;
             if from.iter().filter(|&&from| cfg.is_retreating(from, block)).count() > 1 {
                 walk.join_back_edges(block);
@@ -104,16 +104,17 @@ impl<'c> Walk<'_, '_, 'c> {
         words
     }
 
-    fn block(&mut self, block: Block, words: Vals, is_loop_header: bool) {
+    fn block(&mut self, block: Block, words: Vals, cfg: &Cfg) {
         let data = &self.body.blocks[block];
         let mut words = words.into_iter();
         for &local in &data.parameters {
             self.define(local, words.by_ref().take(self.width(local)).collect());
         }
-        if is_loop_header && self.code.unit.options.interruptible {
+        if self.code.unit.options.interruptible && cfg.is_loop_header(block) {
             self.code.move_to(data.insts.first().map_or(data.terminator.place, |inst| inst.place));
-            self.code.forget_polls();
-            self.code.poll();
+            let calls = |&it: &Block| self.body.blocks[it].operations().any(|(op, _)| op.is_call());
+            let is_leaf = || cfg.innermost_loop(block).is_some_and(|it| !it.iter().any(calls));
+            self.code.poll_in_loop(self.code.unit.optimising() && is_leaf());
         }
         for (index, inst) in data.insts.iter().enumerate() {
             self.code.move_to(inst.place);

@@ -2,7 +2,7 @@
 
 use crate::{
     Cause,
-    low::Op,
+    low::{Op, passes::polls::Poll},
     lower::code::{
         Code, Odds,
         fragments::Fragment,
@@ -30,6 +30,18 @@ impl Code<'_, '_> {
     pub fn poll(&mut self) {
         if self.unit.options.interruptible {
             self.test_stack(0);
+        }
+    }
+
+    /// At the start of a loop's header. A pass may find that an optional poll is not needed.
+    pub fn poll_in_loop(&mut self, is_optional: bool) {
+        let (header, tested) = (self.builder.current_block(), self.stack_tested);
+        let start = self.builder.body.blocks[header].insts.len();
+        self.forget_polls();
+        self.poll();
+        if is_optional {
+            self.optional_polls.push(Poll { header, start });
+            self.stack_tested = tested;
         }
     }
 

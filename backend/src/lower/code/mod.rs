@@ -30,6 +30,7 @@ pub(super) struct Code<'u, 'c> {
     pub origin: Origin,
     /// Whether every path here has tested the stack limit.
     pub stack_tested: bool,
+    pub optional_polls: Vec<passes::polls::Poll>,
 }
 
 #[derive(Clone, Copy)]
@@ -89,11 +90,13 @@ impl<'u, 'c> Code<'u, 'c> {
             signalling: None,
             origin: Origin::Fixed(Place::UNKNOWN),
             stack_tested: false,
+            optional_polls: Vec::new(),
         }
     }
 
     pub fn finish(mut self) {
         if self.unit.optimising() {
+            passes::polls::run(&mut self.builder.body, &self.optional_polls);
             if self.unit.consumer == Consumer::Quick || self.unit.function_mut(self.symbol).is_cold
             {
                 passes::branches::run(&mut self.builder.body);
