@@ -22,8 +22,8 @@ pub(crate) struct Poll {
     pub start: usize,
 }
 
-/// `scale * n + offset`, for a number `n` that changes from trip to trip. The offset
-/// is the same on every trip, even if it is unknown.
+/// `scale * n + offset`, for a number `n` that changes from trip to trip. The offset is the same
+/// on every trip, even if it is unknown.
 #[derive(Clone, Copy, PartialEq)]
 struct Linear {
     scale: i64,

@@ -1,5 +1,7 @@
 //! Interrupts from other threads and from signal handlers, and the masks that make them wait.
 
+mod loops;
+
 use milkwood::{
     Builder, Cause, ConstId, Emit, Error, FuncId, Handle, Interrupter, Jit, Level, Module, Options,
     Session, Signature, Target,
@@ -28,96 +30,7 @@ extern "C" fn note(number: isize) {
     NOTES.with_borrow_mut(|notes| notes.push(number));
 }
 
-const ENDLESS: &str = "
-export func @loop() {
-entry:
-  call @request()
-  jump again
-again:
-  jump again
-}
-
-export func @irreducible() {
-entry:
-  call @request()
-  %which = read @flag
-  if %which, left, right
-left:
-  write @flag, #f
-  jump right
-right:
-  write @flag, #t
-  jump left
-}
-var @flag = #f
-
-noinline func @ping() -> values {
-  tail call @pong()
-}
-noinline func @pong() -> values {
-  tail call @ping()
-}
-export func @known_tails() {
-  call @request()
-  call @ping()
-  return
-}
-
-noinline func @bounce(%f) -> values {
-  tail invoke %f(%f)
-}
-export func @unknown_tails() {
-  call @request()
-  write @flag, @bounce
-  %f = read @flag
-  invoke %f(%f)
-  return
-}
-
-; Its first stack test is masked, so it must not stand for the others.
-noinline func @tree(%depth: word) {
-entry:
-  switch %depth, 0: leaf, else: node
-leaf:
-  return
-node:
-  wind #unbound
-  call @tree(0)
-  unwind
-  %less = machine-word-subtract %depth, 1
-  call @tree(%less)
-  call @tree(%less)
-  call @note_nothing()
-  return
-}
-noinline func @note_nothing() {
-  write @flag, #f
-  return
-}
-export func @recursion() {
-  call @request()
-  call @tree(200)
-  return
-}
-
-export func @finite() {
-  call @work(1)
-  return
-}
-
-noinline func @deep() {
-  call @deep()
-  call @note_nothing()
-  return
-}
-export func @masked_overflow() {
-  wind #unbound
-  call @request()
-  call @deep()
-  unwind
-  return
-}
-";
+const ENDLESS: &str = include_str!("endless.mw");
 
 fn options(level: Level) -> Options {
     Options { interruptible: true, ..Options::new(Target::host(), level) }
@@ -383,79 +296,5 @@ fn a_session_goes_on_after_an_interrupt() {
     unsafe {
         assert_eq!(cause(session.evaluate(spin)), Some(Cause::Interrupted));
         assert_eq!(session.evaluate(|_| Value::integer(7)).unwrap().as_integer(), Some(7));
-    }
-}
-
-/// It adds up the elements at `%at` for ever, or until that is out of bounds.
-fn walk(index: &str, next: &str, reads: &str) -> Module {
-    parse(&format!(
-        "export noinline func @walk(%v: <vector>, %step: word, %flag) -> word {{
-        entry:
-          %size = length %v, @<vector>.element
-          jump loop(0, 0)
-        loop(%i: word, %sum: word):
-          %at = {index}
-          %inside = machine-word-unsigned-less-than? %at, %size
-          if %inside, choose, done
-        choose:
-          {reads}
-        read:
-          %x = load-element %v, @<vector>.element, %at
-          %raw = unbox-integer %x
-          %more = machine-word-add %sum, %raw
-          jump onward(%more)
-        onward(%total: word):
-          %next = {next}
-          jump loop(%next, %total)
-        done:
-          return %sum
-        }}
-
-        export func @sum() -> word {{
-          %sum = call @walk(#[1, 2, 3, 4, 5], 0, #t)
-          return %sum
-        }}"
-    ))
-}
-
-#[test]
-fn only_a_loop_that_is_sure_to_run_out_of_elements_goes_without_a_poll() {
-    let (own, step, always) = ("machine-word-add %i, 2", "machine-word-add %i, 1", "jump read");
-    for (index, next, reads, polls) in [
-        (own, step, always, false),
-        ("machine-word-subtract %step, %i", "machine-word-subtract %i, 3", always, false),
-        ("machine-word-shift-right %i, 2", "machine-word-add %i, 4", always, false),
-        (own, "machine-word-add %i, 0", always, true),
-        (own, "machine-word-add %i, %step", always, true),
-        (own, "machine-word-logxor %i, 1", always, true),
-        (own, "machine-word-subtract 1, %i", always, true),
-        (own, "machine-word-add %i, -0x8000000000000000", always, true),
-        ("machine-word-logand %i, 3", step, always, true),
-        ("machine-word-logior %i, -4", step, always, true),
-        ("machine-word-subtract %i, %i", step, always, true),
-        ("machine-word-multiply-low %i, %step", step, always, true),
-        ("machine-word-shift-left-low %i, 62", step, always, true),
-        (own, step, "if %flag, read, onward(%sum)", true),
-    ] {
-        let compilation = walk(index, next, reads).compile(&options(Level::O2)).unwrap();
-        let has_poll = compilation.text(Emit::Low).unwrap().contains("volatile");
-        assert_eq!(has_poll, polls, "{index}; {next}; {reads}");
-        for level in LEVELS.into_iter().filter(|_| index == own && !polls) {
-            let jit = load(&walk(index, next, reads), &options(level));
-            let sum = jit.function::<fn() -> isize>("sum").unwrap();
-            // SAFETY: the module tests its bounds, and the elements are integers.
-            assert_eq!(unsafe { sum.call() }.unwrap(), 3 + 4 + 5);
-        }
-    }
-}
-
-#[test]
-fn every_target_keeps_the_poll_in_the_loop() {
-    let module = parse(ENDLESS);
-    for target in Target::RUNNABLE {
-        let options = Options { target, ..options(Level::O2) };
-        let compilation = module.compile(&options).unwrap();
-        assert!(compilation.text(Emit::Llvm).unwrap().contains("load volatile"), "{target}");
-        compilation.emit(Emit::Object).unwrap();
     }
 }
