@@ -246,7 +246,7 @@ class Benchmarks:
             return ours / theirs
 
         # Left to its defaults, llvmlite runs no passes on the IR but optimises the machine code.
-        quick = judge("unoptimised", ratio("-O0", "its defaults", "0", "2"), 1 / 2)
+        quick = judge("unoptimised", ratio("-O0", "its defaults", "0", "2"), 1 / 10)
         print(f"  with no optimisation of machine code: {ratio('-O0', 'opt=0', '0', '0'):.2f}")
         print(f"  optimised: {ratio('-O2', 'level 2', '2', '2'):.2f}")
         return quick

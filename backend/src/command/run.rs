@@ -39,7 +39,13 @@ impl Run {
         watchers.finish();
         match ready {
             Ready::Loaded(jit) => {
-                compilation.options.stack_size.map_or(Ok(()), |size| jit.set_stack_size(size))?;
+                match compilation.options.stack_size {
+                    Some(size) => jit.set_stack_size(size)?,
+                    // If there is no room for it, the thread's stack will do.
+                    None => {
+                        _ = stack_for_large_frames(compilation).map(|it| jit.set_stack_size(it))
+                    }
+                }
                 let arguments = self.arguments.iter().map(OsString::as_os_str);
                 // SAFETY: as the caller promises.
                 let status = unsafe { jit.run_main([name].into_iter().chain(arguments)) };
@@ -53,6 +59,16 @@ impl Run {
             }
         }
     }
+}
+
+/// A stack on which code with large frames recurs as deeply as a linked program does on the usual one.
+fn stack_for_large_frames(compilation: &Compilation) -> Option<u64> {
+    const USUAL_BYTES: u64 = 8 << 20;
+    let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: 0 };
+    // SAFETY: it writes that one struct.
+    unsafe { libc::getrlimit(libc::RLIMIT_STACK, &mut limit) };
+    let bytes = usize::try_from(limit.rlim_cur).ok()? as u64;
+    (compilation.has_large_frames_in_jit() && bytes <= USUAL_BYTES).then(|| 3 * bytes)
 }
 
 /// Code that is not ours may rely on all that a linker and a loader do, of which the JIT does only

@@ -4,7 +4,7 @@ use super::{ClassId, ConstId, Constant, Id, Module, Place, SlotId};
 use crate::{Diagnostic, Problem};
 use cranelift_entity::{EntityRef, SecondaryMap};
 use milkwood_runtime::model::{self, Builtin, Layout, Representation, TypeView, WordSize};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 use std::sync::Arc;
 
@@ -35,11 +35,7 @@ impl Hierarchy {
 
     pub fn extend(&mut self, module: &Module) -> Result<(), Diagnostic> {
         let added = (self.known..module.classes.len()).map(ClassId::new);
-        let is_in_turn = |class| module.classes[class].superclasses.iter().all(|&it| it < class);
-        let order = match added.clone().all(is_in_turn) {
-            true => added.collect(),
-            false => module.superclasses_first(added, |class| class.index() < self.known)?,
-        };
+        let order = module.superclasses_first(added, |class| class.index() < self.known)?;
         self.known = module.classes.len();
         self.classes.resize(self.known);
         order.into_iter().try_for_each(|class| self.add(module, class))
@@ -200,9 +196,9 @@ impl Module {
         roots: impl IntoIterator<Item = ClassId>,
         done: impl Fn(ClassId) -> bool,
     ) -> Result<Vec<ClassId>, Diagnostic> {
-        let mut order = Vec::new();
-        let mut finished = FxHashMap::default();
         let mut pending: Vec<_> = roots.into_iter().map(|class| (class, false)).collect();
+        let mut order = Vec::with_capacity(pending.len());
+        let mut finished = FxHashMap::with_capacity_and_hasher(pending.len(), FxBuildHasher);
         pending.reverse();
         while let Some((class, leaving)) = pending.pop() {
             let Some(data) = self.classes.get(class) else {

@@ -1,7 +1,8 @@
 //! A program that grows by one entry at a time, and runs each as it comes.
 
 use crate::{PRELUDE, parser, read_library, read_program, translate::Environment};
-use milkwood::{Error, Interrupter, Level, Module, Options, Target, command::Source};
+use milkwood::{Error, FileId, Interrupter, Level, Module, Options, Target, command::Source};
+use std::sync::LazyLock;
 
 const REPL_PRELUDE: (&str, &str) = ("prelude/repl.dylan", include_str!("../prelude/repl.dylan"));
 
@@ -69,8 +70,8 @@ pub enum Extent {
 }
 
 pub fn extent(text: &str) -> Extent {
-    let file = Module::new().file("", None);
-    match parser::parse(file, &milkwood::plain_text(text)) {
+    static FILE: LazyLock<FileId> = LazyLock::new(|| Module::new().file("", None));
+    match parser::parse(*FILE, &milkwood::plain_text(text)) {
         Ok(forms) if forms.is_empty() => Extent::Nothing,
         Err(mistake) if mistake.is_at_end => Extent::Unfinished,
         _ => Extent::Whole,

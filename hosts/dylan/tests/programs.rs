@@ -135,13 +135,22 @@ targets! {
     riscv64 "riscv64-linux-gnu"
 }
 
-#[test]
-fn jit() {
+fn run_in_jit(level: &str) {
     let run = |program: &Program| {
         let mut command = Command::new(env!("CARGO_BIN_EXE_mwdylan"));
-        program.fault(command.arg("run").args(&program.files), "in the JIT")
+        program.fault(command.args(["run", level]).args(&program.files), "in the JIT")
     };
     assert_none(&programs().iter().filter_map(run).collect::<Vec<_>>());
+}
+
+#[test]
+fn jit() {
+    run_in_jit("-O2");
+}
+
+#[test]
+fn unoptimised_jit() {
+    run_in_jit("-O0");
 }
 
 /// The prelude is an open module there, and the program another.

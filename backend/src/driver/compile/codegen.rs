@@ -18,7 +18,7 @@ use tracing::info_span;
 pub(in crate::driver) const HOST_IMPORT: &str = "mw_host.";
 
 /// Whoever waits for unoptimised code in memory, and does not debug it, wants it at once.
-fn is_hurried(options: &Options, product: Product) -> bool {
+pub(super) fn is_hurried(options: &Options, product: Product) -> bool {
     product == Product::JitObject && options.level == Level::O0 && !options.debug_info
 }
 

@@ -130,6 +130,12 @@ impl Compilation {
         output::write(path.as_ref(), &self.emit(form)?, is_runnable)
     }
 
+    /// Hurried code takes two or three times as much stack as other unoptimised code.
+    #[cfg(feature = "command")]
+    pub(crate) fn has_large_frames_in_jit(&self) -> bool {
+        codegen::is_hurried(&self.options, Product::JitObject)
+    }
+
     pub(super) fn generate(&self, product: Product) -> Result<Vec<u8>, Error> {
         codegen::generate(&self.prepared, &self.options, product)
     }

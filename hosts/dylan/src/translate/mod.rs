@@ -149,22 +149,23 @@ impl<'a> Translator<'a> {
         }
     }
 
-    /// The same translator between two entries, when nothing else in it refers to a form.
+    /// The same translator between two entries, when nothing else in it refers to a form. The tables
+    /// that are empty then start afresh, as copying one takes time for all the room that it has had.
     fn with_forms(self, forms: forms::Forms<'_>) -> Translator<'_> {
         Translator {
             forms,
             prelude_length: self.prelude_length,
             first_form: self.first_form,
             form: self.form,
-            scope: self.scope,
+            scope: Default::default(),
             prelude: self.prelude,
             program: self.program,
-            functions: self.functions,
+            functions: FxHashMap::default(),
             shapes: self.shapes,
             methods: self.methods,
             library: self.library,
             classes: self.classes,
-            integers: self.integers,
+            integers: FxHashMap::default(),
             constant_depth: self.constant_depth,
             unevaluated: Vec::new(),
             startup: self.startup,
