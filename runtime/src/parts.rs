@@ -21,6 +21,7 @@ pub(crate) struct Parts {
     own_ids: Vec<Box<[u32]>>,
     /// The functions that have yet to run: those that change earlier modules, and initialisers.
     pending: [VecDeque<Object>; 2],
+    pub guards: crate::dispatch::Guards,
 }
 
 impl Module {
@@ -113,6 +114,9 @@ impl Context {
 
     /// The next function that starts a module, or `#f`.
     pub fn next_to_start(&mut self) -> Object {
+        if self.parts.pending[0].is_empty() {
+            self.arm_guards();
+        }
         self.parts.pending.iter_mut().find_map(VecDeque::pop_front).unwrap_or(Object::FALSE)
     }
 
@@ -170,6 +174,7 @@ impl Context {
                 }
             }
         }
+        self.parts.guards.join(module, &ids);
     }
 
     /// Fills the module's tables of ids, and returns the program's id for each of its own.

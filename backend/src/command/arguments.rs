@@ -23,6 +23,18 @@ impl Action {
     pub fn from_command_line() -> Self {
         clap::Parser::parse()
     }
+
+    /// Whether only the last [part](crate::Module::begin_part) of the module will be compiled.
+    pub fn is_separate(&self) -> bool {
+        self.common().separate
+    }
+
+    pub(super) fn common(&self) -> &Common {
+        let (Self::Run(Run { common, .. })
+        | Self::Build(Build { common, .. })
+        | Self::Check(common)) = self;
+        common
+    }
 }
 
 /// The arguments of `run`.

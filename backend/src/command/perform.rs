@@ -49,9 +49,7 @@ impl Action {
         execute: impl FnOnce(&Run, &Compilation, &Watchers) -> Result<u8, Error>,
     ) -> Result<u8, Error> {
         watch_standard_output();
-        let (Self::Run(Run { common, .. })
-        | Self::Build(Build { common, .. })
-        | Self::Check(common)) = self;
+        let common = self.common();
         let options = match self {
             Self::Run(run) => run.options()?,
             _ => common.options()?,

@@ -2,7 +2,9 @@
 
 use super::{ClassId, ConstId, Constant, FuncId, GenericId, GlobalId, Module, ObjectId, VarId};
 use cranelift_entity::EntityRef;
+use indexmap::IndexMap;
 use milkwood_runtime::model::Builtin;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use std::{fmt::Display, sync::Arc};
 
 /// What an open module has beyond a closed one.
@@ -16,6 +18,8 @@ pub(crate) struct Open {
     pub exports: Interface,
     /// The data that other objects may name.
     pub roots: Vec<ConstId>,
+    /// For each method that the optimiser calls directly, the variable that says whether it may.
+    pub guards: IndexMap<GenericId, FxHashMap<FuncId, VarId>, FxBuildHasher>,
 }
 
 /// The definitions that one object publishes.

@@ -6,7 +6,7 @@ use super::{
     canonical::{bindings, declared_results, instructions, known_calls, masks},
     global::{dead_arguments, method_guards, reachability},
     heat,
-    local::{dead_code, multiple_values, simplify_cfg, tail_recursion},
+    local::{dead_code, multiple_values, simplify_cfg, tail_recursion, versions},
     outline,
     program::{Program, Roles},
     simplify::{self, Goal},
@@ -118,6 +118,11 @@ fn specialise(program: &mut Program) {
 fn dispatch(program: &mut Program) {
     let facts = infer(program);
     simplify::run(program, facts, Goal::Split);
+    if program.module.open.is_some() {
+        versions::run(program);
+        let facts = infer(program);
+        simplify::run(program, facts, Goal::Split);
+    }
 }
 
 fn unbox(program: &mut Program) {

@@ -43,7 +43,10 @@ impl Module {
 
     pub(crate) fn into_compilation(mut self, options: &Options) -> Result<Compilation, Error> {
         self.check(options)?;
-        let unit = if options.separate { self.into_open_unit()? } else { self.into_closed_unit() };
+        let unit = match options.separate {
+            true => self.into_open_unit(options.level)?,
+            false => self.into_closed_unit(),
+        };
         Compilation::new(unit, options)
     }
 

@@ -150,6 +150,7 @@ define method condition-format-string (e :: <%fault>)
     #"argument-count" => "%= does not take %= arguments";
     #"unbound-slot" => "%= has no value in its slot %s";
     #"unbound-variable" => "`%s` has no value";
+    #"sealed" => "%= is sealed against this change";
     #"not-a-function" => "%= is not a function";
     #"incongruent-method" => "%= cannot have the method %=, whose parameters or results do not fit";
     otherwise => %map-to-string(method (c) if (c == '-') ' ' else c end end, primitive-symbol-name(e.%cause));

@@ -96,7 +96,24 @@ define function %results-misfit? (own, outer)
       end
 end;
 
+// Each sealed domain is a vector: its generic function, its types, the program or entry that sealed it,
+// and the domain before it.
+define variable %domains = #f;
+
+define function %seal-domain (generic, types, unit) %domains := vector(generic, types, unit, %domains) end;
+
+// Refuses a method for `types`, unless it belongs to the `unit` that sealed them.
+define function %respect-domains (generic, types, unit)
+  for (domain = %domains then domain[3], while: domain)
+    if (domain[0] == generic & domain[2] ~== unit
+          & every?(method (a, b) subtype?(a, b) | subtype?(b, a) end, domain[1], types))
+      %signal(#"sealed", generic, #f)
+    end
+  end
+end;
+
 define function add-method (generic, function)
+  if (%domains) %respect-domains(generic, function-specializers(function), #f) end;
   let outer = %result-types(generic);
   let own = outer & %result-types(function);
   if (own & %results-misfit?(own, outer)) %signal(#"incongruent-method", generic, function) end;
@@ -104,6 +121,7 @@ define function add-method (generic, function)
 end;
 
 define function remove-method (generic, function)
+  if (%domains) %respect-domains(generic, function-specializers(function), #f) end;
   unless (primitive-remove-method(generic, function))
     error("%= is not a method of %=", function, generic)
   end;

@@ -5,11 +5,13 @@ mod ctrl_c;
 mod lexer;
 mod parser;
 mod repl;
+mod separate;
 mod session;
 mod syntax;
 mod translate;
 
 pub use repl::Repl;
+pub use separate::{Prelude, compile_in_parts};
 
 use milkwood::{Error, FileId, Module, command::Source};
 use syntax::{Form, Mistake};

@@ -23,12 +23,19 @@ enum Command {
     Compile(Box<Action>),
     /// Read definitions and expressions, and run each as it comes
     Repl(mwdylan::Repl),
+    /// Compile the prelude, for programs that are compiled with --separate
+    Prelude(mwdylan::Prelude),
 }
 
 fn main() -> ExitCode {
     match Arguments::parse().command {
-        // SAFETY: the user asked for this program to run, and the process is its own now.
-        Command::Compile(action) => unsafe { action.perform_in_process(mwdylan::compile) },
+        Command::Compile(action) => {
+            let compile =
+                if action.is_separate() { mwdylan::compile_in_parts } else { mwdylan::compile };
+            // SAFETY: the user asked for this program to run, and the process is its own now.
+            unsafe { action.perform_in_process(compile) }
+        }
+        Command::Prelude(prelude) => prelude.perform(),
         // SAFETY: the user asks for each entry to run.
         Command::Repl(repl) => unsafe { repl.perform() },
     }

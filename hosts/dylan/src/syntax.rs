@@ -109,6 +109,7 @@ pub struct Function {
     pub body: Body,
     pub mentions_next_method: bool,
     pub never_inline: bool,
+    pub is_sealed: bool,
 }
 
 #[derive(Debug, Default)]
@@ -199,6 +200,8 @@ pub enum Form {
     /// A name, the C function's own name, and its parameters and results.
     CFunction(Name, String, Function),
     Class(Class),
+    /// The name of a generic function, and the types for which it is sealed.
+    Domain(Position, Name, Vec<Expression>),
     Code(Body),
 }
 
@@ -207,6 +210,7 @@ pub struct Class {
     pub at: Position,
     pub name: Name,
     pub is_abstract: bool,
+    pub is_sealed: bool,
     pub superclasses: Vec<Expression>,
     pub slots: Vec<Slot>,
 }
@@ -221,6 +225,7 @@ pub struct Slot {
     pub ty: Option<Expression>,
     pub keyword: Option<Name>,
     pub required: bool,
+    pub is_sealed: bool,
     pub initial: Option<Initial>,
 }
 
@@ -289,6 +294,7 @@ impl Function {
             body: Vec::new(),
             mentions_next_method: false,
             never_inline: false,
+            is_sealed: false,
         }
     }
 }

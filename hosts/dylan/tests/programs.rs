@@ -153,6 +153,24 @@ fn unoptimised_jit() {
     run_in_jit("-O0");
 }
 
+#[test]
+fn separately() {
+    let folder = tempfile::tempdir().unwrap();
+    let [prelude, linked] = ["prelude.o", "program"].map(|name| folder.path().join(name));
+    let mwdylan = || Command::new(env!("CARGO_BIN_EXE_mwdylan"));
+    assert!(mwdylan().args(["prelude", "-o"]).arg(&prelude).status().unwrap().success());
+    let run = |program: &Program| {
+        let mut build = mwdylan();
+        build.args(["build", "--separate"]).args(&program.files).arg(&prelude);
+        if !build.arg("-o").arg(&linked).status().unwrap().success() {
+            return Some(format!("{} does not compile separately", program.name()));
+        }
+        let mut command = Command::new(&linked);
+        program.fault(command.env("MILKWOOD_GC_STRESS", program.stress()), "compiled separately")
+    };
+    assert_none(&programs().iter().filter_map(run).collect::<Vec<_>>());
+}
+
 /// The prelude is an open module there, and the program another.
 #[test]
 fn repl() {

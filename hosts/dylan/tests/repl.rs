@@ -48,6 +48,11 @@ fn later_entries_consult_the_declarations_of_earlier_ones() {
 }
 
 #[test]
+fn later_entries_respect_what_is_sealed() {
+    replay(include_str!("repl/sealing.txt"));
+}
+
+#[test]
 fn input_reads_alike_however_it_was_saved() {
     let text = transcript(b"\xef\xbb\xbf#!/bin/repl\r\n1 // caf\xe9\r\n2\r\"caf\xe9\"\n3");
     assert!(text.starts_with("1\n2\nentry 3:1:5: error: this is not UTF-8"), "{text}");

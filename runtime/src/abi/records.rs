@@ -106,8 +106,25 @@ pub mod module {
     pub const FIRST_PLACE: u32 = 28;
     /// The greatest such index.
     pub const PLACE_COUNT: u32 = 29;
+    /// The address of the rows for its [`guarded`](super::guarded) generic functions.
+    pub const GUARDED: u32 = 30;
+    /// How many such rows there are.
+    pub const GUARDED_COUNT: u32 = 31;
     /// Words in the record.
-    pub const WORDS: u32 = 30;
+    pub const WORDS: u32 = 32;
+}
+
+/// A generic function whose methods an open module calls directly, behind guards.
+pub mod guarded {
+    /// The generic function.
+    pub const GENERIC: u32 = 0;
+    /// The methods that the module knows, in a vector like the generic function's own.
+    pub const METHODS: u32 = 1;
+    /// The address of a word for each of those: the address of its guard, or zero. A guard starts
+    /// as `#f`, and the runtime makes it `#t` while the module may call the method directly.
+    pub const VARIABLES: u32 = 2;
+    /// Words in a row.
+    pub const WORDS: u32 = 3;
 }
 
 /// What a backtrace learns from a return address.

@@ -169,6 +169,7 @@ impl Context {
         if own.has(signature_flags::SEALED) && methods.iter().any(overrides) {
             return Err(Fault::of(Cause::Sealed, function));
         }
+        self.break_guards(generic, types);
         methods.push(Method { function, specialisers: self.vector(types)? });
         self.set_methods(generic, &methods)?;
         Ok(replaced.unwrap_or(Object::FALSE))
@@ -179,9 +180,10 @@ impl Context {
         if generic.methods().iter().any(|it| it.function == function && self.is_sealed(it)) {
             return Err(Fault::of(Cause::Sealed, function));
         }
-        let others = generic.methods().iter().filter(|method| method.function != function);
-        let others: Vec<_> = others.copied().collect();
-        let was_method = others.len() < generic.methods().len();
+        let (removed, others): (Vec<Method>, Vec<_>) =
+            generic.methods().iter().partition(|method| method.function == function);
+        removed.iter().for_each(|method| self.break_guards(generic, method.specialisers()));
+        let was_method = !removed.is_empty();
         if was_method {
             self.set_methods(generic, &others)?;
         }

@@ -4,11 +4,12 @@
 //! methods down by one argument, and is added when a call first needs it.
 
 mod grow;
+mod guards;
 mod map;
 mod methods;
 mod node;
 
-pub(crate) use methods::Signature;
+pub(crate) use {guards::Guards, methods::Signature};
 
 use crate::abi::Cause;
 use crate::errors::{Fault, Outcome};

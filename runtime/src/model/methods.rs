@@ -1,6 +1,6 @@
 //! Which methods fit a generic function, and which are the same.
 
-use super::{Builtin, TypeView, Types, is_subtype};
+use super::{Builtin, TypeView, Types, is_instance, is_subtype};
 use core::iter;
 
 /// How many arguments a function takes.
@@ -65,6 +65,40 @@ pub fn specialisers_within<W: Types, S: Specialiser<W>>(
 /// later replaces the other.
 pub fn same_specialisers<W: Types, S: Specialiser<W>>(world: &W, a: &[S], b: &[S]) -> bool {
     specialisers_within(world, a, b) && specialisers_within(world, b, a)
+}
+
+/// Whether a method for `other` may apply to a call that a module sends to the method for `own`.
+///
+/// `known` are the sorted ids of the classes that the module knows. It sends instances of others
+/// only to a parameter that takes every object.
+pub fn may_overlap<W: Types>(
+    world: &W,
+    known: &[u32],
+    own: &[W::Object],
+    other: &[W::Object],
+) -> bool {
+    iter::zip(own, other).all(|(&own, &other)| types_overlap(world, known, own, other))
+}
+
+fn types_overlap<W: Types>(world: &W, known: &[u32], own: W::Object, other: W::Object) -> bool {
+    use TypeView::{Class, IntegerRange, Singleton, Subclass, Union};
+    let class_of = |view| match view {
+        Class(class) => class,
+        IntegerRange(..) => Builtin::Integer.id(),
+        _ => Builtin::Class.id(),
+    };
+    match (world.view(own), world.view(other)) {
+        (Union(members), _) => members.iter().any(|&it| types_overlap(world, known, it, other)),
+        (_, Union(members)) => members.iter().any(|&it| types_overlap(world, known, own, it)),
+        (Singleton(only), _) => is_instance(world, only, other),
+        (_, Singleton(only)) => is_instance(world, only, own),
+        (own @ (Class(_) | IntegerRange(..) | Subclass(_)), other) => {
+            let (own, other) = (class_of(own), class_of(other));
+            let is_both = |&it: &u32| world.is_subclass(it, other) && world.is_subclass(it, own);
+            own == Builtin::Object.id()
+                || (known.binary_search(&other).is_ok() && known.iter().any(is_both))
+        }
+    }
 }
 
 fn is_within<W: Types, S: Specialiser<W>>(world: &W, narrow: S, wide: S) -> bool {

@@ -13,7 +13,8 @@ pub use hierarchy::{linearise, slot_owners};
 pub use keywords::{KeywordError, KeywordList, allowed_keywords, check_keywords, keyword_value};
 pub use layout::{Layout, Representation};
 pub use methods::{
-    Arity, Incongruence, Specialiser, check_congruence, same_specialisers, specialisers_within,
+    Arity, Incongruence, Specialiser, check_congruence, may_overlap, same_specialisers,
+    specialisers_within,
 };
 pub use types::{
     MethodOrder, TypeView, Types, always_precedes, is_instance, is_subtype, order_methods,

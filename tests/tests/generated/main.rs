@@ -26,8 +26,9 @@ use std::{env, fs, ops::Range, path::Path, process::ExitCode};
 
 const QUICK: Range<u64> = 0..16;
 const QUICK_SESSIONS: Range<u64> = 0..6;
-/// 646 unboxes one object as a single and as a double, on a path that never runs.
-const ONCE_WRONG: [u64; 1] = [646];
+/// As a part, 17 leaves calls to the dispatch cache on both sides of a `wind`. 646 unboxes one
+/// object as a single and as a double, on a path that never runs.
+const ONCE_WRONG: [u64; 2] = [17, 646];
 
 fn main() -> ExitCode {
     let mut runners = Runner::selected();

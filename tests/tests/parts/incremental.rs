@@ -254,16 +254,16 @@ fn a_part_copies_only_the_nearest_of_a_long_chain_of_functions() {
         let calls = format!("invoke @f{0}(%x)\n  invoke @f{0}(%x)", n - 1);
         format!("func @f{n}(%x) {{\n  {calls}\n  return\n}}\n")
     };
-    let chain: String = (1..=500).map(link).collect();
+    let chain: String = (1..=4000).map(link).collect();
     let text = format!(
         "part @chain\nfunc @f0(%x) {{\n  return\n}}\n{chain}part @end\nexport {}",
-        link(501)
+        link(4001)
     );
     let options =
         Options { dump_after: Some("prune".into()), ..separately(Target::host(), Level::O2) };
     let compilation = Module::parse("chain.mw", &text).unwrap().compile(&options).unwrap();
     let calls = |n: usize| compilation.dumps()[0].contains(&format!("@f{n}(%x)\n"));
-    assert!(calls(499) && !calls(300), "{}", compilation.dumps()[0]);
+    assert!(calls(3999) && !calls(300), "{}", compilation.dumps()[0]);
 }
 
 #[test]

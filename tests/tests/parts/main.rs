@@ -1,5 +1,6 @@
 //! Parts of a module that are compiled apart, then linked or loaded one after another.
 
+mod guards;
 mod hashes;
 mod incremental;
 mod linked;

@@ -4,6 +4,7 @@
 //! no recursion.
 
 mod arrays;
+mod guards;
 pub(super) mod records;
 mod statics;
 

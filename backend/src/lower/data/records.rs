@@ -113,6 +113,11 @@ impl<'c> Unit<'c> {
         for (index, function) in [(module::EXTEND, extend), (module::INITIALISE, initialise)] {
             function.inspect(|&function| set(index, self.constant_bits(function)));
         }
+        let guarded = self.guarded_rows();
+        if !guarded.is_empty() {
+            set(module::GUARDED, self.word_table("guarded", guarded.as_flattened()));
+            set(module::GUARDED_COUNT, self.word(guarded.len() as u64));
+        }
         let described = self.described_ids();
         if self.records.has_heap {
             set(module::EMPTY_VECTOR, self.empty_vector());

@@ -185,17 +185,22 @@ impl<'c> Unit<'c> {
         self.vector(&types)
     }
 
-    fn generic_fields(&mut self, generic: GenericId) -> Words {
+    /// A vector that alternates the methods of `generic` and their specialisers.
+    pub fn method_vector(&mut self, generic: GenericId) -> Word {
         let module = self.module;
-        let data = &module.generics[generic];
-        self.require_dispatch();
         let method = |&method: &FuncId| {
             [
                 self.function_object(method),
                 self.parameter_types(&module.functions[method].signature),
             ]
         };
-        let methods: Words = data.methods.iter().flat_map(method).collect();
+        let methods: Words = module.generics[generic].methods.iter().flat_map(method).collect();
+        self.vector(&methods)
+    }
+
+    fn generic_fields(&mut self, generic: GenericId) -> Words {
+        let data = &self.module.generics[generic];
+        self.require_dispatch();
         let fields = self.signature_fields(&data.name, &data.signature, 0);
         let signature = self.add_object(internal_name(&data.name, ".signature"));
         self.fill_object(signature, Builtin::Signature.into(), &fields, None);
@@ -207,7 +212,7 @@ impl<'c> Unit<'c> {
             self.word(field::surplus_mask(data.signature.takes_more())),
             fields[0],
             signature.into(),
-            self.vector(&methods),
+            self.method_vector(generic),
             self.boolean(data.sealed),
         ]
     }

@@ -39,7 +39,9 @@ impl<'c> Code<'_, 'c> {
             leading &= !immediate.is_empty();
             if leading {
                 let holds = self.is_immediate_of(object, &immediate, &possible.immediate);
-                self.jump_if(holds, if index == 0 { odds } else { Odds::Unknown }, block);
+                // A part knows too little to prefer one case, but any is likelier than none.
+                let favourite = if self.unit.module.open.is_some() { cases.len() - 1 } else { 0 };
+                self.jump_if(holds, if index == favourite { odds } else { Odds::Unknown }, block);
             } else if !immediate.is_empty() {
                 tagged.push((immediate, block));
             }

@@ -12,6 +12,9 @@ use crate::{
 use milkwood_primitives::emitter::{Scalar, Service, Val};
 use milkwood_runtime::model::{field, word};
 
+/// A part compares an id with those of so many classes sooner than it finds its own id for it.
+const MOST_COMPARED: usize = 2;
+
 /// Where a test goes on. Each test ends its block.
 #[derive(Clone, Copy)]
 pub(in crate::lower) struct Arms {
@@ -147,6 +150,17 @@ impl<'c> Code<'_, 'c> {
         }
         let mut id = self.header_class_id(object);
         if !open.is_empty() || plan.on_heap.last().is_some_and(|&id| id >= FIXED_IDS) {
+            if self.unit.module.open.is_some() && plan.on_heap.len() <= MOST_COMPARED {
+                for &own in &plan.on_heap {
+                    let shared = self.shared_id(own);
+                    let is_same = self.equal(id, shared);
+                    let is_only = plan.on_heap.len() == 1 && !open.is_empty();
+                    self.jump_if(is_same, if is_only { Odds::Usually } else { odds }, yes);
+                }
+                if open.is_empty() {
+                    return self.jump(no);
+                }
+            }
             let cases: Vec<_> = open.iter().map(|&class| (class, yes)).collect();
             id = self.route_new_classes(id, &cases, no);
         }

@@ -48,7 +48,9 @@ impl<'a> Graph<'a> {
         graph.node(Node::Start);
         for (function, data) in module.functions.iter().filter(|(_, data)| data.body.is_some()) {
             let is_exported = data.linkage == Linkage::Export;
-            if is_exported || (module.is_open() && program.is_address_taken(function)) {
+            // The objects of an earlier part's functions have that part's code, not this copy.
+            let is_offered = module.is_open() && !module.imports(function);
+            if is_exported || (is_offered && program.is_address_taken(function)) {
                 let calls = if is_exported && &*data.name == "main" { 1.0 } else { FROM_OUTSIDE };
                 graph.add(Node::Start, Node::Function(function), calls);
             }

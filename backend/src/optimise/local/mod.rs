@@ -5,3 +5,4 @@ pub(super) mod multiple_values;
 pub(super) mod scalar_replacement;
 pub(super) mod simplify_cfg;
 pub(super) mod tail_recursion;
+pub(super) mod versions;

@@ -18,6 +18,9 @@ const SMALL_PROGRAM: usize = crate::threshold(500);
 /// In a program of this size, code that runs once is kept small.
 const LARGE_PROGRAM: usize = crate::threshold(4000);
 
+/// With its tests and guards, the same code is this many times as large in a part.
+const PART_SCALE: usize = 4;
+
 /// How far some code may grow in order to run faster.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Means {
@@ -45,13 +48,15 @@ impl Budget {
     /// Also returns the functions that have a claim to it, hottest first.
     pub fn new(program: &Program) -> (Self, Vec<FuncId>) {
         let (size, mut entitled) = (program.size(), Vec::new());
-        let (left, mut standings) = ((LEAST + size / DIVISOR) as isize, SecondaryMap::new());
+        let scale = if program.module.open.is_some() { PART_SCALE } else { 1 };
+        let (left, mut standings) =
+            ((scale * LEAST + size / DIVISOR) as isize, SecondaryMap::new());
         if size < SMALL_PROGRAM {
             return (Self { left, standings }, entitled);
         }
         let heat = Heat::new(program);
         for (function, hotter) in heat.hottest_first(program, Body::size) {
-            let is_cool = hotter > LEAST_ENTITLED + size / ENTITLED_DIVISOR;
+            let is_cool = hotter > scale * LEAST_ENTITLED + size / ENTITLED_DIVISOR;
             let runs_once = size >= LARGE_PROGRAM && heat.calls(function) <= 1.0;
             standings[function] = Standing { is_cool, runs_once };
             entitled.extend((!is_cool).then_some(function));

@@ -51,7 +51,7 @@ impl Simplifier<'_, '_> {
         }
         let for_code = key.1.iter().flatten().any(|&set| self.is_code(set));
         let count = self.clones.counts.entry(callee).or_default();
-        if !for_code && (*count >= MOST_FOR_CLASSES || self.facts.is_intraprocedural()) {
+        if !for_code && (*count >= MOST_FOR_CLASSES || !self.facts.knows_calls()) {
             return None;
         }
         self.budget.spend(size);

@@ -9,6 +9,7 @@ use super::{
     calls::{Call, Destination},
     decision::{Chain, Decision},
     dispatchers::MOST_SMALL_LEAVES,
+    guards,
     plans::Plan,
     rewrite::{Heat, Rewriter, Types},
     sealed,
@@ -23,6 +24,8 @@ use crate::{
 const LEAF_SIZE: usize = 4;
 /// The greatest cost of a method that gets a test of its own in front of a dispatcher.
 const FAST_CASE_COST: usize = 14;
+/// In a part, such a method still has tests of its own, which those in front will settle.
+const FAST_CASE_COST_IN_PART: usize = 40;
 
 /// A generic call that is being replaced.
 struct Site<'a> {
@@ -57,6 +60,9 @@ impl Rewriter<'_, '_, '_> {
             }
             return self.finish(call, false, results);
         }
+        if plan.is_guarded && (call.provenance.is_slow_path || self.heat == Heat::Cold) {
+            return self.finish(call, false, results);
+        }
         let splits = may_split && **decision != Decision::Dynamic;
         let module = &self.simplifier.program.module;
         if !(*resolved || splits) || !plan.accepts(module, &call.operands[1..], required) {
@@ -69,7 +75,7 @@ impl Rewriter<'_, '_, '_> {
         let size = LEAF_SIZE * leaves;
         let fits =
             *leaves <= MOST_SMALL_LEAVES && size <= self.room && self.means() == Means::Ample;
-        if is_own || (is_dispatcher && fits) {
+        if is_own || (is_dispatcher && fits && !plan.is_guarded) {
             self.spend(size);
         } else if !resolved {
             let Some(dispatcher) = self.simplifier.dispatcher(generic, &call, *leaves) else {
@@ -79,9 +85,11 @@ impl Rewriter<'_, '_, '_> {
                 call.redirected(dispatcher, call.operands[1..].into(), call.types[1..].into());
             let summary = self.simplifier.simplify(dispatcher);
             let inline = summary.is_some_and(|summary| self.pays(dispatcher, &summary, &fallback));
-            decision =
-                if inline { Decision::Dynamic } else { self.fast_cases(generic, &call, examined) }
-                    .into();
+            // Inference rules out few methods in a part, so most of a dispatcher would be dead weight.
+            decision = match inline && !plan.is_guarded {
+                true => Decision::Dynamic.into(),
+                false => self.fast_cases(generic, &call, examined).into(),
+            };
             if *decision == Decision::Dynamic {
                 self.changed = true;
                 return self.finish(fallback, inline, results);
@@ -119,7 +127,8 @@ impl Rewriter<'_, '_, '_> {
         let abstract_object = universe.sets.only(call.types[0].set)?;
         let counted =
             signature.accepts_count(given) && (call.op == Op::Invoke || signature.takes_more());
-        let is_known = program.method_guards.contains_key(&generic);
+        let is_known = program.method_guards.contains_key(&generic)
+            || guards::are_needed(&program.module, generic);
         if !counted || (!is_known && facts.is_open(&program.module, abstract_object, generic)) {
             return None;
         }
@@ -139,6 +148,8 @@ impl Rewriter<'_, '_, '_> {
             let cases = vec![(vec![class.into()], then)];
             Decision::Match { argument, cases, otherwise: Decision::Dynamic.into() }
         };
+        let is_part = self.simplifier.program.module.open.is_some();
+        let most = if is_part { FAST_CASE_COST_IN_PART } else { FAST_CASE_COST };
         let mut cases = Vec::new();
         for (class, other) in
             [(Integer, Integer), (DoubleFloat, DoubleFloat), (Vector, Integer), (String, Integer)]
@@ -147,17 +158,23 @@ impl Rewriter<'_, '_, '_> {
             types[first] = universe.within(types[first], universe.of_class(class));
             let tested: Vec<_> =
                 others.iter().copied().filter(|&i| universe.may_be(types[i], other)).collect();
+            // Mixed arithmetic is too rare for a part to test for it at every call.
+            if is_part && class == DoubleFloat && tested.len() < others.len() {
+                continue;
+            }
             tested
                 .iter()
                 .for_each(|&i| types[i] = universe.within(types[i], universe.of_class(other)));
             let Some(plan) = self.simplifier.plan(generic, &types, false) else { continue };
             let leaf = &plan.decision;
-            let Decision::Run(chain) = &**leaf else { continue };
+            let guarded = match &**leaf {
+                Decision::Installed { yes, .. } if plan.is_guarded => yes,
+                unguarded => unguarded,
+            };
+            let Decision::Run(chain) = guarded else { continue };
             let head = self.simplifier.link(&chain.methods);
-            let is_cheap = self
-                .simplifier
-                .simplify(head)
-                .is_some_and(|s| s.returns && s.cost <= FAST_CASE_COST);
+            let summary = self.simplifier.simplify(head);
+            let is_cheap = summary.is_some_and(|it| it.returns && it.cost <= most);
             if is_cheap && cases.len() < 2 {
                 let then = tested
                     .iter()

@@ -41,7 +41,11 @@ impl Argument<'_, '_> {
         };
         let rest = self.unlisted();
         let listed = rest.as_ref().map_or(self.ty, |(_, rest)| universe.without(self.ty, rest.set));
-        let listed = self.group_classes(listed).into_iter().map(|(specialisers, classes)| {
+        // What is unknown needs the run-time cache, which the classes that are like it do not.
+        let foreign = universe.of_class(Builtin::Object);
+        let listed = [universe.without(listed, foreign), universe.within(listed, foreign)];
+        let listed = listed.into_iter().flat_map(|ty| self.group_classes(ty));
+        let listed = listed.map(|(specialisers, classes)| {
             let ty = universe.within(self.ty, universe.of_classes(classes.iter().copied()));
             group(specialisers, classes, ty)
         });

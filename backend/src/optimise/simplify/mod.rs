@@ -14,12 +14,15 @@ mod dispatchers;
 mod exits;
 mod fold;
 mod groups;
+mod guards;
 mod inline;
 mod plans;
 mod recursion;
 mod rewrite;
 mod sealed;
 mod summary;
+
+pub(super) use guards::is_fallback;
 
 use super::{
     global::reachability::Search,

@@ -4,6 +4,7 @@ use super::{
     Simplifier,
     calls::accepts,
     decision::{self, Chain, Decision},
+    guards,
     rewrite::Types,
 };
 use crate::{
@@ -29,17 +30,22 @@ pub(super) struct Plan {
     pub examined: Vec<usize>,
     /// Whether at most one chain of methods can run.
     pub resolved: bool,
+    /// Whether it leaves some calls to the cache because other modules may have a say.
+    pub is_guarded: bool,
     /// The answers of [`Self::accepts`], by the optional arguments that may be keywords.
     accepted: RefCell<FxHashMap<Vec<Option<ConstId>>, bool>>,
 }
 
 impl Plan {
-    fn new(decision: Decision) -> Self {
+    fn new(decision: Decision, has_guards: bool) -> Self {
         let decision = Rc::new(decision);
         let (leaves, examined) = decision.leaves_and_tested();
-        let live: Vec<_> = leaves.iter().filter(|&&leaf| *leaf != Decision::NoMethod).collect();
-        let (resolved, leaves) = (matches!(live[..], [] | [Decision::Run(_)]), leaves.len());
-        Self { decision, leaves, examined, resolved, accepted: RefCell::default() }
+        let is_guarded = has_guards && leaves.contains(&&Decision::Dynamic);
+        let rare = if is_guarded { Decision::Dynamic } else { Decision::NoMethod };
+        let live: Vec<_> = leaves.iter().filter(|&&leaf| *leaf != rare).collect();
+        let resolved = matches!(live[..], [Decision::Run(_)]) || (live.is_empty() && !is_guarded);
+        let leaves = if is_guarded { live.len() + 1 } else { leaves.len() };
+        Self { decision, leaves, examined, resolved, is_guarded, accepted: RefCell::default() }
     }
 
     /// Whether each method that it can run is known to accept the number and the keywords.
@@ -77,6 +83,11 @@ impl Simplifier<'_, '_> {
 
     fn new_plan(&mut self, (generic, types): &(GenericId, Types)) -> Rc<Plan> {
         let object = self.program.module.class_type(Builtin::Object);
-        Rc::new(Plan::new(decision::plan(&self.analysis(), *generic, types, object)))
+        let mut decision = decision::plan(&self.analysis(), *generic, types, object);
+        let module = &mut self.program.module;
+        if guards::are_needed(module, *generic) {
+            decision = guards::add(module, *generic, decision);
+        }
+        Rc::new(Plan::new(decision, module.open.is_some()))
     }
 }

@@ -139,8 +139,16 @@ impl Rewriter<'_, '_, '_> {
             (Heat::Hot | Heat::Ordinary, true) => Means::Ample,
             (Heat::Once, true) => Means::Scarce,
             (Heat::Hot, false) if self.added < self.allowance => Means::Scarce,
+            (Heat::Hot, false) if self.is_own_hot_code() => Means::Scarce,
             _ => Means::Spent,
         }
+    }
+
+    /// A part's loops need their guards, however much its copies from other parts have taken.
+    fn is_own_hot_code(&self) -> bool {
+        let Simplifier { program, budget, .. } = &*self.simplifier;
+        let is_own = program.module.open.is_some() && !program.module.imports(self.function);
+        is_own && !budget.standings[self.function].is_cool
     }
 
     fn block(&mut self, block: Block) {

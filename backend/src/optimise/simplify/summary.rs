@@ -1,6 +1,6 @@
 //! What callers want to know about a simplified function.
 
-use super::{Progress, Simplifier};
+use super::{Progress, Simplifier, guards};
 use crate::{
     Builtin, ConstId, Constant, FuncId,
     ir::{BlockData, Body, Inst, Local, Module, Op, Operand, Subject, TerminatorKind},
@@ -86,7 +86,7 @@ pub(super) fn block_cost(module: &Module, block: &BlockData) -> usize {
         _ => block.terminator.edges.len().saturating_sub(1),
     };
     let total = block.insts.iter().map(|inst| module.cost(inst.op)).sum::<usize>() + ending;
-    if ends_in_error(block) { total / 4 } else { total }
+    if ends_in_error(block) || guards::is_fallback(module, block) { total / 4 } else { total }
 }
 
 fn examined_locals(

@@ -38,6 +38,9 @@ impl Analysis<'_> {
             let types: Types = results.iter().map(|result| self.outside(result.ty)).collect();
             return self.facts.universe.exactly(&types);
         }
+        if data.is_opaque {
+            return Many::any_number_of(self.facts.universe.anything());
+        }
         if self.facts.mode == Mode::Learning {
             let mut grew = self.facts.reached.insert(callee);
             for (index, &argument) in (0..).zip(arguments) {

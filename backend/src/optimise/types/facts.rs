@@ -72,6 +72,8 @@ pub(crate) struct Facts {
     /// Functions from this index on are newer than the inference.
     function_count: usize,
     changes_methods: bool,
+    /// Whether they are about a [part](super::parts).
+    is_partial: bool,
     pub(super) reached: EntitySet<FuncId>,
     /// Functions that are called, or examined, as objects.
     pub(super) entered: EntitySet<FuncId>,
@@ -145,6 +147,7 @@ impl Facts {
             results: FxHashMap::default(),
             function_count: program.module.functions.len(),
             changes_methods: program.usage.changes_methods,
+            is_partial: program.module.open.is_some(),
             reached: EntitySet::new(),
             entered: EntitySet::new(),
             stored: program.usage.stored.clone(),
@@ -166,8 +169,14 @@ impl Facts {
         }
     }
 
+    /// Whether nothing is known of what objects hold, or of where they go.
     pub fn is_intraprocedural(&self) -> bool {
-        self.mode == Mode::Intraprocedural
+        !self.knows_calls() || self.is_partial
+    }
+
+    /// Whether the parameters and results of functions have been inferred.
+    pub fn knows_calls(&self) -> bool {
+        self.mode != Mode::Intraprocedural
     }
 
     pub fn get(&mut self, key: Key) -> Ty {
@@ -198,8 +207,13 @@ impl Facts {
     /// A shared operation runs only while it is read, and the facts about methods grow seldom.
     fn is_blind_to(&self, key: Key) -> bool {
         use Key::*;
-        self.is_blind
-            && matches!(key, Parameter(..) | Results(_) | Slot(_) | Elements(_) | Variable(_))
+        let is_ordinary =
+            matches!(key, Parameter(..) | Results(_) | Slot(_) | Elements(_) | Variable(_));
+        (self.is_blind && is_ordinary) || self.is_public(key)
+    }
+
+    fn is_public(&self, key: Key) -> bool {
+        self.is_partial && !key.is_private()
     }
 
     /// States a fact that a pass has established.
@@ -213,7 +227,7 @@ impl Facts {
 
     /// Adds to a fact while learning, and says whether it grew.
     pub(super) fn learn(&mut self, key: Key, ty: Ty) -> bool {
-        if self.mode != Mode::Learning || ty.is_nothing() {
+        if self.mode != Mode::Learning || ty.is_nothing() || self.is_public(key) {
             return false;
         }
         let known = self.types.entry(key).or_default();
@@ -221,7 +235,7 @@ impl Facts {
     }
 
     pub(super) fn learn_many(&mut self, key: Key, many: &Many) {
-        if self.mode == Mode::Learning {
+        if self.mode == Mode::Learning && !self.is_public(key) {
             let known = self.results.entry(key).or_default();
             let widen = |old, new| self.universe.widen(old, new, self.coarseness);
             if known.value != *many {
@@ -246,7 +260,7 @@ impl Facts {
     pub fn is_only_called_directly(&self, module: &Module, function: FuncId) -> bool {
         module.functions[function].linkage == Linkage::Internal
             && !self.entered.contains(function)
-            && !self.is_intraprocedural()
+            && self.knows_calls()
     }
 
     /// Whether the slot keeps the value that its object was made with.
@@ -271,7 +285,7 @@ impl Facts {
 
     fn covers(&self, key: Key) -> bool {
         match key {
-            _ if self.is_intraprocedural() => false,
+            _ if !self.knows_calls() || self.is_public(key) => false,
             Key::Parameter(function, _) | Key::Results(function) => {
                 function.index() < self.function_count
             }

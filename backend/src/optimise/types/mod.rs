@@ -11,6 +11,7 @@ mod flow;
 mod generics;
 mod heap;
 mod lattice;
+mod parts;
 mod queue;
 mod sets;
 mod shared;

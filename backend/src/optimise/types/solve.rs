@@ -28,8 +28,9 @@ const BLIND: u32 = 6;
 pub(crate) fn infer(program: &mut Program) -> Facts {
     let _span = tracing::info_span!("infer").entered();
     let mut facts = Facts::intraprocedural(program);
-    // Other modules can do anything with what an open one has.
-    if program.module.is_open() || !program.has_objects() {
+    // Other modules can do anything with what an open one has, unless it is a part.
+    let is_part = program.module.open.is_some();
+    if (program.module.is_open() && !is_part) || !program.has_objects() {
         return facts;
     }
     facts.mode = Mode::Learning;
@@ -40,7 +41,10 @@ pub(crate) fn infer(program: &mut Program) -> Facts {
     }
     let (module, hierarchy) = (&program.module, &program.hierarchy);
     let mut analysis = Analysis { module, hierarchy, facts: &mut facts };
-    analysis.start(program);
+    match is_part {
+        true => analysis.start_part(program),
+        false => analysis.start(program),
+    }
     while let Some(reader) = analysis.facts.queue.pop() {
         analysis.facts.coarseness = analysis.facts.queue.overrun(reader);
         match reader.task() {
@@ -52,7 +56,7 @@ pub(crate) fn infer(program: &mut Program) -> Facts {
     }
     facts.mode = Mode::Known;
     (facts.queue, facts.shared, facts.indices, facts.cfgs) = Default::default();
-    for (generic, data) in &mut program.module.generics {
+    for (generic, data) in program.module.generics.iter_mut().filter(|_| !is_part) {
         data.methods.retain(|&method| facts.applicable.contains(&(generic, method)));
         facts.entered.extend(data.methods.iter().copied());
     }

@@ -11,9 +11,9 @@ use cranelift_entity::{EntityRef, EntitySet};
 use std::{borrow::Cow, collections::VecDeque};
 
 /// A larger function of an earlier part is called as an object, rather than copied.
-const LARGEST_COPIED: usize = 60;
+const LARGEST_COPIED: usize = 200;
 /// All such copies together may be this large, and larger by a multiple of the part itself.
-const LEAST_ROOM: usize = 300;
+const LEAST_ROOM: usize = 8000;
 const ROOM_PER_INSTRUCTION: usize = 4;
 
 impl Module {
@@ -133,10 +133,9 @@ impl Walk<'_> {
                 let data = module.generics.get(generic)?;
                 self.signature(&data.signature);
                 for &method in &data.methods {
-                    if self.level.optimises() && (data.sealed || module.functions[method].is_sealed)
-                    {
+                    if self.level.optimises() && module.functions[method].is_sealed {
                         self.pending.push_back(Need::Body(method));
-                    } else if !module.is_earlier(generic) {
+                    } else if self.level.optimises() || !module.is_earlier(generic) {
                         self.pending.push_back(Need::Closure(method));
                     }
                 }

@@ -6,7 +6,7 @@
 //! calling convention, and each can still inline and specialise.
 
 use crate::{
-    Builder, ConstId, Constant, Error, FuncId, GenericId, GlobalId, Module, ObjectId, Place,
+    Builder, ConstId, Constant, Error, FuncId, GenericId, GlobalId, Level, Module, ObjectId, Place,
     Problem, Signature, Value, VarId,
     ir::{self, Interface, Linkage, Open},
 };
@@ -21,7 +21,7 @@ impl Module {
     }
 
     /// Reduces a verified module to its last part, and what that needs to know of the others.
-    pub(in crate::session) fn into_open_unit(mut self) -> Result<ir::Module, Error> {
+    pub(in crate::session) fn into_open_unit(mut self, level: Level) -> Result<ir::Module, Error> {
         let Some(part) = self.parts.last().cloned() else {
             let message = "only a part of a module can be compiled separately, and this has none";
             return Err(self.diagnostic(Problem::Unsupported, Place::UNKNOWN, message).into());
@@ -30,9 +30,9 @@ impl Module {
         let imports = (0..last).map(|part| self.interface(part)).collect::<Result<_, _>>()?;
         let exports = self.interface(last)?;
         let (start_symbol, roots) = (exports.start_symbol(), self.data_of(last));
-        self.open = Some(Arc::new(Open { imports, exports, roots }));
+        self.open = Some(Arc::new(Open { imports, exports, roots, guards: Default::default() }));
         self.here = Place::UNKNOWN;
-        self.reduce_earlier_parts();
+        self.reduce_earlier_parts(level);
         self.drop_replaced_methods();
 
         if !part.methods.is_empty() || !part.assignments.is_empty() {
@@ -83,7 +83,7 @@ impl Module {
         roots
     }
 
-    fn reduce_earlier_parts(&mut self) {
+    fn reduce_earlier_parts(&mut self, level: Level) {
         for function in self.functions.keys() {
             if !self.is_earlier(function) {
                 break;
@@ -97,7 +97,7 @@ impl Module {
                 break;
             }
             let data = &mut self.ir.generics[generic];
-            if !data.sealed {
+            if !data.sealed && !level.optimises() {
                 data.methods.retain(|&method| self.ir.functions[method].is_sealed);
             }
         }

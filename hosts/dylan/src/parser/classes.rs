@@ -8,7 +8,7 @@ use crate::{
 use milkwood::Problem;
 
 impl Parser {
-    pub(super) fn class(&mut self, is_abstract: bool) -> Parsed<Class> {
+    pub(super) fn class(&mut self, is_abstract: bool, is_sealed: bool) -> Parsed<Class> {
         self.advance();
         let (at, name) = (self.at(), self.name()?);
         self.expect("(")?;
@@ -29,11 +29,11 @@ impl Parser {
         }
         check_clauses(&slots)?;
         self.end(&["class", &name])?;
-        Ok(Class { at, name, is_abstract, superclasses, slots })
+        Ok(Class { at, name, is_abstract, is_sealed, superclasses, slots })
     }
 
     fn slot(&mut self) -> Parsed<Slot> {
-        let (mut allocation, mut constant) = (None, false);
+        let (mut allocation, mut constant, mut is_sealed) = (None, false, false);
         let required = self.eat("required");
         if required && self.text() != "keyword" {
             return self.expected("`keyword`");
@@ -54,6 +54,7 @@ impl Parser {
                 return self.fail(Problem::Duplicate, "this slot has an allocation already");
             }
             (allocation, constant) = (allocation.or(given), constant || self.text() == "constant");
+            is_sealed |= self.text() == "sealed";
             self.advance();
         }
         let (at, allocation) = (self.at(), allocation.unwrap_or(Allocation::Instance));
@@ -62,7 +63,8 @@ impl Parser {
         let ty = self.after("::", Self::operand)?;
         let initial = self.after("=", Self::expression)?.map(Initial::Expression);
         let setter = (!constant).then(|| setter_name(&name));
-        let mut slot = Slot { at, allocation, name, setter, ty, keyword, required, initial };
+        let mut slot =
+            Slot { at, allocation, name, setter, ty, keyword, required, is_sealed, initial };
         let mut has_setter = constant;
         while self.eat(",") {
             self.slot_option(&mut slot, &mut has_setter)?;

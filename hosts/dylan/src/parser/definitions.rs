@@ -9,8 +9,8 @@ use crate::{
 };
 use milkwood::Problem;
 
-/// The adjectives that exclude each other, and the definitions that take them. Only `abstract`
-/// and `not-inline` have an effect: the back end finds out the rest by itself.
+/// The adjectives that exclude each other, and the definitions that take them. Only `abstract`,
+/// `sealed` and `not-inline` have an effect: the back end finds out the rest by itself.
 const ADJECTIVES: &[(&[&str], Option<&[&str]>)] = &[
     (&["abstract", "concrete"], Some(&["class"])),
     (&["primary", "free"], Some(&["class"])),
@@ -62,7 +62,7 @@ impl Parser {
 
     /// What follows the adjectives.
     fn definition(&mut self, is: impl Fn(&str) -> bool) -> Parsed<Vec<Form>> {
-        let word = self.text().to_owned();
+        let (word, is_sealed) = (self.text().to_owned(), is("sealed"));
         let form = match &*word {
             "constant" | "variable" => {
                 self.advance();
@@ -75,17 +75,19 @@ impl Parser {
                 self.advance();
                 let (name, function) = self.named_function(&word)?;
                 let form = if word == "method" { Form::Method } else { Form::Function };
-                form(name, Function { never_inline: is("not-inline"), ..function })
+                form(name, Function { never_inline: is("not-inline"), is_sealed, ..function })
             }
             "generic" => {
                 self.advance();
-                Form::Generic(self.name()?, self.function_head()?)
+                Form::Generic(self.name()?, Function { is_sealed, ..self.function_head()? })
             }
             "c-function" => self.c_function()?,
-            "class" => Form::Class(self.class(is("abstract"))?),
+            "class" => Form::Class(self.class(is("abstract"), is_sealed)?),
             "domain" => {
                 self.advance();
-                return self.operand().map(|_| Vec::new());
+                let (at, name) = (self.at(), self.name()?);
+                self.expect("(")?;
+                Form::Domain(at, name, self.list(")", Self::expression)?)
             }
             "library" | "module" => return self.namespace(&word).map(|()| Vec::new()),
             "table" => return self.table(),

@@ -64,6 +64,9 @@ impl<'a> Translator<'a> {
         if class.is_abstract {
             m.make_abstract(id);
         }
+        if class.is_sealed {
+            m.seal_class(id);
+        }
         let is_instantiable = builtin.is_none() && !class.is_abstract;
         let (at, form, name) = (class.at, self.form, class.name.clone());
         self.classes

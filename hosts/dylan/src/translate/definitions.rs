@@ -49,7 +49,7 @@ impl<'a> Translator<'a> {
             Form::Class(class) => self.define_slots(m, class),
             Form::Code(body) => self.define_code(m, body),
             Form::Generic(name, _) => _ = self.global(m, name),
-            Form::Function(..) | Form::CFunction(..) => {}
+            Form::Function(..) | Form::CFunction(..) | Form::Domain(..) => {}
         }
     }
 
@@ -138,9 +138,10 @@ impl<'a> Translator<'a> {
         if !is_static {
             self.at_startup(m, Phase::Run, |t, b| {
                 let specialisers = t.specialisers(b, function);
+                go_to(b, at);
+                t.check_domains(b, generic, specialisers);
                 let [generic, method] = [Constant::Generic(generic), Constant::Function(method)]
                     .map(|constant| b.constant(constant).into());
-                go_to(b, at);
                 b.op("add-method", &[generic, method, specialisers]);
                 b.call(t.specialise, &[method, specialisers]);
             });

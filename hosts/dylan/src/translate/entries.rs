@@ -65,10 +65,8 @@ impl Environment {
     pub fn new(m: &mut Module, prelude: Vec<Form>) -> Result<Self, Vec<Diagnostic>> {
         let mut translator = Translator::new(m, prelude.len());
         let before = translator.clone().with_forms(Forms::default());
-        (translator.entries, translator.needs_specialisers) = (Some(Entries::default()), true);
-        translator.add_forms(m, &prelude)?;
-        let start = translator.gather_startup(m);
-        m.add_initialiser(start);
+        translator.entries = Some(Entries::default());
+        translator.add_prelude_alone(m, &prelude)?;
         let mut environment = Self { translator: before, kept: Kept::new(), count: 0 };
         let translator = translator.with_forms(Forms::default());
         environment.keep(Addition { translator, forms: prelude });
@@ -110,6 +108,18 @@ impl Environment {
 }
 
 impl<'a> Translator<'a> {
+    pub(super) fn add_prelude_alone(
+        &mut self,
+        m: &mut Module,
+        prelude: &'a [Form],
+    ) -> Result<(), Vec<Diagnostic>> {
+        (self.has_parts, self.needs_specialisers) = (true, true);
+        self.add_forms(m, prelude)?;
+        let start = self.gather_startup(m);
+        m.add_initialiser(start);
+        Ok(())
+    }
+
     fn entries(&mut self) -> &mut Entries {
         self.entries.as_mut().expect("this is the REPL")
     }
@@ -271,7 +281,7 @@ impl<'a> Translator<'a> {
                 .any(|&it| m[ty] == Constant::Class(it.into()))
         };
         let mut types = signature.required.iter().filter_map(|it| it.declared).peekable();
-        self.entries.is_some()
+        self.has_parts
             && self.in_prelude()
             && SEALED.contains(&name)
             && !method.mentions_next_method

@@ -122,6 +122,9 @@ impl Translator<'_> {
     ) -> ConstId {
         let unique = m.fresh_name(name);
         let generic = m.generic(&unique, signature.clone());
+        if self.is_private_generic(name) {
+            m.seal_generic(generic);
+        }
         let constant = m.constant(Constant::Generic(generic));
         self.shapes.insert(constant, shape);
         if let Some((hidden, outer)) = self.hidden_function(m, name)
@@ -196,6 +199,9 @@ impl Translator<'_> {
     ) -> FuncId {
         if self.shapes[&m.constant(Constant::Generic(generic))].more == More::Keys {
             signature.keywords.get_or_insert_default();
+        }
+        if let Some(at) = added {
+            self.respect_domains(m, (generic, name), &signature, at);
         }
         let key = (generic, signature.required.iter().map(|p| p.declared).collect());
         let method = declare(m, name, signature);

@@ -10,11 +10,12 @@ use milkwood::{Builtin, ConstId, Constant, FuncId, Module, Problem, SlotId, VarI
 use std::ops::Range;
 
 /// The prelude's functions that need the specialisers which are not constants.
-const READ_SPECIALISERS: [&str; 5] = [
+const READ_SPECIALISERS: [&str; 6] = [
     "add-method",
     "applicable-method?",
     "find-method",
     "function-specializers",
+    "remove-method",
     "sorted-applicable-methods",
 ];
 
@@ -81,7 +82,7 @@ impl<'a> Translator<'a> {
                     let id = m.class_type(id);
                     self.add_global(m, class.at, &class.name, Global::Constant(id));
                 }
-                Form::Method(..) | Form::CFunction(..) | Form::Code(_) => {}
+                Form::Method(..) | Form::CFunction(..) | Form::Domain(..) | Form::Code(_) => {}
             }
         }
         self.imply_generics(m, forms);

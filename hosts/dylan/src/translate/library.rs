@@ -1,5 +1,5 @@
 //! A whole program gets only those functions of the prelude that it can reach by name, as a
-//! linker takes members from an archive. The REPL needs them all.
+//! linker takes members from an archive. A prelude that is compiled alone has them all.
 
 use super::{Translator, globals::named_function};
 use crate::syntax::{Form, Name};
@@ -25,7 +25,7 @@ impl<'a> Translator<'a> {
     /// The name of the function that a form defines or extends, if it waits until that is used.
     pub(super) fn library_name(&self, index: usize) -> Option<&'a Name> {
         match self.forms.at(index) {
-            _ if index >= self.prelude_length || self.entries.is_some() => None,
+            _ if index >= self.prelude_length || self.has_parts => None,
             Form::Method(name, _) => Some(name),
             form => named_function(form).map(|(name, _)| name),
         }

@@ -18,6 +18,7 @@ mod loops;
 mod raw;
 mod results;
 mod scope;
+mod sealing;
 mod shared;
 mod slots;
 
@@ -69,6 +70,11 @@ struct Translator<'a> {
     /// Takes a closure and its result types, which it remembers if `add-method` may need them.
     note_closure_results: FuncId,
     results: results::Declarations,
+    domains: Shared<Vec<sealing::Domain>>,
+    /// The generic functions to which the new forms add methods as they run.
+    late_generics: Vec<GenericId>,
+    /// Whether the prelude is compiled before the program is known.
+    has_parts: bool,
     /// Present in the REPL.
     entries: Option<entries::Entries>,
     diagnostics: Vec<Diagnostic>,
@@ -109,14 +115,32 @@ pub fn translate(
     forms: &[Form],
     prelude_length: usize,
 ) -> Result<(), Vec<Diagnostic>> {
-    let mut translator = Translator::new(module, prelude_length);
-    let main = module.export("main", Signature::new([Type::Word; 0], [Narrow::I32]));
-    translator.add_forms(module, forms)?;
-    translator.define_startup(module, main, Some(Value::word(0)));
-    Ok(())
+    Translator::new(module, prelude_length).add_main(module, forms)
+}
+
+/// Fills `module` with a part for the prelude, and one for any program.
+pub fn translate_in_parts(
+    module: &mut Module,
+    prelude: &[Form],
+    program: Option<&[Form]>,
+) -> Result<(), Vec<Diagnostic>> {
+    module.begin_part("prelude");
+    let mut translator = Translator::new(module, prelude.len());
+    translator.add_prelude_alone(module, prelude)?;
+    program.map_or(Ok(()), |forms| {
+        module.begin_part("program");
+        translator.add_main(module, forms)
+    })
 }
 
 impl<'a> Translator<'a> {
+    fn add_main(&mut self, m: &mut Module, forms: &'a [Form]) -> Result<(), Vec<Diagnostic>> {
+        let main = m.export("main", Signature::new([Type::Word; 0], [Narrow::I32]));
+        self.add_forms(m, forms)?;
+        self.define_startup(m, main, Some(Value::word(0)));
+        Ok(())
+    }
+
     fn new(m: &mut Module, prelude_length: usize) -> Self {
         classes::rename_builtins(m);
         Self {
@@ -144,6 +168,9 @@ impl<'a> Translator<'a> {
                 Signature::objects(2).returning_nothing(),
             ),
             results: Default::default(),
+            domains: Shared::default(),
+            late_generics: Vec::new(),
+            has_parts: false,
             entries: None,
             diagnostics: Vec::new(),
         }
@@ -173,6 +200,9 @@ impl<'a> Translator<'a> {
             needs_specialisers: self.needs_specialisers,
             note_closure_results: self.note_closure_results,
             results: self.results,
+            domains: self.domains,
+            late_generics: self.late_generics,
+            has_parts: self.has_parts,
             entries: self.entries,
             diagnostics: self.diagnostics,
         }
@@ -187,7 +217,9 @@ impl<'a> Translator<'a> {
         self.declare_names(m);
         self.lay_out_classes(m);
         if self.diagnostics.is_empty() {
+            self.find_domains(m);
             self.define_forms(m);
+            self.define_domains(m);
             self.settle_names(m);
             self.tell_results(m);
             if self.first_form == 0 {
@@ -227,7 +259,7 @@ impl<'a> Translator<'a> {
             }
         });
         m.define(self.note_closure_results, |b, arguments| {
-            if self.results.are_needed || self.entries.is_some() {
+            if self.results.are_needed || self.has_parts {
                 self.call_implied(b, "%declare-results", arguments);
             }
         });

@@ -11,8 +11,8 @@ use super::{
 use crate::syntax::{Allocation, Class, Form, Initial, Name, Slot, setter_name};
 use indexmap::IndexMap;
 use milkwood::{
-    Builder, ClassId, ConstId, Constant, GenericId, Module, Problem, Representation, Signature,
-    SlotId, Type, Value,
+    Builder, Builtin, ClassId, ConstId, Constant, GenericId, Module, Problem, Representation,
+    Signature, SlotId, Type, Value,
 };
 use rustc_hash::FxHashSet;
 use std::rc::Rc;
@@ -311,6 +311,9 @@ impl<'a> Translator<'a> {
         shared: Option<&Shared>,
     ) {
         let class = Some(m.class_type(class));
+        // Only a whole program shows the back end what is stored, so a part checks what it loads.
+        let is_builtin = |ty| Builtin::ALL.iter().any(|&it| m[ty] == Constant::Class(it.into()));
+        let loaded = info.ty.filter(|ty| self.has_parts && ty.known().is_some_and(is_builtin));
         let holder = |b: &mut Builder, it: Value| shared.map_or(it, |shared| shared.holder(b, it));
         let mut accessor = |m: &mut Module, name: &str, types: &[Option<ConstId>]| {
             let shape = Shape { required: types.len(), more: More::Nothing };
@@ -325,7 +328,8 @@ impl<'a> Translator<'a> {
         if let Some(getter) = accessor(m, &slot.name, &[class]) {
             m.define(getter, |b, arguments| {
                 let holder = holder(b, arguments[0]);
-                b.load(holder, stored)
+                let value = b.load(holder, stored);
+                check(b, value, loaded)
             });
         }
         if let Some(setter) =
