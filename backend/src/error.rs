@@ -97,3 +97,9 @@ impl From<Diagnostic> for Error {
         Self::Invalid(vec![diagnostic])
     }
 }
+
+impl From<milkwood_runtime::Failure> for Error {
+    fn from(milkwood_runtime::Failure { cause, message }: milkwood_runtime::Failure) -> Self {
+        Self::Unhandled { cause, message }
+    }
+}

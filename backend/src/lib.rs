@@ -59,6 +59,7 @@ mod session;
 mod target;
 mod text;
 mod threads;
+mod tiers;
 mod verify;
 
 pub use builder::{Builder, Callee, Label, Merge, Module, Value, Variable};

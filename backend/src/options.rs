@@ -48,6 +48,9 @@ pub struct Options {
     pub debug_info: bool,
     /// Whether the JIT names the code in `/tmp/perf-PID.map`, for profilers.
     pub perf_map: bool,
+    /// Whether a [`Session`](crate::Session) says on standard error what it compiles, and why it
+    /// throws code away.
+    pub trace_tiers: bool,
     /// The pass after which to keep the module's text, for [`Compilation::dumps`].
     ///
     /// [`Compilation::dumps`]: crate::Compilation::dumps
@@ -96,6 +99,7 @@ impl Options {
             features: None,
             debug_info: false,
             perf_map: false,
+            trace_tiers: false,
             dump_after: None,
             remarks: false,
             verify_each: cfg!(debug_assertions),

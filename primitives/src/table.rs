@@ -21,14 +21,20 @@ pub struct DuplicatePrimitive(pub String);
 #[derive(Clone)]
 pub struct Table(Arc<IndexMap<Cow<'static, str>, Descriptor>>);
 
+static STANDARD: LazyLock<Table> = LazyLock::new(|| {
+    let descriptors = crate::families::all();
+    Table(Arc::new(descriptors.map(|entry| (entry.name.clone(), entry)).collect()))
+});
+
 impl Table {
     /// The primitives that milkwood comes with.
     pub fn standard() -> Self {
-        static STANDARD: LazyLock<Table> = LazyLock::new(|| {
-            let descriptors = crate::families::all();
-            Table(Arc::new(descriptors.map(|entry| (entry.name.clone(), entry)).collect()))
-        });
         STANDARD.clone()
+    }
+
+    /// Whether milkwood comes with this primitive, rather than a host.
+    pub fn is_standard(&self, id: PrimitiveId) -> bool {
+        (id.0 as usize) < STANDARD.0.len()
     }
 
     /// Adds a host's own primitive.

@@ -23,14 +23,15 @@ pub(crate) struct Context {
     pub failure_value: usize,
     pub failure_detail: usize,
     pub in_error: usize,
+    pub frames: Object,
     mutator: *const Shared,
     pub module: Module,
     pub stack: Stack,
-    /// How many words of the buffer the running service keeps alive.
-    buffer_roots: usize,
     /// Stale, except for what a service is told about.
     pub buffer: [usize; MAX_ARGUMENTS],
 
+    /// How many words of the buffer the running service keeps alive.
+    buffer_roots: usize,
     pub heap: Heap,
     pub classes: Classes,
     pub symbols: Symbols,
@@ -51,6 +52,7 @@ const _: () = {
     assert!(is_at(offset_of!(Context, window.limit), context::LIMIT));
     assert!(is_at(offset_of!(Context, stack_limit), context::STACK_LIMIT));
     assert!(is_at(offset_of!(Context, wind), context::WIND));
+    assert!(is_at(offset_of!(Context, frames), context::FRAMES));
     assert!(is_at(offset_of!(Context, class_records), context::CLASSES));
     assert!(is_at(offset_of!(Context, failure_cause), context::FAILURE_CAUSE));
     assert!(is_at(offset_of!(Context, failure_value), context::FAILURE_VALUE));
@@ -91,6 +93,7 @@ impl OwnedContext {
             let (context, poll) = (&raw mut (*home).context, &raw const (*home).poll);
             (&raw mut (*context).poll).write(poll);
             (&raw mut (*context).class_records).write(module.get(crate::abi::module::CLASSES));
+            (&raw mut (*context).frames).write(Object::FALSE);
             (&raw mut (*context).mutator).write(mutator);
             (&raw mut (*home).owner).write(mutator);
             (&raw mut (*context).module).write(module);
@@ -236,7 +239,7 @@ impl Context {
         let variables = variables.map(|&variable| unsafe { *variable });
         let roots = Roots {
             ambiguous: [stack, &self.buffer[..self.buffer_roots]],
-            exact: &mut variables.chain(handles.objects()),
+            exact: &mut variables.chain(handles.objects()).chain([self.frames]),
         };
         // SAFETY: these are all the roots, and the window and the classes are this heap's.
         unsafe { self.heap.collect(&mut self.window, self.classes.records(), roots, reason) }

@@ -123,6 +123,8 @@ impl Context {
     /// As for [`Self::unhandled`].
     pub unsafe fn begin_error(&mut self, fault: Fault, site: Site) {
         let Fault { cause, .. } = fault;
+        // If saving frames has failed, no code is left to resume them.
+        self.frames = Object::FALSE;
         let has_reserve = matches!(cause, Cause::StackExhausted | Cause::HeapExhausted);
         if has_reserve && self.reserve_for(cause) == Reserve::Open {
             // SAFETY: as the caller promises.
@@ -173,7 +175,7 @@ impl Context {
         notes.map(|note| note.reserve).max().unwrap_or(Reserve::Closed)
     }
 
-    fn set_reserve(&mut self, cause: Cause) {
+    pub(crate) fn set_reserve(&mut self, cause: Cause) {
         match cause {
             Cause::StackExhausted => {
                 self.set_stack_limit(self.stack.limit_with(self.reserve_for(cause)));
@@ -191,6 +193,7 @@ impl Context {
     /// # Safety
     /// As for [`Thread::fail`].
     pub unsafe fn unhandled(&mut self, fault: Fault, site: Site) -> ! {
+        self.frames = Object::FALSE;
         let failure = Failure { cause: fault.cause, message: self.describe(fault, site) };
         // SAFETY: as the caller promises.
         unsafe { Thread::current().fail(failure) }

@@ -20,6 +20,7 @@ mod context;
 mod dispatch;
 mod entries;
 mod errors;
+mod frames;
 mod heap;
 mod instances;
 mod interrupts;
@@ -29,6 +30,8 @@ mod mutator;
 mod object;
 mod parts;
 mod print;
+#[cfg(not(milkwood_standalone))]
+mod resident;
 mod roots;
 mod services;
 mod settings;
@@ -47,6 +50,8 @@ pub use errors::Failure;
 pub use heap::Statistics;
 pub use interrupts::Interrupter;
 pub use mutator::Mutator;
+#[cfg(not(milkwood_standalone))]
+pub use resident::{Resident, SpareStack};
 pub use roots::Root;
 pub use services::exports;
 pub use settings::{Settings, parse_size};

@@ -16,7 +16,7 @@ use core::sync::atomic::Ordering;
 /// Each module that has objects gets a heap in the first mutator that enters it, and the parts of
 /// one program share theirs. Dropping the mutator frees those heaps, after which their modules must
 /// not run again.
-pub struct Mutator(Box<Shared>);
+pub struct Mutator(pub(crate) Box<Shared>);
 
 // SAFETY: it refers to a thread, and shares its stack's `Rc`, only during `run`. That borrows it,
 // as each `Root` does, and neither it nor a `Root` is `Sync`.
@@ -97,6 +97,11 @@ impl Mutator {
     /// What the collector has done so far, over all of this mutator's heaps.
     pub fn statistics(&self) -> Statistics {
         self.0.statistics()
+    }
+
+    /// Prints them if the settings ask for that, as dropping it does.
+    pub fn report_statistics(&self) {
+        self.0.report_statistics();
     }
 }
 

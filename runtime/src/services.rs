@@ -165,6 +165,9 @@ services! { context;
     CollectBuffer mw_collect_buffer(start: usize, count: usize) {
         context.build_from_buffer(count, move |context| context.vector_from_buffer(start, count))
     }
+    Save mw_save(code: Object, count: usize, doubles: usize) {
+        context.build_from_buffer(count, move |context| context.save_frame(code, count, doubles))
+    }
 
     IsInstance mw_is_instance(object: Object, ty: Object) {
         usize::from(model::is_instance(&context.classes, object, ty))

@@ -59,7 +59,7 @@ impl Context {
     }
 
     /// When case is folded, the oldest match wins.
-    fn find_symbol(&mut self, name: &[u8], fold: bool) -> Option<Symbol> {
+    pub fn find_symbol(&mut self, name: &[u8], fold: bool) -> Option<Symbol> {
         let Symbols { all, exact, folded } = self.symbol_table();
         if fold { folded.find(all, name) } else { exact.find(all, name) }
     }

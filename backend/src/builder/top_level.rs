@@ -10,6 +10,8 @@ pub(super) struct TopLevel {
     by_name: FxHashMap<Arc<str>, VarId>,
     /// Those that have lost their names too.
     pub variables: FxHashSet<VarId>,
+    /// Whether the tiers will see what the variables hold, so that code need not guess.
+    pub is_watched: bool,
 }
 
 impl TopLevel {
@@ -53,6 +55,10 @@ impl Module {
         variable
     }
 
+    pub(crate) fn watch_top_level(&mut self) {
+        self.top_level.is_watched = true;
+    }
+
     /// Frees `name` for a new [top-level variable](Self::top_level). Earlier code keeps the old one.
     pub fn forget_top_level(&mut self, name: &str) {
         self.rebind_top_level(name, None);
@@ -61,7 +67,8 @@ impl Module {
 
 impl Builder<'_> {
     pub(super) fn note_read(&mut self, variable: VarId, value: Value) {
-        if !self.top_level.variables.contains(&variable) || !self.is_reachable() {
+        let TopLevel { variables, is_watched, .. } = &self.top_level;
+        if *is_watched || !variables.contains(&variable) || !self.is_reachable() {
             return;
         }
         let latest = self.module.variables[variable].initial;

@@ -28,5 +28,5 @@ mod source;
 mod timings;
 
 pub use arguments::{Action, Build, Common, Run};
-pub use perform::{report_error, watch_standard_output};
+pub use perform::{exit_at_once, report_error, watch_standard_output};
 pub use source::Source;

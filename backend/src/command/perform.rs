@@ -194,3 +194,17 @@ pub fn watch_standard_output() {
         libc::atexit(milkwood_runtime::check_output);
     }
 }
+
+/// Ends the process with success, as dropping `jit` and then `exit` would after
+/// [`watch_standard_output`]. It does not wait for a session's threads to finish code that will
+/// never run.
+pub fn exit_at_once(jit: &crate::Jit) -> ! {
+    jit.report_statistics();
+    _ = std::io::Write::flush(&mut std::io::stdout());
+    milkwood_runtime::check_output();
+    // SAFETY: a null stream stands for all of them.
+    unsafe {
+        libc::fflush(std::ptr::null_mut());
+        libc::_exit(0)
+    }
+}

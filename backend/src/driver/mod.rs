@@ -1,8 +1,8 @@
 //! From a module to files, programs and code in memory.
 
-mod compile;
+pub(crate) mod compile;
 pub(crate) mod emit;
-mod jit;
+pub(crate) mod jit;
 pub(crate) mod link;
 mod run;
 

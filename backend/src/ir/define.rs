@@ -29,6 +29,7 @@ impl Module {
             initialisers: Vec::new(),
             startup: Startup::default(),
             open: None,
+            resident: None,
         }
     }
 

@@ -36,6 +36,8 @@ pub(crate) enum State {
     Debugger,
     /// How often the optimiser takes code to run.
     Heat,
+    /// The saved frames, and which `Try` is open.
+    Frames,
     Anything,
 }
 

@@ -1,6 +1,6 @@
 //! Instructions, and the terminators that end blocks.
 
-use super::{Block, ConstId, FuncId, Local, Op, Packings, Place};
+use super::{Alarm, Block, ConstId, FuncId, Local, Op, Packings, Place};
 use milkwood_runtime::abi::Cause;
 use smallvec::SmallVec;
 
@@ -79,6 +79,10 @@ pub(crate) enum TerminatorKind {
     Signal(Cause),
     /// Never reached.
     Unreachable,
+    /// Takes its first edge. Up to the next `EndTry`, an `Abandon` or an alarm takes the second.
+    Try(Alarm),
+    /// Leaves the function without results, for the frames that `Save` has made to finish it.
+    Abandon,
     /// The builder has not ended the block yet.
     Missing,
 }

@@ -136,7 +136,7 @@ impl Open {
 impl Module {
     /// Whether other modules can use, extend and change what this one defines.
     pub(crate) fn is_open(&self) -> bool {
-        self.open.is_some()
+        self.open.is_some() || self.is_resident()
     }
 
     /// Whether another module has the code or data of `id`.
@@ -159,6 +159,7 @@ impl Module {
                 && data.superclasses == [Builtin::Object.into()]
                 && self.find_constant(&Constant::Class(class)).is_none()
         };
-        self.is_open() && !data.is_abstract && data.calls.is_none() && !(data.hidden && is_cell())
+        let is_shared = self.is_resident() || (data.calls.is_none() && !(data.hidden && is_cell()));
+        self.is_open() && !data.is_abstract && is_shared
     }
 }

@@ -14,6 +14,7 @@ mod methods;
 mod module;
 mod ownership;
 mod packing;
+mod resident;
 mod row;
 mod shape;
 mod signature;
@@ -42,6 +43,7 @@ pub(crate) use module::{
 };
 pub(crate) use ownership::Id;
 pub(crate) use packing::{Packing, Packings};
+pub(crate) use resident::{Alarm, Resident, Way, frame};
 pub(crate) use row::{Constructor, Immediate, Typed};
 pub(crate) use shape::{Further, Shape, Yields};
 pub use signature::{Keywords, Narrow, Parameter, Results, Signature, Type};

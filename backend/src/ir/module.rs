@@ -2,7 +2,7 @@
 
 use super::{
     Body, ClassId, ConstId, Constant, Elements, FileId, FuncId, GenericId, GlobalId, ObjectId,
-    Open, Operand, Place, Signature, SlotId, Startup, Type, VarId,
+    Open, Operand, Place, Resident, Signature, SlotId, Startup, Type, VarId,
 };
 use crate::{Diagnostic, Problem, SourcePlace};
 use cranelift_entity::{EntityRef, PrimaryMap};
@@ -39,6 +39,8 @@ pub struct Module {
     pub(crate) startup: Startup,
     /// Absent if the module is a whole program.
     pub(crate) open: Option<Arc<Open>>,
+    /// Present if it is for a program that is already running.
+    pub(crate) resident: Option<Resident>,
 }
 
 /// What a name stands for.

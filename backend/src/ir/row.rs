@@ -142,8 +142,19 @@ macro_rules! instructions {
 pub(super) use instructions;
 
 impl Op {
+    /// The same operation on another class, slot or variable.
+    pub fn with_immediate(self, immediate: Immediate) -> Self {
+        let is_own = |(word, _): &(&str, Constructor)| *word == self.row().word;
+        match (Self::words().find(is_own), immediate) {
+            (Some((_, Constructor::Class(op))), Immediate::Class(class)) => op(class),
+            (Some((_, Constructor::Slot(op))), Immediate::Slot(slot)) => op(slot),
+            (Some((_, Constructor::Variable(op))), Immediate::Variable(variable)) => op(variable),
+            _ => unreachable!("{self:?} cannot have {immediate:?}"),
+        }
+    }
+
     /// The words that start an instruction, each with what makes its operation.
     pub fn words() -> impl Iterator<Item = (&'static str, Constructor)> {
-        Self::WRITTEN.iter().flatten().copied()
+        Self::WRITTEN.iter().flatten().copied().filter(|(word, _)| !word.starts_with('.'))
     }
 }

@@ -139,6 +139,7 @@ impl Hierarchy {
             TerminatorKind::Jump | TerminatorKind::Unreachable | TerminatorKind::Missing => {
                 Shape::exactly([])
             }
+            TerminatorKind::Try(_) | TerminatorKind::Abandon => Shape::exactly([]),
             TerminatorKind::If | TerminatorKind::Match(_) => Shape::exactly([Object]),
             TerminatorKind::Switch(_) => Shape::exactly([Word]),
             TerminatorKind::Signal(_) => Shape::exactly([Object; 2]),

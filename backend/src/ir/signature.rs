@@ -34,6 +34,11 @@ impl Type {
             Self::Object | Self::Values => None,
         }
     }
+
+    /// The class of the boxes that keep all the bits of a raw value.
+    pub(crate) fn saved_class(self) -> Builtin {
+        self.box_class().filter(|_| self != Self::Word).unwrap_or(Builtin::MachineWord)
+    }
 }
 
 /// A C integer that is narrower than a word on some target. It is a word inside a function.

@@ -2,7 +2,8 @@
 //! each one takes, gives and does.
 //!
 //! A row has the operation with its [`Immediate`], its word, the [types](Typed) of its operands
-//! and results, its cost, and its [`Effects`].
+//! and results, its cost, and its [`Effects`]. A word that starts with a dot is printed but not
+//! read: only [resident](super::Resident) units have that instruction.
 
 use super::{
     Binding, ClassId, FuncId, SlotId, VarId,
@@ -139,6 +140,22 @@ instructions! {
     Spread = "spread" (Object) -> (Values), cost: 6,
         reads: Elements, writes: Nothing, allocates: Storage, collects: true,
         signals: Maybe, control: Continues, subject: Unused, exposes: Nothing;
+
+    /// `(objects...)`: puts a frame with this number in front of those that are saved. No more of
+    /// the function runs, so it does not matter who gets the objects.
+    Save(Index: u32) = ".save" (Objects) -> (), cost: 0,
+        reads: Frames, writes: Frames, allocates: Storage, collects: true,
+        signals: Never, control: Continues, subject: Unused, exposes: Nothing;
+
+    /// Takes the first saved frame, and runs it.
+    Resume = ".resume" () -> (Objects), cost: 3,
+        reads: Anything, writes: Anything, allocates: Storage, collects: true,
+        signals: Maybe, control: Calls, subject: Unused, exposes: All;
+
+    /// Ends the innermost `Try`.
+    EndTry = ".end-try" () -> (), cost: 0,
+        reads: Frames, writes: Frames, allocates: Nothing, collects: false,
+        signals: Never, control: Continues, subject: Unused, exposes: Nothing;
 
     /// `(value)`: tells a debugger what a variable holds from here on. It does nothing else, so
     /// the text form leaves it out, and the optional passes never meet it.

@@ -112,6 +112,11 @@ impl Signature {
         }
     }
 
+    /// The same in the C convention, with nothing pinned.
+    pub fn for_any_generator(&self) -> Self {
+        Self::new(self.parameter_types(), self.result_types())
+    }
+
     pub fn parameter_types(&self) -> impl Iterator<Item = Type> {
         self.parameters.iter().flat_map(Parameter::types)
     }

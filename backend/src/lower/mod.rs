@@ -11,6 +11,7 @@
 //! | `objects` | Allocation, slots and tests of classes |
 //! | `data` | Constants, variables, and the tables that the runtime reads |
 //! | `foreign` | Calls to and from C |
+//! | `resident` | Units for a program that is already running |
 //! | `debug` | What a debugger is told |
 
 mod body;
@@ -21,6 +22,7 @@ mod debug;
 mod foreign;
 mod objects;
 mod parts;
+pub(crate) mod resident;
 
 use crate::{
     Diagnostic, FuncId, Options, WordSize,
@@ -66,6 +68,8 @@ struct Unit<'c> {
     class_sets: class_sets::ClassSets,
     tables: records::Tables,
     regions: FxHashMap<memory::Region, low::Region>,
+    /// Present if the module is resident.
+    site: Option<resident::Site<'c>>,
     refusal: Option<Diagnostic>,
     debug: Option<debug::Debug<'c>>,
 }
@@ -76,42 +80,65 @@ pub(crate) fn lower(
     consumer: Consumer,
 ) -> Result<low::Module, Diagnostic> {
     let (module, word) = (&prepared.module, options.target.word_size());
-    let mut unit = Unit {
-        low: low::Module::new(word),
-        module,
-        options,
-        consumer,
-        word,
-        classes: &Classes::new(prepared, word),
-        graph: &CallGraph::new(prepared, options.level),
-        routines: Default::default(),
-        data: Default::default(),
-        records: Default::default(),
-        externals: Default::default(),
-        signals: 0,
-        class_sets: Default::default(),
-        tables: Default::default(),
-        regions: Default::default(),
-        refusal: None,
-        debug: options.debug_info.then(|| debug::Debug::new(module, options)),
-    };
+    let (classes, graph) = (
+        Classes::new(prepared, word),
+        CallGraph::new(module, &prepared.instantiated, options.level),
+    );
+    let mut unit = Unit::new(module, options, consumer, (&classes, &graph));
     unit.declare_roots();
-    unit.drain();
-    unit.define_exports();
-    unit.drain();
+    unit.define_code();
     unit.define_records();
-    unit.end_debug_info();
-    let will_be_optimised = unit.optimising() || consumer == Consumer::OtherPipeline;
-    let (has_heap, Unit { mut low, refusal, .. }) = (unit.has_heap(), unit);
-    refusal.map_or(Ok(()), Err)?;
-    for symbol in low.order.clone().into_iter().filter(|_| has_heap) {
-        let body = low.function_mut(symbol).and_then(|function| function.body.as_mut());
-        passes::bases::run(body.expect("the order lists what has a body"), will_be_optimised);
-    }
-    Ok(low)
+    unit.finish()
 }
 
 impl<'c> Unit<'c> {
+    fn new(
+        module: &'c Module,
+        options: &'c Options,
+        consumer: Consumer,
+        (classes, graph): (&'c Classes<'c>, &'c CallGraph),
+    ) -> Self {
+        let word = options.target.word_size();
+        Self {
+            low: low::Module::new(word),
+            module,
+            options,
+            consumer,
+            word,
+            classes,
+            graph,
+            routines: Default::default(),
+            data: Default::default(),
+            records: Default::default(),
+            externals: Default::default(),
+            signals: 0,
+            class_sets: Default::default(),
+            tables: Default::default(),
+            regions: Default::default(),
+            site: None,
+            refusal: None,
+            debug: options.debug_info.then(|| debug::Debug::new(module, options)),
+        }
+    }
+
+    fn define_code(&mut self) {
+        self.drain();
+        self.define_exports();
+        self.drain();
+    }
+
+    fn finish(mut self) -> Result<low::Module, Diagnostic> {
+        self.end_debug_info();
+        let will_be_optimised = self.optimising() || self.consumer == Consumer::OtherPipeline;
+        let (has_heap, Self { mut low, refusal, .. }) = (self.has_heap(), self);
+        refusal.map_or(Ok(()), Err)?;
+        for symbol in low.order.clone().into_iter().filter(|_| has_heap) {
+            let body = low.function_mut(symbol).and_then(|function| function.body.as_mut());
+            passes::bases::run(body.expect("the order lists what has a body"), will_be_optimised);
+        }
+        Ok(low)
+    }
+
     fn declare_roots(&mut self) {
         let module = self.module;
         self.declare_shared();

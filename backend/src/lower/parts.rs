@@ -152,7 +152,7 @@ impl<'c> Unit<'c> {
 
     /// Notes an object that is emitted as data.
     pub(super) fn add_to_relocate(&mut self, object: Symbol) {
-        self.records.sharing.objects.extend(self.module.is_open().then_some(object));
+        self.records.sharing.objects.extend(self.module.open.is_some().then_some(object));
     }
 
     /// The own id of each class that the module has the record of, in the order of the records.
@@ -205,7 +205,7 @@ impl<'c> Code<'_, 'c> {
     /// The own id for an id from a header. One that the module does not know gives a number beyond
     /// all own ids.
     pub fn own_id(&mut self, id: Val) -> Val {
-        if !self.unit.module.is_open() {
+        if self.unit.module.open.is_none() {
             return id;
         }
         self.unit.records.sharing.translates_ids = true;
@@ -222,7 +222,7 @@ impl<'c> Code<'_, 'c> {
 
     /// The id that headers and the runtime have for an own id.
     pub fn shared_id(&mut self, own: u32) -> Val {
-        if !self.unit.module.is_open() || own < FIXED_IDS {
+        if self.unit.module.open.is_none() || own < FIXED_IDS {
             return self.word(own);
         }
         let table = self.unit.datum(Datum::Ids);
@@ -233,7 +233,7 @@ impl<'c> Code<'_, 'c> {
     /// The number that the runtime has for a place.
     pub fn shared_place(&mut self, place: Place) -> Val {
         let index = self.place_index(place);
-        if !self.unit.module.is_open() || index == 0 {
+        if self.unit.module.open.is_none() || index == 0 {
             return self.word(index);
         }
         let record = self.module_record();

@@ -13,7 +13,10 @@ mod types;
 mod unbox;
 mod writer;
 
+pub(crate) use canonical::declared_results::check_results;
+pub(crate) use local::simplify_cfg::renumber_blocks;
 pub(crate) use pipeline::prepare;
+pub(crate) use writer::Writer;
 
 use crate::{
     ClassId, SourcePlace, WordSize,

@@ -4,7 +4,7 @@ use super::{
     Prepared, Settings,
     annotate::{cold, hints, hoist, remarks},
     canonical::{bindings, declared_results, instructions, known_calls, masks},
-    global::{dead_arguments, method_guards, reachability},
+    global::{alarms, dead_arguments, method_guards, reachability},
     heat,
     local::{dead_code, multiple_values, simplify_cfg, tail_recursion, versions},
     outline,
@@ -34,6 +34,8 @@ enum When {
     Optimising,
     /// A program of raw values has no types to infer, and `finish` does its inlining.
     OptimisingObjects,
+    /// In a unit for a running program, at any level.
+    Resident,
 }
 
 impl Pass {
@@ -47,6 +49,10 @@ impl Pass {
 
     const fn on_objects(name: &'static str, run: fn(&mut Program)) -> Self {
         Self { name, run, when: When::OptimisingObjects, after: None }
+    }
+
+    const fn if_resident(name: &'static str, run: fn(&mut Program)) -> Self {
+        Self { name, run, when: When::Resident, after: None }
     }
 
     const fn after(self, pass: &'static str, reason: &'static str) -> Self {
@@ -77,6 +83,7 @@ const PASSES: &[Pass] = &[
         .after("respecialise", "class tests would make functions too large to inline or clone"),
     Pass::on_objects("unbox", unbox).after("dispatch", "only direct calls can pass raw floats"),
     Pass::optional("finish", finish).after("unbox", "boxes meet their unboxing"),
+    Pass::if_resident("alarms", alarms::run).after("finish", "the calls that remain are known"),
     Pass::optional("annotate", annotate).after("finish", "hints hold only for the final code"),
     Pass::optional("outline", outline::run)
         .after("annotate", "the parts keep the hints of the whole"),
@@ -89,6 +96,10 @@ fn prune(program: &mut Program) {
 }
 
 fn prune_by_types(program: &mut Program) {
+    // A profile has done as much.
+    if program.module.is_resident() {
+        return;
+    }
     let facts = infer(program);
     for function in program.functions() {
         simplify::empty_if_dead(program, &facts, function);
@@ -163,19 +174,24 @@ fn simplify_bodies(program: &mut Program) {
     });
 }
 
-fn passes(optimise: bool) -> impl Iterator<Item = &'static Pass> {
-    PASSES.iter().filter(move |pass| optimise || pass.when == When::Always)
+fn passes(optimise: bool, is_resident: bool) -> impl Iterator<Item = &'static Pass> {
+    PASSES.iter().filter(move |pass| match pass.when {
+        When::Always => true,
+        When::Optimising | When::OptimisingObjects => optimise,
+        When::Resident => is_resident,
+    })
 }
 
 impl Level {
     /// The names of the passes that run, in order, for [`Options::dump_after`](crate::Options).
     pub fn passes(self) -> impl Iterator<Item = &'static str> {
-        passes(self.optimises()).map(|pass| pass.name)
+        passes(self.optimises(), false).map(|pass| pass.name)
     }
 }
 
 pub(crate) fn prepare(module: Module, settings: &Settings) -> Result<Prepared, Error> {
-    let names: Vec<_> = passes(settings.optimise).map(|pass| pass.name).collect();
+    let passes: Vec<_> = passes(settings.optimise, module.is_resident()).collect();
+    let names: Vec<_> = passes.iter().map(|pass| pass.name).collect();
     if let Some(name) = settings.dump_after.as_deref().filter(|name| !names.contains(name)) {
         let message = format!("there is no pass `{name}`; these run: {}", names.join(", "));
         return Err(module.diagnostic(Problem::Undefined, Place::UNKNOWN, message).into());
@@ -195,7 +211,7 @@ pub(crate) fn prepare(module: Module, settings: &Settings) -> Result<Prepared, E
         remarks: Vec::new(),
     };
     let mut dumps = Vec::new();
-    for pass in passes(settings.optimise) {
+    for pass in passes {
         if pass.when != When::OptimisingObjects || program.has_objects() {
             tracing::info_span!("pass", name = pass.name).in_scope(|| (pass.run)(&mut program));
         }

@@ -1,14 +1,15 @@
 //! Appends code to a body while a pass rebuilds it.
 
 use crate::{
-    ConstId, Place, Type,
+    Builtin, ConstId, Place, Type,
     ir::{
-        Block, Body, Edge, Inst, Local, Locals, Op, Operand, Operands, Provenance, Terminator,
-        TerminatorKind,
+        Alarm, Block, Body, Edge, Inst, Local, Locals, Module, Op, Operand, Operands, Provenance,
+        Terminator, TerminatorKind,
     },
 };
+use milkwood_primitives::Role;
 
-pub(super) struct Writer {
+pub(crate) struct Writer {
     pub body: Body,
     pub block: Block,
     pub place: Place,
@@ -16,7 +17,7 @@ pub(super) struct Writer {
 
 /// Where the results of a call go.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Want {
+pub(crate) enum Want {
     /// They are the function's own.
     Tail,
     /// To the parameters of this block.
@@ -97,6 +98,34 @@ impl Writer {
         blocks
     }
 
+    /// Emits `inst` inside a `Try`, and continues in a new block.
+    pub fn attempt(&mut self, inst: Inst, alarm: Alarm, handler: Edge) {
+        let next = self.body.add_block([]);
+        let end = Terminator::leave(TerminatorKind::Try(alarm), &[], inst.place);
+        self.end(Terminator { edges: [Edge::to(next), handler].into(), ..end });
+        self.block = next;
+        self.push(inst);
+        self.effect(Op::EndTry, &[]);
+    }
+
+    /// An object that stands for a value of any type, as a saved frame holds it.
+    pub fn boxed(&mut self, module: &Module, value: Operand) -> Operand {
+        match module.type_of(&self.body, value) {
+            Type::Object => value,
+            Type::Values => self.value(Op::Rest(0), &[value], Type::Object),
+            raw => self.value(playing(module, Role::Boxes, raw), &[value], Type::Object),
+        }
+    }
+
+    /// The inverse of [`Self::boxed`].
+    pub fn unboxed(&mut self, module: &Module, object: Operand, ty: Type) -> Operand {
+        match ty {
+            Type::Object => object,
+            Type::Values => self.value(Op::Spread, &[object], ty),
+            raw => self.value(playing(module, Role::Unboxes, raw), &[object], ty),
+        }
+    }
+
     /// A block that defines these locals as its parameters.
     pub fn join(&mut self, results: &[Local]) -> Block {
         let block = self.body.add_block([]);
@@ -142,4 +171,9 @@ impl Writer {
     pub fn are_values(&self, operands: &[Operand]) -> bool {
         matches!(operands, [Operand::Local(only)] if self.body.locals[*only] == Type::Values)
     }
+}
+
+fn playing(module: &Module, role: fn(Builtin) -> Role, raw: Type) -> Op {
+    let primitive = module.primitives.with_role(role(raw.saved_class()));
+    Op::Primitive(primitive.expect("the standard table has this role"))
 }

@@ -166,6 +166,8 @@ impl Code<'_> {
             TerminatorKind::Match(cases) => ("match", cases, Some(Type::Object)),
             TerminatorKind::Return => ("return", &[], None),
             TerminatorKind::Unreachable => ("unreachable", &[], None),
+            TerminatorKind::Try(_) => (".try", &[], None),
+            TerminatorKind::Abandon => (".abandon", &[], None),
             TerminatorKind::Signal(cause) => {
                 parts.insert(0, cause.name().into());
                 ("signal", &[], None)

@@ -5,8 +5,11 @@ mod compile;
 mod parts;
 mod text;
 
-use crate::{Builder, Error, Handle, Jit, Module, Options, Place, Signature, Type, Value};
-use std::cell::{RefCell, RefMut};
+use crate::{Builder, Error, Handle, Jit, Module, Options, Place, Signature, Value, tiers::Engine};
+use std::{
+    cell::{OnceCell, RefCell, RefMut},
+    rc::Rc,
+};
 
 /// A running program that grows by one *entry* at a time, as in a REPL.
 ///
@@ -45,6 +48,8 @@ pub struct Session {
     /// It is not borrowed while code runs, so that code can add entries.
     module: RefCell<Module>,
     jit: Jit,
+    /// It comes with the first entry, which is where it can fail.
+    engine: OnceCell<Rc<Engine>>,
     options: Options,
 }
 
@@ -58,9 +63,12 @@ impl Drop for Entry<'_> {
 }
 
 impl Session {
-    /// An empty program, whose entries are compiled with these options.
+    /// An empty program. The level of the options is that of its best code: `O0` is the first tier
+    /// alone, and `O1` does without LLVM.
     pub fn new(options: Options) -> Self {
-        Self { module: RefCell::default(), jit: Jit::new(), options }
+        let mut module = Module::new();
+        module.watch_top_level();
+        Self { module: module.into(), jit: Jit::new(), engine: OnceCell::new(), options }
     }
 
     /// The JIT that has the code, to register Rust functions with and to find exports in.
@@ -68,15 +76,15 @@ impl Session {
         &self.jit
     }
 
-    /// Compiles and loads what `build` adds to the module, and returns its result. No code runs:
-    /// the entry takes effect when the session next [runs](Self::run) anything.
+    /// Verifies what `build` adds to the module, and returns its result. No code runs, and each
+    /// function is compiled when it is first called. The entry takes effect when the session next [runs](Self::run) anything.
     ///
     /// Only the first entry may change the built-in classes or set the error function.
     pub fn add<T>(&self, build: impl FnOnce(&mut Module) -> Result<T, Error>) -> Result<T, Error> {
         self.add_with(&self.options, build)
     }
 
-    /// Like [`Self::add`], with other options: another level, or C files to link with this entry.
+    /// Like [`Self::add`], and links the C files and libraries of `options` with this entry.
     pub fn add_with<T>(
         &self,
         options: &Options,
@@ -93,11 +101,22 @@ impl Session {
         module.at(Place::UNKNOWN);
         module.begin_part(&format!("entry-{}", module.parts.len()));
         let result = build(module)?;
-        let options = Options { separate: true, interruptible: true, ..options.clone() };
-        self.jit.load(&module.compile(&options)?)?;
+        module.verify_entry(self.options.target.word_size())?;
+        let extension = module.define_extension();
+        let engine = self.engine()?;
+        let admitted = engine.admit(module, options)?;
         module.commit();
-        module.end_part();
+        module.archive_part();
+        engine.append(module, admitted, extension)?;
         Ok(result)
+    }
+
+    fn engine(&self) -> Result<&Engine, Error> {
+        if let Some(engine) = self.engine.get() {
+            return Ok(engine);
+        }
+        let engine = Engine::new(self.jit.let_to_tenant(&self.options)?, &self.options)?;
+        Ok(self.engine.get_or_init(|| engine))
     }
 
     /// Has the entries that were added take effect, in order, and runs their
@@ -122,17 +141,14 @@ impl Session {
         &self,
         build: impl FnOnce(&mut Builder) -> Value,
     ) -> Result<Handle, Error> {
-        let name = self.add(|module| {
-            let name = format!("milkwood_entry_{}", module.parts.len() - 1);
-            let function = module.export(&name, Signature::objects(0).returning([Type::Object]));
-            module.define(function, |b, _| {
-                let result = build(b);
-                b.first(result)
-            });
-            Ok(name)
+        let function = self.add(|module| {
+            let name = module.fresh_name("evaluate");
+            let function = module.function(&name, Signature::objects(0));
+            module.define(function, |b, _| build(b));
+            Ok(function)
         })?;
         // SAFETY: as the caller promises.
-        unsafe { self.jit.function::<fn() -> Handle>(&name)?.call() }
+        unsafe { self.engine()?.call(function) }
     }
 }
 

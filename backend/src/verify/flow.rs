@@ -16,6 +16,8 @@ struct Flow<'b> {
     /// For each wind, the one that was open around it.
     winds: Vec<Open>,
     open_on_entry: SecondaryMap<Block, Option<Open>>,
+    /// A loop that is entered from a frame meets both a wind and the one that stands in for it.
+    goes_by_depth: bool,
 }
 
 /// The innermost open wind.
@@ -26,7 +28,8 @@ impl Verifier<'_> {
         let data = &self.module.functions[function];
         let Some(body) = data.body.as_ref().filter(|_| !report.is_full()) else { return };
         let (homes, winds, open_on_entry) = Default::default();
-        let mut flow = Flow { body, cfg: Cfg::new(body), homes, winds, open_on_entry };
+        let (cfg, goes_by_depth) = (Cfg::new(body), self.module.is_resident());
+        let mut flow = Flow { body, cfg, homes, winds, open_on_entry, goes_by_depth };
         let order = std::mem::take(&mut flow.cfg.order);
         report.note(data.place, || {
             let given = body.parameters().iter().map(|&local| body.locals[local]);
@@ -96,6 +99,12 @@ impl Flow<'_> {
 
     fn wind(&mut self, op: Op, open: &mut Open) -> Check {
         match (op, *open) {
+            (Op::Wind, outer)
+                if self.goes_by_depth
+                    && let Some(known) = self.winds.iter().position(|&it| it == outer) =>
+            {
+                *open = Some(known)
+            }
             (Op::Wind, outer) => {
                 *open = Some(self.winds.len());
                 self.winds.push(outer);
@@ -113,7 +122,8 @@ impl Flow<'_> {
             agree &= *self.open_on_entry[edge.target].get_or_insert(open) == open;
         }
         require!(agree, Structure, "another path to the target has other `wind`s open");
-        let returns = matches!(end.kind, TerminatorKind::Return | TerminatorKind::TailCall(_));
+        use TerminatorKind::{Abandon, Return, TailCall};
+        let returns = matches!(end.kind, Return | TailCall(_) | Abandon);
         require!(!returns || open.is_none(), Structure, "a `wind` is still open");
         Ok(())
     }

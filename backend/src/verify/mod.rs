@@ -62,7 +62,10 @@ pub(crate) fn after_pass(module: &Module, pass: &str) -> Result<(), Error> {
     let (verifier, scope) =
         (Verifier { module, hierarchy, author: Author::Optimiser }, Scope::default());
     let mut report = Report::new(module, &scope);
-    verifier.data(&mut report);
+    // A resident unit knows its data only by address.
+    if !module.is_resident() {
+        verifier.data(&mut report);
+    }
     report.end_phase().map_err(blame).map_err(Error::Internal)?;
     for (function, data) in &module.functions {
         verifier.body(function, &mut report);

@@ -51,6 +51,8 @@ impl Verifier<'_> {
             Op::Bind(_) => return Ok(()),
             Op::Pack => within_limit(operands.len(), "values")?,
             Op::Nth(index) | Op::Rest(index) => within_limit(index as usize, "values")?,
+            // The exit of a block that has become a jump.
+            Op::New(class) if module.is_resident() && class == crate::Builtin::Exit.into() => {}
             Op::New(class) => self.instantiable(class)?,
             Op::NewFilled(class) => {
                 self.instantiable(class)?;
@@ -71,6 +73,7 @@ impl Verifier<'_> {
             // The types in their rows say it all.
             Op::Primitive(_) | Op::Catch | Op::Wind | Op::Unwind | Op::Spread | Op::Cold => {}
             Op::Read(_) | Op::Write(_) | Op::Is | Op::Check | Op::Assume | Op::CheckBound(_) => {}
+            Op::Save(_) | Op::Resume | Op::EndTry => {}
         }
         let noun = if matches!(op, Op::Call { .. }) { "argument" } else { "operand" };
         self.operands(body, operands, &self.hierarchy.shape(module, op), &self.op_name(op), noun)?;
@@ -139,7 +142,7 @@ impl Verifier<'_> {
             }
             &TerminatorKind::TailCall(op) => {
                 self.operation(body, op, &end.operands)?;
-                let is_call = matches!(op, Op::Call { .. } | Op::Invoke | Op::Apply);
+                let is_call = matches!(op, Op::Call { .. } | Op::Invoke | Op::Apply | Op::Resume);
                 require!(is_call, Structure, "only `call` and `invoke` can be tail calls");
                 let (given, wanted) = (module.yields(op), Yields::of(results));
                 require!(
@@ -163,6 +166,8 @@ impl Verifier<'_> {
             TerminatorKind::Match(cases) => ("`match`", self.match_cases(cases)? + 1),
             TerminatorKind::Signal(_) => ("`signal`", 0),
             TerminatorKind::Unreachable => ("`unreachable`", 0),
+            TerminatorKind::Try(_) => ("`.try`", 2),
+            TerminatorKind::Abandon => ("`.abandon`", 0),
         };
         let shape = self.hierarchy.terminator_shape(module, function, &end.kind);
         self.operands(body, &end.operands, &shape, &name, "operand")?;

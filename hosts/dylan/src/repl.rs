@@ -6,7 +6,7 @@ use crate::{
     with_deep_stack,
 };
 use milkwood::{
-    Error, Level,
+    Error, Level, Options,
     command::{self, Source, report_error},
 };
 use rustyline::{DefaultEditor, error::ReadlineError};
@@ -23,9 +23,21 @@ use std::{
 pub struct Repl {
     /// Dylan files to run first
     files: Vec<PathBuf>,
-    /// Optimise nothing (0), or the prelude too, which starts slowly (1 or 2) [default: only entries]
-    #[arg(short = 'O', value_name = "LEVEL", value_parser = ["0", "1", "2"])]
-    level: Option<String>,
+    /// Optimise nothing (0), hot code quickly (1), or hot code as well as can be (2)
+    #[arg(short = 'O', value_name = "LEVEL", default_value_t = 2, value_parser = 0..=2)]
+    level: i64,
+    /// Describe lines, functions and variables to gdb
+    #[arg(short = 'g')]
+    debug_info: bool,
+    /// Name the code in /tmp/perf-PID.map, for profilers
+    #[arg(long)]
+    perf_map: bool,
+    /// Say what is compiled, and why code is thrown away
+    #[arg(long)]
+    trace: bool,
+    /// Print each optimised unit as this pass leaves it
+    #[arg(long, value_name = "PASS")]
+    dump_after: Option<String>,
 }
 
 /// What the user has typed since the last entry.
@@ -71,13 +83,13 @@ impl Repl {
     unsafe fn serve(&self, typed: &Receiver<Typed>, taken: &Sender<bool>) -> Result<(), Error> {
         let sources = self.files.iter().map(|path| Source::read(path));
         let sources = sources.collect::<Result<Vec<_>, _>>()?;
-        let mut session = match self.level.as_deref() {
-            Some("0") => Session::new(Level::O0, Level::O0),
-            Some("1") => Session::new(Level::O1, Level::O1),
-            Some(_) => Session::new(Level::O2, Level::O2),
-            None => Session::new(Level::O0, Level::O2),
-        }?;
-        let interrupter = &*Box::leak(Box::new(session.interrupter()));
+        let Self { debug_info, perf_map, trace: trace_tiers, .. } = *self;
+        let level = [Level::O0, Level::O1, Level::O2][self.level as usize];
+        let dump_after = self.dump_after.clone();
+        let options =
+            Options { level, debug_info, perf_map, trace_tiers, dump_after, ..Options::default() };
+        let mut session = Session::new(options)?;
+        let interrupter = &*Box::leak(Box::new(session.jit().interrupter()));
         if !sources.is_empty() {
             // SAFETY: as the caller promises.
             ctrl_c::stops(interrupter, || unsafe { session.run(&sources, false) })
@@ -91,6 +103,9 @@ impl Repl {
                 // SAFETY: as the caller promises.
                 ctrl_c::stops(interrupter, || unsafe { session.evaluate(text) })
                     .unwrap_or_else(|error| report_error(&error));
+            }
+            if is_last {
+                command::exit_at_once(session.jit());
             }
             _ = taken.send(is_whole);
         }

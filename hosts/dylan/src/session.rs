@@ -1,7 +1,7 @@
 //! A program that grows by one entry at a time, and runs each as it comes.
 
 use crate::{PRELUDE, parser, read_library, read_program, translate::Environment};
-use milkwood::{Error, FileId, Interrupter, Level, Module, Options, Target, command::Source};
+use milkwood::{Error, FileId, Jit, Module, Options, command::Source};
 use std::sync::LazyLock;
 
 const REPL_PRELUDE: (&str, &str) = ("prelude/repl.dylan", include_str!("../prelude/repl.dylan"));
@@ -13,11 +13,9 @@ pub struct Session {
 }
 
 impl Session {
-    /// Compiles the prelude at `prelude_level`. Entries are compiled at `level`.
-    pub fn new(prelude_level: Level, level: Level) -> Result<Self, Error> {
-        let options = |level| Options::new(Target::host(), level);
-        let program = milkwood::Session::new(options(level));
-        let environment = program.add_with(&options(prelude_level), |module| {
+    pub fn new(options: Options) -> Result<Self, Error> {
+        let program = milkwood::Session::new(options);
+        let environment = program.add(|module| {
             let prelude = read_library(module, &[PRELUDE, &[REPL_PRELUDE]].concat())?;
             Environment::new(module, prelude).map_err(Error::Invalid)
         })?;
@@ -26,8 +24,8 @@ impl Session {
         Ok(Self { program, environment, entries: 0 })
     }
 
-    pub fn interrupter(&self) -> Interrupter {
-        self.program.jit().interrupter()
+    pub fn jit(&self) -> &Jit {
+        self.program.jit()
     }
 
     /// Runs an entry that the user has typed, and prints the values of its expressions.

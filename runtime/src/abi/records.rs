@@ -21,6 +21,8 @@ pub mod context {
     pub const FAILURE_DETAIL: u32 = 7;
     /// Not zero from the call of the error function until an exit has left that behind.
     pub const IN_ERROR: u32 = 8;
+    /// The first [saved frame](super::frame), or `#f`.
+    pub const FRAMES: u32 = 9;
     /// `MAX_ARGUMENTS` words: argument or value `i` travels in word `i` when it has no register.
     /// It is no root, except for the part that a service is told about.
     pub const BUFFER: u32 = 16;
@@ -42,6 +44,16 @@ pub mod wind {
     pub const BARRIER: u64 = 0;
     /// In place of an object, marks a mask: interrupts wait until it is popped.
     pub const MASK: u64 = 1;
+}
+
+/// The elements of a vector that holds what optimised code has left for other code to finish.
+pub mod frame {
+    /// A tagged integer that says which code that is.
+    pub const CODE: u32 = 0;
+    /// The frame of the call that this one waits for, or `#f`.
+    pub const INNER: u32 = 1;
+    /// The first of its values.
+    pub const VALUES: u32 = 2;
 }
 
 /// What a module tells the runtime about itself. It is writable data.

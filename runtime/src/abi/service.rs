@@ -117,6 +117,9 @@ services! {
 
     /// A vector of buffer words `start..count`. All `count` words are roots, and stay in place.
     CollectBuffer mw_collect_buffer(start, count) Collects;
+    /// Puts a [frame](super::frame) with `count` words of the buffer in front of the context's. Those
+    /// with a bit in `doubles` are raw. Returns `#t`.
+    Save mw_save(code, count, doubles) Collects;
 
     /// 1 if `object` belongs to `ty`, else 0. `ty` is a type.
     IsInstance mw_is_instance(object, ty) Reads;

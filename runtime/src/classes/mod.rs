@@ -46,6 +46,13 @@ impl Classes {
         self.lineages.resize_with(self.records.len(), OnceCell::new);
     }
 
+    /// # Safety
+    /// The record describes the objects with this id, of which there are none so far.
+    #[cfg(not(milkwood_standalone))]
+    pub unsafe fn describe(&mut self, id: u32, record: Record) {
+        self.records.to_mut()[id as usize] = record;
+    }
+
     pub fn records(&self) -> &[Record] {
         &self.records
     }

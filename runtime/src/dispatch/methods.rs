@@ -101,6 +101,16 @@ impl Generic {
     }
 }
 
+/// The methods of a generic function, if each is specialised on the types of its parameters.
+#[cfg(not(milkwood_standalone))]
+pub(crate) fn plain_methods(classes: &Classes, generic: Object) -> Option<Vec<Object>> {
+    let plain = |method: &Method| {
+        let own = Signature::of_function(classes, method.function)?;
+        (own.required() == method.specialisers()).then_some(method.function)
+    };
+    Generic::of(generic)?.methods().iter().map(plain).collect()
+}
+
 impl Context {
     pub fn make_generic(&mut self, name: Object, required: usize, flags: usize) -> Outcome {
         use signature_flags::{ALL_KEYS, KEYS, REST};

@@ -9,6 +9,8 @@ mod map;
 mod methods;
 mod node;
 
+#[cfg(not(milkwood_standalone))]
+pub(crate) use methods::plain_methods;
 pub(crate) use {guards::Guards, methods::Signature};
 
 use crate::abi::Cause;

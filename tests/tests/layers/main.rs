@@ -23,7 +23,8 @@ const LAYERS: &[(&str, &[&str])] = &[
     ("optimise", &["ir", "print", "verify", "builder"]),
     ("lower", &["ir", "low", "verify", "optimise"]),
     ("driver", &["ir", "low", "codegen", "print", "optimise", "lower"]),
-    ("session", &["ir", "print", "verify", "builder", "driver"]),
+    ("tiers", &["ir", "low", "builder", "optimise", "lower", "driver"]),
+    ("session", &["ir", "print", "verify", "builder", "driver", "tiers"]),
     ("text", &["ir", "print", "builder"]),
     ("command", &["builder", "driver"]),
 ];

@@ -48,13 +48,31 @@ pub(in crate::driver) fn generate(
     options: &Options,
     product: Product,
 ) -> Result<Vec<u8>, Error> {
-    let Options { target, level, .. } = *options;
+    let Options { level, target, .. } = *options;
+    let module = lower(prepared, options, product)?;
+    let mut generator = generator(options, product);
+    let mut functions = module.order.iter().filter_map(|&it| module.function(it));
+    if level == Level::O0 && !functions.all(|it| generator.can_compile(&module, it)) {
+        generator = Generator::for_level(level, target, product);
+    }
+    let generators = [generator, generator.for_cold_code(target)];
+    machine_code(module, options, product, generators, prepared.module.is_open())
+}
+
+/// The second generator is for the cold functions, if they can be set apart.
+pub(super) fn machine_code(
+    mut module: low::Module,
+    options: &Options,
+    product: Product,
+    [generator, for_cold]: [Generator; 2],
+    is_open: bool,
+) -> Result<Vec<u8>, Error> {
+    let target = options.target;
     let default = match product {
         Product::JitObject => processor::native(),
         _ => Processor::baseline(target),
     };
     let processor = processor::choose(options, default)?;
-    let mut module = lower(prepared, options, product)?;
     if product == Product::JitObject {
         let imports = module.symbols.values_mut().filter(|it| !it.is_defined());
         for import in imports.filter(|it| it.linkage == low::Linkage::Host) {
@@ -63,15 +81,10 @@ pub(in crate::driver) fn generate(
     }
     // Only plain ELF objects can be merged.
     let may_cut = product.is_object() && target.is_elf() && !options.debug_info;
-    let mut generator = generator(options, product);
-    let mut functions = module.order.iter().filter_map(|&it| module.function(it));
-    if level == Level::O0 && !functions.all(|it| generator.can_compile(&module, it)) {
-        generator = Generator::for_level(level, target, product);
-    }
-    let for_cold = if may_cut { generator.for_cold_code(target) } else { generator };
+    let for_cold = if may_cut { for_cold } else { generator };
     let shares = shares::divide(&mut module, generator, for_cold);
-    let is_mixed = prepared.module.is_open()
-        || shares.iter().any(|share| share.generator.is_quick() != generator.is_quick());
+    let is_mixed =
+        is_open || shares.iter().any(|share| share.generator.is_quick() != generator.is_quick());
     let (module, partition) = (&module, &Partition::new(&module, shares, may_cut));
     let (verifies, is_hurried) = (options.verify_each, is_hurried(options, product));
     let job = Job { module, partition, target, processor, product, verifies, is_mixed, is_hurried };

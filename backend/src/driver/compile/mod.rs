@@ -2,6 +2,7 @@
 
 pub(super) mod codegen;
 mod processor;
+pub(crate) mod resident;
 mod shares;
 mod units;
 
@@ -69,15 +70,7 @@ impl Compilation {
             let reason = "LLVM 19 cannot make tail calls on 32-bit ARM; build with a later LLVM";
             return Err(Error::Unsupported(reason.into()));
         }
-        let settings = Settings {
-            word: options.target.word_size(),
-            optimise: options.level.optimises(),
-            interruptible: options.interruptible,
-            debug_info: options.debug_info,
-            verify_each: options.verify_each,
-            dump_after: options.dump_after.clone(),
-            remarks: options.remarks,
-        };
+        let settings = settings(options);
         let prepared = info_span!("optimise").in_scope(|| optimise::prepare(module, &settings))?;
         Ok(Self { prepared, options: options.clone() })
     }
@@ -138,5 +131,17 @@ impl Compilation {
 
     pub(super) fn generate(&self, product: Product) -> Result<Vec<u8>, Error> {
         codegen::generate(&self.prepared, &self.options, product)
+    }
+}
+
+fn settings(options: &Options) -> Settings {
+    Settings {
+        word: options.target.word_size(),
+        optimise: options.level.optimises(),
+        interruptible: options.interruptible,
+        debug_info: options.debug_info,
+        verify_each: options.verify_each,
+        dump_after: options.dump_after.clone(),
+        remarks: options.remarks,
     }
 }

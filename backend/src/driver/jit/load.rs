@@ -1,8 +1,8 @@
 //! Giving each name that a module uses an address, and linking it.
 
-use super::{Definition, Jit, Loaded, linker, perf_map};
+use super::{Definition, Jit, Loaded, Start, linker, tenancy::announced};
 use crate::{
-    Compilation, Error, Link, Signature, System,
+    Compilation, Error, Link, Options, Signature, System,
     driver::{
         compile::codegen::{HOST_IMPORT, Product},
         emit::header::prototype,
@@ -24,7 +24,10 @@ use std::{
 };
 use tracing::info_span;
 
-static RUNTIME: LazyLock<FxHashMap<&str, usize>> =
+/// The linker makes this table itself.
+pub(super) const OFFSET_TABLE: &str = "_GLOBAL_OFFSET_TABLE_";
+
+pub(super) static RUNTIME: LazyLock<FxHashMap<&str, usize>> =
     LazyLock::new(|| milkwood_runtime::exports().collect());
 
 impl Jit {
@@ -59,14 +62,8 @@ impl Jit {
     ///
     /// As for [`open_libraries`].
     unsafe fn load_with(&self, compilation: &Compilation, flags: c_int) -> Result<(), Error> {
-        let (target, module) = (compilation.target(), &compilation.prepared.module);
-        let is_supported = target.system() == System::Linux && target.word_size().bytes() == 8;
-        if !target.is_host() || !is_supported {
-            return Err(Error::NeedsLinking(format!("code for {target}")));
-        }
-        if let Some(argument) = compilation.options.link.arguments.first() {
-            return Err(Error::NeedsLinking(format!("the link argument {}", argument.display())));
-        }
+        let module = &compilation.prepared.module;
+        check_supported(&compilation.options)?;
         // SAFETY: as the caller promises.
         let libraries = unsafe { open_libraries(&compilation.options.link, flags) }?;
         let mut inputs = inputs::gather(compilation, Product::JitObject)?;
@@ -76,13 +73,8 @@ impl Jit {
         bind_to_inputs(&mut inputs)?;
         for input in &inputs {
             let Input::Object { name, bytes } = input else { continue };
-            let symbols = symbols::read(name, bytes)?;
-            if symbols.needs_own_process {
-                let what = "constructors, exit handlers or thread-local data";
-                return Err(Error::NeedsLinking(format!("{name}, which has {what}")));
-            }
             objects.push((name.as_str(), &**bytes));
-            tables.push(symbols);
+            tables.push(symbols_of(name, bytes)?);
         }
         let defined = tables.iter().flat_map(|symbols| symbols.defined.iter().map(String::as_str));
         let defined: IndexSet<&str> = defined.collect();
@@ -90,13 +82,7 @@ impl Jit {
         let mut loaded = self.0.loaded.borrow_mut();
         let heap = loaded.heap_for(module, &defined)?;
         let imports = loaded.resolve(module, heap, &tables, &defined, &libraries)?;
-        let mut linked = linker::link(target.architecture(), &objects, &imports)?;
-        if compilation.options.perf_map {
-            perf_map::append(&linked)?;
-        }
-        if compilation.options.debug_info {
-            linked.inform_debuggers();
-        }
+        let linked = announced(&objects, &imports, (&compilation.options, ""))?;
 
         loaded.modules += 1;
         loaded.libraries.extend(libraries);
@@ -107,14 +93,45 @@ impl Jit {
         }
         loaded.images.push(linked.into_image());
         if let Some(open) = &module.open {
-            let start = loaded.names[&open.exports.start_symbol()].address;
-            loaded.unstarted.push_back(start);
+            let function = loaded.names[&open.exports.start_symbol()].address;
+            loaded.unstarted.push_back(Start { function, argument: 0 });
         }
         Ok(())
     }
 }
 
 impl Loaded {
+    /// What a name means to a host's code and to its C.
+    pub(super) fn find(&self, name: &str, libraries: &[Library]) -> Option<usize> {
+        (RUNTIME.get(name).copied())
+            .or(self.names.get(name).map(|definition| definition.address))
+            .or_else(|| find_in_process(name, libraries))
+    }
+
+    /// Holds a declaration of a module with this heap against what is known of the function.
+    pub(super) fn check_import(
+        &self,
+        name: &str,
+        declared: &Signature,
+        heap: u32,
+    ) -> Result<(), Error> {
+        let Some(Definition { signature: Some(actual), module: home, .. }) = self.names.get(name)
+        else {
+            return Ok(());
+        };
+        let passes_objects = actual.passes_objects();
+        let (declared, actual) = (prototype(name, declared), prototype(name, actual));
+        if declared != actual {
+            Err(Error::Mismatch(format!("the module declares `{declared}`, but it is `{actual}`")))
+        } else if passes_objects && *home != heap {
+            Err(Error::Mismatch(format!(
+                "`{actual}` would pass objects between two modules' heaps"
+            )))
+        } else {
+            Ok(())
+        }
+    }
+
     /// The number of the heap that `module` will use.
     fn heap_for(&self, module: &Module, defined: &IndexSet<&str>) -> Result<u32, Error> {
         let mut heap = None;
@@ -144,8 +161,7 @@ impl Loaded {
         let required: IndexSet<_> = tables.iter().flat_map(|symbols| &symbols.used).collect();
         let mut names = required.clone();
         names.extend(tables.iter().flat_map(|symbols| &symbols.used_if_defined));
-        // The linker makes the table itself.
-        names.retain(|name| !defined.contains(name.as_str()) && *name != "_GLOBAL_OFFSET_TABLE_");
+        names.retain(|name| !defined.contains(name.as_str()) && *name != OFFSET_TABLE);
 
         let (mut imports, mut missing) = (linker::Imports::default(), Vec::new());
         for symbol in names {
@@ -163,10 +179,8 @@ impl Loaded {
                     return Err(Error::Mismatch(message));
                 }
             }
-            if let Some(Definition { signature: Some(actual), module: home, .. }) = earlier
-                && let Some(declared) = signature_of(module, name, Linkage::Extern)
-            {
-                check_import(name, declared, actual, *home == heap)?;
+            if let Some(declared) = earlier.and(signature_of(module, name, Linkage::Extern)) {
+                self.check_import(name, declared, heap)?;
             }
             let address = (RUNTIME.get(name).copied())
                 .or(earlier.map(|definition| definition.address))
@@ -204,24 +218,27 @@ fn signature_of<'m>(module: &'m Module, name: &str, linkage: Linkage) -> Option<
     (function.linkage == linkage).then_some(&function.signature)
 }
 
-fn check_import(
-    name: &str,
-    declared: &Signature,
-    actual: &Signature,
-    share_heap: bool,
-) -> Result<(), Error> {
-    let passes_objects = actual.passes_objects();
-    let (declared, actual) = (prototype(name, declared), prototype(name, actual));
-    if declared != actual {
-        Err(Error::Mismatch(format!("the module declares `{declared}`, but it is `{actual}`")))
-    } else if passes_objects && !share_heap {
-        Err(Error::Mismatch(format!("`{actual}` would pass objects between two modules' heaps")))
-    } else {
-        Ok(())
+pub(super) fn check_supported(options: &Options) -> Result<(), Error> {
+    let target = options.target;
+    let is_supported = target.system() == System::Linux && target.word_size().bytes() == 8;
+    if !target.is_host() || !is_supported {
+        return Err(Error::NeedsLinking(format!("code for {target}")));
     }
+    options.link.arguments.first().map_or(Ok(()), |argument| {
+        Err(Error::NeedsLinking(format!("the link argument {}", argument.display())))
+    })
 }
 
-fn find_in_process(name: &str, libraries: &[Library]) -> Option<usize> {
+pub(super) fn symbols_of(name: &str, bytes: &[u8]) -> Result<Symbols, Error> {
+    let symbols = symbols::read(name, bytes)?;
+    if symbols.needs_own_process {
+        let what = "constructors, exit handlers or thread-local data";
+        return Err(Error::NeedsLinking(format!("{name}, which has {what}")));
+    }
+    Ok(symbols)
+}
+
+pub(super) fn find_in_process(name: &str, libraries: &[Library]) -> Option<usize> {
     let name = CString::new(name).ok()?;
     // SAFETY: only the address is taken.
     let in_library = |library: &Library| unsafe {
@@ -237,7 +254,7 @@ fn find_in_process(name: &str, libraries: &[Library]) -> Option<usize> {
 /// # Safety
 ///
 /// Unless `flags` has `RTLD_NOLOAD`, the libraries' constructors and destructors must be sound.
-unsafe fn open_libraries(link: &Link, flags: c_int) -> Result<Vec<Library>, Error> {
+pub(super) unsafe fn open_libraries(link: &Link, flags: c_int) -> Result<Vec<Library>, Error> {
     let is_library = |path: &&PathBuf| {
         matches!(FileKind::of(path), Some(FileKind::StaticLibrary | FileKind::SharedLibrary))
     };

@@ -5,17 +5,20 @@ mod handle;
 pub(crate) mod linker;
 mod load;
 mod perf_map;
+mod tenancy;
 mod types;
 
 pub use function::JitFunction;
 pub use handle::Handle;
+pub(crate) use tenancy::{CName, Tenancy};
 pub use types::{HostFunction, JitSignature, JitType};
 
 use crate::{Error, Signature};
 use libloading::Library;
-use milkwood_runtime::{Failure, Interrupter, Mutator};
+use milkwood_runtime::{Interrupter, Mutator};
 use rustc_hash::FxHashMap;
 use std::{
+    any::Any,
     cell::RefCell,
     collections::VecDeque,
     ffi::{CString, OsStr, c_char, c_int},
@@ -60,8 +63,15 @@ struct Loaded {
     /// The latest definition of each name.
     names: FxHashMap<String, Definition>,
     modules: u32,
-    /// The addresses of the functions that start the open modules which have yet to start.
-    unstarted: VecDeque<usize>,
+    unstarted: VecDeque<Start>,
+    /// What compiles the programs that grow as they run.
+    tenants: Vec<Rc<dyn Any>>,
+}
+
+/// The address of a C function that starts an open module, and a word that it may take.
+struct Start {
+    function: usize,
+    argument: usize,
 }
 
 #[derive(Clone)]
@@ -90,7 +100,7 @@ impl Jit {
     /// Has later calls run on a stack of this size in place of the thread's. It takes memory only
     /// as far as it has been used. A call from inside another stays on the stack that it is on.
     pub fn set_stack_size(&self, bytes: u64) -> Result<(), Error> {
-        self.0.mutator.set_stack_size(bytes).map_err(unhandled)
+        self.0.mutator.set_stack_size(bytes).map_err(Error::from)
     }
 
     /// A handle with which another thread or a signal handler can stop the code that was compiled
@@ -151,6 +161,11 @@ impl Jit {
         std::mem::forget(self.0.loaded.take());
     }
 
+    #[cfg(feature = "command")]
+    pub(crate) fn report_statistics(&self) {
+        self.0.mutator.report_statistics();
+    }
+
     fn definition(&self, name: &str) -> Result<Definition, Error> {
         let definition = self.0.loaded.borrow().names.get(name).cloned();
         definition.ok_or_else(|| Error::Undefined(vec![name.into()]))
@@ -171,9 +186,9 @@ impl Shared {
         let next = || self.loaded.borrow_mut().unstarted.pop_front();
         // SAFETY: such a function has this type, and the caller promises the rest.
         unsafe {
-            while let Some(address) = next() {
-                let start = std::mem::transmute::<usize, unsafe extern "C" fn()>(address);
-                self.run(|| start())?;
+            while let Some(Start { function, argument }) = next() {
+                let start = std::mem::transmute::<usize, unsafe extern "C" fn(usize)>(function);
+                self.run(|| start(argument))?;
             }
             self.run(call)
         }
@@ -184,12 +199,8 @@ impl Shared {
     /// As for [`Self::enter`].
     unsafe fn run<R>(&self, call: impl FnOnce() -> R) -> Result<R, Error> {
         // SAFETY: as the caller promises.
-        unsafe { self.mutator.run(call) }.map_err(unhandled)
+        unsafe { self.mutator.run(call) }.map_err(Error::from)
     }
-}
-
-fn unhandled(Failure { cause, message }: Failure) -> Error {
-    Error::Unhandled { cause, message }
 }
 
 unsafe extern "C" {

@@ -53,15 +53,17 @@ pub(in crate::driver) fn gather(
     if options.link.inputs.is_empty() {
         return Ok(vec![own()?]);
     }
-    let others = || -> Result<Vec<_>, _> {
-        options.link.inputs.iter().map(|path| read(path, options)).collect()
-    };
+    let others = || of_options(options);
     thread::scope(|scope| {
         let helper = thread::Builder::new().spawn_scoped(scope, others);
         let mut inputs = vec![own()?];
         inputs.extend(helper.map_or_else(|_| others(), join)?);
         Ok(inputs)
     })
+}
+
+pub(in crate::driver) fn of_options(options: &Options) -> Result<Vec<Input>, Error> {
+    options.link.inputs.iter().map(|path| read(path, options)).collect()
 }
 
 fn read(path: &Path, options: &Options) -> Result<Input, Error> {

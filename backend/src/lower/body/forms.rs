@@ -32,7 +32,7 @@ pub(in crate::lower) fn first_raw_operand(module: &Module, inst: &Inst) -> usize
 pub(in crate::lower) fn needed_as_objects(module: &Module, body: &Body) -> EntitySet<Local> {
     let mut needed = EntitySet::new();
     for block in body.blocks.values() {
-        let insts = block.insts.iter().filter(|inst| inst.op != Op::Assume);
+        let insts = block.insts.iter().filter(|inst| !matches!(inst.op, Op::Assume | Op::Save(_)));
         let operands = insts.flat_map(|inst| &inst.operands[..first_raw_operand(module, inst)]);
         let last =
             block.terminator.uses().skip(usize::from(block.terminator.kind == TerminatorKind::If));

@@ -30,7 +30,7 @@ impl Walk<'_, '_, '_> {
         let ty =
             inst.operands.get(1).and_then(|ty| ty.constant()).filter(|&ty| module[ty].is_type());
         let count = match inst.op {
-            Op::Assume => 0,
+            Op::Assume | Op::Save(_) => 0,
             Op::Is | Op::Check if ty.is_some() => 1,
             _ => inst.operands.len(),
         };
@@ -63,7 +63,7 @@ impl Walk<'_, '_, '_> {
                 }
                 Returned::Fixed(results)
             }
-            (Op::Call { .. } | Op::Invoke | Op::Apply | Op::Catch, _) => {
+            (Op::Call { .. } | Op::Invoke | Op::Apply | Op::Catch | Op::Resume, _) => {
                 code.call(self.function, inst.op, &given, inst.hints)
             }
             (Op::Wind, _) if inst.operands[0] == Operand::MASK => none(code.mask()),
@@ -72,6 +72,7 @@ impl Walk<'_, '_, '_> {
                 code.unwind();
                 none(code.forget_polls())
             }
+            (Op::New(class), _) if class == Builtin::Exit.into() => one(code.new_exit()),
             (Op::New(class), _) => one(code.new_instance((class, packing), &given)),
             (Op::NewFilled(class), _) => one(code.new_filled((class, packing), &given)),
             (Op::LoadElement(_), _) if packing.is_some() => {
@@ -109,7 +110,8 @@ impl Walk<'_, '_, '_> {
                 none(code.signal_if(wrong, Cause::WrongType, given[0], given[1]))
             }
             (Op::Bind(_), _) => none(code.bind_variable(self.body, inst, given[0])),
-            (Op::Assume | Op::Cold, _) => none(()),
+            (Op::Save(frame), _) => none(self.save(frame, &inst.operands)),
+            (Op::Assume | Op::Cold | Op::EndTry, _) => none(()),
             (Op::CheckBound(cause), _) => {
                 let unbound = code.equal(given[0], UNBOUND);
                 none(code.signal_if(unbound, cause, given[1], given[2]))
@@ -146,7 +148,7 @@ impl<'c> Code<'_, 'c> {
 
     pub fn constant_value(&mut self, constant: ConstId) -> Val {
         let module = self.unit.module;
-        if let (true, Constant::Symbol(name)) = (module.is_open(), &module[constant]) {
+        if let (true, Constant::Symbol(name)) = (module.open.is_some(), &module[constant]) {
             return self.shared_symbol(constant, name);
         }
         match (self.unit.constant_bits(constant), self.unit.scalar(module[constant].ty())) {
@@ -156,7 +158,13 @@ impl<'c> Code<'_, 'c> {
     }
 
     fn variable(&mut self, variable: VarId) -> Address {
-        let symbol = self.unit.variable(variable);
-        Address { pointer: self.pointer_to(symbol), region: Region::Variable(variable) }
+        let pointer = match self.unit.variable(variable) {
+            Word::Address(symbol) => self.pointer_to(symbol),
+            Word::Bits(address) => {
+                let address = self.word(address);
+                self.pointer_of_word(address)
+            }
+        };
+        Address { pointer, region: Region::Variable(variable) }
     }
 }

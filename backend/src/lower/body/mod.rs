@@ -1,13 +1,14 @@
 //! Walks the blocks of one function, and keeps track of its locals.
 
 mod forms;
+mod frames;
 mod instructions;
 mod stack_tests;
 mod terminators;
 
 use crate::{
     Constant, FuncId, Place, Type,
-    ir::{Block, Body, Cfg, Local, Operand, TerminatorKind},
+    ir::{Alarm, Block, Body, Cfg, Local, Operand, TerminatorKind},
     low::Reference,
     lower::{
         calls::values::{Held, Returned},
@@ -16,7 +17,6 @@ use crate::{
 };
 use cranelift_entity::{EntitySet, SecondaryMap};
 use milkwood_primitives::emitter::{Emitter, Scalar, Val, Vals};
-use milkwood_runtime::model::word::{FALSE, TRUE};
 
 const CACHE_LINE_BYTES: u32 = 64;
 
@@ -33,6 +33,8 @@ struct Walk<'a, 'u, 'c> {
     needed: EntitySet<Local>,
     /// For a block from which every path tests the stack, the place of one call that does.
     tests_ahead: SecondaryMap<Block, Option<Place>>,
+    /// For a block that starts with the call of a `Try`, its alarm and where that leads.
+    alarms: SecondaryMap<Block, Option<(Alarm, Block)>>,
 }
 
 impl<'c> Code<'_, 'c> {
@@ -57,14 +59,15 @@ impl<'c> Code<'_, 'c> {
         }
         self.source = Some(function);
         self.track_variables(body);
-        let (labels, locals, raw) = Default::default();
+        let (labels, locals, raw, alarms) = Default::default();
         let needed = forms::needed_as_objects(module, body);
         let tests_ahead = match self.unit.optimising() {
             true => stack_tests::ahead(self.unit.graph, function, body, &cfg),
             false => SecondaryMap::new(),
         };
         let code = self;
-        let mut walk = Walk { tests_ahead, code, function, body, labels, locals, raw, needed };
+        let mut walk =
+            Walk { tests_ahead, code, function, body, labels, locals, raw, needed, alarms };
         let mut stack_tested = SecondaryMap::<Block, bool>::new();
         for &block in &cfg.order {
             let from = &cfg.predecessors[block];
@@ -119,6 +122,9 @@ impl<'c> Walk<'_, '_, 'c> {
         for (index, inst) in data.insts.iter().enumerate() {
             self.code.move_to(inst.place);
             let returned = self.inst(inst);
+            if let Some((alarm, handler)) = self.alarms[block].take() {
+                self.test_alarm(alarm, handler, inst, &returned);
+            }
             let results: Vec<_> = inst.results.iter().map(|&result| result.into()).collect();
             // Values that are returned at once can stay in the buffer.
             if index + 1 == data.insts.len()
@@ -183,14 +189,10 @@ impl<'c> Walk<'_, '_, 'c> {
             let form = self.code.type_of(value);
             if form != self.code.unit.scalar(self.body.locals[local]) {
                 self.raw[local] = Some(value);
-                value = match form {
-                    _ if !self.needed.contains(local) => continue,
-                    Scalar::F64 => self.code.box_double(value),
-                    _ => {
-                        let [yes, no] = [TRUE, FALSE].map(|object| self.code.word(object));
-                        self.code.select(value, yes, no)
-                    }
-                };
+                if !self.needed.contains(local) {
+                    continue;
+                }
+                value = self.object_of(value);
             }
             self.define(local, Vals::from_slice(&[value]));
         }

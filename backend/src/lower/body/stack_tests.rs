@@ -2,7 +2,7 @@
 
 use crate::{
     FuncId, Place,
-    ir::{Block, Body, Cfg},
+    ir::{Block, Body, Cfg, Op, TerminatorKind},
     lower::calls::call_graph::{CallGraph, callee_of},
 };
 use cranelift_entity::SecondaryMap;
@@ -17,9 +17,11 @@ pub(super) fn ahead(
     let mut places = SecondaryMap::<Block, Option<Place>>::new();
     for &block in cfg.order.iter().rev() {
         let data = &body.blocks[block];
-        let mut calls = data.insts.iter().filter(|inst| inst.op.is_call());
+        let mut calls = data.insts.iter().filter(|inst| inst.op.is_call() && inst.op != Op::Resume);
         let own = calls.find(|call| graph.may_recur(Some(function), callee_of(call.op)));
-        let onward = data.terminator.edges.iter().map(|edge| places[edge.target]);
+        let is_try = matches!(data.terminator.kind, TerminatorKind::Try(_));
+        let edges = data.terminator.edges.iter().take(if is_try { 1 } else { usize::MAX });
+        let onward = edges.map(|edge| places[edge.target]);
         places[block] = own.map(|call| call.place).or(onward.reduce(Option::and).flatten());
     }
     places

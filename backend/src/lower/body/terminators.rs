@@ -29,6 +29,10 @@ impl<'c> Walk<'_, '_, 'c> {
         let given = if bit.is_some() { Vals::new() } else { self.words(operands) };
         let targets: Vec<_> = match kind {
             TerminatorKind::Jump => return self.follow(&edges[0]),
+            &TerminatorKind::Try(alarm) => {
+                self.alarms[edges[0].target] = Some((alarm, self.block_for(&edges[1])));
+                return self.follow(&edges[0]);
+            }
             _ => edges.iter().map(|edge| self.block_for(edge)).collect(),
         };
         let otherwise = targets.last().copied();
@@ -64,9 +68,11 @@ impl<'c> Walk<'_, '_, 'c> {
                 self.code.tail_call(self.function, *op, &given, *hints);
             }
             TerminatorKind::Signal(cause) => self.code.signal(*cause, given[0], given[1]),
-            TerminatorKind::Jump | TerminatorKind::Unreachable | TerminatorKind::Missing => {
-                self.code.unreachable()
-            }
+            TerminatorKind::Abandon => self.code.abandon(),
+            TerminatorKind::Try(_)
+            | TerminatorKind::Jump
+            | TerminatorKind::Unreachable
+            | TerminatorKind::Missing => self.code.unreachable(),
         }
     }
 

@@ -1,11 +1,10 @@
 //! Which calls must be true tail calls, and which must test the stack first.
 
 use crate::{
-    FuncId, Level,
-    ir::{Body, Op, TerminatorKind},
-    optimise::Prepared,
+    ClassId, FuncId, Level, Results,
+    ir::{Body, Module, Op, TerminatorKind, Way},
 };
-use cranelift_entity::EntityRef;
+use cranelift_entity::{EntityRef, EntitySet};
 use petgraph::{algo::kosaraju_scc, graph::DiGraph};
 
 /// A chain of calls may go this many bytes past the stack limit, which leaves room for that.
@@ -48,15 +47,21 @@ fn frame_bytes(body: &Body, level: Level) -> u64 {
 }
 
 impl CallGraph {
-    pub fn new(prepared: &Prepared, level: Level) -> Self {
-        let functions = &prepared.module.functions;
+    pub fn new(module: &Module, instantiated: &EntitySet<ClassId>, level: Level) -> Self {
+        let functions = &module.functions;
         let mut nodes = vec![Node::default(); functions.len() + 1];
         let mut calls = DiGraph::<(), (), usize>::default();
         nodes.iter().for_each(|_| _ = calls.add_node(()));
         let mut tail_calls = calls.clone();
         for (function, data) in functions {
-            let Some(body) = &data.body else { continue };
             let caller = index(Some(function));
+            // Any unit's code may be at the other end, so these take the shared convention.
+            if module.is_elsewhere(function) || module.root() == Some((function, Way::Direct)) {
+                for graph in [&mut calls, &mut tail_calls] {
+                    graph.extend_with_edges([(caller, index(None)), (index(None), caller)]);
+                }
+            }
+            let Some(body) = &data.body else { continue };
             nodes[caller].stack_bytes = frame_bytes(body, level);
             for (op, operands) in body.operations().filter(|(op, _)| op.is_call()) {
                 let callee = index(callee_of(op));
@@ -76,8 +81,14 @@ impl CallGraph {
                     tail_calls.add_edge(caller.into(), index(callee_of(op)).into(), ());
                 }
             }
-            if data.class.is_some_and(|class| prepared.instantiated.contains(class)) {
+            let has_entry = match module.is_resident() {
+                true => module.is_root(function),
+                false => data.class.is_some_and(|class| instantiated.contains(class)),
+            };
+            if has_entry {
                 calls.add_edge(index(None).into(), caller.into(), ());
+            }
+            if has_entry && (!module.is_resident() || data.signature.results == Results::Any) {
                 tail_calls.add_edge(index(None).into(), caller.into(), ());
             }
         }

@@ -30,7 +30,7 @@ impl Routine {
             Signal | SignalPlain | SignalFailure | Fragment(_) | Allocate => Some(FOR_CALLER),
             WrongCount | CheckArguments { .. } | Optionals(_) => Some(FOR_CALLER | AT_CALL),
             Body(_) | Entry(_) | Remember | Fill | Exit | Onward | BlockBody | Resolve
-            | Probe(_) | Poll => None,
+            | Probe(_) | Poll | Resident(_) => None,
         }
     }
 
@@ -43,6 +43,8 @@ impl Code<'_, '_> {
     /// The site of a call that runs the host's code, or asks for a backtrace.
     pub fn calling_site(&mut self) -> u32 {
         match (self.source, self.origin) {
+            // What stands in front of a function in a resident unit has no frame to show.
+            (Some(source), Origin::Fixed(Place::UNKNOWN)) if self.unit.is_front(source) => SILENT,
             (Some(_), Origin::Fixed(place)) => self.place_index(place) << PLACE_SHIFT,
             _ => self.signalling.unwrap_or(SILENT),
         }

@@ -46,7 +46,11 @@ impl<'c> Code<'_, 'c> {
     pub fn signal(&mut self, cause: Cause, value: Val, detail: Val) {
         let place = self.place();
         self.unit.signals += 1;
-        if self.unit.module.error_function.is_none() && self.unit.signals <= MOST_DIRECT_REPORTS {
+        let module = self.unit.module;
+        if module.error_function.is_none()
+            && !module.is_resident()
+            && self.unit.signals <= MOST_DIRECT_REPORTS
+        {
             let cause = self.word(cause as u32);
             let report = self.report(cause, value, detail, place);
             self.service(Service::Unhandled, &report);

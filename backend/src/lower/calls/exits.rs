@@ -39,11 +39,19 @@ struct Passage {
 
 impl<'c> Code<'_, 'c> {
     pub fn catch(&mut self, function: Val) -> Returned {
-        let [entry, body] = [Routine::Exit, Routine::BlockBody].map(|routine| {
-            let address = self.unit.routine_address(routine);
-            self.val(address)
-        });
-        let exit = self.new_builtin(Builtin::Exit, &[entry]);
+        let exit = self.new_exit();
+        self.catch_with(function, exit)
+    }
+
+    pub fn new_exit(&mut self) -> Val {
+        let entry = self.unit.routine_address(Routine::Exit);
+        let entry = self.val(entry);
+        self.new_builtin(Builtin::Exit, &[entry])
+    }
+
+    pub fn catch_with(&mut self, function: Val, exit: Val) -> Returned {
+        let body = self.unit.routine_address(Routine::BlockBody);
+        let body = self.val(body);
         let (record, previous) = self.push_record(exit, COUNT_WORD + 1);
         let (context, one) = (self.word_of_pointer(self.context), self.word(1));
         let fields = [(CONTEXT, context), (FUNCTION, function), (COUNT_WORD, self.count_word(one))];

@@ -34,11 +34,15 @@ use milkwood_runtime::{
 use values::Returned;
 
 /// The callee, the count word and the first arguments. The others are in the buffer.
-pub(super) type Uniform = [Val; UNIFORM_WORDS];
+pub(in crate::lower) type Uniform = [Val; UNIFORM_WORDS];
 
 impl<'c> Code<'_, 'c> {
     /// A `Call`, `Invoke`, `Apply` or `Catch` by `caller`, of what is checked to be a function.
     pub fn call(&mut self, caller: FuncId, op: Op, operands: &[Val], hints: Hints) -> Returned {
+        // A signal here would lose the cleanups of the frames that wait.
+        if op == Op::Resume {
+            return self.resume();
+        }
         self.test_stack_for(caller, callee_of(op), false);
         match op {
             Op::Call { callee, .. } => self.call_known(callee, operands),
@@ -62,6 +66,9 @@ impl<'c> Code<'_, 'c> {
         }
         let counts = |it: FuncId| self.unit.module.functions[it].signature.results == Results::Any;
         assert_eq!(counts(caller), callee.is_none_or(counts), "a tail cycle returns in one way");
+        if op == Op::Resume {
+            return self.jump_to_resume();
+        }
         self.test_stack_for(caller, callee, true);
         self.poll();
         match callee {
@@ -84,6 +91,7 @@ impl<'c> Code<'_, 'c> {
             std::iter::successors(Some(here), |&it| Some(module.place_data(it)?.caller));
         let home = file(module.functions[callee].place);
         self.unit.optimising()
+            && !module.is_elsewhere(callee)
             && !graph.may_recur(self.source, Some(callee))
             && graph.stack_margin(Some(callee)) == 0
             && places.all(|place| place == Place::UNKNOWN || file(place) == home)
@@ -110,9 +118,8 @@ impl<'c> Code<'_, 'c> {
         // its frame, and endless recursion would hang instead of exhausting the stack.
         let site = if data.is_outlined { SILENT } else { self.calling_site() | flags };
         let site = Some(site).filter(|_| self.source.is_some() || self.stack_tested);
-        let call = self.routine_call(Routine::Body(callee), site);
-        let registers = self.send(&self.unit.parameter_passing(callee), arguments);
-        let registers = self.emit_call(call, &self.after_context(&registers));
+        let (call, operands) = self.body_call(callee, arguments);
+        let registers = self.emit_call(low::Call { site, ..call }, &operands);
         let values = self.receive(&self.unit.result_passing(callee), &registers);
         match data.signature.results {
             Results::Fixed(_) => Returned::Fixed(values),
@@ -122,8 +129,20 @@ impl<'c> Code<'_, 'c> {
 
     /// The current function must have the uniform prototype, and so must the body.
     pub fn jump_to_body(&mut self, callee: FuncId, arguments: &[Val]) {
+        let (call, operands) = self.body_call(callee, arguments);
+        self.emit_tail_call(call, &operands);
+    }
+
+    fn body_call(&mut self, callee: FuncId, arguments: &[Val]) -> (low::Call, Vec<Val>) {
+        let code = self.unit.module.is_elsewhere(callee).then(|| self.code_of(callee));
         let registers = self.send(&self.unit.parameter_passing(callee), arguments);
-        self.jump_to_routine(Routine::Body(callee), &registers);
+        match code {
+            Some(code) => self.uniform_call(code, &registers),
+            None => {
+                let call = self.routine_call(Routine::Body(callee), None);
+                (call, self.after_context(&registers).into_vec())
+            }
+        }
     }
 
     pub fn return_from(&mut self, function: FuncId, returned: Returned) {
@@ -193,7 +212,12 @@ impl<'c> Code<'_, 'c> {
 
     fn entry_call(&mut self, uniform: &Uniform) -> (low::Call, Vec<Val>) {
         let entry = self.read_field(uniform[0], field::ENTRY, Region::Frozen);
-        let operands = [&[self.pointer_of_word(entry), self.context][..], uniform].concat();
+        self.uniform_call(entry, uniform)
+    }
+
+    /// A call of the code at an address, which has the uniform prototype.
+    pub fn uniform_call(&mut self, code: Val, words: &[Val]) -> (low::Call, Vec<Val>) {
+        let operands = [&[self.pointer_of_word(code), self.context][..], words].concat();
         let (callee, effects) = (low::Callee::Indirect, Effects::Collects);
         let signature = self.unit.low.signature(self.unit.uniform_signature());
         (low::Call { callee, signature, effects, site: None }, operands)

@@ -14,6 +14,7 @@ use milkwood_runtime::{
 const HELD: usize = REGISTER_ARGUMENTS;
 
 /// The results of a call. Counted ones must be used before anything else can fill the buffer.
+#[derive(Clone)]
 pub(in crate::lower) enum Returned {
     Fixed(Vals),
     /// The first is `#f` if there are none, and the others are in the buffer.
@@ -169,7 +170,7 @@ impl Code<'_, '_> {
         count
     }
 
-    fn copy_to_buffer(&mut self, start: Val, vector: Val, length: Val) {
+    pub fn copy_to_buffer(&mut self, start: Val, vector: Val, length: Val) {
         let (to, from) = (self.buffer_at(start), self.field(vector, field::ELEMENTS, Region::Any));
         let bytes = self.words_to_bytes(length);
         self.copy(to, from, bytes);

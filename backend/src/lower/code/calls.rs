@@ -42,6 +42,12 @@ impl Code<'_, '_> {
 
     /// Ends the block. The routine must have the signature of the current function.
     pub fn jump_to_routine(&mut self, routine: Routine, arguments: &[Val]) {
+        if self.unit.shares(routine) {
+            let code = self.unit.routine_address(routine);
+            let code = self.val(code);
+            let (call, operands) = self.uniform_call(code, arguments);
+            return self.emit_tail_call(call, &operands);
+        }
         let call = self.routine_call(routine, None);
         self.emit_tail_call(call, &self.after_context(arguments));
     }

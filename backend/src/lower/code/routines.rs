@@ -13,6 +13,7 @@ use crate::{
             convention::{Passing, UNIFORM_WORDS},
             optionals::Optionals,
         },
+        resident::Helper,
     },
 };
 use cranelift_entity::EntitySet;
@@ -57,6 +58,7 @@ pub(in crate::lower) enum Routine {
     Resolve,
     /// The entry that looks up the class of this argument.
     Probe(usize),
+    Resident(Helper),
 }
 
 #[derive(Default)]
@@ -96,7 +98,9 @@ impl Unit<'_> {
         }
         let symbol = self.declare(routine);
         self.routines.declared.insert(routine, symbol);
-        self.routines.pending.push(routine);
+        if !self.imports_routine(routine, symbol) {
+            self.routines.pending.push(routine);
+        }
         symbol
     }
 
@@ -141,9 +145,11 @@ impl Unit<'_> {
             }
             Routine::Resolve => uniform("resolve"),
             Routine::Probe(position) => uniform(&format!("probe{position}")),
+            Routine::Resident(helper) => (own_name(helper.name()), self.helper_signature(helper)),
         };
         let signature = match signature.convention {
             Convention::Tail => signature,
+            _ if self.shares(routine) => signature.for_any_generator(),
             _ => Signature { convention: self.convention_of(routine), ..signature },
         };
         let never_returns = routine.effects() == Effects::Ends;
@@ -179,9 +185,13 @@ impl Unit<'_> {
 
     fn has_one_wrapper(&self, function: FuncId) -> bool {
         let data = &self.module.functions[function];
+        let has_entry = match self.module.is_resident() {
+            true => self.module.root() == Some((function, ir::Way::Entry)),
+            false => data.class.is_some(),
+        };
         !self.graph.is_called_directly(function)
             && self.graph.stack_margin(Some(function)) == 0
-            && data.class.is_some() != (data.linkage == ir::Linkage::Export)
+            && has_entry != (data.linkage == ir::Linkage::Export)
     }
 
     fn convention_of(&self, routine: Routine) -> Convention {
@@ -260,6 +270,7 @@ impl Unit<'_> {
             Routine::BlockBody => code.define_block_body(),
             Routine::Resolve => code.define_resolve(),
             Routine::Probe(position) => code.define_probe(position),
+            Routine::Resident(helper) => code.define_helper(helper),
         }
         code.finish();
         true

@@ -21,8 +21,8 @@ use indexmap::IndexMap;
 use milkwood_runtime::model::word;
 use rustc_hash::FxBuildHasher;
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) enum Datum {
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Datum {
     /// A symbol, a boxed float, a C string, or a type other than a class.
     Plain(ConstId),
     Object(ObjectId),
@@ -40,6 +40,20 @@ pub(super) enum Datum {
     Ids,
 }
 
+impl Datum {
+    /// What holds a constant that needs memory.
+    pub fn of(id: ConstId, constant: &Constant) -> Self {
+        match *constant {
+            Constant::Address(array) => Self::Array(array),
+            Constant::Function(function) => Self::Function(function),
+            Constant::Generic(generic) => Self::Generic(generic),
+            Constant::Object(object) => Self::Object(object),
+            Constant::Class(class) => Self::Class(class),
+            _ => Self::Plain(id),
+        }
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Data {
     pub declared: IndexMap<Datum, Symbol, FxBuildHasher>,
@@ -53,21 +67,14 @@ impl<'c> Unit<'c> {
         if let Some(bits) = data.bits(self.word) {
             return Word::Bits(bits);
         }
-        let datum = match data {
-            Constant::Code(function) => return self.c_function(*function).into(),
-            Constant::Undefined => return self.word(word::UNBOUND),
-            Constant::Double(bits) => match self.tagged_double(*bits) {
-                Some(tagged) => return self.word(tagged),
-                None => Datum::Plain(constant),
-            },
-            Constant::Address(array) => Datum::Array(*array),
-            Constant::Function(function) => Datum::Function(*function),
-            Constant::Generic(generic) => Datum::Generic(*generic),
-            Constant::Object(object) => Datum::Object(*object),
-            Constant::Class(class) => Datum::Class(*class),
-            _ => Datum::Plain(constant),
-        };
-        self.datum(datum)
+        match *data {
+            Constant::Code(function) => self.c_function(function).into(),
+            Constant::Undefined => self.word(word::UNBOUND),
+            Constant::Double(bits) if let Some(tagged) = self.tagged_double(bits) => {
+                self.word(tagged)
+            }
+            _ => self.datum(Datum::of(constant, data)),
+        }
     }
 
     fn tagged_double(&self, bits: u64) -> Option<u64> {
@@ -92,7 +99,7 @@ impl<'c> Unit<'c> {
     }
 
     pub(super) fn datum(&mut self, datum: Datum) -> Word {
-        self.global(datum).into()
+        self.placed(datum).unwrap_or_else(|| self.global(datum).into())
     }
 
     pub(super) fn class_object(&mut self, class: ClassId) -> Word {
@@ -109,15 +116,15 @@ impl<'c> Unit<'c> {
 
     /// What the closures of `function` hold. The runtime can then ask for its signature.
     pub(super) fn entry_of(&mut self, function: FuncId) -> Word {
-        if let Some(entry) = self.imported_entry(function) {
+        if let Some(entry) = self.placed_entry(function).or_else(|| self.imported_entry(function)) {
             return entry;
         }
         self.global(Datum::Signature(function));
         self.routine_address(Routine::Entry(function))
     }
 
-    pub(super) fn variable(&mut self, variable: VarId) -> Symbol {
-        self.global(Datum::Variable(variable))
+    pub(super) fn variable(&mut self, variable: VarId) -> Word {
+        self.datum(Datum::Variable(variable))
     }
 
     pub(super) fn array(&mut self, array: GlobalId) -> Symbol {

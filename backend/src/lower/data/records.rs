@@ -3,7 +3,7 @@
 use super::Datum;
 use crate::{
     Builtin, Cause, ClassId, ConstId, Constant, FuncId, Place, Representation, SlotId,
-    ir::{Packing, Startup, display_name},
+    ir::{Module, Packing, Startup, display_name},
     low::{Contents, Symbol, Word},
     lower::{
         Unit,
@@ -20,7 +20,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 #[derive(Default)]
 pub(in crate::lower) struct Records {
     has_heap: bool,
-    dispatches: bool,
+    pub dispatches: bool,
     roots: Vec<Symbol>,
     /// Each has the index after its position, since 0 is the unknown place. A function
     /// stands in for a place that names none.
@@ -64,6 +64,7 @@ impl<'c> Unit<'c> {
         let is_named = self.module.place_data(place).is_some_and(|data| data.function.is_some());
         match (place, function.filter(|_| !is_named)) {
             (Place::UNKNOWN, None) => 0,
+            key if self.site.is_some() => self.resident_place(key),
             key => self.records.places.insert_full(key).0 as u32 + 1,
         }
     }
@@ -160,11 +161,13 @@ impl<'c> Unit<'c> {
         self.fill_words(symbol, &record);
     }
 
-    fn class_record(&mut self, id: u32) -> [Word; class_record::WORDS as usize] {
-        let class = self.classes.by_id[id as usize];
+    pub fn class_record(&mut self, id: u32) -> [Word; class_record::WORDS as usize] {
+        let class = self.classes.with_id(id);
         let mut record = [self.word(0_u64); _];
         let mut set = |index: u32, word| record[index as usize] = word;
-        let emitted = |unit: &Self, datum| unit.data.declared.get(&datum).copied().map(Word::from);
+        let emitted = |unit: &Self, datum| {
+            unit.placed(datum).or_else(|| unit.data.declared.get(&datum).copied().map(Word::from))
+        };
         let visible = self.classes.visible(class);
         if let Some(object) = emitted(self, Datum::Class(visible)) {
             set(class_record::CLASS, object);
@@ -214,19 +217,30 @@ impl<'c> Unit<'c> {
         let mut rows = vec![[0; place::FIELDS as usize]];
         // The callers of inlined code join the list meanwhile.
         while let Some(&(next, stand_in)) = self.records.places.get_index(rows.len() - 1) {
-            let (data, mut row) = (module.place_data(next), rows[0]);
-            let function = data.and_then(|data| data.function).or(stand_in);
-            let function = function.map_or("", |it| display_name(&module.functions[it].name));
-            row[place::FILE as usize] =
-                offset_of(data.map_or("", |it| &module.files[it.file].name));
-            row[place::FUNCTION as usize] = offset_of(function);
-            if let Some(data) = data {
-                (row[place::LINE as usize], row[place::COLUMN as usize]) = (data.line, data.column);
-                row[place::CALLER as usize] = self.place_index(data.caller, None);
-            }
+            let caller = module.place_data(next).map_or(0, |it| self.place_index(it.caller, None));
+            let row = place_row(module, (next, stand_in), caller, &mut offset_of);
             rows.push(row);
         }
         let names = self.add_table("names", Contents::of_bytes(names));
         (self.number_table("places", rows.as_flattened()), names)
     }
+}
+
+/// The fields of a place, as `abi::place` lists them. A function stands in if it names none.
+pub(in crate::lower) fn place_row<'m>(
+    module: &'m Module,
+    (at, stand_in): (Place, Option<FuncId>),
+    caller: u32,
+    mut offset_of: impl FnMut(&'m str) -> u32,
+) -> [u32; place::FIELDS as usize] {
+    let (data, mut row) = (module.place_data(at), [0; _]);
+    let function = data.and_then(|data| data.function).or(stand_in);
+    let function = function.map_or("", |it| display_name(&module.functions[it].name));
+    row[place::FILE as usize] = offset_of(data.map_or("", |it| &module.files[it.file].name));
+    row[place::FUNCTION as usize] = offset_of(function);
+    if let Some(data) = data {
+        (row[place::LINE as usize], row[place::COLUMN as usize]) = (data.line, data.column);
+        row[place::CALLER as usize] = caller;
+    }
+    row
 }

@@ -5,10 +5,7 @@ use crate::{
     Builtin, ClassId, ConstId, Constant, FuncId, GenericId, Representation, Signature, SlotId,
     ir::display_name,
     low::{Contents, Linkage, Symbol, Word},
-    lower::{
-        Unit,
-        code::routines::{Routine, internal_name},
-    },
+    lower::{Unit, code::routines::internal_name},
 };
 use milkwood_runtime::{
     abi::{REPEATED_SLOT, class_flags, signature_flags},
@@ -205,7 +202,7 @@ impl<'c> Unit<'c> {
         let signature = self.add_object(internal_name(&data.name, ".signature"));
         self.fill_object(signature, Builtin::Signature.into(), &fields, None);
         vec![
-            self.routine_address(Routine::Resolve),
+            self.resolve_entry(),
             self.word(0_u64),
             self.boolean(false),
             self.word(data.signature.required.len() as u64),

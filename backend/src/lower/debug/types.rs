@@ -58,14 +58,15 @@ impl<'c> Unit<'c> {
     pub(super) fn class_directory(&mut self, debug: &mut Debug<'c>) -> Type {
         let mut ids = self.classes.instantiated.to_vec();
         // An open module learns its other ids only when it runs.
-        ids.retain(|&id| id < FIXED_IDS || !self.module.is_open());
+        ids.retain(|&id| id < FIXED_IDS || self.module.open.is_none());
         let names: Vec<_> = ids.iter().map(|id| format!("id{id}")).collect();
         let mut members = Vec::new();
         for (&id, name) in ids.iter().zip(&names) {
-            let instance = self.instance_type(debug, self.classes.by_id[id as usize]);
+            let instance = self.instance_type(debug, self.classes.with_id(id));
             members.push((name.as_str(), debug.pointer_to(instance), id));
         }
-        debug.structure("mw_classes", &members, self.classes.count(), self.word)
+        let count = self.classes.count().max(ids.last().map_or(0, |id| id + 1));
+        debug.structure("mw_classes", &members, count, self.word)
     }
 
     fn instance_type(&mut self, debug: &mut Debug<'c>, class: ClassId) -> Type {

@@ -34,7 +34,7 @@ impl Unit<'_> {
         let has_checks = data.signature.required.iter().any(|it| it.declared.is_some());
         let uses_buffer = self.parameter_passing(function).uses_buffer()
             || self.result_passing(function).uses_buffer();
-        let starts = self.module.is_open() || self.module.startup.initialise.is_some();
+        let starts = self.module.open.is_some() || self.module.startup.initialise.is_some();
         let needs_context = body_needs_context || has_checks || uses_buffer || starts;
 
         let mut code = Code::new(self, wrapper);
@@ -81,7 +81,7 @@ impl Unit<'_> {
 impl<'c> Code<'_, 'c> {
     /// Gets the context, and returns the record of the entry. Recursion through C passes here, so
     /// the stack is tested: by the runtime, which saves a branch, if no error function is to hear.
-    fn enter_from_c(&mut self, margin: u64) -> Val {
+    pub(super) fn enter_from_c(&mut self, margin: u64) -> Val {
         let (record, module) = (self.stack_words(wind::ENTRY_WORDS), self.unit.module_record());
         let module = self.val(module);
         self.stack_tested = margin == 0 && self.unit.module.error_function.is_none();

@@ -15,6 +15,8 @@ use std::ops::RangeInclusive;
 
 /// With more ranges of ids than this, a test reads a table.
 const MOST_RANGES: usize = 2;
+/// In a resident unit ids lie far apart, and a table may take this many bytes for each range.
+const MOST_SPAN: usize = 128;
 
 impl<'c> Code<'_, 'c> {
     pub fn inherits(&mut self, id: Val, ancestor: ClassId) -> Val {
@@ -86,7 +88,10 @@ impl<'c> Code<'_, 'c> {
             let offset = code.subtract(id, *range.start());
             (offset, code.unsigned_less(offset, range.end() - range.start() + 1))
         };
-        if ranges.len() <= MOST_RANGES {
+        let span = ids.last().zip(ids.first()).map_or(0, |(last, first)| last - first);
+        let is_sparse = self.unit.module.is_resident()
+            && (ranges.len() <= 2 * MOST_RANGES || span as usize > MOST_SPAN * ranges.len());
+        if ranges.len() <= MOST_RANGES || is_sparse {
             return self.any_of(ranges, |code, range| match range.start() == range.end() {
                 true => code.equal(id, *range.start()),
                 false => within(code, range).1,

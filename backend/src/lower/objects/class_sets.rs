@@ -13,7 +13,7 @@ pub(in crate::lower) type Subject = Option<ConstId>;
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(in crate::lower) enum Wanted {
     Type(ConstId),
-    Builtin(Builtin),
+    Class(ClassId),
 }
 
 /// A plan takes time in proportion to the classes, so each is made once.
@@ -46,6 +46,8 @@ pub(in crate::lower) struct Possible {
     first_on_heap: usize,
     /// Whether it can also have a class that is made at run time.
     is_open: bool,
+    /// Whether the ids of such classes can lie between those of `all`.
+    has_gaps: bool,
 }
 
 impl Possible {
@@ -65,7 +67,10 @@ impl Possible {
     }
 
     fn ranges_of(&self, ids: &[u32]) -> Vec<RangeInclusive<u32>> {
-        let rank = |id: &u32| self.on_heap().partition_point(|other| other < id);
+        let rank = |&id: &u32| match self.has_gaps {
+            true => id as usize,
+            false => self.on_heap().partition_point(|&other| other < id),
+        };
         ids.chunk_by(|a, b| rank(a) + 1 == rank(b)).map(|it| it[0]..=it[it.len() - 1]).collect()
     }
 }
@@ -91,7 +96,9 @@ impl Unit<'_> {
         // On a 64-bit target a double can be either.
         let end = DOUBLE + u32::from(self.word == WordSize::Bits64);
         let immediate = all.iter().copied().take_while(|&id| id < end).collect();
-        Possible { immediate, first_on_heap: all.partition_point(|&id| id < DOUBLE), all, is_open }
+        let first_on_heap = all.partition_point(|&id| id < DOUBLE);
+        let has_gaps = is_open && self.module.is_resident();
+        Possible { immediate, first_on_heap, all, is_open, has_gaps }
     }
 
     pub fn plan(&mut self, wanted: Wanted, subject: Subject) -> Rc<Plan> {
@@ -128,7 +135,7 @@ impl Unit<'_> {
         let (mut members, mut pending) = (Members::default(), Vec::new());
         match wanted {
             Wanted::Type(ty) => pending.push(ty),
-            Wanted::Builtin(class) => self.add_family(class.into(), &mut members),
+            Wanted::Class(class) => self.add_family(class, &mut members),
         }
         while let Some(ty) = pending.pop() {
             match &self.module[ty] {

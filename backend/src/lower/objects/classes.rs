@@ -23,6 +23,8 @@ pub(in crate::lower) struct Classes<'c> {
     pub extensible: bool,
     /// Each way to pack a vector has an id, right after the built-in classes.
     pub by_id: Vec<ClassId>,
+    /// The classes of a resident unit beyond those, among the ids of others that it does not know.
+    scattered: FxHashMap<u32, ClassId>,
     ids: SecondaryMap<ClassId, Option<u32>>,
     pub instantiated: Ids,
     families: Vec<OnceLock<Family>>,
@@ -45,10 +47,15 @@ pub(in crate::lower) struct Shape {
 }
 
 /// How many ids are the same in every module.
-pub(in crate::lower) const FIXED_IDS: u32 = (Builtin::ALL.len() + Packing::ALL.len()) as u32;
+pub(crate) const FIXED_IDS: u32 = (Builtin::ALL.len() + Packing::ALL.len()) as u32;
 
 pub(in crate::lower) fn packing_of(id: u32) -> Option<Packing> {
     Packing::ALL.get((id as usize).checked_sub(Builtin::ALL.len())?).copied()
+}
+
+fn fixed_classes() -> Vec<ClassId> {
+    let packed = Packing::ALL.map(|_| Builtin::Vector);
+    Builtin::ALL.iter().chain(&packed).map(|&it| it.into()).collect()
 }
 
 impl<'c> Classes<'c> {
@@ -68,8 +75,7 @@ impl<'c> Classes<'c> {
                 || is_named(Constant::Class(class))
                 || is_named(Constant::Subclass(class))
         };
-        let mut by_id: Vec<ClassId> = Builtin::ALL.iter().map(|&it| it.into()).collect();
-        by_id.extend(Packing::ALL.map(|_| ClassId::from(Builtin::Vector)));
+        let mut by_id = fixed_classes();
         by_id.extend(
             hierarchy.depth_first(module).filter(|&it| it.builtin().is_none() && needs_id(it)),
         );
@@ -83,10 +89,55 @@ impl<'c> Classes<'c> {
             None => has_instances(class),
         });
         let instantiated = instantiated.map(|(id, _)| id).collect();
+        Self {
+            extensible: *extends_classes,
+            by_id,
+            ids,
+            instantiated,
+            ..Self::empty(module, hierarchy, word)
+        }
+    }
+
+    /// Those of a resident unit, which have their `ids` already.
+    pub fn resident(
+        module: &'c Module,
+        hierarchy: &'c Hierarchy,
+        ids: &SecondaryMap<ClassId, Option<u32>>,
+    ) -> Self {
+        let known = || ids.iter().filter_map(|(class, id)| Some(((*id)?, class)));
+        let concrete = known().filter(|it| !module.classes[it.1].is_abstract);
+        let mut instantiated: Vec<_> = concrete.map(|(id, _)| id).collect();
+        instantiated.sort_unstable();
+        Self {
+            by_id: fixed_classes(),
+            scattered: known().filter(|it| it.0 >= FIXED_IDS).collect(),
+            ids: ids.clone(),
+            instantiated: instantiated.into(),
+            ..Self::empty(module, hierarchy, WordSize::NATIVE)
+        }
+    }
+
+    fn empty(module: &'c Module, hierarchy: &'c Hierarchy, word: WordSize) -> Self {
         let families = module.classes.keys().map(|_| OnceLock::new()).collect();
         let shapes = module.classes.keys().map(|_| OnceLock::new()).collect();
-        let extensible = *extends_classes;
-        Self { module, hierarchy, word, extensible, by_id, ids, instantiated, families, shapes }
+        let (by_id, scattered, ids, instantiated) = Default::default();
+        let extensible = true;
+        Self {
+            module,
+            hierarchy,
+            word,
+            extensible,
+            by_id,
+            scattered,
+            ids,
+            instantiated,
+            families,
+            shapes,
+        }
+    }
+
+    pub fn with_id(&self, id: u32) -> ClassId {
+        self.by_id.get(id as usize).copied().unwrap_or_else(|| self.scattered[&id])
     }
 
     pub fn id(&self, class: ClassId) -> u32 {

@@ -63,15 +63,23 @@ impl<'c> Code<'_, 'c> {
         }
         let is_exhaustive = possible.is_covered_by(switch.len());
         let default = switch.last().filter(|_| is_exhaustive).map_or(otherwise, |&(_, last)| last);
-        switch.retain(|&(_, block)| block != default);
+        let routes_last = self.unit.module.is_resident() && !open.is_empty();
+        switch.retain(|&(_, block)| block != default || routes_last);
         if switch.is_empty() && open.is_empty() {
             return self.jump(default);
         }
         let mut id = self.header_class_id(object);
+        switch.sort_by_key(|&(id, _)| id);
+        if routes_last {
+            let unlisted = self.block("unlisted");
+            self.switch_on_id(id, &switch, unlisted, MOST_HALVINGS);
+            self.start(unlisted);
+            self.route_new_classes(id, &open, otherwise);
+            return self.jump(otherwise);
+        }
         if !open.is_empty() || switch.iter().any(|&(id, _)| id >= FIXED_IDS) {
             id = self.route_new_classes(id, &open, otherwise);
         }
-        switch.sort_by_key(|&(id, _)| id);
         self.switch_on_id(id, &switch, default, MOST_HALVINGS);
     }
 

@@ -1,6 +1,6 @@
 //! Reading and writing slots and elements, with the write barrier.
 
-use super::class_sets::Subject;
+use super::class_sets::{Subject, Wanted};
 use crate::{
     Representation, SlotId,
     ir::Hints,
@@ -32,10 +32,9 @@ pub(in crate::lower) enum Position {
 impl<'c> Unit<'c> {
     fn common_word(&self, slot: SlotId, ids: &[u32]) -> Option<u32> {
         let classes = self.classes;
-        let mut words = ids.iter().filter_map(|&id| {
-            let class = classes.by_id[id as usize];
-            classes.shape(class).words.get(&slot).copied()
-        });
+        let mut words = ids
+            .iter()
+            .filter_map(|&id| classes.shape(classes.with_id(id)).words.get(&slot).copied());
         let first = words.next()?;
         words.all(|word| word == first).then_some(first)
     }
@@ -50,7 +49,7 @@ impl<'c> Unit<'c> {
             (None, Some(&first), Some(&last)) => {
                 let mut words = vec![0; (last - first + 1) as usize];
                 for &id in ids.iter() {
-                    let shape = self.classes.shape(self.classes.by_id[id as usize]);
+                    let shape = self.classes.shape(self.classes.with_id(id));
                     words[(id - first) as usize] = shape.words[&slot];
                 }
                 Position::Listed(self.number_table("slot-words", &words), first)
@@ -91,8 +90,16 @@ impl<'c> Code<'_, 'c> {
             return listed(self);
         }
         let id = self.header_class_id(object);
-        let own = self.own_id(id);
-        let is_known = self.is_known_class(own);
+        let is_known = match self.unit.module.is_resident() {
+            true => {
+                let plan = self.unit.plan(Wanted::Class(owner), None);
+                self.is_among(id, &plan)
+            }
+            false => {
+                let own = self.own_id(id);
+                self.is_known_class(own)
+            }
+        };
         self.either(is_known, Odds::Usually, listed, |code| {
             let slots = &code.unit.module.classes[owner].slots;
             let index = slots.iter().position(|&other| other == slot).unwrap_or(slots.len());

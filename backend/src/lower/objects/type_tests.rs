@@ -65,7 +65,7 @@ impl<'c> Code<'_, 'c> {
     }
 
     pub fn test_builtin(&mut self, object: Val, class: Builtin, subject: Subject, arms: Arms) {
-        let plan = self.unit.plan(Wanted::Builtin(class), subject);
+        let plan = self.unit.plan(Wanted::Class(class.into()), subject);
         self.test_classes(object, &plan, arms);
     }
 
@@ -149,6 +149,14 @@ impl<'c> Code<'_, 'c> {
             return self.fork(callable, odds, yes, no);
         }
         let mut id = self.header_class_id(object);
+        // A resident unit knows only some of the ids in any range, so it tries those first.
+        if self.unit.module.is_resident() && !open.is_empty() {
+            let holds = self.is_among(id, plan);
+            self.jump_if(holds, Odds::Usually, yes);
+            let cases: Vec<_> = open.iter().map(|&class| (class, yes)).collect();
+            self.route_new_classes(id, &cases, no);
+            return self.jump(no);
+        }
         if !open.is_empty() || plan.on_heap.last().is_some_and(|&id| id >= FIXED_IDS) {
             if self.unit.module.open.is_some() && plan.on_heap.len() <= MOST_COMPARED {
                 for &own in &plan.on_heap {

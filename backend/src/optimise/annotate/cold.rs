@@ -24,7 +24,7 @@ const LIVE_PAIRS: usize = 512;
 pub(in crate::optimise) fn run(program: &mut Program) {
     program.edit_bodies(|program, _, writer| mark_branches(&program.module, &mut writer.body));
     let bodies = program.module.functions.values().flat_map(|function| &function.body);
-    if bodies.map(weight).sum::<usize>() > LEAST_WARM {
+    if !program.module.is_resident() && bodies.map(weight).sum::<usize>() > LEAST_WARM {
         let heat = Heat::new(program);
         for (function, hotter) in heat.hottest_first(program, weight) {
             let is_busy = heat.peak(function) > heat.calls(function).min(BUSY_CALLS);

@@ -27,6 +27,7 @@ pub(in crate::optimise) fn run(program: &mut Program, facts: &mut Facts) {
         let mut body = module.functions[function].body.take().expect("it has just been typed");
         let in_loop = loop_blocks(&body);
         let is_method = module.functions[function].class.is_some() && !module.is_open();
+        let is_method = is_method || module.is_resident();
         for (position @ (block, index), types) in steps {
             let data = &mut body.blocks[block];
             let end = &mut data.terminator;
@@ -53,7 +54,9 @@ pub(in crate::optimise) fn run(program: &mut Program, facts: &mut Facts) {
         body.blocks.keys().for_each(|block| spare_young_objects(&mut body, block));
         module.functions[function].body = Some(body);
     }
-    vectors.finish(program, facts);
+    if !program.module.is_resident() {
+        vectors.finish(program, facts);
+    }
 }
 
 /// Whether `callee` is a generic function that takes `count` arguments.

@@ -17,33 +17,21 @@ pub(in crate::optimise) fn run(program: &mut Program) {
     let mut tail_callers = SecondaryMap::<FuncId, Vec<FuncId>>::new();
     let mut widened = Vec::new();
     program.edit_bodies(|program, function, writer| {
-        let results = program.module.functions[function].signature.results.clone();
-        let (Results::Fixed(promised), true) = (&results, results.are_objects()) else { return };
-        for block in writer.body.blocks.keys() {
-            let terminator = writer.body.blocks[block].terminator.clone();
-            (writer.block, writer.place) = (block, terminator.place);
-            let results = match terminator.kind {
-                TerminatorKind::Return => writer.exactly(promised.len(), &terminator.operands),
-                TerminatorKind::TailCall(op) => {
-                    if !conforms(program, &terminator, promised, &mut conforming_generics) {
-                        writer.results(op, &terminator.operands, vec![Type::Object; promised.len()])
-                    } else {
-                        match op {
-                            Op::Call { callee, .. } => tail_callers[callee].push(function),
-                            _ => widened.push(function),
-                        }
-                        continue;
-                    }
+        let Program { module, hierarchy, usage, .. } = &*program;
+        let world = ConstantTypes(module, hierarchy);
+        let results = &module.functions[function].signature.results;
+        check_with(results, writer, |call, promised| {
+            let stays =
+                conforms(world, usage.changes_methods, call, promised, &mut conforming_generics);
+            match call.kind {
+                _ if !stays => {}
+                TerminatorKind::TailCall(Op::Call { callee, .. }) => {
+                    tail_callers[callee].push(function)
                 }
-                _ => continue,
-            };
-            for (result, &value) in promised.iter().zip(&results) {
-                if let Some(declared) = result.declared {
-                    writer.effect(Op::Check, &[value, declared.into()]);
-                }
+                _ => widened.push(function),
             }
-            writer.leave(TerminatorKind::Return, &results);
-        }
+            stays
+        });
     });
     for function in program.module.functions.values_mut() {
         if let Results::Fixed(results) = &mut function.signature.results {
@@ -63,14 +51,44 @@ pub(in crate::optimise) fn run(program: &mut Program) {
     }
 }
 
+/// Does as much for one body of a program whose methods can change, and leaves its signature alone.
+pub(crate) fn check_results(world: ConstantTypes, results: &Results, writer: &mut Writer) {
+    let generics = &mut FxHashMap::default();
+    check_with(results, writer, |call, promised| conforms(world, true, call, promised, generics));
+}
+
+fn check_with(
+    results: &Results,
+    writer: &mut Writer,
+    mut stays: impl FnMut(&Terminator, &[Parameter]) -> bool,
+) {
+    let (Results::Fixed(promised), true) = (results, results.are_objects()) else { return };
+    for block in writer.body.blocks.keys() {
+        let terminator = writer.body.blocks[block].terminator.clone();
+        (writer.block, writer.place) = (block, terminator.place);
+        let results = match terminator.kind {
+            TerminatorKind::Return => writer.exactly(promised.len(), &terminator.operands),
+            TerminatorKind::TailCall(op) if !stays(&terminator, promised) => {
+                writer.results(op, &terminator.operands, vec![Type::Object; promised.len()])
+            }
+            _ => continue,
+        };
+        for (result, &value) in promised.iter().zip(&results) {
+            if let Some(declared) = result.declared {
+                writer.effect(Op::Check, &[value, declared.into()]);
+            }
+        }
+        writer.leave(TerminatorKind::Return, &results);
+    }
+}
+
 fn conforms(
-    program: &Program,
+    world @ ConstantTypes(module, _): ConstantTypes,
+    changes_methods: bool,
     call: &Terminator,
     promised: &[Parameter],
     generics: &mut FxHashMap<(GenericId, Vec<Parameter>), bool>,
 ) -> bool {
-    let module = &program.module;
-    let world = ConstantTypes(module, &program.hierarchy);
     let implies = |given: &Parameter, wanted: &Parameter| match (given.declared, wanted.declared) {
         _ if given.ty != Type::Object => false,
         (Some(given), Some(wanted)) => is_subtype(&world, given, wanted),
@@ -88,7 +106,7 @@ fn conforms(
         (_, Some(&Constant::Generic(generic))) => {
             *generics.entry((generic, promised.to_vec())).or_insert_with(|| {
                 let data = &module.generics[generic];
-                (data.sealed || !program.usage.changes_methods)
+                (data.sealed || !changes_methods)
                     && data.methods.iter().all(|&method| promises(method))
             })
         }

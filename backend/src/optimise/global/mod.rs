@@ -1,5 +1,6 @@
 //! Transformations of the whole program.
 
+pub(super) mod alarms;
 pub(super) mod dead_arguments;
 pub(super) mod method_guards;
 pub(super) mod reachability;

@@ -33,8 +33,10 @@ impl Program<'_> {
     /// Whether anything but a direct call can run `function`.
     pub fn is_address_taken(&self, function: FuncId) -> bool {
         let data = &self.module.functions[function];
+        let is_object = data.class.is_some_and(|class| self.usage.instantiated.contains(class));
         data.linkage != Linkage::Internal
-            || data.class.is_some_and(|class| self.usage.instantiated.contains(class))
+            || self.module.is_root(function)
+            || (is_object && !(self.module.is_resident() && data.is_opaque))
     }
 }
 
@@ -102,6 +104,13 @@ impl Search {
                 search.instantiate(program, class);
             }
         }
+        if module.is_resident() {
+            (search.usage.extends_classes, search.usage.changes_methods) = (true, true);
+            module.root().into_iter().for_each(|(root, _)| search.reach(root));
+            let named =
+                module.classes.iter().filter(|it| it.1.calls.is_none() && !it.1.is_abstract);
+            named.for_each(|(class, _)| search.instantiate(program, class));
+        }
         search
     }
 
@@ -145,6 +154,9 @@ impl Search {
             self.scan_op(program, op);
         }
         for terminator in body.blocks.values().map(|block| &block.terminator) {
+            if let (TerminatorKind::Match(cases), true) = (&terminator.kind, module.is_resident()) {
+                self.usage.constants.extend(cases);
+            }
             if !matches!(terminator.kind, TerminatorKind::TailCall(_) | TerminatorKind::Signal(_)) {
                 self.pass(program, terminator.uses().filter_map(Operand::constant));
             }
@@ -152,7 +164,11 @@ impl Search {
     }
 
     pub fn finish(mut self, program: &mut Program) {
+        let is_resident = program.module.is_resident();
         for (function, data) in &mut program.module.functions {
+            // Its body will be fitted to the direct calls, though its closures may still be met.
+            let is_object = data.class.is_some_and(|it| self.usage.instantiated.contains(it));
+            data.is_opaque |= is_resident && !is_object;
             if !self.usage.functions.contains(function) {
                 data.body = None;
             }
@@ -221,6 +237,10 @@ impl Search {
             Constant::Class(class) | Constant::Subclass(class) => self.expose(program, *class),
             Constant::Singleton(object) => self.hold(program, &[*object]),
             Constant::Union(members) => self.hold(program, members),
+            // A guard can tell which function a closure of other code calls.
+            Constant::Exactly(classes) if module.is_resident() => {
+                classes.iter().for_each(|&class| self.instantiate(program, class))
+            }
             _ => {}
         }
         if let Some(class) = module.class_of(constant) {

@@ -60,7 +60,8 @@ pub(in crate::optimise) fn of_blocks(
 }
 
 pub(in crate::optimise) fn ends_in_error(block: &BlockData) -> bool {
-    matches!(block.terminator.kind, TerminatorKind::Signal(_) | TerminatorKind::Unreachable)
+    use TerminatorKind::{Abandon, Signal, Unreachable};
+    matches!(block.terminator.kind, Signal(_) | Unreachable | Abandon)
 }
 
 /// Whether the host has marked it as cold, or a function that it calls.

@@ -3,6 +3,8 @@
 pub(super) mod dead_code;
 pub(super) mod multiple_values;
 pub(super) mod scalar_replacement;
-pub(super) mod simplify_cfg;
+pub(crate) mod simplify_cfg;
+mod sinking;
 pub(super) mod tail_recursion;
+pub(super) mod tries;
 pub(super) mod versions;

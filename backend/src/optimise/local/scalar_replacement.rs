@@ -3,6 +3,7 @@
 //! No object goes on the stack. A bump of the cursor costs about as much, and no loop can then grow
 //! a frame.
 
+use super::sinking::{self, Sunk};
 use crate::{
     Constant, Representation, SlotId, Type,
     ir::{Body, Cfg, Inst, Local, Op, Promotion},
@@ -21,15 +22,18 @@ struct Candidate {
 }
 
 pub(in crate::optimise) fn run(program: &Program, body: &mut Body) -> bool {
-    let mut candidates: FxHashMap<Local, Candidate> = body
-        .insts()
+    let mut exits = program.module.side_exits(body);
+    let fast_path = body.blocks.iter().filter(|&(block, _)| !exits[block]);
+    let mut candidates: FxHashMap<Local, Candidate> = fast_path
+        .flat_map(|(_, data)| &data.insts)
         .filter_map(|inst| Some((*inst.results.first()?, candidate(program, inst)?)))
         .collect();
     if candidates.is_empty() {
         return false;
     }
-    for block in body.blocks.values() {
-        for inst in &block.insts {
+    // Side exits make what they need for themselves.
+    for (_, data) in body.blocks.iter().filter(|&(block, _)| !exits[block]) {
+        for inst in &data.insts {
             let holder =
                 inst.operands.first().and_then(|operand| candidates.get(&operand.local()?));
             let is_access = holder.is_some_and(|holder| field(program, holder, inst).is_some());
@@ -37,22 +41,35 @@ pub(in crate::optimise) fn run(program: &Program, body: &mut Body) -> bool {
                 candidates.remove(&local);
             }
         }
-        for local in block.terminator.uses().filter_map(|operand| operand.local()) {
+        let onward = data.terminator.edges.iter().filter(|edge| !exits[edge.target]);
+        let uses = data.terminator.operands.iter().chain(onward.flat_map(|edge| &edge.arguments));
+        for local in uses.filter_map(|operand| operand.local()) {
             candidates.remove(&local);
         }
     }
     if candidates.is_empty() {
         return false;
     }
+    let is_sunk = |local| candidates.contains_key(&local);
+    let landings = match program.module.is_resident() {
+        true => sinking::split_edges(body, &mut exits, is_sunk),
+        false => Vec::new(),
+    };
     let cfg = Cfg::new(body);
-    let mut promotion = Promotion::default();
-    for &block in &cfg.order {
+    let (mut promotion, mut sunk) = (Promotion::default(), FxHashMap::default());
+    for &block in cfg.order.iter().filter(|&&block| !exits[block]) {
         body.blocks[block].insts.retain(|inst| {
             if let Some(made) = inst.results.first().and_then(|result| candidates.get_mut(result)) {
                 let declared = made.types.iter().zip(&inst.operands);
                 let variables: Vec<_> =
                     declared.map(|(&ty, &value)| promotion.declare(block, ty, value)).collect();
                 made.variables = variables.first().copied().unwrap_or(0);
+                if !landings.is_empty() {
+                    let holder = promotion.declare(block, Type::Object, Sunk::UNMADE);
+                    let (allocation, types) = (inst.clone(), made.types.clone());
+                    let variables = holder - types.len();
+                    sunk.insert(inst.results[0], Sunk { allocation, types, variables });
+                }
                 return false;
             }
             let holder =
@@ -71,6 +88,9 @@ pub(in crate::optimise) fn run(program: &Program, body: &mut Body) -> bool {
             false
         });
     }
+    if !landings.is_empty() {
+        sinking::materialise(body, &mut promotion, &exits, (&landings, &sunk));
+    }
     promotion.finish(body, &cfg);
     true
 }
@@ -86,7 +106,8 @@ fn candidate(program: &Program, inst: &Inst) -> Option<Candidate> {
         Some(Type::from(representation)).filter(|&ty| Representation::from(ty) == representation)
     };
     let types = slots.iter().copied().chain(elements).take(inst.operands.len()).map(whole);
-    Some(Candidate { types: types.collect::<Option<_>>()?, slots, repeated, variables: 0 })
+    let types = types.collect::<Option<_>>()?;
+    Some(Candidate { types, slots, repeated, variables: 0 })
 }
 
 /// The slot or element of `holder` that `inst` reads or writes, if it is known.

@@ -28,7 +28,7 @@ pub(in crate::optimise) fn run(body: &mut Body) -> bool {
     true
 }
 
-pub(in crate::optimise) fn renumber_blocks(body: &mut Body) {
+pub(crate) fn renumber_blocks(body: &mut Body) {
     let order = Cfg::reverse_postorder(body);
     if order.iter().copied().eq(body.blocks.keys()) {
         return;

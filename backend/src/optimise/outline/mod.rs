@@ -22,7 +22,7 @@ const HUGE: usize = crate::threshold(3000);
 
 pub(super) fn run(program: &mut Program) {
     program.edit_bodies(|program, function, writer| {
-        if writer.body.size() < HUGE {
+        if writer.body.size() < HUGE || program.module.is_resident() {
             return;
         }
         cut_long_blocks(writer);

@@ -51,7 +51,10 @@ impl Budget {
         let scale = if program.module.open.is_some() { PART_SCALE } else { 1 };
         let (left, mut standings) =
             ((scale * LEAST + size / DIVISOR) as isize, SecondaryMap::new());
-        if size < SMALL_PROGRAM {
+        // A profile has chosen all that a resident unit has.
+        if program.module.is_resident() {
+            return (Self { left: left + LEAST as isize, standings }, entitled);
+        } else if size < SMALL_PROGRAM {
             return (Self { left, standings }, entitled);
         }
         let heat = Heat::new(program);

@@ -53,7 +53,9 @@ impl Rewriter<'_, '_, '_> {
         };
         let Plan { decision, leaves, examined, resolved, .. } = &*plan;
         if call.op == Op::Apply {
-            if let Decision::Run(Chain { methods, keywords: None, .. }) = &**decision {
+            if let Decision::Run(Chain { methods, keywords: None, .. }) = &**decision
+                && !self.simplifier.program.module.is_resident()
+            {
                 let head = self.simplifier.link(methods);
                 (call.operands[0], self.changed) =
                     (self.simplifier.program.constant(Constant::Function(head)), true);

@@ -6,8 +6,8 @@ use super::{
     rewrite::Rewriter,
 };
 use crate::{
-    FuncId, Results, Type,
-    ir::{Block, Body, Op, Operand, TerminatorKind},
+    Builtin, FuncId, Results, Type,
+    ir::{Block, Body, Inst, Module, Op, Operand, TerminatorKind, frame},
     optimise::{
         types::{Key, Many},
         writer::Writer,
@@ -43,7 +43,13 @@ impl Rewriter<'_, '_, '_> {
             .filter(|_| plain && accepts(module, function, &[Operand::FALSE], None))?;
         let exit = exit_of(body);
         let calls = body.operations().filter(|&(op, operands)| is_exit(op, operands, exit)).count();
-        (body.uses().filter(|&operand| operand == exit).count() == calls).then_some(function)
+        // The call of a cleanup that a jump would make has no place to resume at.
+        if module.is_resident() && calls > 0 && body.insts().any(|inst| inst.op == Op::Wind) {
+            return None;
+        }
+        let side_exits = module.side_exits(body);
+        let uses = body.blocks.iter().filter(|it| !side_exits[it.0]).flat_map(|it| it.1.uses());
+        (uses.filter(|&operand| operand == exit).count() == calls).then_some(function)
     }
 }
 
@@ -56,10 +62,11 @@ impl Simplifier<'_, '_> {
         let local = self.copy(function);
         self.local_blocks.insert(function, local);
         self.facts.set_many(Key::Results(local), Many::any_number_of(self.universe.anything()));
-        let masks = self.program.settings.interruptible;
-        let data = &mut self.program.module.functions[local];
+        let (masks, module) = (self.program.settings.interruptible, &mut self.program.module);
+        let body = module.functions[local].body.take().map(|body| save_block(module, body));
+        let data = &mut module.functions[local];
         data.signature.results = Results::Any;
-        data.body = data.body.take().map(|body| exits_as_returns(body, masks));
+        data.body = body.map(|body| exits_as_returns(body, masks));
         local
     }
 }
@@ -71,6 +78,27 @@ fn exit_of(body: &Body) -> Operand {
 fn is_exit(op: Op, operands: &[Operand], exit: Operand) -> bool {
     op == Op::Invoke && operands[0] == exit
         || op == Op::Apply && operands.len() == 2 && operands[0] == exit
+}
+
+/// Has side exits that need the exit make one, and establish its block again.
+fn save_block(module: &Module, mut body: Body) -> Body {
+    let (exit, side_exits) = (exit_of(&body), module.side_exits(&body));
+    if !body.blocks.iter().any(|it| side_exits[it.0] && it.1.uses().any(|used| used == exit)) {
+        return body;
+    }
+    let made = body.locals.push(Type::Object);
+    for (block, data) in &mut body.blocks {
+        let place = data.terminator.place;
+        let saved = data.uses_mut().filter(|used| side_exits[block] && **used == exit);
+        saved.for_each(|used| *used = made.into());
+        if data.terminator.kind == TerminatorKind::Abandon {
+            data.insts.push(Inst::new(Op::Save(frame::BLOCK), &[made.into()], &[], place));
+        }
+        if block == Block::ENTRY {
+            data.insts.insert(0, Inst::new(Op::New(Builtin::Exit.into()), &[], &[made], place));
+        }
+    }
+    body
 }
 
 /// The blocks of `body` are in reverse postorder, so one walk knows the open cleanups everywhere.

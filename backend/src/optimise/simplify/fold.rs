@@ -81,6 +81,7 @@ impl Rewriter<'_, '_, '_> {
             (Some(&Constant::Function(function)), _) => {
                 position(module.functions[function].class?).map(|_next_method| Operand::FALSE)
             }
+            (Some(Constant::Object(_)), _) if module.is_resident() => None,
             (Some(&Constant::Object(object)), _) => {
                 let object = &module.objects[object];
                 self.as_stored(slot, object.slots[position(object.class)?].into())
@@ -101,7 +102,11 @@ impl Rewriter<'_, '_, '_> {
     fn fold_length(&mut self, object: Operand) -> Option<Operand> {
         let (module, hierarchy) = (self.module(), &self.simplifier.program.hierarchy);
         let length = match (module.as_constant(object), self.definition(object)) {
-            (Some(&Constant::Object(object)), _) => module.objects[object].elements.len(),
+            (Some(&Constant::Object(id)), _)
+                if !module.is_resident() || object == Operand::from(ConstId::EMPTY_VECTOR) =>
+            {
+                module.objects[id].elements.len()
+            }
             (_, Some((Op::New(class), all))) => all.len() - hierarchy.slots(module, class).count(),
             (_, Some((Op::NewFilled(_), [.., length, _]))) => return Some(*length),
             _ => return None,

@@ -26,7 +26,7 @@ pub(super) use guards::is_fallback;
 
 use super::{
     global::reachability::Search,
-    local::{dead_code, multiple_values, scalar_replacement, simplify_cfg, tail_recursion},
+    local::{dead_code, multiple_values, scalar_replacement, simplify_cfg, tail_recursion, tries},
     program::Program,
     types::{Analysis, Facts, Key, Many, Universe},
     writer::Writer,
@@ -143,6 +143,8 @@ impl Simplifier<'_, '_> {
         let unrolls = self.goal == Goal::Unroll && self.budget.allows_unrolling(function);
         if unrolls && recursion::run(self.program, function, &mut writer) {
             self.budget.spend(writer.body.size().saturating_sub(size));
+            simplify_cfg::renumber_blocks(&mut writer.body);
+            tries::tighten(&self.program.module, &mut writer);
             returns = self.iterate(function, &mut writer);
         }
         self.depth -= 1;
@@ -173,11 +175,18 @@ impl Simplifier<'_, '_> {
             let (mut changed, charged) =
                 rewrite::run(self, function, writer, &cfg, &typing, size_limit);
             simplify_cfg::renumber_blocks(&mut writer.body);
+            if tries::tighten(&self.program.module, writer) {
+                simplify_cfg::renumber_blocks(&mut writer.body);
+                changed = true;
+            }
             changed |= multiple_values::run(writer, |local| typing.values.get(&local)?.count());
             changed |= tail_recursion::run(&mut writer.body, function);
             changed |= dead_code::run(&self.program.module, &mut writer.body);
             changed |= simplify_cfg::run(&mut writer.body);
-            changed |= scalar_replacement::run(self.program, &mut writer.body);
+            if scalar_replacement::run(self.program, &mut writer.body) {
+                simplify_cfg::renumber_blocks(&mut writer.body);
+                changed = true;
+            }
             // What was inlined has been charged in full, but much of it is gone again.
             self.budget.refund(size + charged);
             self.budget.spend(writer.body.size());

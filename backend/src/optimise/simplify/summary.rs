@@ -55,13 +55,14 @@ impl Summary {
                 block.insts.last().filter(is_returned).and_then(|inst| inst.op.allocated_class());
             block.terminator.kind == TerminatorKind::Return && made == Some(Builtin::Vector.into())
         };
+        let exits = module.side_exits(body);
         let warm = body.blocks.values().filter(|block| !ends_in_error(block));
         Self {
             closes_cycle: warm.flat_map(BlockData::operations).any(is_unfinished),
             counts_rest: rest.is_some_and(measures),
             makes_vector: body.blocks.values().any(returns_new_vector),
             cost: cost(module, body),
-            size: body.size(),
+            size: body.blocks.iter().filter(|it| !exits[it.0]).map(|it| it.1.size()).sum(),
             returns,
             recursive: body.operations().any(|(op, _)| op.calls(function)),
             examined: body.parameters().iter().map(|&local| examined[local]).collect(),
@@ -70,7 +71,8 @@ impl Summary {
 }
 
 pub(super) fn cost(module: &Module, body: &Body) -> usize {
-    body.blocks.values().map(|block| block_cost(module, block)).sum()
+    let exits = module.side_exits(body);
+    body.blocks.iter().filter(|it| !exits[it.0]).map(|it| block_cost(module, it.1)).sum()
 }
 
 pub(super) fn block_cost(module: &Module, block: &BlockData) -> usize {
@@ -83,6 +85,7 @@ pub(super) fn block_cost(module: &Module, block: &BlockData) -> usize {
             };
             types.len() + types.iter().map(classes).sum::<usize>() / CLASSES_PER_INSTRUCTION
         }
+        TerminatorKind::Try(_) => 0,
         _ => block.terminator.edges.len().saturating_sub(1),
     };
     let total = block.insts.iter().map(|inst| module.cost(inst.op)).sum::<usize>() + ending;

@@ -38,7 +38,7 @@ impl Analysis<'_> {
             let types: Types = results.iter().map(|result| self.outside(result.ty)).collect();
             return self.facts.universe.exactly(&types);
         }
-        if data.is_opaque {
+        if data.is_opaque || (self.module.is_resident() && data.body.is_none()) {
             return Many::any_number_of(self.facts.universe.anything());
         }
         if self.facts.mode == Mode::Learning {
@@ -61,7 +61,8 @@ impl Analysis<'_> {
     pub(super) fn invoke(&mut self, callee: Ty, arguments: Arguments) -> Many {
         let (module, universe) = (self.module, self.facts.universe.clone());
         let callees = universe.sets.intersection(callee.set, universe.functions);
-        if self.facts.is_intraprocedural() && callees == universe.functions {
+        let knows_nothing = self.facts.is_intraprocedural() && callees == universe.functions;
+        if knows_nothing || module.is_resident() {
             return Many::any_number_of(universe.anything());
         } else if let Some(results) = self.share(Operation::Invoke, callees, arguments) {
             return results;

@@ -72,7 +72,7 @@ pub(crate) struct Facts {
     /// Functions from this index on are newer than the inference.
     function_count: usize,
     changes_methods: bool,
-    /// Whether they are about a [part](super::parts).
+    /// Whether they are about [part of a program](super::parts).
     is_partial: bool,
     pub(super) reached: EntitySet<FuncId>,
     /// Functions that are called, or examined, as objects.
@@ -147,7 +147,7 @@ impl Facts {
             results: FxHashMap::default(),
             function_count: program.module.functions.len(),
             changes_methods: program.usage.changes_methods,
-            is_partial: program.module.open.is_some(),
+            is_partial: program.module.is_open(),
             reached: EntitySet::new(),
             entered: EntitySet::new(),
             stored: program.usage.stored.clone(),
@@ -265,6 +265,9 @@ impl Facts {
 
     /// Whether the slot keeps the value that its object was made with.
     pub fn is_immutable(&self, module: &Module, slot: SlotId) -> bool {
+        if let Some(resident) = &module.resident {
+            return resident.immutable.contains(slot);
+        }
         let private = module.classes[module.slots[slot].owner].hidden && !module.is_open();
         !self.stored.contains(slot)
             && !self.pinned.contains(slot)

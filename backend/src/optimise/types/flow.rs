@@ -261,6 +261,9 @@ impl Flow<'_, '_> {
                 let results = self.call(inst.op, operands, &types);
                 return self.define_many(&inst.results, results);
             }
+            Op::Resume => {
+                return self.define_many(&inst.results, Many::any_number_of(u.anything()));
+            }
             Op::Catch => {
                 let exit = u.ty(u.of_site(Builtin::Exit.into(), inst.provenance.allocation_site));
                 let mut results =
@@ -348,6 +351,7 @@ impl Flow<'_, '_> {
                 return true;
             }
             Op::Unwind | Op::Cold | Op::Bind(_) | Op::Length(_) => Ty::RAW,
+            Op::Save(_) | Op::EndTry => Ty::RAW,
         };
         if let Some(&local) = inst.results.first() {
             self.define(local, result);
@@ -371,6 +375,10 @@ impl Flow<'_, '_> {
     fn call(&mut self, op: Op, operands: &[Operand], types: &[Ty]) -> Many {
         let arguments = match (op, types) {
             (Op::Call { callee, .. }, _) => return self.analysis.call(callee, types),
+            // The object runs other code than the body that is here.
+            _ if self.analysis.module.is_resident() => {
+                return Many::any_number_of(self.universe.anything());
+            }
             (Op::Apply, [_, fixed @ .., vector]) => {
                 Arguments { fixed, more: Some(self.analysis.load_elements(*vector)) }
             }

@@ -1,4 +1,4 @@
-//! Inference within a part.
+//! Inference within a part, or a unit of a running program.
 //!
 //! Other parts can call all its function objects, and put anything anywhere. But they call its
 //! functions directly only through copies of their own. So what is learnt of parameters and results

@@ -28,9 +28,7 @@ const BLIND: u32 = 6;
 pub(crate) fn infer(program: &mut Program) -> Facts {
     let _span = tracing::info_span!("infer").entered();
     let mut facts = Facts::intraprocedural(program);
-    // Other modules can do anything with what an open one has, unless it is a part.
-    let is_part = program.module.open.is_some();
-    if (program.module.is_open() && !is_part) || !program.has_objects() {
+    if !program.has_objects() {
         return facts;
     }
     facts.mode = Mode::Learning;
@@ -41,6 +39,7 @@ pub(crate) fn infer(program: &mut Program) -> Facts {
     }
     let (module, hierarchy) = (&program.module, &program.hierarchy);
     let mut analysis = Analysis { module, hierarchy, facts: &mut facts };
+    let is_part = module.is_open();
     match is_part {
         true => analysis.start_part(program),
         false => analysis.start(program),

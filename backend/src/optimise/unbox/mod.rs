@@ -107,6 +107,7 @@ fn fix_results(program: &mut Program, facts: &mut Facts) {
         let results = facts.get_many(Key::Results(function));
         let count = if results.is_never() { Some(0) } else { results.count() };
         let mut free = data.linkage == Linkage::Internal && data.signature.results.are_objects();
+        free &= !program.module.is_root(function);
         for block in data.body.iter().flat_map(|body| body.blocks.values()) {
             match block.terminator.kind {
                 TerminatorKind::TailCall(Op::Call { callee, .. }) => {

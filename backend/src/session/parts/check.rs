@@ -18,7 +18,6 @@ impl Module {
 
     /// Verifies the one part that has begun since the checkpoint, given that the others have
     /// passed. Unless it has changed their definitions, that takes time in proportion to its size.
-    #[allow(dead_code)]
     pub(crate) fn verify_entry(&mut self, word: WordSize) -> Result<(), Error> {
         let _span = tracing::info_span!("verify").entered();
         let mut scope = self.additions();

@@ -81,7 +81,6 @@ impl Module {
     }
 
     /// [`Self::end_part`], for a module whose parts will not be compiled separately.
-    #[allow(dead_code)]
     pub(crate) fn archive_part(&mut self) {
         self.archive(None);
     }

@@ -37,14 +37,7 @@ impl Module {
 
         if !part.methods.is_empty() || !part.assignments.is_empty() {
             self.startup.extend = Some(self.add_step("extend", |b| {
-                for &(generic, method) in &part.methods {
-                    let [generic, function] =
-                        [Constant::Generic(generic), Constant::Function(method)]
-                            .map(|constant| b.constant(constant).into());
-                    let place = b.functions[method].place;
-                    b.at(place);
-                    b.op("add-method", &[generic, function, Value::FALSE]);
-                }
+                add_methods(b, &part.methods);
                 part.assignments.iter().for_each(|(&to, &value)| b.write(to, value.into()));
             }));
         }
@@ -133,10 +126,32 @@ impl Module {
         }));
     }
 
+    /// A function that gives earlier generic functions the methods of the last part, if it has any.
+    pub(in crate::session) fn define_extension(&mut self) -> Option<FuncId> {
+        let methods = self.parts.last()?.methods.clone();
+        self.here = Place::UNKNOWN;
+        (!methods.is_empty()).then(|| self.define_step("extend", |b| add_methods(b, &methods)))
+    }
+
     fn add_step(&mut self, name: &str, build: impl FnOnce(&mut Builder)) -> ConstId {
+        let function = self.define_step(name, build);
+        self.constant(Constant::Function(function))
+    }
+
+    fn define_step(&mut self, name: &str, build: impl FnOnce(&mut Builder)) -> FuncId {
         let name = self.fresh_name(name);
         let function = self.function(&name, Signature::objects(0).returning_nothing());
         self.define(function, |b, _| build(b));
-        self.constant(Constant::Function(function))
+        function
+    }
+}
+
+fn add_methods(b: &mut Builder, methods: &[(GenericId, FuncId)]) {
+    for &(generic, method) in methods {
+        let [generic, function] = [Constant::Generic(generic), Constant::Function(method)]
+            .map(|constant| b.constant(constant).into());
+        let place = b.functions[method].place;
+        b.at(place);
+        b.op("add-method", &[generic, function, Value::FALSE]);
     }
 }

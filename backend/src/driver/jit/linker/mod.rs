@@ -11,10 +11,8 @@ mod platform;
 mod relocate;
 #[cfg(test)]
 mod tests;
-#[allow(dead_code)]
 mod trampolines;
 
-#[allow(unused_imports)]
 pub(crate) use trampolines::{Trampoline, Trampolines};
 
 use crate::{Architecture, Error};

@@ -1,0 +1,142 @@
+//! What the first tier records of one function.
+//!
+//! It goes by the blocks and instructions of the function as the host wrote it, so it holds for
+//! every copy that is inlined or cut.
+
+use crate::{
+    Constant, Type,
+    ir::{Block, Body, Inst, Local, Module, Op, Operand},
+};
+use milkwood_runtime::Resident;
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+use std::{
+    cell::{Cell, RefCell},
+    rc::Rc,
+    time::Instant,
+};
+
+/// How many operands of an instruction are looked at.
+pub(super) const OBSERVED: usize = 5;
+/// An operand that has had more classes than this is left alone.
+const MOST_CLASSES: usize = 16;
+
+pub(super) struct Profile {
+    /// How often a branch has led to each block.
+    pub blocks: Box<[Cell<u32>]>,
+    sites: RefCell<FxHashMap<Position, Rc<Site>>>,
+    /// Whether the function calls any other.
+    pub has_calls: Cell<bool>,
+    /// The number of the latest unit that has taken in the function.
+    pub taken_by: Cell<Option<u32>>,
+    /// When the function, or a loop of it, was last asked for or got optimised code.
+    pub last_change: Cell<Option<Instant>>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Position {
+    /// An instruction or a tail call.
+    At(Block, u32),
+    /// The values that are live at the start of the function or of a loop.
+    Start(Block),
+}
+
+pub(super) struct Site {
+    pub count: Cell<u32>,
+    /// The ids of the classes of each operand.
+    operands: Box<[RefCell<SmallVec<[u32; 4]>>]>,
+    /// How often a guard here has caused code to be thrown away.
+    pub strikes: Cell<u32>,
+}
+
+impl Profile {
+    pub fn new(body: &Body) -> Self {
+        let blocks = body.blocks.keys().map(|_| Cell::new(0)).collect();
+        let (sites, has_calls, taken_by, last_change) = Default::default();
+        Self { blocks, sites, has_calls, taken_by, last_change }
+    }
+
+    /// It lasts as long as the profile does.
+    pub fn add_site(&self, position: Position, operands: usize) -> Rc<Site> {
+        let new = || {
+            let operands = (0..operands).map(|_| RefCell::default()).collect();
+            Rc::new(Site { count: Cell::new(0), operands, strikes: Cell::new(0) })
+        };
+        self.sites.borrow_mut().entry(position).or_insert_with(new).clone()
+    }
+
+    pub fn site(&self, position: Position) -> Option<Rc<Site>> {
+        self.sites.borrow().get(&position).cloned()
+    }
+
+    pub fn calls(&self) -> u32 {
+        self.site(Position::Start(Block::ENTRY)).map_or(0, |site| site.count.get())
+    }
+
+    /// How often its hottest part has run.
+    pub fn peak(&self) -> u32 {
+        self.blocks.iter().map(Cell::get).fold(self.calls(), u32::max)
+    }
+}
+
+impl Site {
+    /// # Safety
+    ///
+    /// The words are objects.
+    pub unsafe fn observe(&self, objects: &[usize]) {
+        self.count.update(|count| count.saturating_add(1));
+        for (seen, &object) in self.operands.iter().zip(objects) {
+            // SAFETY: as the caller promises.
+            let (class, mut seen) = (unsafe { Resident::class_of(object) }, seen.borrow_mut());
+            if seen.len() <= MOST_CLASSES && !seen.contains(&class) {
+                seen.push(class);
+            }
+        }
+    }
+
+    /// Whether any operand has had two classes.
+    pub fn has_varied(&self) -> bool {
+        self.operands.iter().any(|seen| seen.borrow().len() > 1)
+    }
+
+    /// The ids of the classes that an operand has had, unless they are many.
+    pub fn classes(&self, operand: usize) -> Option<SmallVec<[u32; 4]>> {
+        let seen = self.operands.get(operand)?.borrow();
+        (1..=MOST_CLASSES).contains(&seen.len()).then(|| seen.clone())
+    }
+}
+
+/// Whether the first tier counts `op`, and records the classes of its operands.
+pub(super) fn is_site(module: &Module, op: Op, operands: &[Operand]) -> bool {
+    match op {
+        Op::Call { callee, .. } => module.functions[callee].linkage != crate::ir::Linkage::Extern,
+        Op::Is | Op::Check => {
+            let ty = module.as_constant(operands[1]);
+            operands[0].local().is_some() && ty.is_some_and(needs_lookup)
+        }
+        _ => op.is_call(),
+    }
+}
+
+/// Whether a test of this type may have to ask the runtime.
+pub(super) fn needs_lookup(ty: &Constant) -> bool {
+    match ty {
+        Constant::Class(class) => class.builtin().is_none(),
+        _ => matches!(ty, Constant::Union(_)),
+    }
+}
+
+/// Those of `operands` that a site records, each with its index.
+pub(super) fn observed<'a>(
+    body: &'a Body,
+    operands: impl IntoIterator<Item = Operand, IntoIter: 'a>,
+) -> impl Iterator<Item = (usize, Local)> + 'a {
+    let locals = operands.into_iter().enumerate().filter_map(|(at, it)| Some((at, it.local()?)));
+    locals.filter(|&(_, local)| body.locals[local] == Type::Object).take(OBSERVED)
+}
+
+/// Whether `inst` changes the methods of its first operand.
+pub(super) fn changes_methods(module: &Module, inst: &Inst) -> bool {
+    use milkwood_primitives::Role::{AddsMethod, RemovesMethod};
+    matches!(inst.op, Op::Primitive(id) if matches!(module.primitives[id].role, AddsMethod | RemovesMethod))
+}

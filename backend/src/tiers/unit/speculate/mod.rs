@@ -1,0 +1,380 @@
+//! The second tier: bodies with guards for what their profiles suggest, and without what never ran.
+//!
+//! That is all the optimiser is told. It then finds types as it does from any other test.
+
+mod callees;
+
+use super::{
+    Unit, cuts,
+    liveness::{Cut, Liveness},
+};
+use crate::{
+    Builtin, ConstId, Constant, FuncId, Type, VarId,
+    ir::{Alarm, Block, Body, Edge, Inst, Local, Op, Operand, Terminator, TerminatorKind},
+    lower::resident::Datum,
+    optimise::Writer,
+    tiers::{
+        State,
+        assumptions::{Assumption, Value},
+        callbacks,
+        code::{Flags, routines::Start},
+        profile::{self, Position, Profile, Site},
+    },
+};
+use callees::Callees;
+use cranelift_entity::{EntityRef, EntitySet};
+use rustc_hash::FxHashMap;
+use std::rc::Rc;
+
+/// After this many, the guards of a site give way to the general code.
+pub(in crate::tiers) const MOST_STRIKES: u32 = 3;
+/// A branch that goes one way this many times as often as the other is laid out for that.
+const LOPSIDED: u32 = 16;
+
+/// What a unit rests on, beside its code.
+#[derive(Default)]
+pub(in crate::tiers) struct Speculation {
+    pub assumptions: Vec<Assumption>,
+    pub profiles: Vec<Rc<Profile>>,
+    /// The variables that stand for [`Flags::used`] and [`Flags::superseded`].
+    pub flags: Option<[VarId; 2]>,
+}
+
+struct Speculator<'a> {
+    state: &'a mut State,
+    unit: &'a mut Unit,
+    /// Whether the unit may be left at any call, and so may assume things.
+    may_assume: bool,
+    callees: Callees,
+    result: Speculation,
+}
+
+/// One body on its way.
+struct Walk<'a> {
+    function: FuncId,
+    profile: &'a Profile,
+    liveness: &'a Liveness<'a>,
+    writer: Writer,
+    /// Present for the root.
+    start: Option<Start>,
+    /// The results of reads that are assumed to be constants.
+    known: FxHashMap<Local, ConstId>,
+}
+
+impl State {
+    /// Makes the second tier of a routine the root of `unit`, with the callees that are worth it.
+    pub(in crate::tiers) fn speculate(
+        &mut self,
+        unit: &mut Unit,
+        (function, start): (FuncId, Start),
+        flags: &Flags,
+    ) -> Option<Speculation> {
+        let (callees, result) = Default::default();
+        let mut this = Speculator { state: self, unit, may_assume: true, callees, result };
+        this.result.flags = Some([&flags.used, &flags.superseded].map(|flag| {
+            let variable = this.unit.module.variable("flag", ConstId::FALSE);
+            this.unit.placement.addresses.insert(Datum::Variable(variable), flag.as_ptr() as u64);
+            variable
+        }));
+        let body = this.body(function, Some(start))?;
+        let own = this.unit.function(&this.state.program, function);
+        this.unit.add_root(own, body, start.way());
+        this.add_callees();
+        this.unit.resident().assumes = this.may_assume;
+        Some(this.result)
+    }
+}
+
+impl Speculator<'_> {
+    fn body(&mut self, function: FuncId, start: Option<Start>) -> Option<Body> {
+        let profile = self.state.profile(function)?;
+        let body = self.unit.body(&self.state.program, function, self.state.options.debug_info);
+        let liveness = &Liveness::new(&self.unit.module, &body);
+        if self.may_assume && !liveness.can_always_leave(&self.unit.module) {
+            start?;
+            self.may_assume = false;
+        }
+        let (writer, known) = (Writer::new(body.clone()), FxHashMap::default());
+        let mut walk = Walk { function, profile: &profile, liveness, writer, start, known };
+        let origin = start.and_then(Start::cut).map_or(Block::ENTRY, |cut| cut.block);
+        let (mut pending, mut seen, mut first) = (vec![origin], EntitySet::new(), None);
+        while let Some(block) = pending.pop() {
+            if seen.insert(block) {
+                let (insts, end) = walk.writer.reopen(block);
+                walk.writer.place = insts.first().map_or(end.place, |inst| inst.place);
+                if block == origin {
+                    first = Some(self.guard_start(&mut walk, origin));
+                }
+                let onward: Vec<_> = end.edges.iter().map(|edge| edge.target).collect();
+                pending.extend(onward.into_iter().filter({
+                    let goes_on = self.block(&mut walk, block, insts, end).is_some();
+                    move |_| goes_on
+                }));
+            }
+        }
+        let mut made = walk.writer.body;
+        if let Some(cut) = start.and_then(Start::cut).zip(first) {
+            let own = self.unit.function(&self.state.program, function);
+            let results = self.unit.module.functions[own].signature.results.clone();
+            made = cuts::enter(&mut self.unit.module, (liveness, &results), cut, made);
+        }
+        crate::optimise::renumber_blocks(&mut made);
+        self.result.profiles.push(profile);
+        Some(made)
+    }
+
+    /// Tests once, ahead of any loop, the classes of the values that have each had only one. Returns
+    /// the block at which a frame enters.
+    fn guard_start(&mut self, walk: &mut Walk, block: Block) -> Block {
+        let (cut, liveness) = (Cut::before(block, 0), walk.liveness);
+        let here = walk.writer.block;
+        let live = liveness.at(cut).unwrap_or_default().locals;
+        let (guarded, first): (Vec<_>, _) = match block {
+            Block::ENTRY => {
+                let observed =
+                    profile::observed(liveness.body, live.into_iter().map(Operand::Local));
+                (observed.map(|(_, local)| local).collect(), block)
+            }
+            _ => (live, walk.writer.body.add_block([])),
+        };
+        walk.writer.block = first;
+        let has_loop = liveness.cfg.order.iter().any(|&it| liveness.cfg.is_loop_header(it));
+        let site =
+            walk.profile.site(Position::Start(block)).filter(|it| it.strikes.get() < MOST_STRIKES);
+        let mut way_out = None;
+        for (index, local) in guarded.into_iter().enumerate() {
+            if let Some(classes) = site.as_ref().and_then(|site| site.classes(index))
+                && has_loop
+                && classes.len() == 1
+                && liveness.body.locals[local] == Type::Object
+            {
+                self.guard(walk, (cut, &mut way_out), local, &classes);
+            }
+        }
+        if block != Block::ENTRY {
+            let parameters = liveness.body.blocks[block].parameters.iter().map(|&it| it.into());
+            let blank = |it: Operand| match it.local().map(|it| liveness.body.locals[it]) {
+                _ if liveness
+                    .at(cut)
+                    .is_some_and(|at| it.local().is_some_and(|it| at.locals.contains(&it))) =>
+                {
+                    it
+                }
+                Some(Type::Values) => walk.writer.value(Op::Pack, &[], Type::Values),
+                ty => self.unit.module.constant(Constant::blank(ty.unwrap_or(Type::Object))).into(),
+            };
+            let arguments: Vec<Operand> = parameters.map(blank).collect();
+            walk.writer.jump(block, &arguments);
+            walk.writer.block = here;
+        }
+        first
+    }
+
+    /// Returns nothing if the code leaves before the end of the block.
+    fn block(
+        &mut self,
+        walk: &mut Walk,
+        block: Block,
+        insts: Vec<Inst>,
+        mut end: Terminator,
+    ) -> Option<()> {
+        let runs = |block: Block| walk.profile.blocks[block.index()].get();
+        let only_signals = insts.iter().all(|inst| !self.unit.module.may_run_code(inst.op))
+            && matches!(end.kind, TerminatorKind::Signal(_) | TerminatorKind::Unreachable);
+        if let (TerminatorKind::If, [yes, no]) = (&end.kind, &end.edges[..]) {
+            let [yes, no] = [yes, no].map(|edge| runs(edge.target));
+            (end.hints.likely, end.hints.unlikely) = (no < yes / LOPSIDED, yes < no / LOPSIDED);
+        }
+        if walk.liveness.follows_branch(block) && runs(block) == 0 && !only_signals {
+            self.leave(walk, Cut::before(block, 0))?;
+        }
+        self.poll(walk, block);
+        let count = insts.len();
+        for (index, inst) in insts.into_iter().enumerate() {
+            walk.writer.place = inst.place;
+            self.instruction(walk, Cut::before(block, index), inst)?;
+        }
+        walk.writer.place = end.place;
+        end.uses().for_each(|operand| self.note_mention(operand));
+        if let TerminatorKind::TailCall(op) = end.kind {
+            self.site(walk, Cut::before(block, count), op, &end.operands)?;
+        }
+        walk.writer.end(end);
+        Some(())
+    }
+
+    /// Quickly made code says that it is in use, and makes way once there is better.
+    fn poll(&mut self, walk: &mut Walk, block: Block) {
+        let (Some([used, superseded]), Some(_)) = (self.result.flags, walk.start) else { return };
+        if block != Block::ENTRY && !walk.liveness.cfg.is_loop_header(block) {
+            return;
+        }
+        walk.writer.effect(Op::Write(used), &[Operand::TRUE]);
+        let is_superseded = walk.writer.value(Op::Read(superseded), &[], Type::Object);
+        let [yes, no] = walk.writer.branch(is_superseded);
+        walk.writer.block = yes;
+        if block == Block::ENTRY || self.leave(walk, Cut::before(block, 0)).is_some() {
+            let engine = self.unit.address(self.state.engine);
+            walk.writer.effect(Op::Cold, &[]);
+            walk.writer.effect(self.unit.observer(callbacks::poll(), 1, 0), &[engine]);
+            walk.writer.jump(no, &[]);
+        }
+        walk.writer.block = no;
+    }
+
+    fn instruction(&mut self, walk: &mut Walk, cut: Cut, inst: Inst) -> Option<()> {
+        inst.operands.iter().for_each(|&operand| self.note_mention(operand));
+        match inst.op {
+            Op::Read(variable) if self.may_assume => return self.read(walk, variable, inst),
+            Op::Write(variable) => {
+                let variable = self.unit.variable_origins[variable].expect("it is the session's");
+                if !self.state.is_mutable(variable) {
+                    self.leave(walk, cut)?;
+                    self.state.make_mutable(variable);
+                }
+            }
+            Op::New(class) => {
+                self.unit.module.classes[class].calls.into_iter().for_each(|it| self.want(it, true))
+            }
+            _ => self.site(walk, cut, inst.op, &inst.operands)?,
+        }
+        if profile::changes_methods(&self.unit.module, &inst) {
+            self.state.announce(self.unit, &mut walk.writer, &inst);
+        }
+        if self.may_assume && self.unit.module.may_run_code(inst.op) {
+            let handler = self.way_out(walk, cut.inside()).expect("the function can always leave");
+            walk.writer.attempt(inst, Alarm::Undecided, Edge::to(handler));
+        } else {
+            walk.writer.push(inst);
+        }
+        Some(())
+    }
+
+    fn read(&mut self, walk: &mut Walk, own: VarId, inst: Inst) -> Option<()> {
+        let variable = self.unit.variable_origins[own].expect("it is the session's");
+        let Some((value, &result)) = self.state.stable_value(variable).zip(inst.results.first())
+        else {
+            return Some(walk.writer.push(inst));
+        };
+        self.result.assumptions.push(Assumption::Variable(variable));
+        let program = &self.state.program;
+        let constant = match value {
+            Value::Immediate(constant) => self.unit.module.constant(constant),
+            Value::Static(datum) => self.unit.datum(program, datum).expect("it is an object"),
+            Value::Instance(class) => {
+                let exactly = self.unit.exactly(program, &[class]);
+                walk.writer.push(inst);
+                walk.writer.effect(
+                    Op::Assume,
+                    &[result.into(), self.unit.module.constant(exactly).into()],
+                );
+                return Some(());
+            }
+        };
+        self.note_mention(constant.into());
+        walk.known.insert(result, constant);
+        // It keeps a definition, since a frame may bring it a value that was read earlier.
+        let join = walk.writer.join(&[result]);
+        walk.writer.jump(join, &[constant.into()]);
+        walk.writer.block = join;
+        Some(())
+    }
+
+    fn site(&mut self, walk: &mut Walk, cut: Cut, op: Op, operands: &[Operand]) -> Option<()> {
+        if !profile::is_site(&self.unit.module, op, operands) {
+            return Some(());
+        }
+        let site = walk.profile.site(Position::At(cut.block, cut.index));
+        let Some(site) = site.filter(|site| site.count.get() > 0) else {
+            return self.leave(walk, cut);
+        };
+        let mut way_out = None;
+        if self.state.stress.is_some()
+            && let Some(exit) = self.shared_way_out(walk, cut, &mut way_out)
+        {
+            let engine = self.unit.address(self.state.engine);
+            let fails = walk.writer.value(
+                self.unit.observer(callbacks::stress(), 1, 0),
+                &[engine],
+                Type::Object,
+            );
+            cuts::jump_if(&mut walk.writer, fails, exit);
+        }
+        let observed: Vec<_> =
+            profile::observed(walk.liveness.body, operands.iter().copied()).collect();
+        let uses = self.plan_site(walk, (op, operands), &site, &observed);
+        for (slot, &(index, local)) in observed.iter().enumerate() {
+            if let Some(classes) = site.classes(slot)
+                && site.strikes.get() < MOST_STRIKES
+                && !walk.known.contains_key(&local)
+                && uses.is_worth_a_guard(self, index, &classes)
+            {
+                self.guard(walk, (cut, &mut way_out), local, &classes);
+            }
+        }
+        Some(())
+    }
+
+    fn guard(
+        &mut self,
+        walk: &mut Walk,
+        (cut, way_out): (Cut, &mut Option<Block>),
+        local: Local,
+        ids: &[u32],
+    ) {
+        let classes: Option<Vec<_>> =
+            ids.iter().map(|id| self.state.statics.class_with_id(*id)).collect();
+        let Some(mut classes) = classes else { return };
+        // A test that has gone one way so far will go the other.
+        let booleans = [Builtin::True, Builtin::False].map(Into::into);
+        if classes.iter().all(|class| booleans.contains(class)) {
+            classes = booleans.into();
+        }
+        let Some(exit) = self.shared_way_out(walk, cut, way_out) else { return };
+        let exactly = self.unit.exactly(&self.state.program, &classes);
+        let (exactly, next) = (self.unit.module.constant(exactly), walk.writer.body.add_block([]));
+        let mut test = Terminator::leave(
+            TerminatorKind::Match(vec![exactly]),
+            &[local.into()],
+            walk.writer.place,
+        );
+        (test.edges, test.hints.likely) = ([next, exit].map(Edge::to).into(), true);
+        walk.writer.end(test);
+        walk.writer.block = next;
+    }
+
+    fn shared_way_out(
+        &mut self,
+        walk: &mut Walk,
+        cut: Cut,
+        known: &mut Option<Block>,
+    ) -> Option<Block> {
+        *known = known.or_else(|| self.way_out(walk, cut));
+        *known
+    }
+
+    /// A block that has the first tier go on from `cut`.
+    fn way_out(&mut self, walk: &mut Walk, cut: Cut) -> Option<Block> {
+        let (here, block) = (walk.writer.block, walk.writer.body.add_block([]));
+        walk.writer.block = block;
+        let has_left = self.leave(walk, cut).is_none();
+        walk.writer.block = here;
+        has_left.then_some(block)
+    }
+
+    /// Ends the block by leaving at `cut`, and returns nothing. If that cannot be, the code goes on.
+    fn leave(&mut self, walk: &mut Walk, cut: Cut) -> Option<()> {
+        let Some(saved) = walk.liveness.at(cut).filter(|_| self.may_assume) else {
+            return Some(());
+        };
+        let number = self.state.routine(walk.function, Start::Rest(cut)).number;
+        cuts::leave(&self.unit.module, &mut walk.writer, number, &saved);
+        None
+    }
+}
+
+fn is_hot(site: &Site, profile: &Profile) -> bool {
+    /// A call that runs less often than this, beside the hottest part of its function, is cool.
+    const COOLEST: u32 = 128;
+    site.count.get() >= profile.peak() / COOLEST
+}
