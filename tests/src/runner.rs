@@ -8,6 +8,8 @@ use tempfile::NamedTempFile;
 /// Where LLVM stands in for the quick generator, one test in this many runs at `-O1`.
 const SAMPLE: usize = 8;
 
+const TIER_STRESS: &str = "MILKWOOD_TIER_STRESS";
+
 /// Where a module runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Runner {
@@ -17,6 +19,8 @@ pub enum Runner {
     Linked(Target),
     /// In the JIT as an open module, with the `main` that the harness gave it as another.
     Parts,
+    /// As an entry of a session: in the first tier at `-O0`, and under the tiers' stress at `-O2`.
+    Session,
     /// As a program that clang builds from LLVM IR, at the other level than milkwood's.
     Llvm,
     /// As a program that clang builds from bitcode, at the same level as milkwood's.
@@ -60,7 +64,7 @@ impl Runner {
     /// This, and the other ways to run a module in the same place.
     pub fn with_variants(self) -> Vec<Self> {
         match self {
-            Self::Jit => vec![self, Self::Parts],
+            Self::Jit => vec![self, Self::Parts, Self::Session],
             Self::Linked(target) if target.is_host() => vec![self, Self::Llvm, Self::Bitcode],
             _ => vec![self],
         }
@@ -74,7 +78,8 @@ impl Runner {
         let wanted = env::var("MILKWOOD_TEST_LEVELS").unwrap_or_else(|_| format!("{LEVELS:?}"));
         let levels = LEVELS.map(|level| wanted.contains(&format!("{level:?}")).then_some(level));
         assert!(levels != [None; _], "MILKWOOD_TEST_LEVELS: `{wanted}` has none of {LEVELS:?}");
-        levels.into_iter().flatten().filter(move |&it| it != Level::O1 || !is_llvm || is_sampled)
+        let has_quick = self != Self::Session && (!is_llvm || is_sampled);
+        levels.into_iter().flatten().filter(move |&it| it != Level::O1 || has_quick)
     }
 
     /// The target's name, if it is linked for one.
@@ -83,6 +88,7 @@ impl Runner {
             Self::Jit => "jit",
             Self::Linked(target) => target.name(),
             Self::Parts => "parts",
+            Self::Session => "session",
             Self::Llvm => "llvm",
             Self::Bitcode => "bc",
         }
@@ -92,7 +98,7 @@ impl Runner {
     pub fn target(self) -> Target {
         match self {
             Self::Linked(target) => target,
-            Self::Jit | Self::Parts | Self::Llvm | Self::Bitcode => Target::host(),
+            _ => Target::host(),
         }
     }
 
@@ -104,7 +110,7 @@ impl Runner {
         let through_clang = |form, level| clang::program(&compile()?.emit(form)?, level, &options);
         let other_level = if level == Level::O0 { Level::O2 } else { Level::O0 };
         Ok(Runnable(match self {
-            Self::Jit | Self::Parts => {
+            Self::Jit | Self::Parts | Self::Session => {
                 let file = NamedTempFile::new().expect("a temporary file");
                 fs::write(&file, text).expect("room for a temporary file");
                 let (name, links) = (name.clone(), links.clone());
@@ -139,6 +145,11 @@ impl Runnable {
                 let mut command = Command::new(built_program("run-in-jit"));
                 command.arg(runner.name()).arg(text.path()).arg(name).arg(format!("{level:?}"));
                 command.arg(setup.stack.unwrap_or(0).to_string()).args(links);
+                if *runner == Runner::Session && *level != Level::O0 {
+                    let seed = setup.stress.unwrap_or(0) + name.len() as u64;
+                    let seed = env::var(TIER_STRESS).unwrap_or_else(|_| seed.to_string());
+                    command.env(TIER_STRESS, seed);
+                }
                 Setup { stack: None, ..setup.clone() }.run(command)
             }
         })

@@ -2,6 +2,7 @@
 //! the pipeline one unit at a time, with its imports and exports.
 
 mod compile;
+mod loaders;
 mod parts;
 mod text;
 
@@ -44,13 +45,16 @@ use std::{
 /// }
 /// # Ok::<(), milkwood::Error>(())
 /// ```
-pub struct Session {
+pub struct Session(Rc<Inner>);
+
+struct Inner {
     /// It is not borrowed while code runs, so that code can add entries.
     module: RefCell<Module>,
     jit: Jit,
     /// It comes with the first entry, which is where it can fail.
     engine: OnceCell<Rc<Engine>>,
     options: Options,
+    loaders: loaders::Loaders,
 }
 
 /// Rolls the module back unless it has been committed, even if the host panics.
@@ -68,20 +72,22 @@ impl Session {
     pub fn new(options: Options) -> Self {
         let mut module = Module::new();
         module.watch_top_level();
-        Self { module: module.into(), jit: Jit::new(), engine: OnceCell::new(), options }
+        let (jit, engine, loaders) = Default::default();
+        Self(Rc::new(Inner { module: module.into(), jit, engine, options, loaders }))
     }
 
     /// The JIT that has the code, to register Rust functions with and to find exports in.
     pub fn jit(&self) -> &Jit {
-        &self.jit
+        &self.0.jit
     }
 
     /// Verifies what `build` adds to the module, and returns its result. No code runs, and each
-    /// function is compiled when it is first called. The entry takes effect when the session next [runs](Self::run) anything.
+    /// function is compiled when it is first called. The entry takes effect when the session next
+    /// [runs](Self::run) anything.
     ///
     /// Only the first entry may change the built-in classes or set the error function.
     pub fn add<T>(&self, build: impl FnOnce(&mut Module) -> Result<T, Error>) -> Result<T, Error> {
-        self.add_with(&self.options, build)
+        self.add_with(&self.0.options, build)
     }
 
     /// Like [`Self::add`], and links the C files and libraries of `options` with this entry.
@@ -90,7 +96,7 @@ impl Session {
         options: &Options,
         build: impl FnOnce(&mut Module) -> Result<T, Error>,
     ) -> Result<T, Error> {
-        let Ok(module) = self.module.try_borrow_mut() else {
+        let Ok(module) = self.0.module.try_borrow_mut() else {
             return Err(Error::Unsupported(
                 "an entry cannot be added while another is being built".into(),
             ));
@@ -101,7 +107,7 @@ impl Session {
         module.at(Place::UNKNOWN);
         module.begin_part(&format!("entry-{}", module.parts.len()));
         let result = build(module)?;
-        module.verify_entry(self.options.target.word_size())?;
+        module.verify_entry(self.0.options.target.word_size())?;
         let extension = module.define_extension();
         let engine = self.engine()?;
         let admitted = engine.admit(module, options)?;
@@ -112,11 +118,11 @@ impl Session {
     }
 
     fn engine(&self) -> Result<&Engine, Error> {
-        if let Some(engine) = self.engine.get() {
+        if let Some(engine) = self.0.engine.get() {
             return Ok(engine);
         }
-        let engine = Engine::new(self.jit.let_to_tenant(&self.options)?, &self.options)?;
-        Ok(self.engine.get_or_init(|| engine))
+        let engine = Engine::new(self.0.jit.let_to_tenant(&self.0.options)?, &self.0.options)?;
+        Ok(self.0.engine.get_or_init(|| engine))
     }
 
     /// Has the entries that were added take effect, in order, and runs their
@@ -128,7 +134,7 @@ impl Session {
     /// The entries must be right in their use of unchecked primitives and C functions.
     pub unsafe fn run(&self) -> Result<(), Error> {
         // SAFETY: as the caller promises.
-        unsafe { self.jit.start() }
+        unsafe { self.0.jit.start() }
     }
 
     /// Adds an entry with the code that `build` writes, runs it after any that are waiting, and

@@ -106,6 +106,11 @@ impl Engine {
         Ok(engine)
     }
 
+    /// Keeps something for as long as code can run.
+    pub fn keep(&self, it: Rc<dyn std::any::Any>) {
+        self.state.borrow().tenancy.keep(it);
+    }
+
     /// Does some of the compiler's work, wherever the program is on its own stack.
     fn work<T>(&self, work: impl FnOnce(&mut State) -> Result<T, Error>) -> Result<T, Error> {
         let state = &mut *self.state.borrow_mut();

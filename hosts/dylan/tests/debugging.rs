@@ -91,6 +91,17 @@ fn gdb_shows_code_in_the_jit() {
 }
 
 #[test]
+fn gdb_shows_each_tier_of_the_repl() {
+    let commands = ["break walk.dylan:9", "run", "backtrace"];
+    let frames = ["#0  ", " at walk.dylan:9\n", "descend", " at walk.dylan:13\n", "top-level"];
+    for stress in ["", "1"] {
+        let setting = format!("set environment MILKWOOD_TIER_STRESS={stress}");
+        let commands = [&[&*setting], &commands[..]].concat();
+        assert_in_order(&gdb(&commands, &[MWDYLAN, "repl", "walk.dylan", "-g"]), &frames);
+    }
+}
+
+#[test]
 fn gdb_stops_in_code_inlined_from_another_file() {
     let folder = TempDir::new().unwrap();
     let program = folder.path().join("caller").display().to_string();
@@ -160,16 +171,26 @@ fn an_unhandled_error_names_its_callers() {
     assert_in_order(&run(&["-O2"]), &inlined);
 }
 
-#[test]
-fn the_jit_names_its_code_for_profilers() {
-    let mut run = command(MWDYLAN);
-    run.args(["run", "walk.dylan", "-O0", "--perf-map"]).stdout(Stdio::null());
-    let mut child = run.spawn().unwrap();
+fn perf_map(run: &mut Command) -> String {
+    let mut child = run.args(["walk.dylan", "--perf-map"]).stdout(Stdio::null()).spawn().unwrap();
     assert!(child.wait().unwrap().success());
     let path = format!("/tmp/perf-{}.map", child.id());
     let map = fs::read_to_string(&path).unwrap();
     fs::remove_file(path).unwrap();
+    map
+}
 
+#[test]
+fn the_repl_names_the_code_of_each_tier_for_profilers() {
+    let map = perf_map(command(MWDYLAN).arg("repl").env("MILKWOOD_TIER_STRESS", "1"));
+    let versions: Vec<_> = map.lines().filter(|line| line.contains("descend")).collect();
+    let is_optimised = |line: &&str| line.ends_with("[optimised]") || line.ends_with("[final]");
+    assert!(versions.iter().any(is_optimised) && !versions.iter().all(is_optimised), "{map}");
+}
+
+#[test]
+fn the_jit_names_its_code_for_profilers() {
+    let map = perf_map(command(MWDYLAN).args(["run", "-O0"]));
     let extent = |name| {
         let line = map.lines().find_map(|line| line.strip_suffix(name)).expect(name);
         let mut numbers = line.split(' ').map(|it| u64::from_str_radix(it, 16).unwrap());

@@ -172,12 +172,22 @@ fn separately() {
 }
 
 /// The prelude is an open module there, and the program another.
+fn run_in_repl(environment: impl Fn(usize, &Program) -> (&'static str, String)) {
+    let run = |(index, program): (usize, &Program)| {
+        let (name, value) = environment(index, program);
+        let mut command = Command::new(env!("CARGO_BIN_EXE_mwdylan"));
+        command.arg("repl").args(&program.files).env(name, &value);
+        program.fault(&mut command, &format!("in the REPL with {name}={value}"))
+    };
+    assert_none(&programs().iter().enumerate().filter_map(run).collect::<Vec<_>>());
+}
+
 #[test]
 fn repl() {
-    let run = |program: &Program| {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_mwdylan"));
-        command.arg("repl").args(&program.files).env("MILKWOOD_GC_STRESS", program.stress());
-        program.fault(&mut command, "in the REPL")
-    };
-    assert_none(&programs().iter().filter_map(run).collect::<Vec<_>>());
+    run_in_repl(|_, program| ("MILKWOOD_GC_STRESS", program.stress().into()));
+}
+
+#[test]
+fn repl_with_the_tiers_under_stress() {
+    run_in_repl(|index, _| ("MILKWOOD_TIER_STRESS", index.to_string()));
 }

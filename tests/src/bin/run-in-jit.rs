@@ -1,6 +1,6 @@
 //! The harness's child process: `run-in-jit RUNNER FILE NAME LEVEL STACK-BYTES [C-FILE…]`.
 
-use milkwood::{Error, Jit, Level, Module, Options, Target};
+use milkwood::{Error, Jit, Level, Module, Options, Session, Target};
 use milkwood_tests::{LEVELS, Runner};
 use std::{env, fs, process::ExitCode};
 
@@ -12,11 +12,16 @@ fn main() -> ExitCode {
     let level = LEVELS.into_iter().find(|it| format!("{it:?}") == *level).expect("a level");
     let options = Options::new(Target::host(), level).linking(links);
     let text = fs::read_to_string(path).expect("the module's text");
-    let load = if runner == Runner::Parts.name() { load_in_parts } else { load_whole };
-    let jit = Jit::new();
-    match load(&jit, name, &text, &options)
-        .and_then(|()| run(&jit, name, stack.parse().expect("a size")))
-    {
+    let session = Session::new(options.clone());
+    let jit = session.jit();
+    let loaded = if runner == Runner::Session.name() {
+        session.add(|module| module.parse_more(name, &text))
+    } else if runner == Runner::Parts.name() {
+        load_in_parts(jit, name, &text, &options)
+    } else {
+        load_whole(jit, name, &text, &options)
+    };
+    match loaded.and_then(|()| run(jit, name, stack.parse().expect("a size"))) {
         Ok(status) => ExitCode::from(status as u8),
         Err(error) => {
             eprintln!("error: {error}");

@@ -39,7 +39,8 @@ impl FileTest {
             let source = self.source(&expectations)?;
             let suits = |runner: &&Runner| {
                 runner.target().word_size() == word
-                    && !(expectations.is_closed && **runner == Runner::Parts)
+                    && !(expectations.is_closed
+                        && matches!(runner, Runner::Parts | Runner::Session))
                     && !(expectations.needs_own_code
                         && matches!(runner, Runner::Llvm | Runner::Bitcode))
             };

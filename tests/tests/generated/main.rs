@@ -33,7 +33,8 @@ const ONCE_WRONG: [u64; 2] = [17, 646];
 fn main() -> ExitCode {
     let mut runners = Runner::selected();
     if env::var_os("MILKWOOD_TEST_TARGETS").is_none() {
-        runners = vec![Runner::Jit, Runner::Parts, Runner::Linked(Target::I686_LINUX)];
+        runners =
+            vec![Runner::Jit, Runner::Parts, Runner::Session, Runner::Linked(Target::I686_LINUX)];
     }
     let trial =
         |seed, runner| Trial::test(format!("{seed}-{runner}"), move || Ok(test(seed, runner)?));

@@ -4,6 +4,7 @@ mod guards;
 mod hashes;
 mod incremental;
 mod linked;
+mod loaders;
 mod mistakes;
 mod replaced;
 mod sessions;

@@ -254,7 +254,8 @@ impl Speculator<'_> {
         let variable = self.unit.variable_origins[own].expect("it is the session's");
         let Some((value, &result)) = self.state.stable_value(variable).zip(inst.results.first())
         else {
-            return Some(walk.writer.push(inst));
+            walk.writer.push(inst);
+            return Some(());
         };
         self.result.assumptions.push(Assumption::Variable(variable));
         let program = &self.state.program;
