@@ -38,7 +38,7 @@ impl Analysis<'_> {
             let types: Types = results.iter().map(|result| self.outside(result.ty)).collect();
             return self.facts.universe.exactly(&types);
         }
-        if data.is_opaque || (self.module.is_resident() && data.body.is_none()) {
+        if self.module.is_elsewhere(callee) || (data.is_opaque && self.module.open.is_some()) {
             return Many::any_number_of(self.facts.universe.anything());
         }
         if self.facts.mode == Mode::Learning {
