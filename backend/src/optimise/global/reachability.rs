@@ -308,6 +308,8 @@ impl Search {
             }
             None => {
                 self.methods.insert((generic, method));
+                // Dispatch needs the specialisers even of a method whose code is elsewhere.
+                self.usage.constants.extend(data.signature.declared_types());
                 self.instantiate(program, data.class.expect("a method is a function object"));
             }
         }

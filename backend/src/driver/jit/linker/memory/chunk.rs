@@ -46,7 +46,8 @@ impl Chunk {
     }
 
     fn new(data: usize, code: usize, is_shared: bool) -> Result<Self, Error> {
-        let mapping = Mapping::new(data + code)?.read_only_from(data)?;
+        // `perf` hears of the pages that become executable, but not of those that move.
+        let mapping = Mapping::new(data + code)?.executable_from(data)?;
         let middle = mapping.address() + data;
         let [data, code] = [middle - data..middle, middle..middle + code].map(FreeList::new);
         let (written, patches) = (middle..middle, Vec::new());

@@ -45,11 +45,8 @@ impl Mapping {
     }
 
     /// `offset` is a page boundary.
-    pub fn read_only_from(self, offset: usize) -> Result<Self, Error> {
-        self.protect(offset, libc::PROT_READ)
-    }
-
-    fn protect(mut self, offset: usize, access: i32) -> Result<Self, Error> {
+    pub fn executable_from(mut self, offset: usize) -> Result<Self, Error> {
+        let access = libc::PROT_READ | libc::PROT_EXEC;
         self.writable = self.writable.min(offset);
         let (start, size) = (self.pages.start + offset, self.pages.len() - offset);
         // SAFETY: the range is within the mapping, which nothing borrows.
@@ -65,7 +62,7 @@ impl Mapping {
     /// `pages` are the caller's, and what is in use in them is the same here.
     pub unsafe fn replace_code(self, pages: &Range<usize>) -> Result<(), Error> {
         assert!(pages.len() <= self.pages.len());
-        let mut code = self.protect(0, libc::PROT_READ | libc::PROT_EXEC)?;
+        let mut code = self.executable_from(0)?;
         let start = code.pages.start;
         // SAFETY: both ranges are mapped, and the caller promises the rest.
         unsafe {
