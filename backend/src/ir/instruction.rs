@@ -29,6 +29,8 @@ pub(crate) struct Hints {
     pub likely: bool,
     /// An `If` seldom does.
     pub unlikely: bool,
+    /// A `Match` for doubles alone takes its last edge for one that has a box. It guards speculation.
+    pub refuses_boxes: bool,
 }
 
 /// Where an instruction came from. Its copies inherit this, which is why it is in no side table.

@@ -1,7 +1,7 @@
 //! Units that are compiled for a program which is already running, and the ways out of their
 //! speculation. `docs/tiers.md` tells how these fit together.
 
-use super::{Block, BlockData, Body, FuncId, Linkage, Module, Op, SlotId, TerminatorKind};
+use super::{Block, BlockData, Body, FuncId, Linkage, Module, ObjectId, Op, SlotId, TerminatorKind};
 use cranelift_entity::{EntitySet, SecondaryMap};
 use milkwood_primitives::{Implementation, Instruction, Role};
 
@@ -17,6 +17,7 @@ pub(crate) struct Resident {
     pub assumes: bool,
     /// The slots that keep the value that their object was made with.
     pub immutable: EntitySet<SlotId>,
+    pub links: EntitySet<ObjectId>,
     /// The C functions that only take note of something, and run none of the program.
     pub observers: EntitySet<FuncId>,
 }
@@ -64,6 +65,11 @@ impl Module {
 
     pub(crate) fn is_root(&self, function: FuncId) -> bool {
         self.root().is_some_and(|(root, _)| root == function)
+    }
+
+    /// Whether the optimiser has made `object` as a link of a chain of methods. It takes any keyword.
+    pub(crate) fn is_link(&self, object: ObjectId) -> bool {
+        self.resident.as_ref().is_some_and(|it| it.links.contains(object))
     }
 
     /// Whether a direct call of `function` goes to another unit.

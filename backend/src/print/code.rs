@@ -197,6 +197,7 @@ impl Code<'_> {
             (hints.no_barrier, "no barrier"),
             (hints.likely, "likely"),
             (hints.unlikely, "unlikely"),
+            (hints.refuses_boxes, "refuses boxes"),
         ];
         let flags = flags.iter().filter(|it| it.0).map(|it| it.1.to_owned()).chain(packings);
         let subject = hints.subject.map(|ty| self.printer.constant(ty, None).to_string());

@@ -4,10 +4,10 @@
 //! every copy that is inlined or cut.
 
 use crate::{
-    Constant, Type,
+    Builtin, Constant, Type,
     ir::{Block, Body, Inst, Local, Module, Op, Operand},
 };
-use milkwood_runtime::Resident;
+use milkwood_runtime::{Resident, model::word::DOUBLE_TAG};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use std::{
@@ -20,6 +20,7 @@ use std::{
 pub(super) const OBSERVED: usize = 5;
 /// An operand that has had more classes than this is left alone.
 const MOST_CLASSES: usize = 16;
+const MOST_GENERICS: usize = 3;
 
 pub(super) struct Profile {
     /// How often a branch has led to each block.
@@ -45,6 +46,10 @@ pub(super) struct Site {
     pub count: Cell<u32>,
     /// The ids of the classes of each operand.
     operands: Box<[RefCell<SmallVec<[u32; 4]>>]>,
+    /// Whether any of them has been a double with a box.
+    pub has_boxes: Cell<bool>,
+    /// The addresses of the first few generic functions that the first operand has been.
+    generics: RefCell<SmallVec<[usize; MOST_GENERICS + 1]>>,
     /// How often a guard here has caused code to be thrown away.
     pub strikes: Cell<u32>,
 }
@@ -60,7 +65,8 @@ impl Profile {
     pub fn add_site(&self, position: Position, operands: usize) -> Rc<Site> {
         let new = || {
             let operands = (0..operands).map(|_| RefCell::default()).collect();
-            Rc::new(Site { count: Cell::new(0), operands, strikes: Cell::new(0) })
+            let (count, has_boxes, generics, strikes) = Default::default();
+            Rc::new(Site { count, operands, has_boxes, generics, strikes })
         };
         self.sites.borrow_mut().entry(position).or_insert_with(new).clone()
     }
@@ -85,13 +91,26 @@ impl Site {
     /// The words are objects.
     pub unsafe fn observe(&self, objects: &[usize]) {
         self.count.update(|count| count.saturating_add(1));
-        for (seen, &object) in self.operands.iter().zip(objects) {
+        for (index, (seen, &object)) in self.operands.iter().zip(objects).enumerate() {
             // SAFETY: as the caller promises.
             let (class, mut seen) = (unsafe { Resident::class_of(object) }, seen.borrow_mut());
             if seen.len() <= MOST_CLASSES && !seen.contains(&class) {
                 seen.push(class);
             }
+            if class == Builtin::DoubleFloat.id() && object as u64 & DOUBLE_TAG == 0 {
+                self.has_boxes.set(true);
+            } else if class == Builtin::Generic.id() && index == 0 {
+                let mut generics = self.generics.borrow_mut();
+                if generics.len() <= MOST_GENERICS && !generics.contains(&object) {
+                    generics.push(object);
+                }
+            }
         }
+    }
+
+    /// The generic functions that the first operand has been, unless they are many.
+    pub fn generics(&self) -> Option<Vec<usize>> {
+        Some(self.generics.borrow().to_vec()).filter(|it| it.len() <= MOST_GENERICS)
     }
 
     /// Whether any operand has had two classes.

@@ -2,6 +2,7 @@
 
 use super::Walk;
 use crate::{
+    Builtin,
     ir::{Block, Edge, Hints, Terminator, TerminatorKind},
     lower::{
         calls::values::{Held, Returned},
@@ -50,6 +51,10 @@ impl<'c> Walk<'_, '_, 'c> {
                 let cases: Vec<_> =
                     words.zip(targets).filter(|&(word, _)| seen.insert(word)).collect();
                 self.code.builder.switch(given[0], &cases, otherwise.expect("it has a last edge"));
+            }
+            TerminatorKind::Match(_) if hints.refuses_boxes => {
+                let holds = self.code.is_immediate_of(given[0], &[Builtin::DoubleFloat.id()], &[]);
+                self.code.fork(holds, odds, targets[0], targets[1]);
             }
             TerminatorKind::Match(types) => {
                 let cases: Vec<_> = types.iter().copied().zip(targets).collect();

@@ -99,7 +99,10 @@ impl<'c> Unit<'c> {
     }
 
     pub(super) fn datum(&mut self, datum: Datum) -> Word {
-        self.placed(datum).unwrap_or_else(|| self.global(datum).into())
+        match datum {
+            Datum::Object(object) if self.module.is_link(object) => self.link(object),
+            _ => self.placed(datum).unwrap_or_else(|| self.global(datum).into()),
+        }
     }
 
     pub(super) fn class_object(&mut self, class: ClassId) -> Word {

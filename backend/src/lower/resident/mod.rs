@@ -4,6 +4,7 @@
 //! has them as numbers, and it leaves the common routines to the program's one copy of each.
 
 mod helpers;
+mod links;
 mod places;
 
 pub(crate) use super::{data::Datum, objects::classes::FIXED_IDS};
@@ -43,6 +44,7 @@ pub(crate) struct Placement {
     /// The entry that generic functions start with.
     pub resolve_entry: u64,
     pub places: Arc<Mutex<Places>>,
+    pub links: Arc<Mutex<links::Links>>,
     /// The first argument of the [`CALLBACKS`].
     pub owner: u64,
     /// What the frames that this unit saves have above the 32 bits of their own number.

@@ -65,8 +65,9 @@ impl Rewriter<'_, '_, '_> {
                 return self.call_generic(generic, call, results);
             }
             (Op::Invoke, _) => {
+                let is_link = matches!(callee, Some(&Constant::Object(it)) if module.is_link(it));
                 if let Some(function) = self.known_function(&call)
-                    && accepts(module, function, &call.operands[1..], None)
+                    && accepts(module, function, &call.operands[1..], is_link.then_some(None))
                 {
                     (call, self.changed) = (self.enter(function, &call, false), true);
                 } else if let Some(classes) = self.few_callees(&call) {

@@ -276,10 +276,11 @@ impl Planner<'_, '_> {
         let head = &functions[methods[0]];
         let is_closure = head.takes_self && !head.uses_next;
         let closure = self.variable(methods[0]).filter(|_| is_closure && is_callable(head));
-        let links = closure.is_some() || methods.iter().all(|&method| self.can_link(method));
-        // A running program has no object for the link of a chain.
-        let longest = if self.analysis.module.is_resident() { 1 } else { LONGEST_CHAIN };
-        if methods.len() > longest || !links {
+        let links = match self.analysis.module.is_resident() {
+            true => is_callable(head),
+            false => closure.is_some() || methods.iter().all(|&method| self.can_link(method)),
+        };
+        if methods.len() > LONGEST_CHAIN || !links {
             return Decision::Dynamic;
         }
         let is_sure =

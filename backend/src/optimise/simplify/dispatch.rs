@@ -53,12 +53,8 @@ impl Rewriter<'_, '_, '_> {
         };
         let Plan { decision, leaves, examined, resolved, .. } = &*plan;
         if call.op == Op::Apply {
-            if let Decision::Run(Chain { methods, keywords: None, .. }) = &**decision
-                && !self.simplifier.program.module.is_resident()
-            {
-                let head = self.simplifier.link(methods);
-                (call.operands[0], self.changed) =
-                    (self.simplifier.program.constant(Constant::Function(head)), true);
+            if let Decision::Run(Chain { methods, keywords: None, .. }) = &**decision {
+                (call.operands[0], self.changed) = (self.simplifier.link_object(methods), true);
             }
             return self.finish(call, false, results);
         }
@@ -199,7 +195,13 @@ impl Rewriter<'_, '_, '_> {
                 let mut head = chain.methods[0];
                 match chain.closure {
                     Some(variable) => self.pass_closure(variable, head, &mut call),
-                    None => head = self.simplifier.link(&chain.methods),
+                    None => {
+                        head = self.simplifier.link(&chain.methods);
+                        if self.simplifier.program.module.functions[head].takes_self {
+                            call.operands[0] = self.simplifier.link_object(&chain.methods);
+                            call.types[0] = self.ty(call.operands[0]);
+                        }
+                    }
                 }
                 let mut call = self.enter(head, &call, true);
                 self.pass_rest_separately(&mut call);

@@ -2,8 +2,8 @@
 
 use super::{Simplifier, calls::Call, rewrite::Types};
 use crate::{
-    Builtin, Constant, FuncId, GenericId, Signature, Type,
-    ir::{Block, Body, Op, Operand, Operands, Substitution, TerminatorKind},
+    Builtin, ConstId, Constant, Elements, FuncId, GenericId, Signature, Type,
+    ir::{Block, Body, Object, Op, Operand, Operands, Substitution, TerminatorKind},
     optimise::{
         types::{Key, Ty},
         writer::Writer,
@@ -36,8 +36,34 @@ impl Made {
 }
 
 impl Simplifier<'_, '_> {
-    /// The function that runs the first of `methods`, with the others as its next methods.
+    /// The object that runs the first of `methods`, with the others as its next methods.
+    pub fn link_object(&mut self, methods: &[FuncId]) -> Operand {
+        if !self.program.module.is_resident() {
+            let head = self.link(methods);
+            return self.program.constant(Constant::Function(head));
+        }
+        // It may outlive the unit, so it is a copy of the method's closure, as the runtime's are.
+        let module = &mut self.program.module;
+        let link = |next, &method: &FuncId| {
+            let data = &module.functions[method];
+            let class = data.class.expect("a method is a function object");
+            let (slots, place) = (Vec::from_iter(data.uses_next.then_some(next)), data.place);
+            if slots.is_empty() && data.signature.keywords.is_none() {
+                return module.constant(Constant::Function(method));
+            }
+            let link = Object { name: None, class, slots, elements: Elements::None, place };
+            let link = module.objects.push(link);
+            module.resident.iter_mut().for_each(|it| _ = it.links.insert(link));
+            module.constant(Constant::Object(link))
+        };
+        methods.iter().rfold(ConstId::FALSE, link).into()
+    }
+
+    /// The function of that object. Only in a resident unit does it take the object.
     pub fn link(&mut self, methods: &[FuncId]) -> FuncId {
+        if self.program.module.is_resident() {
+            return methods[0];
+        }
         let mut head = None;
         for &method in methods.iter().rev() {
             let next =

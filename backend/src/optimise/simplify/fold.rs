@@ -81,7 +81,7 @@ impl Rewriter<'_, '_, '_> {
             (Some(&Constant::Function(function)), _) => {
                 position(module.functions[function].class?).map(|_next_method| Operand::FALSE)
             }
-            (Some(Constant::Object(_)), _) if module.is_resident() => None,
+            (Some(&Constant::Object(it)), _) if module.is_resident() && !module.is_link(it) => None,
             (Some(&Constant::Object(object)), _) => {
                 let object = &module.objects[object];
                 self.as_stored(slot, object.slots[position(object.class)?].into())

@@ -411,7 +411,10 @@ impl Flow<'_, '_> {
                     let case = cases.get(index).copied();
                     let matched = self.analysis.passing(unmatched, case);
                     unmatched = self.analysis.failing(unmatched, case);
-                    self.narrow(terminator.operands[0], matched)
+                    match case {
+                        None if terminator.hints.refuses_boxes => !matched.is_nothing(),
+                        _ => self.narrow(terminator.operands[0], matched),
+                    }
                 }
                 _ => true,
             } || goes_on;

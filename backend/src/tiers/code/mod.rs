@@ -35,6 +35,8 @@ pub(super) struct Code {
     numbers: FxHashMap<(FuncId, Start), u32>,
     units: FxHashMap<u32, Unit>,
     last_unit: u32,
+    /// How many bodies have gone to the optimiser.
+    optimised_functions: u32,
     /// How many units there may be before the unused ones are freed.
     most_units: usize,
     shared: FxHashMap<Shared, usize>,

@@ -34,12 +34,15 @@ const MOST_SURPRISES: u32 = 8;
 /// Under stress, one site in so many fails, and one failure in so many invalidates all code.
 const FAILURE_ODDS: u64 = 29;
 const INVALIDATION_ODDS: u64 = 61;
+/// Under stress, thresholds double whenever so many functions have been optimised.
+const STRESS_FUNCTIONS: u32 = 1024;
 /// Under stress, one unit in so many goes to LLVM.
 const FINAL_ODDS: u64 = 16;
 
 impl State {
     pub(super) fn threshold(&self, attempts: u32) -> u32 {
-        let hot = if self.stress.is_some() { 2 << attempts.min(8) } else { HOT };
+        let fatigue = self.code.optimised_functions / STRESS_FUNCTIONS;
+        let hot = if self.stress.is_some() { 2 << (attempts + fatigue).min(16) } else { HOT };
         hot << attempts.min(MOST_DOUBLINGS)
     }
 
@@ -191,6 +194,7 @@ impl State {
         routine.coming.set(Some(number));
         routine.attempts.update(|attempts| attempts + 1);
         let functions = source.module.functions.values().filter(|it| it.body.is_some()).count();
+        self.code.optimised_functions = self.code.optimised_functions.saturating_add(functions as u32);
         self.trace(format_args!(
             "optimising {} with {} other functions",
             self.describe(routine),

@@ -161,7 +161,8 @@ impl Translator<'_> {
             let default = defaults.get(&slot.name).copied();
             match &slot.storage {
                 &Storage::Instance(id) => {
-                    fixed.push((id, self.initial_value(b, itself, slot, argument, default)));
+                    let value = self.initial_value(b, itself, slot, argument, default);
+                    fixed.push((id, slot.stored(b, value)));
                 }
                 Storage::Shared(Shared { slot: id, holders, .. }) if slot.keyword.is_some() => {
                     let holder = holders.get(&class).unwrap_or(&holders[0]);

@@ -25,9 +25,18 @@ pub struct SlotInfo {
     pub form: usize,
     pub storage: Storage,
     pub ty: Option<Once>,
+    /// Whether it holds a raw double, being declared so and never unbound.
+    pub is_double: bool,
     pub keyword: Option<ConstId>,
     pub required: bool,
     pub default: Option<DefaultValue>,
+}
+
+impl SlotInfo {
+    /// What the slot holds for `value`, which has been checked.
+    pub fn stored(&self, b: &mut Builder, value: Value) -> Value {
+        if self.is_double { b.op("double-float-as-raw", &[value]) } else { value }
+    }
 }
 
 #[derive(Clone)]
@@ -127,10 +136,17 @@ impl<'a> Translator<'a> {
             ),
         });
         go_to(m, slot.at);
-        let storage = self.storage(m, class, slot, raw.unwrap_or(Representation::Object));
+        // In a whole program the back end finds such slots itself.
+        let is_double = self.has_parts
+            && slot.allocation == Allocation::Instance
+            && self.has_methods(slot)
+            && (slot.required || default.is_some())
+            && ty.and_then(Once::known) == Some(m.class_type(Builtin::DoubleFloat));
+        let held = raw.or(is_double.then_some(Representation::F64));
+        let storage = self.storage(m, class, slot, held.unwrap_or(Representation::Object));
         let keyword = slot.keyword.as_ref().map(|keyword| m.symbol(keyword));
         let (name, form, required) = (slot.name.clone(), self.form, slot.required);
-        SlotInfo { name, form, storage, ty, keyword, required, default }
+        SlotInfo { name, form, storage, ty, is_double, keyword, required, default }
     }
 
     fn storage(
@@ -329,7 +345,10 @@ impl<'a> Translator<'a> {
             m.define(getter, |b, arguments| {
                 let holder = holder(b, arguments[0]);
                 let value = b.load(holder, stored);
-                check(b, value, loaded)
+                match info.is_double {
+                    true => b.op("raw-as-double-float", &[value]),
+                    false => check(b, value, loaded),
+                }
             });
         }
         if let Some(setter) =
@@ -337,7 +356,8 @@ impl<'a> Translator<'a> {
         {
             m.define(setter, |b, arguments| {
                 let (new, holder) = (check(b, arguments[0], info.ty), holder(b, arguments[1]));
-                b.store(holder, stored, new);
+                let value = info.stored(b, new);
+                b.store(holder, stored, value);
                 new
             });
         }
@@ -348,6 +368,9 @@ impl<'a> Translator<'a> {
                 "slot-initialized?",
                 Signature::taking([class, getter]),
                 |_, b, arguments| {
+                    if info.is_double {
+                        return Value::TRUE;
+                    }
                     let holder = holder(b, arguments[0]);
                     let value = b.load_unbound(holder, stored);
                     b.is_bound(value)

@@ -2,7 +2,7 @@
 
 use super::{Speculator, Walk, is_hot};
 use crate::{
-    ClassId, ConstId, Constant, FuncId, GenericId,
+    Builtin, ClassId, ConstId, Constant, FuncId, GenericId,
     ir::{Block, Local, Op, Operand},
     tiers::{
         assumptions::Assumption,
@@ -157,7 +157,8 @@ impl Speculator<'_> {
                 Uses::Dispatch(self.want_methods(&methods, &seen, is_hot))
             }
             (_, None) => {
-                let classes = classes(self, 0).filter(|it| it.len() <= MOST_CALLEES);
+                let mut classes = classes(self, 0).filter(|it| it.len() <= MOST_CALLEES);
+                classes.iter_mut().for_each(|it| it.retain(|&it| it != Builtin::Generic.into()));
                 let calls = |class: ClassId| self.unit.module.classes[class].calls;
                 let callees: Option<Vec<_>> =
                     classes.and_then(|it| it.into_iter().map(calls).collect());
@@ -186,7 +187,7 @@ impl Speculator<'_> {
             {
                 match parameter.declared.map(|it| &module[it]) {
                     None => continue,
-                    Some(&Constant::Class(class)) if class == crate::Builtin::Object.into() => {
+                    Some(&Constant::Class(class)) if class == Builtin::Object.into() => {
                         continue;
                     }
                     Some(&Constant::Class(class)) => {

@@ -143,12 +143,13 @@ impl Speculator<'_> {
             walk.profile.site(Position::Start(block)).filter(|it| it.strikes.get() < MOST_STRIKES);
         let mut way_out = None;
         for (index, local) in guarded.into_iter().enumerate() {
-            if let Some(classes) = site.as_ref().and_then(|site| site.classes(index))
+            if let Some(site) = &site
+                && let Some(classes) = site.classes(index)
                 && has_loop
                 && classes.len() == 1
                 && liveness.body.locals[local] == Type::Object
             {
-                self.guard(walk, (cut, &mut way_out), local, &classes);
+                self.guard(walk, (cut, &mut way_out), local, (&site, &classes));
             }
         }
         if block != Block::ENTRY {
@@ -196,11 +197,50 @@ impl Speculator<'_> {
         }
         walk.writer.place = end.place;
         end.uses().for_each(|operand| self.note_mention(operand));
-        if let TerminatorKind::TailCall(op) = end.kind {
-            self.site(walk, Cut::before(block, count), op, &end.operands)?;
+        let TerminatorKind::TailCall(op) = end.kind else {
+            walk.writer.end(end);
+            return Some(());
+        };
+        let cut = Cut::before(block, count);
+        self.for_each_callee(walk, (cut, op, &end.operands), |this, walk, operands| {
+            this.site(walk, cut, op, (&end.operands, operands))?;
+            walk.writer.end(Terminator { operands: operands.into(), ..end.clone() });
+            Some(())
+        })
+    }
+
+    /// Has `call` write a call once for each generic function that its callee has been, and once
+    /// for any other callee.
+    fn for_each_callee(
+        &mut self,
+        walk: &mut Walk,
+        (cut, op, operands): (Cut, Op, &[Operand]),
+        mut call: impl FnMut(&mut Self, &mut Walk, &[Operand]) -> Option<()>,
+    ) -> Option<()> {
+        let generics = self.generics_called(walk, cut, op, operands);
+        for &generic in &generics {
+            let only = self.unit.module.constant(Constant::Singleton(generic)).into();
+            let is_same = walk.writer.value(Op::Is, &[operands[0], only], Type::Object);
+            let [yes, no] = walk.writer.branch(is_same);
+            walk.writer.block = yes;
+            call(self, walk, &[&[generic.into()], &operands[1..]].concat());
+            walk.writer.block = no;
         }
-        walk.writer.end(end);
-        Some(())
+        let site = walk.profile.site(Position::At(cut.block, cut.index));
+        let classes = site.filter(|it| it.strikes.get() < MOST_STRIKES).and_then(|it| it.classes(0));
+        let has_no_other = !generics.is_empty() && classes.is_some_and(|it| it.len() == 1);
+        let goes_on = (!has_no_other || self.leave(walk, cut).is_some())
+            && call(self, walk, operands).is_some();
+        (goes_on || !generics.is_empty()).then_some(())
+    }
+
+    fn generics_called(&mut self, walk: &Walk, cut: Cut, op: Op, operands: &[Operand]) -> Vec<ConstId> {
+        let is_unknown = |it: &Operand| it.local().is_some_and(|it| !walk.known.contains_key(&it));
+        let site = walk.profile.site(Position::At(cut.block, cut.index));
+        let site = site.filter(|_| op == Op::Invoke && is_unknown(&operands[0]));
+        let addresses = site.and_then(|it| it.generics()).unwrap_or_default().into_iter();
+        let constant = |it| self.unit.datum(&self.state.program, self.state.statics.object_at(it)?);
+        addresses.map(constant).collect::<Option<_>>().unwrap_or_default()
     }
 
     /// Quickly made code says that it is in use, and makes way once there is better.
@@ -236,8 +276,30 @@ impl Speculator<'_> {
             Op::New(class) => {
                 self.unit.module.classes[class].calls.into_iter().for_each(|it| self.want(it, true))
             }
-            _ => self.site(walk, cut, inst.op, &inst.operands)?,
+            Op::Invoke if !self.generics_called(walk, cut, inst.op, &inst.operands).is_empty() => {
+                return self.split_call(walk, cut, &inst);
+            }
+            _ => self.site(walk, cut, inst.op, (&inst.operands, &inst.operands))?,
         }
+        self.keep(walk, cut, inst);
+        Some(())
+    }
+
+    fn split_call(&mut self, walk: &mut Walk, cut: Cut, call: &Inst) -> Option<()> {
+        let join = walk.writer.join(&call.results);
+        self.for_each_callee(walk, (cut, call.op, &call.operands), |this, walk, operands| {
+            this.site(walk, cut, call.op, (&call.operands, operands))?;
+            let locals = &mut walk.writer.body.locals;
+            let results: Vec<_> = call.results.iter().map(|&it| locals.push(locals[it])).collect();
+            this.keep(walk, cut, Inst::new(call.op, operands, &results, call.place));
+            walk.writer.jump(join, &Vec::from_iter(results.into_iter().map(Operand::Local)));
+            Some(())
+        });
+        walk.writer.block = join;
+        Some(())
+    }
+
+    fn keep(&mut self, walk: &mut Walk, cut: Cut, inst: Inst) {
         if profile::changes_methods(&self.unit.module, &inst) {
             self.state.announce(self.unit, &mut walk.writer, &inst);
         }
@@ -247,7 +309,6 @@ impl Speculator<'_> {
         } else {
             walk.writer.push(inst);
         }
-        Some(())
     }
 
     fn read(&mut self, walk: &mut Walk, own: VarId, inst: Inst) -> Option<()> {
@@ -281,7 +342,8 @@ impl Speculator<'_> {
         Some(())
     }
 
-    fn site(&mut self, walk: &mut Walk, cut: Cut, op: Op, operands: &[Operand]) -> Option<()> {
+    /// `operands` are the `original` ones, but for a callee that is now known.
+    fn site(&mut self, walk: &mut Walk, cut: Cut, op: Op, (original, operands): (&[Operand], &[Operand])) -> Option<()> {
         if !profile::is_site(&self.unit.module, op, operands) {
             return Some(());
         }
@@ -302,7 +364,7 @@ impl Speculator<'_> {
             cuts::jump_if(&mut walk.writer, fails, exit);
         }
         let observed: Vec<_> =
-            profile::observed(walk.liveness.body, operands.iter().copied()).collect();
+            profile::observed(walk.liveness.body, original.iter().copied()).collect();
         let uses = self.plan_site(walk, (op, operands), &site, &observed);
         for (slot, &(index, local)) in observed.iter().enumerate() {
             if let Some(classes) = site.classes(slot)
@@ -310,7 +372,7 @@ impl Speculator<'_> {
                 && !walk.known.contains_key(&local)
                 && uses.is_worth_a_guard(self, index, &classes)
             {
-                self.guard(walk, (cut, &mut way_out), local, &classes);
+                self.guard(walk, (cut, &mut way_out), local, (&site, &classes));
             }
         }
         Some(())
@@ -321,7 +383,7 @@ impl Speculator<'_> {
         walk: &mut Walk,
         (cut, way_out): (Cut, &mut Option<Block>),
         local: Local,
-        ids: &[u32],
+        (site, ids): (&Site, &[u32]),
     ) {
         let classes: Option<Vec<_>> =
             ids.iter().map(|id| self.state.statics.class_with_id(*id)).collect();
@@ -340,6 +402,7 @@ impl Speculator<'_> {
             walk.writer.place,
         );
         (test.edges, test.hints.likely) = ([next, exit].map(Edge::to).into(), true);
+        test.hints.refuses_boxes = ids == [Builtin::DoubleFloat.id()] && !site.has_boxes.get();
         walk.writer.end(test);
         walk.writer.block = next;
     }
