@@ -51,6 +51,15 @@ pub(crate) fn room_for_stacks() -> usize {
     usize::MAX
 }
 
+/// Has the system prefer other threads to this one, where threads have priorities of their own.
+pub(crate) fn give_way() {
+    // SAFETY: it touches no memory, and on Linux concerns only this thread.
+    #[cfg(target_os = "linux")]
+    unsafe {
+        libc::nice(5)
+    };
+}
+
 /// A thread's result, or its panic.
 pub(crate) fn join<T>(thread: thread::ScopedJoinHandle<T>) -> T {
     thread.join().unwrap_or_else(|panic| panic::resume_unwind(panic))

@@ -17,6 +17,8 @@ pub(crate) struct Resident {
     pub assumes: bool,
     /// The slots that keep the value that their object was made with.
     pub immutable: EntitySet<SlotId>,
+    /// The methods that are worth a place in a decision, although their bodies are elsewhere.
+    pub busy_methods: EntitySet<FuncId>,
     pub links: EntitySet<ObjectId>,
     /// The C functions that only take note of something, and run none of the program.
     pub observers: EntitySet<FuncId>,
@@ -96,6 +98,11 @@ impl Module {
             }
             _ => op.is_call(),
         }
+    }
+
+    pub(crate) fn size_without_exits(&self, body: &Body) -> usize {
+        let exits = self.side_exits(body);
+        body.blocks.iter().filter(|it| !exits[it.0]).map(|it| it.1.size()).sum()
     }
 
     /// The blocks that do nothing but prepare to abandon. The body is in reverse postorder.

@@ -4,7 +4,7 @@
 use super::unit::Unit;
 use crate::{
     Architecture, System,
-    low::{Call, Convention, Effects, Extension, Function, Purpose, Signature},
+    low::{Call, Convention, Effects, Extension, Function, Purpose, Signature, Terminator},
 };
 use inkwell::{
     attributes::{Attribute, AttributeLoc},
@@ -89,6 +89,9 @@ impl<'c> Unit<'c> {
         }
         // LLVM may turn a loop into a call of this, or of functions that no export can be named.
         add(self.context.create_string_attribute("no-builtin-wcslen", ""));
+        if has_only_small_switches(function) {
+            add(self.context.create_string_attribute("no-jump-tables", "true"));
+        }
         // 64-bit Windows wants unwinding data for every frame, and Apple a chain of frames.
         let is_win64 =
             (target.system(), target.architecture()) == (System::Windows, Architecture::X86_64);
@@ -135,4 +138,15 @@ impl<'c> Unit<'c> {
             call.add_attribute(AttributeLoc::Function, self.attribute(name, value));
         }
     }
+}
+
+/// A processor predicts a few branches better than one jump through a table, which LLVM makes from
+/// four cases on.
+fn has_only_small_switches(function: &Function) -> bool {
+    let blocks = function.body.iter().flat_map(|body| body.blocks.values());
+    let cases = blocks.filter_map(|block| match &block.terminator {
+        Terminator::Switch { cases, .. } => Some(cases.len()),
+        _ => None,
+    });
+    cases.max().is_some_and(|most| (4..=6).contains(&most))
 }

@@ -138,8 +138,8 @@ impl Rewriter<'_, '_, '_> {
             return None;
         }
         let module = &program.module;
-        let fits = |function| accepts(module, function, &call.operands[1..], None);
-        classes.retain(|&class| module.classes[class].calls.is_some_and(fits));
+        let takes = |function| accepts(module, function, &call.operands[1..], None);
+        classes.retain(|&class| module.classes[class].calls.is_some_and(takes));
         (!classes.is_empty()).then_some(classes)
     }
 
@@ -195,8 +195,18 @@ pub(super) fn accepts(
     arguments: &[Operand],
     allowed: Option<Option<&[ConstId]>>,
 ) -> bool {
+    can_skip_entry(&module.functions[function]) && fits(module, function, arguments, allowed)
+}
+
+/// The same for a function that may be called only as an object.
+pub(super) fn fits(
+    module: &Module,
+    function: FuncId,
+    arguments: &[Operand],
+    allowed: Option<Option<&[ConstId]>>,
+) -> bool {
     let data = &module.functions[function];
-    if !can_skip_entry(data) || !data.signature.accepts_count(arguments.len()) {
+    if !data.signature.accepts_count(arguments.len()) {
         return false;
     }
     let own = data.signature.keywords.as_ref();

@@ -276,9 +276,9 @@ impl Planner<'_, '_> {
         let head = &functions[methods[0]];
         let is_closure = head.takes_self && !head.uses_next;
         let closure = self.variable(methods[0]).filter(|_| is_closure && is_callable(head));
-        let links = match self.analysis.module.is_resident() {
-            true => is_callable(head),
-            false => closure.is_some() || methods.iter().all(|&method| self.can_link(method)),
+        let links = match &self.analysis.module.resident {
+            Some(resident) => is_callable(head) || resident.busy_methods.contains(methods[0]),
+            None => closure.is_some() || methods.iter().all(|&method| self.can_link(method)),
         };
         if methods.len() > LONGEST_CHAIN || !links {
             return Decision::Dynamic;
@@ -332,7 +332,7 @@ impl Planner<'_, '_> {
     }
 }
 
-fn is_callable(method: &Function) -> bool {
+pub(super) fn is_callable(method: &Function) -> bool {
     method.body.is_some() && can_skip_entry(method)
 }
 

@@ -7,7 +7,7 @@ use super::{
     Goal, Simplifier,
     budget::Means,
     calls::{Call, Destination},
-    decision::{Chain, Decision},
+    decision::{Chain, Decision, is_callable},
     dispatchers::MOST_SMALL_LEAVES,
     guards,
     plans::Plan,
@@ -190,6 +190,13 @@ impl Rewriter<'_, '_, '_> {
     /// Ends the current block with the code of `decision`.
     fn emit(&mut self, decision: &Decision, site: &mut Site) {
         match decision {
+            Decision::Run(Chain { methods, .. })
+                if !is_callable(&self.simplifier.program.module.functions[methods[0]]) =>
+            {
+                let mut call = site.call.slow_path();
+                call.operands[0] = self.simplifier.link_object(methods);
+                self.writer.call(call.op, &call.operands, call.provenance, site.want);
+            }
             Decision::Run(chain) => {
                 let mut call = site.call.clone();
                 let mut head = chain.methods[0];

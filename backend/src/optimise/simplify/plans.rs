@@ -2,7 +2,7 @@
 
 use super::{
     Simplifier,
-    calls::accepts,
+    calls::fits,
     decision::{self, Chain, Decision},
     guards,
     rewrite::Types,
@@ -55,7 +55,7 @@ impl Plan {
         *self.accepted.borrow_mut().entry(keywords.collect()).or_insert_with(|| {
             self.decision.leaves_and_tested().0.into_iter().all(|leaf| match leaf {
                 Decision::Run(Chain { methods, keywords, .. }) => {
-                    accepts(module, methods[0], arguments, Some(keywords.as_deref()))
+                    fits(module, methods[0], arguments, Some(keywords.as_deref()))
                 }
                 _ => true,
             })

@@ -55,14 +55,13 @@ impl Summary {
                 block.insts.last().filter(is_returned).and_then(|inst| inst.op.allocated_class());
             block.terminator.kind == TerminatorKind::Return && made == Some(Builtin::Vector.into())
         };
-        let exits = module.side_exits(body);
         let warm = body.blocks.values().filter(|block| !ends_in_error(block));
         Self {
             closes_cycle: warm.flat_map(BlockData::operations).any(is_unfinished),
             counts_rest: rest.is_some_and(measures),
             makes_vector: body.blocks.values().any(returns_new_vector),
             cost: cost(module, body),
-            size: body.blocks.iter().filter(|it| !exits[it.0]).map(|it| it.1.size()).sum(),
+            size: module.size_without_exits(body),
             returns,
             recursive: body.operations().any(|(op, _)| op.calls(function)),
             examined: body.parameters().iter().map(|&local| examined[local]).collect(),

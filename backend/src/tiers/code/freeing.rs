@@ -3,6 +3,7 @@
 //! Any code can be made again, so none need be proved unreachable. Whenever the units have doubled,
 //! each is unhooked. One that no call has hooked again by the next time, and that no frame returns
 //! to, is freed. That takes what has been replaced, what ran once, and what nothing reaches.
+//! Each mistake puts off the next time, so a large working set is not compiled again and again.
 
 use super::Unit;
 use crate::tiers::State;
@@ -18,7 +19,7 @@ impl State {
         let least = if self.stress.is_some() { LEAST_UNITS_UNDER_STRESS } else { LEAST_UNITS };
         if self.code.units.len() >= self.code.most_units.max(least) {
             let survivors = self.free_unused();
-            self.code.most_units = self.code.units.len() + survivors.max(least);
+            self.code.most_units = self.code.units.len() + survivors.max(least) + self.code.regrets;
         }
     }
 
@@ -39,6 +40,7 @@ impl State {
             if routine.optimised.get() == Some(*number) {
                 self.start_over(routine);
             }
+            routine.was_freed.update(|it| it || routine.first.get() == Some(*number));
             for slot in [&routine.first, &routine.optimised] {
                 slot.update(|it| it.filter(|it| it != number));
             }

@@ -39,6 +39,8 @@ pub(super) struct Code {
     optimised_functions: u32,
     /// How many units there may be before the unused ones are freed.
     most_units: usize,
+    /// How often code that had been freed has been needed again.
+    regrets: usize,
     shared: FxHashMap<Shared, usize>,
     /// The shared routines, the exports, and code with objects that the program may still have.
     permanent: Vec<Installed>,
@@ -60,21 +62,21 @@ struct Unit {
     is_used: bool,
     /// How often it has left because of something that its profiles had not seen.
     surprises: u32,
+    /// How many instructions the optimiser has left.
+    size: usize,
 }
 
 /// What a unit's code shares with the engine and the workers.
 pub(super) struct Flags {
     /// Its code tests this after each call.
     pub invalid: AtomicBool,
-    /// An object, which the quickly made version sets as it runs.
-    pub used: AtomicU64,
     /// An object, which is true once there is a better version.
     pub superseded: AtomicU64,
 }
 
 impl Default for Flags {
     fn default() -> Self {
-        Self { invalid: false.into(), used: FALSE.into(), superseded: FALSE.into() }
+        Self { invalid: false.into(), superseded: FALSE.into() }
     }
 }
 
@@ -89,16 +91,26 @@ impl Code {
         self.units.get(&unit).is_some_and(|it| it.flags.as_ref().is_none_or(|it| !it.is_invalid()))
     }
 
+    /// The size of the function's own optimised code, if it has any.
+    pub fn optimised_size(&self, function: FuncId) -> Option<usize> {
+        let routines = [Start::Entry, Start::Direct].map(|it| self.find_routine(function, it));
+        routines.iter().flatten().find_map(|it| Some(self.units.get(&it.optimised.get()?)?.size))
+    }
+
+    fn next_unit(&self) -> u32 {
+        // A saved frame has room for this many numbers, and the early ones are long gone by then.
+        self.last_unit % (1 << 29) + 1
+    }
+
     fn add(
         &mut self,
         routine: Rc<Routine>,
         flags: Option<Arc<Flags>>,
         profiles: Vec<Rc<Profile>>,
     ) -> u32 {
-        // A saved frame has room for this many numbers, and the early ones are long gone by then.
-        self.last_unit = self.last_unit % (1 << 29) + 1;
-        let (versions, is_used, surprises) = (Vec::new(), true, 0);
-        let unit = Unit { routine, versions, flags, _profiles: profiles, is_used, surprises };
+        self.last_unit = self.next_unit();
+        let (versions, is_used, surprises, size) = (Vec::new(), true, 0, 0);
+        let unit = Unit { routine, versions, flags, _profiles: profiles, is_used, surprises, size };
         self.units.insert(self.last_unit, unit);
         self.last_unit
     }
@@ -130,6 +142,7 @@ impl State {
         if let Some(code) = self.code.hook_best(routine) {
             return Ok(code);
         }
+        self.code.regrets += usize::from(routine.was_freed.take());
         let mut source = self.new_unit();
         let profile = self.instrument(&mut source, routine.function, routine.start);
         let version = self.compile_now(source, routine.start.cut().is_some())?;

@@ -1,22 +1,22 @@
 //! When code is optimised, entered, and given up.
 
 use super::{
-    Flags, Unit,
+    Flags,
     routines::{Routine, Start},
     workers::{Finished, Job},
 };
 use crate::{
     Error, Level,
     ir::Block,
-    tiers::{State, profile::Position, unit::liveness::Cut},
+    tiers::{State, profile::Position, unit::{liveness::Cut, speculate::Polls}},
 };
 use milkwood_runtime::{
     abi::frame,
-    model::word::{FALSE, TAG_BITS},
+    model::word::TAG_BITS,
 };
 use std::{
     rc::Rc,
-    sync::{Arc, atomic::Ordering},
+    sync::Arc,
     time::{Duration, Instant},
 };
 
@@ -179,8 +179,9 @@ impl State {
 
     fn optimise(&mut self, routine: &Routine) -> Result<(), Error> {
         let (mut source, flags) = (self.new_unit(), Arc::<Flags>::default());
-        let Some(speculation) =
-            self.speculate(&mut source, (routine.function, routine.start), &flags)
+        let polled = [self.code.workers.activity.running.as_ptr(), flags.superseded.as_ptr()];
+        let polls = Polls::new(&mut source, self.code.next_unit(), polled);
+        let Some(speculation) = self.speculate(&mut source, (routine.function, routine.start), polls)
         else {
             return Ok(());
         };
@@ -207,8 +208,7 @@ impl State {
                 self.invalidate(number, "it changes what it assumes");
             }
         }
-        let (options, variables) =
-            (self.options.clone(), speculation.flags.expect("it has a root"));
+        let (options, variables) = (self.options.clone(), polls.variables);
         let job = Job { number, source, flags, variables, options };
         if self.stress.is_none() {
             self.code.workers.submit(job);
@@ -228,7 +228,7 @@ impl State {
 
     fn install(
         &mut self,
-        Finished { number, object, externs, is_final }: Finished,
+        Finished { number, object, externs, is_final, size }: Finished,
     ) -> Result<(), Error> {
         let Some(routine) = self
             .code
@@ -253,10 +253,10 @@ impl State {
                 return Ok(());
             }
         };
-        let Unit { versions, flags, .. } = self.code.units.get_mut(&number).expect("it is valid");
-        versions.push(version);
+        let unit = self.code.units.get_mut(&number).expect("it is valid");
+        unit.versions.push(version);
+        unit.size = size;
         if routine.coming.get() == Some(number) {
-            flags.iter().for_each(|flags| flags.superseded.store(FALSE, Ordering::Relaxed));
             routine.coming.set(None);
             if let Some(old) = routine.optimised.replace(Some(number)) {
                 self.invalidate(old, "it has been replaced");

@@ -42,6 +42,7 @@ pub(in crate::tiers) struct Routine {
     pub(super) due: Cell<u32>,
     /// How often it has been optimised.
     pub(super) attempts: Cell<u32>,
+    pub(super) was_freed: Cell<bool>,
     /// Whether it has had to wait for a unit that takes it in.
     pub(super) is_deferred: Cell<bool>,
     /// For a loop, whether it is to be optimised when it next goes round, and the one around it.
@@ -105,7 +106,7 @@ impl State {
         self.code.find_routine(function, start).unwrap_or_else(|| {
             let number = frame::FIRST_CUT + self.code.routines.len() as u32;
             let (cell, trampoline, first, optimised, coming, ticks) = Default::default();
-            let (attempts, is_deferred, is_wanted, outer) = Default::default();
+            let (attempts, was_freed, is_deferred, is_wanted, outer) = Default::default();
             let (engine, due) = (self.engine, Cell::new(self.threshold(0)));
             let routine = Routine {
                 cell,
@@ -120,6 +121,7 @@ impl State {
                 ticks,
                 due,
                 attempts,
+                was_freed,
                 is_deferred,
                 is_wanted,
                 outer,

@@ -7,33 +7,39 @@ use super::{Flags, gate::Gate};
 use crate::{
     Error, Level, Options, VarId,
     driver::compile::resident::{self, Object, Tier},
-    ir::{Op, Operand, Substitution},
+    ir::{Module, Op, Operand, Substitution},
     lower::resident::{Placement, Request},
     optimise::Prepared,
     tiers::{STACK_BYTES, unit::Unit, without_panics},
 };
-use milkwood_runtime::model::word::{FALSE, TRUE};
+use milkwood_runtime::model::word::{INTEGER_TAG, TAG_BITS, TRUE};
 use rustc_hash::FxHashMap;
 use std::{
     sync::{
         Arc,
-        atomic::Ordering,
+        atomic::{AtomicBool, AtomicU64, Ordering},
         mpsc::{self, Receiver, RecvTimeoutError, Sender},
     },
     thread,
     time::Duration,
 };
 
-/// How often the units are asked whether they have run. While none has, the pauses grow.
-const PAUSES: std::ops::Range<Duration> = Duration::from_millis(2)..Duration::from_millis(500);
-/// A unit gets its final version once it has been seen running so many times in a row.
-const SIGHTINGS: u32 = 3;
+/// How often the program is sampled. While no candidate runs, the pauses grow.
+const PAUSES: std::ops::Range<Duration> = Duration::from_millis(1)..Duration::from_millis(500);
+/// A unit earns its final version by this many samples, and one more for so many instructions.
+const LEAST_SAMPLES: usize = 3;
+const INSTRUCTIONS_PER_SAMPLE: usize = 300;
+/// It takes this many times as many while the optimiser is busy, since that may outdate the unit.
+const BUSY_FACTOR: usize = 8;
+
+/// The integer zero.
+const NO_UNIT: u64 = INTEGER_TAG;
 
 pub(super) struct Job {
     pub number: u32,
     pub source: Unit,
     pub flags: Arc<Flags>,
-    /// Those that stand for `used` and `superseded`.
+    /// Those that stand for `running` and `superseded`.
     pub variables: [VarId; 2],
     pub options: Options,
 }
@@ -43,6 +49,8 @@ pub(super) struct Finished {
     pub object: Result<Object, Error>,
     pub externs: FxHashMap<String, usize>,
     pub is_final: bool,
+    /// How many instructions the optimiser has left, apart from the ways out.
+    pub size: usize,
 }
 
 /// A job whose optimiser has run.
@@ -54,12 +62,29 @@ struct Optimised {
     flags: Arc<Flags>,
     variables: [VarId; 2],
     options: Options,
-    sightings: u32,
+    size: usize,
+    samples: usize,
 }
 
 /// The threads start with the first job, and end after this is dropped.
 #[derive(Default)]
-pub(super) struct Workers(Option<Threads>);
+pub(super) struct Workers {
+    pub activity: Arc<Activity>,
+    threads: Option<Threads>,
+}
+
+/// What tells which unit is worth LLVM's time.
+pub(in crate::tiers) struct Activity {
+    /// An object. Quickly made code keeps writing the number of its unit here.
+    pub running: AtomicU64,
+    is_optimising: AtomicBool,
+}
+
+impl Default for Activity {
+    fn default() -> Self {
+        Self { running: NO_UNIT.into(), is_optimising: false.into() }
+    }
+}
 
 struct Threads {
     jobs: Sender<Job>,
@@ -70,7 +95,7 @@ struct Threads {
 
 impl Workers {
     pub fn submit(&mut self, job: Job) {
-        let Threads { jobs, results, .. } = self.0.get_or_insert_with(Threads::start);
+        let Threads { jobs, results, .. } = self.threads.get_or_insert_with(|| Threads::start(&self.activity));
         // Without a thread, the program waits.
         if let Err(refused) = jobs.send(job) {
             refused.0.run_here(false).into_iter().for_each(|finished| _ = results.send(finished));
@@ -78,15 +103,15 @@ impl Workers {
     }
 
     pub fn take_finished(&self) -> Vec<Finished> {
-        self.0.iter().flat_map(|threads| threads.finished.try_iter()).collect()
+        self.threads.iter().flat_map(|threads| threads.finished.try_iter()).collect()
     }
 }
 
 impl Threads {
-    fn start() -> Self {
+    fn start(activity: &Arc<Activity>) -> Self {
         let ((jobs, waiting), (results, finished)) = (mpsc::channel(), mpsc::channel());
         let ((promote, arriving), gate) = (mpsc::channel(), Gate::new());
-        let [quick, last] = [(); 2].map(|()| (results.clone(), gate.clone()));
+        let [quick, last] = [(); 2].map(|()| (results.clone(), gate.clone(), activity.clone()));
         spawn("optimiser", move || make_quick_versions(&waiting, &promote, quick));
         spawn("final code", move || make_final_versions(&arriving, last));
         Self { jobs, results, finished, gate }
@@ -104,16 +129,20 @@ fn spawn(name: &str, work: impl FnOnce() + Send + 'static) {
     drop(thread::Builder::new().name(name.into()).stack_size(bytes).spawn(work));
 }
 
+type Shared = (Sender<Finished>, Gate, Arc<Activity>);
+
 /// The latest job comes first, since its unit tends to take in those before it.
 fn make_quick_versions(
     waiting: &Receiver<Job>,
     promote: &Sender<Optimised>,
-    (results, gate): (Sender<Finished>, Gate),
+    (results, gate, activity): Shared,
 ) {
     let mut jobs = Vec::new();
     loop {
         jobs.extend(waiting.try_iter());
+        activity.is_optimising.store(!jobs.is_empty(), Ordering::Relaxed);
         let Some(job) = jobs.pop().or_else(|| waiting.recv().ok()) else { return };
+        activity.is_optimising.store(true, Ordering::Relaxed);
         if !job.flags.is_invalid() {
             let Some((finished, optimised)) = gate.pass(|| job.run()) else { return };
             _ = results.send(finished);
@@ -122,7 +151,8 @@ fn make_quick_versions(
     }
 }
 
-fn make_final_versions(arriving: &Receiver<Optimised>, (results, gate): (Sender<Finished>, Gate)) {
+fn make_final_versions(arriving: &Receiver<Optimised>, (results, gate, activity): Shared) {
+    crate::threads::give_way();
     let (mut candidates, mut pause) = (Vec::<Optimised>::new(), PAUSES.start);
     loop {
         match arriving.recv_timeout(if candidates.is_empty() { Duration::MAX } else { pause }) {
@@ -134,13 +164,15 @@ fn make_final_versions(arriving: &Receiver<Optimised>, (results, gate): (Sender<
             Err(RecvTimeoutError::Timeout) => candidates.retain(|it| !it.flags.is_invalid()),
             Err(RecvTimeoutError::Disconnected) => return,
         }
-        for it in &mut candidates {
-            let has_run = it.flags.used.swap(FALSE, Ordering::Relaxed) != FALSE;
-            it.sightings = if has_run { it.sightings + 1 } else { 0 };
-        }
-        let is_idle = candidates.iter().all(|it| it.sightings == 0);
-        pause = if is_idle { PAUSES.end.min(pause + pause / 8) } else { PAUSES.start };
-        if let Some(index) = candidates.iter().rposition(|it| it.sightings >= SIGHTINGS) {
+        let sample = activity.running.swap(NO_UNIT, Ordering::Relaxed) >> TAG_BITS;
+        let Some(index) = candidates.iter().position(|it| u64::from(it.number) == sample) else {
+            pause = PAUSES.end.min(pause + pause / 8);
+            continue;
+        };
+        let (running, is_busy) = (&mut candidates[index], activity.is_optimising.load(Ordering::Relaxed));
+        let price = LEAST_SAMPLES + running.size / INSTRUCTIONS_PER_SAMPLE;
+        (running.samples, pause) = (running.samples + 1, PAUSES.start);
+        if running.samples >= price * if is_busy { BUSY_FACTOR } else { 1 } {
             let candidate = candidates.remove(index);
             let flags = candidate.flags.clone();
             let Some(finished) = gate.pass(|| candidate.finish()) else { return };
@@ -148,7 +180,7 @@ fn make_final_versions(arriving: &Receiver<Optimised>, (results, gate): (Sender<
             if results.send(finished).is_ok() && is_better {
                 flags.superseded.store(TRUE, Ordering::Relaxed);
             }
-            candidates.iter_mut().for_each(|it| it.sightings = it.sightings.min(1));
+            candidates.iter_mut().for_each(|it| it.samples /= 2);
         }
     }
 }
@@ -168,20 +200,21 @@ impl Job {
                 let has_final = options.level == Level::O2 && Tier::Final.is_available();
                 let mut optimised = Optimised {
                     number,
+                    size: size_of_code(&prepared.module),
                     prepared,
                     placement,
                     externs,
                     flags,
                     variables,
                     options,
-                    sightings: 0,
+                    samples: 0,
                 };
                 if !has_final {
                     optimised.drop_polls();
                 }
                 (optimised.compile(Tier::Quick), has_final.then_some(optimised))
             }
-            Err(error) => (Finished { number, object: Err(error), externs, is_final: false }, None),
+            Err(error) => (Finished { number, object: Err(error), externs, is_final: false, size: 0 }, None),
         }
     }
 
@@ -189,6 +222,11 @@ impl Job {
         let (quick, optimised) = self.run();
         [quick].into_iter().chain(optimised.filter(|_| is_final).map(Optimised::finish)).collect()
     }
+}
+
+fn size_of_code(module: &Module) -> usize {
+    let bodies = module.functions.values().flat_map(|it| &it.body);
+    bodies.map(|body| module.size_without_exits(body)).sum()
 }
 
 impl Optimised {
@@ -201,6 +239,7 @@ impl Optimised {
             object,
             externs: self.externs.clone(),
             is_final: tier == Tier::Final,
+            size: self.size,
         }
     }
 
@@ -211,13 +250,13 @@ impl Optimised {
 
     /// No better version follows.
     fn drop_polls(&mut self) {
-        let [used, superseded] = self.variables;
+        let [running, superseded] = self.variables;
         for body in self.prepared.module.functions.values_mut().flat_map(|it| &mut it.body) {
             let mut substitution = Substitution::default();
             for block in body.blocks.values_mut() {
                 let polls = block
                     .insts
-                    .extract_if(.., |it| it.op == Op::Write(used) || it.op == Op::Read(superseded));
+                    .extract_if(.., |it| it.op == Op::Write(running) || it.op == Op::Read(superseded));
                 polls
                     .flat_map(|it| it.results)
                     .for_each(|it| substitution.replace(it, Operand::FALSE));

@@ -17,6 +17,8 @@ use std::collections::VecDeque;
 const MOST_IN_ALL: usize = 4000;
 /// A function of this size is taken even for a call that seldom runs.
 const SMALL: usize = 40;
+/// A function whose own optimised code is larger than this is called there.
+const LARGE: usize = 250;
 /// A call with more callees than this is left alone, and so is a test with more classes.
 const MOST_CALLEES: usize = 6;
 const MOST_METHODS: usize = 1024;
@@ -76,8 +78,15 @@ impl Speculator<'_> {
     pub(super) fn want(&mut self, own: FuncId, is_hot: bool) {
         let Some(function) = self.unit.function_origins[own] else { return };
         let is_small = self.state.program.body(function).is_some_and(|body| body.size() <= SMALL);
-        let has_run = self.state.profile(function).is_some_and(|profile| profile.calls() > 0);
-        if (is_hot || is_small) && has_run && self.callees.wanted.insert(own) {
+        let Some(profile) = self.state.profile(function).filter(|it| it.calls() > 0) else { return };
+        if !(is_hot || is_small) || !self.callees.wanted.insert(own) {
+            return;
+        }
+        self.unit.resident().busy_methods.insert(own);
+        // A copy would not be inlined, and so gains only if it gets fewer classes.
+        let is_large = self.state.code.optimised_size(function).is_some_and(|it| it > LARGE);
+        let has_varied = profile.site(Position::Start(Block::ENTRY)).is_some_and(|it| it.has_varied());
+        if !is_large || has_varied || function == self.root {
             self.callees.pending.push_back(own);
         }
     }

@@ -17,7 +17,7 @@ use crate::{
         State,
         assumptions::{Assumption, Value},
         callbacks,
-        code::{Flags, routines::Start},
+        code::routines::Start,
         profile::{self, Position, Profile, Site},
     },
 };
@@ -36,13 +36,32 @@ const LOPSIDED: u32 = 16;
 pub(in crate::tiers) struct Speculation {
     pub assumptions: Vec<Assumption>,
     pub profiles: Vec<Rc<Profile>>,
-    /// The variables that stand for [`Flags::used`] and [`Flags::superseded`].
-    pub flags: Option<[VarId; 2]>,
+}
+
+/// How quickly made code says that it is running, and finds that there is better.
+#[derive(Clone, Copy)]
+pub(in crate::tiers) struct Polls {
+    number: u32,
+    /// It writes its number to the first, and reads the second.
+    pub variables: [VarId; 2],
+}
+
+impl Polls {
+    pub fn new(unit: &mut Unit, number: u32, words: [*mut u64; 2]) -> Self {
+        let variables = words.map(|word| {
+            let variable = unit.module.variable("flag", ConstId::FALSE);
+            unit.placement.addresses.insert(Datum::Variable(variable), word as u64);
+            variable
+        });
+        Self { number, variables }
+    }
 }
 
 struct Speculator<'a> {
     state: &'a mut State,
     unit: &'a mut Unit,
+    root: FuncId,
+    polls: Polls,
     /// Whether the unit may be left at any call, and so may assume things.
     may_assume: bool,
     callees: Callees,
@@ -67,15 +86,10 @@ impl State {
         &mut self,
         unit: &mut Unit,
         (function, start): (FuncId, Start),
-        flags: &Flags,
+        polls: Polls,
     ) -> Option<Speculation> {
         let (callees, result) = Default::default();
-        let mut this = Speculator { state: self, unit, may_assume: true, callees, result };
-        this.result.flags = Some([&flags.used, &flags.superseded].map(|flag| {
-            let variable = this.unit.module.variable("flag", ConstId::FALSE);
-            this.unit.placement.addresses.insert(Datum::Variable(variable), flag.as_ptr() as u64);
-            variable
-        }));
+        let mut this = Speculator { state: self, unit, root: function, polls, may_assume: true, callees, result };
         let body = this.body(function, Some(start))?;
         let own = this.unit.function(&this.state.program, function);
         this.unit.add_root(own, body, start.way());
@@ -245,11 +259,12 @@ impl Speculator<'_> {
 
     /// Quickly made code says that it is in use, and makes way once there is better.
     fn poll(&mut self, walk: &mut Walk, block: Block) {
-        let (Some([used, superseded]), Some(_)) = (self.result.flags, walk.start) else { return };
-        if block != Block::ENTRY && !walk.liveness.cfg.is_loop_header(block) {
+        if walk.start.is_none() || !(block == Block::ENTRY || walk.liveness.cfg.is_loop_header(block)) {
             return;
         }
-        walk.writer.effect(Op::Write(used), &[Operand::TRUE]);
+        let Polls { number, variables: [running, superseded] } = self.polls;
+        let number = self.unit.module.constant(Constant::Integer(number.into()));
+        walk.writer.effect(Op::Write(running), &[number.into()]);
         let is_superseded = walk.writer.value(Op::Read(superseded), &[], Type::Object);
         let [yes, no] = walk.writer.branch(is_superseded);
         walk.writer.block = yes;
