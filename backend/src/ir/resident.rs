@@ -1,7 +1,9 @@
 //! Units that are compiled for a program which is already running, and the ways out of their
 //! speculation. `docs/tiers.md` tells how these fit together.
 
-use super::{Block, BlockData, Body, FuncId, Linkage, Module, ObjectId, Op, SlotId, TerminatorKind};
+use super::{
+    Block, BlockData, Body, FuncId, Linkage, Module, ObjectId, Op, SlotId, TerminatorKind,
+};
 use cranelift_entity::{EntitySet, SecondaryMap};
 use milkwood_primitives::{Implementation, Instruction, Role};
 

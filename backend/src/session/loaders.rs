@@ -10,7 +10,7 @@ use std::{
 };
 
 /// The name under which the JIT knows [`load`].
-const LOAD: &str = "mw_session_load";
+const LOAD: &str = "milkwood_session_load";
 
 type Load = extern "C" fn(*const Weak<Inner>, usize, *const u8, usize) -> *const c_char;
 type Translate = dyn Fn(&mut Module, &[u8]) -> Result<ConstId, Error>;

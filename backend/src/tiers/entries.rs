@@ -148,7 +148,29 @@ impl State {
             constants.filter(|&it| matches!(module[it], Constant::Symbol(_))).map(Datum::Plain);
         let data: Vec<_> = symbols.chain(admitted.arrays.into_iter().map(Datum::Array)).collect();
         self.place_data(&data, &[] as &[ClassId])?;
+        if self.options.debug_info {
+            self.compile_for_debugger(module.ids_in(module.parts.len() - 1))?;
+        }
         self.compile_exports(&admitted.exports)
+    }
+
+    /// gdb moves a breakpoint from a line that has no code yet to the next that has.
+    fn compile_for_debugger(
+        &mut self,
+        functions: impl Iterator<Item = FuncId>,
+    ) -> Result<(), Error> {
+        for function in functions {
+            let (module, has_body) = (&self.program.module, self.program.body(function).is_some());
+            let data = &module.functions[function];
+            if has_body
+                && module.place_data(data.place).is_some_and(|it| !module.files[it.file].is_library)
+            {
+                let start = if data.class.is_some() { Start::Entry } else { Start::Direct };
+                let routine = self.routine(function, start);
+                self.code_for(&routine)?;
+            }
+        }
+        Ok(())
     }
 
     /// Returns where its initialisers are among the program's.

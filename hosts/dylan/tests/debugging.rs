@@ -92,12 +92,21 @@ fn gdb_shows_code_in_the_jit() {
 
 #[test]
 fn gdb_shows_each_tier_of_the_repl() {
-    let commands = ["break walk.dylan:9", "run", "backtrace"];
-    let frames = ["#0  ", " at walk.dylan:9\n", "descend", " at walk.dylan:13\n", "top-level"];
+    let commands = ["tbreak walk.dylan:12", "break halve", "run", "continue", "backtrace"];
+    let frames = [
+        "descend (depth=3, by=2) at walk.dylan:12\n",
+        "#0  halve (n=84, by=2) at walk.dylan:9\n",
+        "descend (",
+        "guard (by=2) at walk.dylan:33\n",
+        "top-level () at descend.dylan:2\n",
+    ];
     for stress in ["", "1"] {
         let setting = format!("set environment MILKWOOD_TIER_STRESS={stress}");
         let commands = [&[&*setting], &commands[..]].concat();
-        assert_in_order(&gdb(&commands, &[MWDYLAN, "repl", "walk.dylan", "-g"]), &frames);
+        assert_in_order(
+            &gdb(&commands, &[MWDYLAN, "repl", "walk.dylan", "descend.dylan", "-g"]),
+            &frames,
+        );
     }
 }
 
@@ -172,7 +181,7 @@ fn an_unhandled_error_names_its_callers() {
 }
 
 fn perf_map(run: &mut Command) -> String {
-    let mut child = run.args(["walk.dylan", "--perf-map"]).stdout(Stdio::null()).spawn().unwrap();
+    let mut child = run.arg("--perf-map").stdout(Stdio::null()).spawn().unwrap();
     assert!(child.wait().unwrap().success());
     let path = format!("/tmp/perf-{}.map", child.id());
     let map = fs::read_to_string(&path).unwrap();
@@ -182,7 +191,11 @@ fn perf_map(run: &mut Command) -> String {
 
 #[test]
 fn the_repl_names_the_code_of_each_tier_for_profilers() {
-    let map = perf_map(command(MWDYLAN).arg("repl").env("MILKWOOD_TIER_STRESS", "1"));
+    let map = perf_map(
+        command(MWDYLAN)
+            .args(["repl", "walk.dylan", "descend.dylan"])
+            .env("MILKWOOD_TIER_STRESS", "1"),
+    );
     let versions: Vec<_> = map.lines().filter(|line| line.contains("descend")).collect();
     let is_optimised = |line: &&str| line.ends_with("[optimised]") || line.ends_with("[final]");
     assert!(versions.iter().any(is_optimised) && !versions.iter().all(is_optimised), "{map}");
@@ -190,7 +203,7 @@ fn the_repl_names_the_code_of_each_tier_for_profilers() {
 
 #[test]
 fn the_jit_names_its_code_for_profilers() {
-    let map = perf_map(command(MWDYLAN).args(["run", "-O0"]));
+    let map = perf_map(command(MWDYLAN).args(["run", "-O0", "walk.dylan"]));
     let extent = |name| {
         let line = map.lines().find_map(|line| line.strip_suffix(name)).expect(name);
         let mut numbers = line.split(' ').map(|it| u64::from_str_radix(it, 16).unwrap());

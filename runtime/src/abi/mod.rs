@@ -7,7 +7,8 @@ mod service;
 
 pub use cause::{Cause, Payload};
 pub use records::{
-    call_sites, class_flags, class_record, context, frame, guarded, module, place, signature_flags, wind,
+    call_sites, class_flags, class_record, context, frame, guarded, module, place, signature_flags,
+    wind,
 };
 pub use service::{Effects, Service};
 

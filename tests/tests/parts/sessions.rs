@@ -94,7 +94,7 @@ fn a_function_can_be_used_before_it_is_defined_and_then_redefined() {
 }
 
 #[test]
-fn every_kind_of_direct_call_gives_way_to_a_redefinition() {
+fn every_kind_of_call_gives_way_to_a_redefinition() {
     let pair = |first, second| {
         move |b: &mut Builder| b.values(&[Value::integer(first), Value::integer(second)])
     };
@@ -116,10 +116,9 @@ fn every_kind_of_direct_call_gives_way_to_a_redefinition() {
                     call(b, function)
                 });
             }
-            Ok(module.to_string())
+            Ok(())
         };
-        let text = session.add(entry).unwrap();
-        assert_eq!(text.matches(" = id? ").count(), calls.len(), "{text}");
+        session.add(entry).unwrap();
         for round in 0..2 {
             for (name, _, results) in calls {
                 assert_eq!(

@@ -148,5 +148,5 @@ fn has_only_small_switches(function: &Function) -> bool {
         Terminator::Switch { cases, .. } => Some(cases.len()),
         _ => None,
     });
-    cases.max().is_some_and(|most| (4..=6).contains(&most))
+    cases.max().is_some_and(|most| most <= 6)
 }

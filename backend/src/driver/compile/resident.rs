@@ -65,6 +65,10 @@ pub(crate) fn compile(
     options: &Options,
 ) -> Result<Object, Error> {
     let (level, consumer) = match tier {
+        // Only LLVM describes variables.
+        Tier::First if options.debug_info && Tier::Final.is_available() => {
+            (Level::O0, Consumer::Llvm)
+        }
         Tier::First => (Level::O0, Consumer::Quick),
         Tier::Quick => (Level::O1, Consumer::Quick),
         Tier::Final => (Level::O2, Consumer::Llvm),
@@ -84,10 +88,11 @@ pub(crate) fn compile(
     let (imports, definitions) = (named(false), named(true));
     let functions = || low.order.iter().filter_map(|&symbol| low.function(symbol));
     let suits_cranelift = functions().all(|it| Generator::Cranelift.can_compile(&low, it));
-    let generator = match tier != Tier::Final && (suits_cranelift || !Tier::Final.is_available()) {
-        true => Generator::Cranelift,
-        false => Generator::Llvm(level),
-    };
+    let generator =
+        match consumer == Consumer::Quick && (suits_cranelift || !Tier::Final.is_available()) {
+            true => Generator::Cranelift,
+            false => Generator::Llvm(level),
+        };
     let bytes = codegen::machine_code(low, options, Product::JitObject, [generator; 2], true)?;
     Ok(Object { bytes, imports, definitions, has_objects })
 }

@@ -17,7 +17,8 @@ impl State {
     /// This must run on the program's stack.
     pub(in crate::tiers) fn free_if_due(&mut self) {
         let least = if self.stress.is_some() { LEAST_UNITS_UNDER_STRESS } else { LEAST_UNITS };
-        if self.code.units.len() >= self.code.most_units.max(least) {
+        // A debugger may have a breakpoint in any code.
+        if self.code.units.len() >= self.code.most_units.max(least) && !self.options.debug_info {
             let survivors = self.free_unused();
             self.code.most_units = self.code.units.len() + survivors.max(least) + self.code.regrets;
         }

@@ -8,12 +8,13 @@ use super::{
 use crate::{
     Error, Level,
     ir::Block,
-    tiers::{State, profile::Position, unit::{liveness::Cut, speculate::Polls}},
+    tiers::{
+        State,
+        profile::Position,
+        unit::{liveness::Cut, speculate::Polls},
+    },
 };
-use milkwood_runtime::{
-    abi::frame,
-    model::word::TAG_BITS,
-};
+use milkwood_runtime::{abi::frame, model::word::TAG_BITS};
 use std::{
     rc::Rc,
     sync::Arc,
@@ -181,7 +182,8 @@ impl State {
         let (mut source, flags) = (self.new_unit(), Arc::<Flags>::default());
         let polled = [self.code.workers.activity.running.as_ptr(), flags.superseded.as_ptr()];
         let polls = Polls::new(&mut source, self.code.next_unit(), polled);
-        let Some(speculation) = self.speculate(&mut source, (routine.function, routine.start), polls)
+        let Some(speculation) =
+            self.speculate(&mut source, (routine.function, routine.start), polls)
         else {
             return Ok(());
         };
@@ -195,7 +197,8 @@ impl State {
         routine.coming.set(Some(number));
         routine.attempts.update(|attempts| attempts + 1);
         let functions = source.module.functions.values().filter(|it| it.body.is_some()).count();
-        self.code.optimised_functions = self.code.optimised_functions.saturating_add(functions as u32);
+        self.code.optimised_functions =
+            self.code.optimised_functions.saturating_add(functions as u32);
         self.trace(format_args!(
             "optimising {} with {} other functions",
             self.describe(routine),

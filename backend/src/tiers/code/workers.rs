@@ -95,7 +95,8 @@ struct Threads {
 
 impl Workers {
     pub fn submit(&mut self, job: Job) {
-        let Threads { jobs, results, .. } = self.threads.get_or_insert_with(|| Threads::start(&self.activity));
+        let Threads { jobs, results, .. } =
+            self.threads.get_or_insert_with(|| Threads::start(&self.activity));
         // Without a thread, the program waits.
         if let Err(refused) = jobs.send(job) {
             refused.0.run_here(false).into_iter().for_each(|finished| _ = results.send(finished));
@@ -169,7 +170,8 @@ fn make_final_versions(arriving: &Receiver<Optimised>, (results, gate, activity)
             pause = PAUSES.end.min(pause + pause / 8);
             continue;
         };
-        let (running, is_busy) = (&mut candidates[index], activity.is_optimising.load(Ordering::Relaxed));
+        let (running, is_busy) =
+            (&mut candidates[index], activity.is_optimising.load(Ordering::Relaxed));
         let price = LEAST_SAMPLES + running.size / INSTRUCTIONS_PER_SAMPLE;
         (running.samples, pause) = (running.samples + 1, PAUSES.start);
         if running.samples >= price * if is_busy { BUSY_FACTOR } else { 1 } {
@@ -214,7 +216,9 @@ impl Job {
                 }
                 (optimised.compile(Tier::Quick), has_final.then_some(optimised))
             }
-            Err(error) => (Finished { number, object: Err(error), externs, is_final: false, size: 0 }, None),
+            Err(error) => {
+                (Finished { number, object: Err(error), externs, is_final: false, size: 0 }, None)
+            }
         }
     }
 
@@ -254,9 +258,9 @@ impl Optimised {
         for body in self.prepared.module.functions.values_mut().flat_map(|it| &mut it.body) {
             let mut substitution = Substitution::default();
             for block in body.blocks.values_mut() {
-                let polls = block
-                    .insts
-                    .extract_if(.., |it| it.op == Op::Write(running) || it.op == Op::Read(superseded));
+                let polls = block.insts.extract_if(.., |it| {
+                    it.op == Op::Write(running) || it.op == Op::Read(superseded)
+                });
                 polls
                     .flat_map(|it| it.results)
                     .for_each(|it| substitution.replace(it, Operand::FALSE));

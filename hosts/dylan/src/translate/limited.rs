@@ -285,7 +285,8 @@ impl<'a> Translator<'a> {
                 ),
                 keyword => (keyword, None, Some(value)),
             };
-            slots.push(Rc::new(SlotInfo { is_double: false,
+            slots.push(Rc::new(SlotInfo {
+                is_double: false,
                 name: keyword.into(),
                 form: self.form,
                 storage: Storage::Keyword,

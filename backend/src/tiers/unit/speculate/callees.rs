@@ -78,14 +78,17 @@ impl Speculator<'_> {
     pub(super) fn want(&mut self, own: FuncId, is_hot: bool) {
         let Some(function) = self.unit.function_origins[own] else { return };
         let is_small = self.state.program.body(function).is_some_and(|body| body.size() <= SMALL);
-        let Some(profile) = self.state.profile(function).filter(|it| it.calls() > 0) else { return };
+        let Some(profile) = self.state.profile(function).filter(|it| it.calls() > 0) else {
+            return;
+        };
         if !(is_hot || is_small) || !self.callees.wanted.insert(own) {
             return;
         }
         self.unit.resident().busy_methods.insert(own);
         // A copy would not be inlined, and so gains only if it gets fewer classes.
         let is_large = self.state.code.optimised_size(function).is_some_and(|it| it > LARGE);
-        let has_varied = profile.site(Position::Start(Block::ENTRY)).is_some_and(|it| it.has_varied());
+        let has_varied =
+            profile.site(Position::Start(Block::ENTRY)).is_some_and(|it| it.has_varied());
         if !is_large || has_varied || function == self.root {
             self.callees.pending.push_back(own);
         }

@@ -89,7 +89,15 @@ impl State {
         polls: Polls,
     ) -> Option<Speculation> {
         let (callees, result) = Default::default();
-        let mut this = Speculator { state: self, unit, root: function, polls, may_assume: true, callees, result };
+        let mut this = Speculator {
+            state: self,
+            unit,
+            root: function,
+            polls,
+            may_assume: true,
+            callees,
+            result,
+        };
         let body = this.body(function, Some(start))?;
         let own = this.unit.function(&this.state.program, function);
         this.unit.add_root(own, body, start.way());
@@ -241,14 +249,21 @@ impl Speculator<'_> {
             walk.writer.block = no;
         }
         let site = walk.profile.site(Position::At(cut.block, cut.index));
-        let classes = site.filter(|it| it.strikes.get() < MOST_STRIKES).and_then(|it| it.classes(0));
+        let classes =
+            site.filter(|it| it.strikes.get() < MOST_STRIKES).and_then(|it| it.classes(0));
         let has_no_other = !generics.is_empty() && classes.is_some_and(|it| it.len() == 1);
         let goes_on = (!has_no_other || self.leave(walk, cut).is_some())
             && call(self, walk, operands).is_some();
         (goes_on || !generics.is_empty()).then_some(())
     }
 
-    fn generics_called(&mut self, walk: &Walk, cut: Cut, op: Op, operands: &[Operand]) -> Vec<ConstId> {
+    fn generics_called(
+        &mut self,
+        walk: &Walk,
+        cut: Cut,
+        op: Op,
+        operands: &[Operand],
+    ) -> Vec<ConstId> {
         let is_unknown = |it: &Operand| it.local().is_some_and(|it| !walk.known.contains_key(&it));
         let site = walk.profile.site(Position::At(cut.block, cut.index));
         let site = site.filter(|_| op == Op::Invoke && is_unknown(&operands[0]));
@@ -259,7 +274,9 @@ impl Speculator<'_> {
 
     /// Quickly made code says that it is in use, and makes way once there is better.
     fn poll(&mut self, walk: &mut Walk, block: Block) {
-        if walk.start.is_none() || !(block == Block::ENTRY || walk.liveness.cfg.is_loop_header(block)) {
+        if walk.start.is_none()
+            || !(block == Block::ENTRY || walk.liveness.cfg.is_loop_header(block))
+        {
             return;
         }
         let Polls { number, variables: [running, superseded] } = self.polls;
@@ -358,7 +375,13 @@ impl Speculator<'_> {
     }
 
     /// `operands` are the `original` ones, but for a callee that is now known.
-    fn site(&mut self, walk: &mut Walk, cut: Cut, op: Op, (original, operands): (&[Operand], &[Operand])) -> Option<()> {
+    fn site(
+        &mut self,
+        walk: &mut Walk,
+        cut: Cut,
+        op: Op,
+        (original, operands): (&[Operand], &[Operand]),
+    ) -> Option<()> {
         if !profile::is_site(&self.unit.module, op, operands) {
             return Some(());
         }
