@@ -4,13 +4,14 @@
 //! | --- | --- |
 //! | `program` | The definitions of all entries |
 //! | `entries` | Taking in an entry, and starting it |
-//! | `statics` | Data and class ids, made when first named |
+//! | `statics`, `arena` | Data and class ids, made when first named |
 //! | `unit` | The module for one compilation, in either tier |
 //! | `profile` | What the first tier records |
 //! | `assumptions` | What optimised code relies on, and who breaks it |
 //! | `code` | Which code each routine has, and when it is made and freed |
 //! | `callbacks` | The functions that generated code calls |
 
+mod arena;
 mod assumptions;
 mod callbacks;
 mod code;

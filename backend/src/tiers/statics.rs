@@ -2,7 +2,12 @@
 //!
 //! The lowering lays them out as it does for an object file. They last as long as the session.
 
-use super::{State, code::routines::Start, unit::Unit};
+use super::{
+    State,
+    arena::{self, Arena},
+    code::routines::Start,
+    unit::Unit,
+};
 use crate::{
     Builtin, Cause, ClassId, ConstId, Constant, Error, FuncId, Representation, Type, VarId,
     WordSize,
@@ -13,14 +18,7 @@ use crate::{
 use cranelift_entity::SecondaryMap;
 use milkwood_runtime::model::word;
 use rustc_hash::FxHashMap;
-use std::{
-    alloc::{self, Layout},
-    mem,
-};
-
-const CHUNK_BYTES: usize = 64 << 10;
-/// That of an array, which is the greatest.
-const ALIGNMENT: usize = 16;
+use std::mem;
 
 /// It goes by the session's ids.
 #[derive(Default)]
@@ -33,9 +31,7 @@ pub(super) struct Statics {
     class_ids: FxHashMap<ClassId, u32>,
     /// By id. One that the program has made itself has none.
     classes: Vec<Option<ClassId>>,
-    chunks: Vec<(*mut u8, Layout)>,
-    /// What is left of the latest small chunk.
-    free: std::ops::Range<usize>,
+    arena: Arena,
 }
 
 impl Statics {
@@ -53,35 +49,7 @@ impl Statics {
 
     /// Zeroed room for an array.
     pub fn reserve(&mut self, bytes: u64) -> Result<usize, Error> {
-        self.allocate(bytes, ALIGNMENT)
-    }
-
-    fn allocate(&mut self, bytes: u64, alignment: usize) -> Result<usize, Error> {
-        let (bytes, start) = (bytes.max(1) as usize, self.free.start.next_multiple_of(alignment));
-        if bytes <= self.free.end.saturating_sub(start) {
-            self.free.start = start + bytes;
-            return Ok(start);
-        }
-        let no_room = || Error::Unsupported(format!("there is no room for {bytes} bytes of data"));
-        let layout =
-            Layout::from_size_align(bytes.max(CHUNK_BYTES), ALIGNMENT).map_err(|_| no_room())?;
-        // SAFETY: the size is not zero.
-        let chunk = std::ptr::NonNull::new(unsafe { alloc::alloc_zeroed(layout) })
-            .ok_or_else(no_room)?
-            .as_ptr();
-        self.chunks.push((chunk, layout));
-        let start = chunk.expose_provenance();
-        if bytes < CHUNK_BYTES {
-            self.free = start + bytes..start + CHUNK_BYTES;
-        }
-        Ok(start)
-    }
-}
-
-impl Drop for Statics {
-    fn drop(&mut self) {
-        // SAFETY: each was allocated so, and the program has ended.
-        self.chunks.iter().for_each(|&(chunk, layout)| unsafe { alloc::dealloc(chunk, layout) });
+        self.arena.allocate(bytes, arena::ALIGNMENT)
     }
 }
 
@@ -245,7 +213,8 @@ impl State {
                 Definition::Data(low::Data { contents: Some(contents), alignment, .. }) => {
                     if addresses[symbol] == 0 {
                         let bytes = contents.bytes.len() as u64 + contents.zeros;
-                        addresses[symbol] = self.statics.allocate(bytes, *alignment as usize)?;
+                        addresses[symbol] =
+                            self.statics.arena.allocate(bytes, *alignment as usize)?;
                     }
                     defined.push((symbol, contents));
                 }

@@ -77,8 +77,13 @@ impl Instrumenter<'_> {
         };
         self.writer.place = insts.first().map_or(end.place, |inst| inst.place);
         mark(&mut self.writer, Cut::before(block, 0));
+        // A debugger stops at the first code that has a line, and needs the parameters by then.
+        let mut insts = insts.into_iter().enumerate().peekable();
+        while let Some((_, bind)) = insts.next_if(|(_, it)| matches!(it.op, Op::Bind(_))) {
+            self.writer.push(bind);
+        }
         self.begin(block, start);
-        for (index, inst) in insts.into_iter().enumerate() {
+        for (index, inst) in insts {
             let cut = Cut::before(block, index);
             self.writer.place = inst.place;
             if index > 0 {

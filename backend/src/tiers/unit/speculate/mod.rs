@@ -3,22 +3,25 @@
 //! That is all the optimiser is told. It then finds types as it does from any other test.
 
 mod callees;
+mod computed_calls;
+mod guards;
+mod polls;
+
+pub(in crate::tiers) use polls::Polls;
 
 use super::{
     Unit, cuts,
     liveness::{Cut, Liveness},
 };
 use crate::{
-    Builtin, ConstId, Constant, FuncId, Type, VarId,
-    ir::{Alarm, Block, Body, Edge, Inst, Local, Op, Operand, Terminator, TerminatorKind},
-    lower::resident::Datum,
+    ConstId, FuncId, VarId,
+    ir::{Alarm, Block, Body, Edge, Inst, Local, Op, Terminator, TerminatorKind},
     optimise::Writer,
     tiers::{
         State,
         assumptions::{Assumption, Value},
-        callbacks,
         code::routines::Start,
-        profile::{self, Position, Profile, Site},
+        profile::{self, Profile, Site},
     },
 };
 use callees::Callees;
@@ -36,25 +39,6 @@ const LOPSIDED: u32 = 16;
 pub(in crate::tiers) struct Speculation {
     pub assumptions: Vec<Assumption>,
     pub profiles: Vec<Rc<Profile>>,
-}
-
-/// How quickly made code says that it is running, and finds that there is better.
-#[derive(Clone, Copy)]
-pub(in crate::tiers) struct Polls {
-    number: u32,
-    /// It writes its number to the first, and reads the second.
-    pub variables: [VarId; 2],
-}
-
-impl Polls {
-    pub fn new(unit: &mut Unit, number: u32, words: [*mut u64; 2]) -> Self {
-        let variables = words.map(|word| {
-            let variable = unit.module.variable("flag", ConstId::FALSE);
-            unit.placement.addresses.insert(Datum::Variable(variable), word as u64);
-            variable
-        });
-        Self { number, variables }
-    }
 }
 
 struct Speculator<'a> {
@@ -145,54 +129,6 @@ impl Speculator<'_> {
         Some(made)
     }
 
-    /// Tests once, ahead of any loop, the classes of the values that have each had only one. Returns
-    /// the block at which a frame enters.
-    fn guard_start(&mut self, walk: &mut Walk, block: Block) -> Block {
-        let (cut, liveness) = (Cut::before(block, 0), walk.liveness);
-        let here = walk.writer.block;
-        let live = liveness.at(cut).unwrap_or_default().locals;
-        let (guarded, first): (Vec<_>, _) = match block {
-            Block::ENTRY => {
-                let observed =
-                    profile::observed(liveness.body, live.into_iter().map(Operand::Local));
-                (observed.map(|(_, local)| local).collect(), block)
-            }
-            _ => (live, walk.writer.body.add_block([])),
-        };
-        walk.writer.block = first;
-        let has_loop = liveness.cfg.order.iter().any(|&it| liveness.cfg.is_loop_header(it));
-        let site =
-            walk.profile.site(Position::Start(block)).filter(|it| it.strikes.get() < MOST_STRIKES);
-        let mut way_out = None;
-        for (index, local) in guarded.into_iter().enumerate() {
-            if let Some(site) = &site
-                && let Some(classes) = site.classes(index)
-                && has_loop
-                && classes.len() == 1
-                && liveness.body.locals[local] == Type::Object
-            {
-                self.guard(walk, (cut, &mut way_out), local, (&site, &classes));
-            }
-        }
-        if block != Block::ENTRY {
-            let parameters = liveness.body.blocks[block].parameters.iter().map(|&it| it.into());
-            let blank = |it: Operand| match it.local().map(|it| liveness.body.locals[it]) {
-                _ if liveness
-                    .at(cut)
-                    .is_some_and(|at| it.local().is_some_and(|it| at.locals.contains(&it))) =>
-                {
-                    it
-                }
-                Some(Type::Values) => walk.writer.value(Op::Pack, &[], Type::Values),
-                ty => self.unit.module.constant(Constant::blank(ty.unwrap_or(Type::Object))).into(),
-            };
-            let arguments: Vec<Operand> = parameters.map(blank).collect();
-            walk.writer.jump(block, &arguments);
-            walk.writer.block = here;
-        }
-        first
-    }
-
     /// Returns nothing if the code leaves before the end of the block.
     fn block(
         &mut self,
@@ -231,69 +167,6 @@ impl Speculator<'_> {
         })
     }
 
-    /// Has `call` write a call once for each generic function that its callee has been, and once
-    /// for any other callee.
-    fn for_each_callee(
-        &mut self,
-        walk: &mut Walk,
-        (cut, op, operands): (Cut, Op, &[Operand]),
-        mut call: impl FnMut(&mut Self, &mut Walk, &[Operand]) -> Option<()>,
-    ) -> Option<()> {
-        let generics = self.generics_called(walk, cut, op, operands);
-        for &generic in &generics {
-            let only = self.unit.module.constant(Constant::Singleton(generic)).into();
-            let is_same = walk.writer.value(Op::Is, &[operands[0], only], Type::Object);
-            let [yes, no] = walk.writer.branch(is_same);
-            walk.writer.block = yes;
-            call(self, walk, &[&[generic.into()], &operands[1..]].concat());
-            walk.writer.block = no;
-        }
-        let site = walk.profile.site(Position::At(cut.block, cut.index));
-        let classes =
-            site.filter(|it| it.strikes.get() < MOST_STRIKES).and_then(|it| it.classes(0));
-        let has_no_other = !generics.is_empty() && classes.is_some_and(|it| it.len() == 1);
-        let goes_on = (!has_no_other || self.leave(walk, cut).is_some())
-            && call(self, walk, operands).is_some();
-        (goes_on || !generics.is_empty()).then_some(())
-    }
-
-    fn generics_called(
-        &mut self,
-        walk: &Walk,
-        cut: Cut,
-        op: Op,
-        operands: &[Operand],
-    ) -> Vec<ConstId> {
-        let is_unknown = |it: &Operand| it.local().is_some_and(|it| !walk.known.contains_key(&it));
-        let site = walk.profile.site(Position::At(cut.block, cut.index));
-        let site = site.filter(|_| op == Op::Invoke && is_unknown(&operands[0]));
-        let addresses = site.and_then(|it| it.generics()).unwrap_or_default().into_iter();
-        let constant = |it| self.unit.datum(&self.state.program, self.state.statics.object_at(it)?);
-        addresses.map(constant).collect::<Option<_>>().unwrap_or_default()
-    }
-
-    /// Quickly made code says that it is in use, and makes way once there is better.
-    fn poll(&mut self, walk: &mut Walk, block: Block) {
-        if walk.start.is_none()
-            || !(block == Block::ENTRY || walk.liveness.cfg.is_loop_header(block))
-        {
-            return;
-        }
-        let Polls { number, variables: [running, superseded] } = self.polls;
-        let number = self.unit.module.constant(Constant::Integer(number.into()));
-        walk.writer.effect(Op::Write(running), &[number.into()]);
-        let is_superseded = walk.writer.value(Op::Read(superseded), &[], Type::Object);
-        let [yes, no] = walk.writer.branch(is_superseded);
-        walk.writer.block = yes;
-        if block == Block::ENTRY || self.leave(walk, Cut::before(block, 0)).is_some() {
-            let engine = self.unit.address(self.state.engine);
-            walk.writer.effect(Op::Cold, &[]);
-            walk.writer.effect(self.unit.observer(callbacks::poll(), 1, 0), &[engine]);
-            walk.writer.jump(no, &[]);
-        }
-        walk.writer.block = no;
-    }
-
     fn instruction(&mut self, walk: &mut Walk, cut: Cut, inst: Inst) -> Option<()> {
         inst.operands.iter().for_each(|&operand| self.note_mention(operand));
         match inst.op {
@@ -314,20 +187,6 @@ impl Speculator<'_> {
             _ => self.site(walk, cut, inst.op, (&inst.operands, &inst.operands))?,
         }
         self.keep(walk, cut, inst);
-        Some(())
-    }
-
-    fn split_call(&mut self, walk: &mut Walk, cut: Cut, call: &Inst) -> Option<()> {
-        let join = walk.writer.join(&call.results);
-        self.for_each_callee(walk, (cut, call.op, &call.operands), |this, walk, operands| {
-            this.site(walk, cut, call.op, (&call.operands, operands))?;
-            let locals = &mut walk.writer.body.locals;
-            let results: Vec<_> = call.results.iter().map(|&it| locals.push(locals[it])).collect();
-            this.keep(walk, cut, Inst::new(call.op, operands, &results, call.place));
-            walk.writer.jump(join, &Vec::from_iter(results.into_iter().map(Operand::Local)));
-            Some(())
-        });
-        walk.writer.block = join;
         Some(())
     }
 
@@ -372,106 +231,6 @@ impl Speculator<'_> {
         walk.writer.jump(join, &[constant.into()]);
         walk.writer.block = join;
         Some(())
-    }
-
-    /// `operands` are the `original` ones, but for a callee that is now known.
-    fn site(
-        &mut self,
-        walk: &mut Walk,
-        cut: Cut,
-        op: Op,
-        (original, operands): (&[Operand], &[Operand]),
-    ) -> Option<()> {
-        if !profile::is_site(&self.unit.module, op, operands) {
-            return Some(());
-        }
-        let site = walk.profile.site(Position::At(cut.block, cut.index));
-        let Some(site) = site.filter(|site| site.count.get() > 0) else {
-            return self.leave(walk, cut);
-        };
-        let mut way_out = None;
-        if self.state.stress.is_some()
-            && let Some(exit) = self.shared_way_out(walk, cut, &mut way_out)
-        {
-            let engine = self.unit.address(self.state.engine);
-            let fails = walk.writer.value(
-                self.unit.observer(callbacks::stress(), 1, 0),
-                &[engine],
-                Type::Object,
-            );
-            cuts::jump_if(&mut walk.writer, fails, exit);
-        }
-        let observed: Vec<_> =
-            profile::observed(walk.liveness.body, original.iter().copied()).collect();
-        let uses = self.plan_site(walk, (op, operands), &site, &observed);
-        for (slot, &(index, local)) in observed.iter().enumerate() {
-            if let Some(classes) = site.classes(slot)
-                && site.strikes.get() < MOST_STRIKES
-                && !walk.known.contains_key(&local)
-                && uses.is_worth_a_guard(self, index, &classes)
-            {
-                self.guard(walk, (cut, &mut way_out), local, (&site, &classes));
-            }
-        }
-        Some(())
-    }
-
-    fn guard(
-        &mut self,
-        walk: &mut Walk,
-        (cut, way_out): (Cut, &mut Option<Block>),
-        local: Local,
-        (site, ids): (&Site, &[u32]),
-    ) {
-        let classes: Option<Vec<_>> =
-            ids.iter().map(|id| self.state.statics.class_with_id(*id)).collect();
-        let Some(mut classes) = classes else { return };
-        // A test that has gone one way so far will go the other.
-        let booleans = [Builtin::True, Builtin::False].map(Into::into);
-        if classes.iter().all(|class| booleans.contains(class)) {
-            classes = booleans.into();
-        }
-        let Some(exit) = self.shared_way_out(walk, cut, way_out) else { return };
-        let exactly = self.unit.exactly(&self.state.program, &classes);
-        let (exactly, next) = (self.unit.module.constant(exactly), walk.writer.body.add_block([]));
-        let mut test = Terminator::leave(
-            TerminatorKind::Match(vec![exactly]),
-            &[local.into()],
-            walk.writer.place,
-        );
-        (test.edges, test.hints.likely) = ([next, exit].map(Edge::to).into(), true);
-        test.hints.refuses_boxes = ids == [Builtin::DoubleFloat.id()] && !site.has_boxes.get();
-        walk.writer.end(test);
-        walk.writer.block = next;
-    }
-
-    fn shared_way_out(
-        &mut self,
-        walk: &mut Walk,
-        cut: Cut,
-        known: &mut Option<Block>,
-    ) -> Option<Block> {
-        *known = known.or_else(|| self.way_out(walk, cut));
-        *known
-    }
-
-    /// A block that has the first tier go on from `cut`.
-    fn way_out(&mut self, walk: &mut Walk, cut: Cut) -> Option<Block> {
-        let (here, block) = (walk.writer.block, walk.writer.body.add_block([]));
-        walk.writer.block = block;
-        let has_left = self.leave(walk, cut).is_none();
-        walk.writer.block = here;
-        has_left.then_some(block)
-    }
-
-    /// Ends the block by leaving at `cut`, and returns nothing. If that cannot be, the code goes on.
-    fn leave(&mut self, walk: &mut Walk, cut: Cut) -> Option<()> {
-        let Some(saved) = walk.liveness.at(cut).filter(|_| self.may_assume) else {
-            return Some(());
-        };
-        let number = self.state.routine(walk.function, Start::Rest(cut)).number;
-        cuts::leave(&self.unit.module, &mut walk.writer, number, &saved);
-        None
     }
 }
 
