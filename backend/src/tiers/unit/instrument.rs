@@ -43,7 +43,7 @@ impl State {
             return None;
         }
         let (profile, liveness) =
-            (self.profile_for(function, &body), &Liveness::new(&unit.module, &body));
+            (self.profile_for(function, &body), &Liveness::new(&unit.module, own, &body));
         let (writer, latches) = (Writer::new(body.clone()), SecondaryMap::new());
         let mut this = Instrumenter {
             state: self,

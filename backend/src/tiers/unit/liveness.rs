@@ -1,8 +1,8 @@
 //! What the rest of a function needs, at each point where it can be cut.
 
 use crate::{
-    Type,
-    ir::{Block, Body, Cfg, Local, Module, Op, Operand, TerminatorKind},
+    FuncId, Type,
+    ir::{Block, Body, Cfg, Linkage, Local, Module, Op, Operand, TerminatorKind},
 };
 use cranelift_entity::{EntitySet, SecondaryMap};
 use milkwood_primitives::Role;
@@ -47,11 +47,13 @@ pub(in crate::tiers) struct Liveness<'b> {
     cleanups: SecondaryMap<Block, Vec<Operand>>,
     /// Addresses, and words that may be computed from them. No box keeps their objects alive.
     addresses: EntitySet<Local>,
+    /// The rest of a function returns objects, so it cannot make a tail call for raw results.
+    has_raw_tail_call: bool,
 }
 
 impl<'b> Liveness<'b> {
-    /// The body is in reverse postorder.
-    pub fn new(module: &Module, body: &'b Body) -> Self {
+    /// The body is that of `function`, in reverse postorder.
+    pub fn new(module: &Module, function: FuncId, body: &'b Body) -> Self {
         let cfg = Cfg::new(body);
         let mut homes = body.local_table::<Option<Block>>();
         let mut users = body.local_table::<smallvec::SmallVec<[Block; 2]>>();
@@ -75,11 +77,16 @@ impl<'b> Liveness<'b> {
                 }
             }
         }
-        Self { body, cfg, live_in, cleanups, addresses: addresses(module, body) }
+        let has_raw_tail_call = !module.functions[function].signature.results.are_objects()
+            && has_tail_call(module, body);
+        Self { body, cfg, live_in, cleanups, addresses: addresses(module, body), has_raw_tail_call }
     }
 
-    /// Nothing if no frame can hold it.
+    /// Nothing if the function cannot be left there.
     pub fn at(&self, cut: Cut) -> Option<State> {
+        if self.has_raw_tail_call {
+            return None;
+        }
         let (data, index) = (&self.body.blocks[cut.block], cut.index as usize);
         let onward = data.terminator.edges.iter().flat_map(|edge| &self.live_in[edge.target]);
         let mut live: BTreeSet<_> = onward.copied().collect();
@@ -100,6 +107,9 @@ impl<'b> Liveness<'b> {
 
     /// Whether the function can be left inside each of its calls, as it must to assume anything.
     pub fn can_always_leave(&self, module: &Module) -> bool {
+        if self.has_raw_tail_call {
+            return false;
+        }
         let is_small = self.body.locals.len() <= MOST_SAVED;
         (is_small && self.addresses.is_empty())
             || self.body.blocks.iter().all(|(block, data)| {
@@ -155,6 +165,16 @@ fn open_after(
         }
     }
     open
+}
+
+/// One of a C function does not count, since that always returns here.
+fn has_tail_call(module: &Module, body: &Body) -> bool {
+    body.blocks.values().any(|block| match block.terminator.kind {
+        TerminatorKind::TailCall(Op::Call { callee, .. }) => {
+            module.functions[callee].linkage != Linkage::Extern
+        }
+        ref kind => matches!(kind, TerminatorKind::TailCall(_)),
+    })
 }
 
 fn addresses(module: &Module, body: &Body) -> EntitySet<Local> {

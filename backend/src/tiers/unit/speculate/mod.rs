@@ -95,7 +95,8 @@ impl Speculator<'_> {
     fn body(&mut self, function: FuncId, start: Option<Start>) -> Option<Body> {
         let profile = self.state.profile(function)?;
         let body = self.unit.body(&self.state.program, function, self.state.options.debug_info);
-        let liveness = &Liveness::new(&self.unit.module, &body);
+        let own = self.unit.function(&self.state.program, function);
+        let liveness = &Liveness::new(&self.unit.module, own, &body);
         if self.may_assume && !liveness.can_always_leave(&self.unit.module) {
             start?;
             self.may_assume = false;
@@ -120,7 +121,6 @@ impl Speculator<'_> {
         }
         let mut made = walk.writer.body;
         if let Some(cut) = start.and_then(Start::cut).zip(first) {
-            let own = self.unit.function(&self.state.program, function);
             let results = self.unit.module.functions[own].signature.results.clone();
             made = cuts::enter(&mut self.unit.module, (liveness, &results), cut, made);
         }
