@@ -98,5 +98,7 @@ fn mark<'c>(
     let prototype = context.void_type().fn_type(&[], false);
     let code = context.create_inline_asm(prototype, text, String::new(), true, false, None, false);
     builder.position_before(&before.expect("a block ends with a terminator"));
+    // With the next instruction's line, it would take that row of the line table out of the code.
+    builder.unset_current_debug_location();
     builder.build_indirect_call(prototype, code, &[], "").expect("the builder has a position");
 }

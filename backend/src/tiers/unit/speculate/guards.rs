@@ -39,7 +39,7 @@ impl Speculator<'_> {
                 && classes.len() == 1
                 && liveness.body.locals[local] == Type::Object
             {
-                self.guard(walk, (cut, &mut way_out), local, (&site, &classes));
+                self.guard(walk, (cut, &mut way_out), local, (site, &classes));
             }
         }
         if block != Block::ENTRY {
