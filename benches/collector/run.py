@@ -16,6 +16,7 @@ HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent.parent
 TREES = ROOT / "benches/suite/binary-trees/binary-trees"
 CLANG = os.environ.get("MILKWOOD_CLANG", "clang-22")
+SBCL = os.environ.get("SBCL") or "sbcl"
 MIB = 1 << 20
 
 Command = list[str | Path | int]
@@ -40,6 +41,11 @@ class Run:
         found = re.search(r"minor collections: (\d+) in (\d+) us", self.statistics)
         assert found, self.statistics
         return int(found[1]), int(found[2])
+
+    def longest_pause(self) -> float:
+        found = re.search(r"longest pause: (\d+) us", self.statistics)
+        assert found, self.statistics
+        return int(found[1]) / 1e6
 
 
 def run(command: Command, stdin: str = "") -> Run:
@@ -107,6 +113,24 @@ def minor(folder: Path, rounds: int) -> None:
     )
 
 
+def pauses(folder: Path, mwdylan: Path, live_mib: int) -> None:
+    run([mwdylan, "build", HERE / "pauses.dylan", "-o", folder / "pauses"])
+    room = 6 * live_mib + 1024
+    peers: dict[str, Command] = {
+        "SBCL": [SBCL, "--dynamic-space-size", room, "--script", HERE / "pauses.lisp"],
+        "Node": ["node", f"--max-old-space-size={room}", HERE / "pauses.js"],
+    }
+    for shape in ("trees", "vector"):
+        ours = run([folder / "pauses", shape, live_mib])
+        for peer, command in peers.items():
+            theirs = run([*command, shape, live_mib])
+            if ours.output != theirs.output:
+                sys.exit(f"{shape} printed\n{ours.output}instead of\n{theirs.output}")
+            what = f"{live_mib} MiB of {shape} over {peer}"
+            show(f"{what}, longest pause", ours.longest_pause(), theirs.longest_pause(), "s")
+            show(f"{what}, CPU time", ours.seconds, theirs.seconds, "s")
+
+
 def footprint(folder: Path, seconds: float) -> None:
     trial = 20_000_000
     pace = trial / run([folder / "churn", 200_000, trial, 20, 1]).steady_seconds()
@@ -145,6 +169,7 @@ def main() -> None:
     parser.add_argument("--milkwood", type=Path, default=ROOT / "target/release/milkwood")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--churn-seconds", type=float, default=60)
+    parser.add_argument("--live-mib", type=int, default=2048, help="for the pauses")
     arguments = parser.parse_args()
 
     with tempfile.TemporaryDirectory() as name:
@@ -156,6 +181,7 @@ def main() -> None:
         trees(folder, arguments.rounds)
         scaling(folder, arguments.rounds)
         minor(folder, arguments.rounds)
+        pauses(folder, arguments.milkwood.with_name("mwdylan"), arguments.live_mib)
         footprint(folder, arguments.churn_seconds)
         start_up(folder)
 

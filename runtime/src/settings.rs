@@ -12,22 +12,27 @@ pub struct Settings {
     /// The most bytes that a heap may take. By default it is three quarters of what the machine,
     /// the control group and the resource limits leave, and at most 1 GiB on a 32-bit target.
     pub max_heap: Option<usize>,
+    /// The most threads that mark, the program's own included. By default there is one for each
+    /// processor, up to eight.
+    pub gc_threads: Option<usize>,
     /// Print [`Statistics`](crate::Statistics) to standard error at the end.
     pub stats: bool,
 }
 
 impl Settings {
-    /// Reads `MILKWOOD_GC_STRESS`, `MILKWOOD_MAX_HEAP` and `MILKWOOD_STATS`.
+    /// Reads `MILKWOOD_GC_STRESS`, `MILKWOOD_GC_THREADS`, `MILKWOOD_MAX_HEAP` and `MILKWOOD_STATS`.
     ///
     /// # Errors
     /// If one of them is set, not empty, and malformed.
     pub fn from_environment() -> Result<Self, Failure> {
         let count = |text: &str| text.parse::<usize>().ok();
+        let threads = |text: &str| text.parse().ok().filter(|count| (1..=256).contains(count));
         // A size beyond the address space is no limit, so one setting suits both word sizes.
         let size = |text: &str| Some(usize::try_from(parse_size(text)?).unwrap_or(usize::MAX));
         Ok(Self {
             stress: variable(c"MILKWOOD_GC_STRESS", "a count", count)?.unwrap_or(0),
             max_heap: variable(c"MILKWOOD_MAX_HEAP", "a size such as 256M", size)?,
+            gc_threads: variable(c"MILKWOOD_GC_THREADS", "a count from 1 to 256", threads)?,
             stats: variable(c"MILKWOOD_STATS", "0 or 1", count)?.is_some_and(|on| on != 0),
         })
     }

@@ -1,18 +1,16 @@
 //! Finding room for new objects.
 
-use super::space::{self, BLOCK_BYTES, BLOCK_WORDS, Space};
-use super::{Heap, end_of, tables::Block};
+use super::holes::{Lane, MIN_HOLE_BYTES};
+use super::space::{BLOCK_BYTES, Space};
+use super::{Heap, tables::Block};
 use crate::classes::Record;
-use crate::object::{Object, WORD};
 use alloc::{collections::VecDeque, vec::Vec};
 use core::{mem, ops::Range};
 
-/// Larger objects get blocks of their own.
+/// Larger objects get blocks of their own, as long as there are any.
 const MAX_MEDIUM_BYTES: usize = BLOCK_BYTES / 2;
 /// Larger objects do not make the window give up a hole that they do not fit.
 const MAX_SMALL_BYTES: usize = 512;
-/// Smaller holes are not worth a refill.
-const MIN_HOLE_BYTES: usize = 16 * WORD;
 /// The most that a window holds, which bounds the walk to an object that the stack points into.
 const RUN_BYTES: usize = 16 << 10;
 /// How many blocks with only too small holes a request visits before it takes a free one.
@@ -36,15 +34,6 @@ pub(super) struct Usage {
     pub holes: usize,
 }
 
-/// Goes through the holes of one block after another.
-#[derive(Default)]
-struct Lane {
-    /// The addresses that are left of the current hole.
-    hole: Range<usize>,
-    /// The word indices of the block that come after the hole.
-    rest: Range<usize>,
-}
-
 #[derive(Default)]
 pub(super) struct Allocator {
     /// For small objects and for medium ones.
@@ -57,6 +46,8 @@ pub(super) struct Allocator {
     visited: Vec<usize>,
     /// Blocks that have old objects and may have holes. The last is used first.
     recyclable: VecDeque<usize>,
+    /// Whether room is so short that even the smallest holes are filled.
+    pub is_thrifty: bool,
     pub usage: Usage,
 }
 
@@ -92,7 +83,10 @@ impl Heap {
         let Self { allocator, space, .. } = self;
         if bytes > MAX_MEDIUM_BYTES {
             // SAFETY: as the caller promises.
-            return unsafe { allocator.allocate_large(space, bytes) };
+            let own_blocks = unsafe { allocator.allocate_large(space, bytes) };
+            if own_blocks.is_some() || bytes > BLOCK_BYTES {
+                return own_blocks;
+            }
         }
         // SAFETY: as the caller promises.
         unsafe { allocator.close(window) };
@@ -165,11 +159,13 @@ impl Allocator {
         bytes: usize,
     ) -> Option<()> {
         let lane = &mut self.lanes[lane];
+        // The marks alone are sure to show a hole only from this size on.
+        let is_exact = self.is_thrifty && bytes < 2 * MIN_HOLE_BYTES;
         let mut visits = 0;
         loop {
             let mut has_holes = false;
             // SAFETY: as the caller promises.
-            while unsafe { lane.next_hole(space, records) } {
+            while unsafe { lane.next_hole(space, records, is_exact) } {
                 self.usage.holes += 1;
                 has_holes = true;
                 if lane.hole.len() >= bytes {
@@ -180,14 +176,13 @@ impl Allocator {
             let wants_free = visits >= MAX_VISITS || self.recyclable.is_empty();
             // SAFETY: it is one block.
             if wants_free && let Some(block) = unsafe { space.take(1, Block::Small { holes: 1 }) } {
-                let start = block * BLOCK_BYTES;
-                *lane = Lane { hole: start..start + BLOCK_BYTES, rest: 0..0 };
+                *lane = Lane::in_free_block(block);
                 self.visited.push(block);
                 return Some(());
             }
             let block = self.recyclable.pop_back()?;
             space.blocks[block] = Block::Small { holes: 0 };
-            *lane = Lane { hole: 0..0, rest: space::words_of(block) };
+            *lane = Lane::in_used_block(block);
             self.visited.push(block);
         }
     }
@@ -248,40 +243,5 @@ impl Allocator {
         }
         self.visited.clear();
         self.visited.extend(current);
-    }
-}
-
-impl Lane {
-    /// Moves to the block's next hole, if there is one. Marks show only where objects start, so
-    /// a gap in them is a hole from where the object before it ends.
-    ///
-    /// # Safety
-    /// The heap's terms hold.
-    unsafe fn next_hole(&mut self, space: &mut Space, records: &[Record]) -> bool {
-        let (marks, end) = (space.extent().marks, self.rest.end);
-        // SAFETY: the lane is in one of the space's blocks.
-        while let Some(gap) = unsafe { marks.first_gap(self.rest.clone()) } {
-            let block_start = end - BLOCK_WORDS;
-            // SAFETY: as above, and a mark is the start of an object.
-            let start = unsafe {
-                match marks.last(block_start, gap) {
-                    Some(before) => end_of(records, Object::from_word(before * WORD)),
-                    None => block_start * WORD,
-                }
-            };
-            // Under stress, a collection may have cleared marks among what this lane has passed.
-            let start = start.max(self.rest.start * WORD);
-            // SAFETY: as above.
-            self.rest.start = unsafe { marks.first(gap..end) }.unwrap_or(end);
-            self.hole = start..self.rest.start * WORD;
-            if self.hole.len() >= MIN_HOLE_BYTES {
-                if let Block::Small { holes } = &mut space.blocks[block_start / BLOCK_WORDS] {
-                    *holes += 1;
-                }
-                return true;
-            }
-        }
-        *self = Self::default();
-        false
     }
 }

@@ -3,6 +3,7 @@
 // Every method is unsafe on the same terms, and only passes them on.
 #![allow(unsafe_op_in_unsafe_fn)]
 
+use core::sync::atomic::{AtomicUsize, Ordering};
 use core::{iter, ops::Range};
 
 pub(super) const BITS: usize = usize::BITS as usize;
@@ -19,15 +20,27 @@ pub(super) struct Bitmap<const BLANK: usize = 0> {
 
 pub(super) type Marks = Bitmap<{ usize::MAX }>;
 
+impl Marks {
+    /// [`Self::insert`], while other threads do the same. Just one of them finds the bit clear.
+    #[inline]
+    pub unsafe fn insert_atomically(self, bit: usize) -> bool {
+        let word = AtomicUsize::from_ptr((self.address as *mut usize).wrapping_add(bit / BITS));
+        let mask = 1 << (bit % BITS);
+        // Marks are stored inverted. Nothing is published by one, so no order is needed.
+        word.load(Ordering::Relaxed) & mask != 0
+            && word.fetch_and(!mask, Ordering::Relaxed) & mask != 0
+    }
+}
+
 impl<const BLANK: usize> Bitmap<BLANK> {
     #[inline]
-    unsafe fn word(self, index: usize) -> usize {
+    pub unsafe fn word(self, index: usize) -> usize {
         // SAFETY: as the caller promises.
         unsafe { *(self.address as *const usize).wrapping_add(index) ^ BLANK }
     }
 
     #[inline]
-    unsafe fn set_word(self, index: usize, bits: usize) {
+    pub unsafe fn set_word(self, index: usize, bits: usize) {
         // SAFETY: as in `word`.
         unsafe { *(self.address as *mut usize).wrapping_add(index) = bits ^ BLANK }
     }

@@ -1,12 +1,14 @@
 //! One collection, from the roots to the free blocks.
 
+use super::mark::{Marker, Tracer};
 use super::policy::{Reason, Work};
-use super::space::{CARD_WORDS, Space};
-use super::{Heap, Window, end_of, ephemerons, mark::Marker};
+use super::space::Space;
+use super::{Heap, Window, end_of, ephemerons, parallel};
 use crate::model::word::WATCHED;
 use crate::object::{Object, WORD};
 use crate::{classes::Record, sys};
 use alloc::vec::Vec;
+use core::mem;
 
 /// Fills what is freed under stress. It looks like an object and is no valid address or header.
 const POISON: usize = 0xdead_bee8_dead_bee8_u64 as usize;
@@ -54,6 +56,7 @@ impl Heap {
                 self.allocator.sweep_all(&mut self.space, stressed);
                 self.space.release(self.policy.bytes_to_keep(reason, allocated));
                 self.space.shrink();
+                self.allocator.is_thrifty = self.policy.is_short_of_room(reason, &self.space);
             } else {
                 let room_to_spare = self.policy.has_room_to_spare(&self.space);
                 self.allocator.sweep_young(&mut self.space, stressed, room_to_spare);
@@ -84,7 +87,8 @@ impl Heap {
         unsafe {
             let Self { space, remembered, registry, .. } = self;
             let extent = space.extent();
-            let mut marker = Marker::new(extent, records, &self.resolver, &mut self.mark_stack);
+            let tracer = Tracer { extent, records, resolver: &self.resolver };
+            let mut marker = Marker::new(tracer, mem::take(&mut self.mark_stack));
             if full {
                 space.marked_ranges().for_each(|words| extent.marks.clear(words));
                 remembered.constants.iter().for_each(|&object| marker.visit_slots(object, WHOLE));
@@ -104,23 +108,21 @@ impl Heap {
                     marker.visit_slots(object, WHOLE);
                 }
             }
-            for (object, card) in remembered.cards.drain(..) {
-                space.blocks.cards().remove(card);
-                if !full {
-                    let start = card * CARD_WORDS - object.word() / WORD;
-                    marker.visit_slots(object, start..start + CARD_WORDS);
-                }
+            for card in remembered.cards.drain(..) {
+                let written = card.take_written(extent.marks);
+                written.filter(|_| !full).for_each(|words| marker.visit_slots(card.object, words));
             }
             roots.ambiguous.into_iter().for_each(|words| marker.visit_ambiguous(words));
             roots.exact.for_each(|object| marker.visit(object));
             registry.mark_roots(&mut marker, full);
-            marker.finish();
+            parallel::finish(&mut marker, self.threads);
             registry.finish_marking(&mut marker, extent, full);
 
             let work = Work {
                 marked_bytes: marker.marked_words * WORD,
                 root_bytes: marker.root_words * WORD,
             };
+            self.mark_stack = marker.unscanned.objects;
             if full {
                 self.mark_stack.shrink_to(KEPT_STACK);
             }
@@ -152,6 +154,8 @@ fn old_objects(space: &Space) -> Vec<Object> {
     // SAFETY: the tables cover these ranges.
     let indices =
         space.marked_ranges().flat_map(|words| unsafe { space.extent().marks.ones(words) });
-    // SAFETY: a mark there is the start of an object.
-    indices.map(|index| unsafe { Object::from_word(index * WORD) }).collect()
+    // A mark inside a large object stands for a slot that was written.
+    let start =
+        |index| space.old_object_before(index * WORD).filter(|it| it.word() == index * WORD);
+    indices.filter_map(start).collect()
 }

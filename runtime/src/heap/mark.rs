@@ -12,39 +12,57 @@ use core::ops::Range;
 const PIECE: usize = 128;
 const _: () = assert!(BITS + PIECE <= WorkList::MAX_PUSHES);
 
-/// Exists only during a collection. Its objects are in the heap that the records describe.
-pub(super) struct Marker<'a> {
-    extent: Extent<'a>,
-    records: &'a [Record],
-    resolver: &'a Resolver,
-    /// Marked objects whose slots have not been read.
-    stack: &'a mut Vec<Object>,
+/// What a collection reads in order to trace.
+#[derive(Clone, Copy)]
+pub(super) struct Tracer<'a> {
+    pub extent: Extent<'a>,
+    pub records: &'a [Record],
+    pub resolver: &'a Resolver,
+}
+
+/// What is marked, but whose slots have not been read.
+#[derive(Default)]
+pub(super) struct Unscanned<'a> {
+    pub objects: Vec<Object>,
     pieces: Vec<&'a [Object]>,
+}
+
+impl Unscanned<'_> {
+    /// Takes about half, unless there is too little to divide.
+    pub fn split(&mut self) -> Option<Self> {
+        if self.objects.len() < 2 && self.pieces.iter().all(|piece| piece.len() <= PIECE) {
+            return None;
+        }
+        // Every other one, since the objects at the bottom of the stack lead to the most.
+        let mut is_taken = false;
+        let taken = self.objects.extract_if(.., |_| {
+            is_taken = !is_taken;
+            is_taken
+        });
+        let halves = self.pieces.iter_mut().filter_map(|it| it.split_off(it.len() / 2..));
+        Some(Self { objects: taken.collect(), pieces: halves.collect() })
+    }
+}
+
+/// Exists only during a collection. If it is `SHARED`, so do others on other threads.
+pub(super) struct Marker<'a, const SHARED: bool = false> {
+    pub tracer: Tracer<'a>,
+    pub unscanned: Unscanned<'a>,
     /// The size of the objects that were marked.
     pub marked_words: usize,
     /// How many roots and remembered slots were read.
     pub root_words: usize,
 }
 
-impl<'a> Marker<'a> {
+impl<'a, const SHARED: bool> Marker<'a, SHARED> {
+    /// `stack` is empty, and only lends its capacity.
+    ///
     /// # Safety
-    /// The heap's terms hold. A collection is running, which has emptied the stack and
-    /// resolved its ambiguous words, and which finishes the marker before it frees anything.
-    pub unsafe fn new(
-        extent: Extent<'a>,
-        records: &'a [Record],
-        resolver: &'a Resolver,
-        stack: &'a mut Vec<Object>,
-    ) -> Self {
-        Self {
-            extent,
-            records,
-            resolver,
-            stack,
-            pieces: Vec::new(),
-            marked_words: 0,
-            root_words: 0,
-        }
+    /// The heap's terms hold. A collection is running, which has resolved its ambiguous words, and
+    /// which finishes the marker before it frees anything. Markers that run at once are `SHARED`.
+    pub unsafe fn new(tracer: Tracer<'a>, stack: Vec<Object>) -> Self {
+        let unscanned = Unscanned { objects: stack, pieces: Vec::new() };
+        Self { tracer, unscanned, marked_words: 0, root_words: 0 }
     }
 
     /// Marks a root. Immediates, constants and objects on the stack are outside the space.
@@ -62,9 +80,9 @@ impl<'a> Marker<'a> {
     pub fn visit_ambiguous(&mut self, words: &[usize]) {
         self.root_words += words.len();
         for &word in words {
-            if self.extent.is_near(word) {
+            if self.tracer.extent.is_near(word) {
                 // SAFETY: nothing is freed while there is a marker.
-                unsafe { self.resolver.objects_at(word) }
+                unsafe { self.tracer.resolver.objects_at(word) }
                     .into_iter()
                     .for_each(|object| self.mark(object));
             }
@@ -78,7 +96,7 @@ impl<'a> Marker<'a> {
     pub unsafe fn visit_slots(&mut self, object: Object, words: Range<usize>) {
         // SAFETY: its record says which slots it has.
         unsafe {
-            let record = record_of(self.records, object);
+            let record = record_of(self.tracer.records, object);
             let (start, fixed) = (words.start, record.fixed_words());
             if start < fixed {
                 record.object_words().for_each(|word| self.visit(object.get(word)));
@@ -93,32 +111,42 @@ impl<'a> Marker<'a> {
     #[inline]
     pub fn mark(&mut self, object: Object) {
         // SAFETY: it goes on the stack, to be scanned.
-        if unsafe { self.extent.mark(object) } {
+        if unsafe { self.tracer.extent.mark::<SHARED>(object) } {
             prefetch(object);
-            self.stack.push(object);
+            self.unscanned.objects.push(object);
         }
     }
 
     /// Marks all that the marked objects reach.
     pub fn finish(&mut self) {
-        loop {
-            if let Some(object) = self.scan_small_objects() {
+        while !self.advance(usize::MAX) {}
+    }
+
+    /// Goes on for about `words`, and returns whether nothing is left.
+    pub fn advance(&mut self, mut words: usize) -> bool {
+        while words > 0 {
+            let before = self.marked_words;
+            let other = self.scan_small_objects(words);
+            // What follows reads a piece at most, however large its object is.
+            words = words.saturating_sub(self.marked_words - before + PIECE);
+            if let Some(object) = other {
                 // SAFETY: it came from the stack.
                 unsafe { self.scan_other(object) };
-            } else if self.stack.is_empty() {
-                let Some(elements) = self.pieces.pop() else { return };
+            } else if self.unscanned.objects.is_empty() {
+                let Some(elements) = self.unscanned.pieces.pop() else { return true };
                 self.scan_elements(elements);
             }
         }
+        false
     }
 
     /// A marked object that the caller must [scan](Self::scan), until there is none.
     pub fn next_unscanned(&mut self) -> Option<Object> {
-        while self.stack.is_empty() {
-            let elements = self.pieces.pop()?;
+        while self.unscanned.objects.is_empty() {
+            let elements = self.unscanned.pieces.pop()?;
             self.scan_elements(elements);
         }
-        self.stack.pop()
+        self.unscanned.objects.pop()
     }
 
     /// # Safety
@@ -132,12 +160,12 @@ impl<'a> Marker<'a> {
     }
 
     /// The collector's inner loop. It stops at the first object that is large or needs special
-    /// care, which it returns, and when the work list is empty or needs to grow.
+    /// care, which it returns, after `most` words, and when the work list is empty or needs to grow.
     #[inline(never)]
-    fn scan_small_objects(&mut self) -> Option<Object> {
-        let (extent, records) = (self.extent, self.records);
+    fn scan_small_objects(&mut self, most: usize) -> Option<Object> {
+        let Tracer { extent, records, .. } = self.tracer;
         let mut queue = Queue::default();
-        let mut work = WorkList::new(self.stack, &mut queue);
+        let mut work = WorkList::new(&mut self.unscanned.objects, &mut queue);
         // Neighbours are often of one class. Guessing so takes the record's loads off the
         // critical path.
         let (mut class, mut fixed_words, mut references) = (u32::MAX, 0, 0_usize);
@@ -146,9 +174,12 @@ impl<'a> Marker<'a> {
         // What is marked goes on it: after a pop, at most `BITS` fixed slots and `PIECE` elements.
         let other = unsafe {
             loop {
+                if words >= most {
+                    break None;
+                }
                 let Some(object) = work.pop() else { break None };
                 let mut reach = |child| {
-                    if extent.mark(child) {
+                    if extent.mark::<SHARED>(child) {
                         work.push(object, child);
                     }
                 };
@@ -182,6 +213,7 @@ impl<'a> Marker<'a> {
                 }
             }
         };
+        drop(work);
         self.marked_words += words;
         other
     }
@@ -191,7 +223,7 @@ impl<'a> Marker<'a> {
     unsafe fn scan_other(&mut self, object: Object) {
         // SAFETY: its record says which slots it has, and marking changes none.
         unsafe {
-            let record = record_of(self.records, object);
+            let record = record_of(self.tracer.records, object);
             self.marked_words += record.words_of(object);
             if record.references() != 0 {
                 record.object_words().for_each(|word| self.mark(object.get(word)));
@@ -207,7 +239,7 @@ impl<'a> Marker<'a> {
     fn scan_elements(&mut self, elements: &'a [Object]) {
         let (now, later) = elements.split_at(elements.len().min(PIECE));
         if !later.is_empty() {
-            self.pieces.push(later);
+            self.unscanned.pieces.push(later);
         }
         now.iter().for_each(|&element| self.mark(element));
     }

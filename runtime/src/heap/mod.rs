@@ -14,8 +14,10 @@ mod bitmap;
 mod collect;
 mod conservative;
 mod ephemerons;
+mod holes;
 mod limit;
 mod mark;
+mod parallel;
 mod policy;
 mod registry;
 mod segments;
@@ -41,6 +43,8 @@ pub(crate) struct Heap {
     registry: registry::Registry,
     policy: policy::Policy,
     statistics: Statistics,
+    /// How many threads may mark, if the settings say.
+    threads: Option<usize>,
     /// These two are kept between collections only for their capacity.
     resolver: conservative::Resolver,
     mark_stack: Vec<Object>,
@@ -56,6 +60,7 @@ impl Heap {
             registry: registry::Registry::default(),
             policy: policy::Policy::new(settings.stress),
             statistics: Statistics::default(),
+            threads: settings.gc_threads,
             resolver: conservative::Resolver::default(),
             mark_stack: Vec::new(),
         }

@@ -1,6 +1,6 @@
 //! When to collect, and how much.
 
-use super::{allocate::Usage, space::Space};
+use super::{allocate::Usage, holes::MIN_HOLE_BYTES, space::Space};
 use crate::object::scatter;
 
 /// The nursery while little survives, small enough to stay in the cache.
@@ -11,6 +11,8 @@ const MIN_HEADROOM: usize = 24 << 20;
 /// reads less than the second.
 const GROW_ABOVE: usize = 64;
 const SHRINK_BELOW: usize = 512;
+/// To bound the pauses, it grows only while less than this survives, and shrinks at four times that.
+const MAX_SURVIVING: usize = 16 << 20;
 /// Old garbage is found at the latest after allocating this many times the old objects' size.
 const MAX_TURNOVER: u64 = 256;
 /// Finding a hole takes about as long as marking this many bytes.
@@ -63,10 +65,11 @@ impl Policy {
         self.stress != 0
     }
 
-    /// Under stress each allocation is a run.
+    /// A run takes room in a list, so a tiny one counts for more. Under stress each allocation is one.
     #[inline]
     pub fn is_due(&self, usage: &Usage) -> bool {
-        usage.bytes >= self.nursery || usage.runs > self.stress.wrapping_sub(1)
+        usage.bytes.max(usage.runs * MIN_HOLE_BYTES) >= self.nursery
+            || usage.runs > self.stress.wrapping_sub(1)
     }
 
     fn headroom(&self, space: &Space) -> usize {
@@ -77,6 +80,12 @@ impl Policy {
     /// Whether the heap may take new blocks in place of badly broken ones.
     pub fn has_room_to_spare(&self, space: &Space) -> bool {
         space.used_bytes() < self.live + self.headroom(space)
+    }
+
+    /// Whether a full collection has left so few blocks that the smallest holes must be filled.
+    pub fn is_short_of_room(&self, reason: Reason, space: &Space) -> bool {
+        reason == Reason::NoRoom
+            || space.used_bytes() + self.headroom(space) / 2 > space.limit_bytes()
     }
 
     pub fn choose_full(&self, reason: Reason, usage: &Usage, space: &Space) -> bool {
@@ -108,7 +117,9 @@ impl Policy {
             self.promoted += work.marked_bytes;
             self.allocated += usage.bytes as u64;
             self.holes += usage.holes;
-            if read > self.nursery / GROW_ABOVE {
+            if work.marked_bytes > 4 * MAX_SURVIVING {
+                self.nursery /= 2;
+            } else if read > self.nursery / GROW_ABOVE && work.marked_bytes < MAX_SURVIVING {
                 self.nursery = self.nursery.saturating_mul(2);
             } else if read < self.nursery / SHRINK_BELOW {
                 self.nursery -= self.nursery / 4;

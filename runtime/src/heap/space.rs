@@ -11,8 +11,6 @@ use core::{marker::PhantomData, ops::Range};
 
 pub(super) const BLOCK_BYTES: usize = 32 << 10;
 pub(super) const BLOCK_WORDS: usize = BLOCK_BYTES / WORD;
-/// The words that one dirty bit of a large object stands for.
-pub(super) const CARD_WORDS: usize = 32;
 
 /// What the error function may allocate once the heap is exhausted.
 const RESERVE_BLOCKS: usize = (1 << 20) / BLOCK_BYTES;
@@ -30,6 +28,7 @@ pub(super) struct Extent<'a> {
     /// Words from the start of the first segment to the end of the last.
     words: usize,
     /// A bit per word, set at the start of each old object, and everywhere between segments.
+    /// The barrier borrows those inside large objects.
     pub marks: Marks,
     space: PhantomData<&'a Tables>,
 }
@@ -51,11 +50,13 @@ impl Extent<'_> {
     /// Marks an object, and returns whether it is in this space and was not marked.
     ///
     /// # Safety
-    /// A collection is running, which will scan the object.
+    /// A collection is running, which will scan the object. Other threads mark only if it is `SHARED`.
     #[inline]
-    pub unsafe fn mark(self, object: Object) -> bool {
+    pub unsafe fn mark<const SHARED: bool>(self, object: Object) -> bool {
         // SAFETY: the index is in the extent.
-        self.index(object.word()).is_some_and(|index| unsafe { self.marks.insert(index) })
+        self.index(object.word()).is_some_and(|index| unsafe {
+            if SHARED { self.marks.insert_atomically(index) } else { self.marks.insert(index) }
+        })
     }
 
     /// Whether it is in this space and not marked: young, or after marking, dead.

@@ -1,11 +1,11 @@
-//! What a heap knows about each of its blocks, cards and words.
+//! What a heap knows about each of its blocks and words.
 //!
 //! Each is numbered by its address over its size. The tables also cover the addresses between a
 //! heap's segments, where they are never written and so take no memory: zero reads as a foreign
 //! block that is not free, with every mark set. So the marker passes over whatever lives there.
 
 use super::bitmap::{BITS, Bitmap, Marks};
-use super::space::{BLOCK_WORDS, CARD_WORDS};
+use super::space::BLOCK_WORDS;
 use crate::{object::WORD, sys::memory::Mapping};
 use core::ops::{Index, IndexMut, Range};
 use core::ptr;
@@ -28,15 +28,14 @@ pub(super) enum Block {
 }
 
 /// The bytes that each table has for a group of [`BITS`] blocks.
-const GROUP_BYTES: [usize; 4] =
-    [BITS * size_of::<Block>(), WORD, BLOCK_WORDS / CARD_WORDS * WORD, BLOCK_WORDS * WORD];
+const GROUP_BYTES: [usize; 3] = [BITS * size_of::<Block>(), WORD, BLOCK_WORDS * WORD];
 
 #[derive(Default)]
 pub(super) struct Tables {
     _mapping: Option<Mapping>,
     covered: Range<usize>,
     /// Where each table would start if it covered address zero.
-    origins: [usize; 4],
+    origins: [usize; 3],
 }
 
 impl Tables {
@@ -81,13 +80,8 @@ impl Tables {
         Bitmap { address: self.origins[1] }
     }
 
-    /// A bit per card, set while the card is remembered.
-    pub fn cards(&self) -> Bitmap {
-        Bitmap { address: self.origins[2] }
-    }
-
     pub fn marks(&self) -> Marks {
-        Marks { address: self.origins[3] }
+        Marks { address: self.origins[2] }
     }
 
     #[inline]

@@ -4,6 +4,7 @@ pub(crate) mod cgroup;
 pub(crate) mod loader;
 pub(crate) mod memory;
 pub(crate) mod stack;
+pub(crate) mod threads;
 
 use crate::abi::UNHANDLED_STATUS;
 use alloc::{boxed::Box, vec::Vec};

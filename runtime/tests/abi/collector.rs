@@ -4,6 +4,7 @@ use crate::world::*;
 use milkwood_runtime::abi::{Cause, Service, context};
 use milkwood_runtime::model::{Builtin, field, word};
 use milkwood_runtime::{Mutator, Settings};
+use rand::{Rng, SeedableRng, rngs::SmallRng};
 use std::{fs, thread};
 
 const MEGABYTE: usize = 1 << 20;
@@ -110,6 +111,108 @@ fn a_minor_collection_marks_only_what_is_young() {
         world.collect(false);
         assert_eq!(world.mutator.statistics().marked_bytes - before, 3 * WORD as u64);
     });
+}
+
+#[test]
+fn a_large_vector_is_remembered_by_its_written_slots() {
+    const LENGTH: usize = 10_000;
+    Image::new().run(stressed(usize::MAX), |world| {
+        let old = world.new_vector(LENGTH, FALSE).unwrap();
+        put(world.variable(1), 0, old);
+        world.collect(true);
+        for (first, count) in [(0, 1), (1, 61), (62, 1), (30, 200), (126, 64), (LENGTH - 3, 3)] {
+            // The slots around the range get objects too, of which the collector is not told.
+            let around = first - first.min(1)..(first + count + 1).min(LENGTH);
+            around
+                .clone()
+                .for_each(|it| put(old, ELEMENTS + it, world.new_vector(1, TRUE).unwrap()));
+            world.raw(Service::Remember, &[old, old + (ELEMENTS + first) * WORD, count]);
+            let before = world.mutator.statistics().marked_bytes;
+            world.collect(false);
+            let marked = (world.mutator.statistics().marked_bytes - before) as usize / (3 * WORD);
+            // A register may still hold the last object.
+            assert!((count..=count + 1).contains(&marked), "{marked} of {count} from {first}");
+            assert!(
+                (first..first + count).all(|it| get(get(old, ELEMENTS + it), ELEMENTS) == TRUE)
+            );
+            around.for_each(|it| put(old, ELEMENTS + it, FALSE));
+        }
+    });
+}
+
+#[test]
+fn the_smallest_holes_are_filled_when_room_is_short() {
+    let count = 8 * MEGABYTE / (4 * WORD);
+    let settings = Settings { max_heap: Some(10 * MEGABYTE), ..Settings::default() };
+    Image::new().run(settings, |world| {
+        let (kept, mut random) =
+            (world.new_vector(count, FALSE).unwrap(), SmallRng::seed_from_u64(1));
+        put(world.variable(1), 0, kept);
+        for index in (0..count).chain((0..4 * count).map(|_| random.random_range(0..count))) {
+            let new = world.new_vector(1, integer(index as isize)).unwrap();
+            world.store(kept, ELEMENTS + index, new);
+        }
+        let numbers = elements(kept).into_iter().map(|it| get(it, ELEMENTS));
+        assert!(numbers.eq((0..count as isize).map(integer)));
+    });
+}
+
+#[test]
+fn an_object_of_most_of_a_block_fits_between_scattered_survivors() {
+    let (words, count) = (20_000 / WORD, 200);
+    let settings = Settings { max_heap: Some(8 * MEGABYTE), ..Settings::default() };
+    Image::new().run(settings, |world| {
+        // Each block gets one survivor, at its start.
+        while world.mutator.statistics().heap_bytes < 7 * MEGABYTE as u64 {
+            put(world.variable(1), 0, world.new_vector(2, get(world.variable(1), 0)).unwrap());
+            for _ in 0..(32 << 10) / (4 * WORD) - 1 {
+                extend_list(world, 1).unwrap();
+            }
+        }
+        put(world.variable(0), 0, FALSE);
+        for _ in 0..count {
+            put(world.variable(2), 0, world.new_vector(words, get(world.variable(2), 0)).unwrap());
+        }
+        world.collect(true);
+        let next = |&it: &usize| Some(get(it, ELEMENTS + words - 1)).filter(|&next| next != FALSE);
+        assert_eq!(std::iter::successors(Some(get(world.variable(2), 0)), next).count(), count);
+    });
+}
+
+/// Each node has its number, and three earlier nodes. Every eighth is in the vector of variable 1.
+#[inline(never)]
+fn tangle(world: World, count: usize) -> Vec<usize> {
+    let (mut nodes, mut random) = (Vec::new(), SmallRng::seed_from_u64(2));
+    put(world.variable(1), 0, world.new_vector(count / 8, FALSE).unwrap());
+    for number in 0..count {
+        let node = world.new_vector(4, get(world.variable(0), 0)).unwrap();
+        put(world.variable(0), 0, node);
+        nodes.push(node);
+        put(node, ELEMENTS, integer(number as isize));
+        (2..4).for_each(|it| put(node, ELEMENTS + it, nodes[random.random_range(0..=number)]));
+        world.store(get(world.variable(1), 0), ELEMENTS + number / 8, node);
+    }
+    nodes
+}
+
+#[test]
+fn threads_that_race_for_objects_mark_each_once() {
+    const COUNT: usize = 1 << 19;
+    for threads in [1, 2, 7] {
+        let settings = Settings { gc_threads: Some(threads), ..Settings::default() };
+        Image::new().run(settings, |world| {
+            let nodes = tangle(world, COUNT);
+            for _ in 0..5 {
+                let before = world.mutator.statistics().marked_bytes;
+                world.collect(true);
+                let words = (world.mutator.statistics().marked_bytes - before) as usize / WORD;
+                assert_eq!(words, 6 * COUNT + ELEMENTS + COUNT / 8, "on {threads} threads");
+                // This would overwrite a node whose mark had been lost.
+                (0..COUNT).for_each(|_| _ = world.new_vector(4, FALSE).unwrap());
+            }
+            assert!(nodes.iter().map(|&it| get(it, ELEMENTS)).eq((0..COUNT as isize).map(integer)));
+        });
+    }
 }
 
 #[test]
