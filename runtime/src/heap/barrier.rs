@@ -1,7 +1,7 @@
 //! The slow path of the write barrier.
 
 use super::bitmap::{BITS, Marks};
-use super::{Heap, space::BLOCK_BYTES, tables::Block};
+use super::{Heap, mark::Marker, space::BLOCK_BYTES, tables::Block, worklist::prefetch};
 use crate::model::word::{STATIC, WATCHED};
 use crate::object::{Object, WORD};
 use alloc::vec::Vec;
@@ -9,6 +9,8 @@ use core::{iter, ops::Range};
 
 /// Header flag: this constant is in `Remembered::constants`.
 const ROOTED: u8 = 16;
+/// Cards are scattered, so their slots are fetched this many cards ahead, and their marks twice that.
+const LOOKAHEAD: usize = 16;
 
 #[derive(Default)]
 pub(super) struct Remembered {
@@ -16,7 +18,7 @@ pub(super) struct Remembered {
     /// watched until the next, so each is here once.
     pub objects: Vec<Object>,
     /// Large objects stay watched, and are remembered in parts.
-    pub cards: Vec<Card>,
+    cards: Vec<Card>,
     /// The constants that have ever been written.
     pub constants: Vec<Object>,
 }
@@ -24,8 +26,8 @@ pub(super) struct Remembered {
 /// The words of a large object that share a word of marks. No other object starts there, so until
 /// the next collection those marks say which slots were written.
 #[derive(Clone, Copy)]
-pub(super) struct Card {
-    pub object: Object,
+struct Card {
+    object: Object,
     /// Of that word in the bitmap.
     index: usize,
 }
@@ -36,16 +38,24 @@ impl Card {
         usize::from(self.index * BITS == self.object.word() / WORD)
     }
 
-    /// Forgets which of the object's words were written, and returns them.
+    /// A bit for each word that was written.
     ///
     /// # Safety
     /// The marks are those of the object's heap.
-    pub unsafe fn take_written(self, marks: Marks) -> impl Iterator<Item = Range<usize>> {
+    unsafe fn written(self, marks: Marks) -> usize {
         // SAFETY: they cover a large object.
-        let mut written = unsafe { marks.word(self.index) };
-        // SAFETY: as above.
-        unsafe { marks.set_word(self.index, written & self.own_mark()) };
-        written &= !self.own_mark();
+        unsafe { marks.word(self.index) & !self.own_mark() }
+    }
+
+    /// Forgets which of the object's words were written, and returns them.
+    ///
+    /// # Safety
+    /// As for [`Self::written`].
+    unsafe fn take_written(self, marks: Marks) -> impl Iterator<Item = Range<usize>> {
+        // SAFETY: as the caller promises.
+        let mut written = unsafe { self.written(marks) };
+        // SAFETY: they cover a large object.
+        unsafe { marks.set_word(self.index, marks.word(self.index) & !written) };
         let first = self.index * BITS - self.object.word() / WORD;
         iter::from_fn(move || {
             let start = (written != 0).then(|| written.trailing_zeros())?;
@@ -54,6 +64,42 @@ impl Card {
             written &= written.wrapping_add(1 << start);
             Some(first + start as usize..first + (start + count) as usize)
         })
+    }
+}
+
+impl Remembered {
+    /// A full collection has no use for them, and clears only the marks where objects start.
+    ///
+    /// # Safety
+    /// The marks are those of their heap.
+    pub unsafe fn forget_cards(&mut self, marks: Marks) {
+        // SAFETY: as the caller promises.
+        self.cards.drain(..).for_each(|card| _ = unsafe { card.take_written(marks) });
+    }
+
+    /// Reads and forgets the written slots of large objects.
+    ///
+    /// # Safety
+    /// The marker is of their heap.
+    pub unsafe fn visit_cards(&mut self, marker: &mut Marker) {
+        let marks = marker.tracer.extent.marks;
+        // SAFETY: as the caller promises.
+        unsafe {
+            for (position, card) in self.cards.iter().enumerate() {
+                if let Some(far) = self.cards.get(position + 2 * LOOKAHEAD) {
+                    marks.prefetch_word(far.index);
+                }
+                if let Some(near) = self.cards.get(position + LOOKAHEAD) {
+                    let mut written = near.written(marks);
+                    while written != 0 {
+                        prefetch((near.index * BITS + written.trailing_zeros() as usize) * WORD);
+                        written &= written - 1;
+                    }
+                }
+                card.take_written(marks).for_each(|words| marker.visit_slots(card.object, words));
+            }
+        }
+        self.cards.clear();
     }
 }
 

@@ -3,6 +3,7 @@
 // Every method is unsafe on the same terms, and only passes them on.
 #![allow(unsafe_op_in_unsafe_fn)]
 
+use super::worklist::prefetch;
 use core::sync::atomic::{AtomicUsize, Ordering};
 use core::{iter, ops::Range};
 
@@ -33,6 +34,11 @@ impl Marks {
 }
 
 impl<const BLANK: usize> Bitmap<BLANK> {
+    #[inline]
+    pub fn prefetch_word(self, index: usize) {
+        prefetch(self.address.wrapping_add(index * size_of::<usize>()));
+    }
+
     #[inline]
     pub unsafe fn word(self, index: usize) -> usize {
         // SAFETY: as the caller promises.

@@ -91,6 +91,7 @@ impl Heap {
             let mut marker = Marker::new(tracer, mem::take(&mut self.mark_stack));
             if full {
                 space.marked_ranges().for_each(|words| extent.marks.clear(words));
+                remembered.forget_cards(extent.marks);
                 remembered.constants.iter().for_each(|&object| marker.visit_slots(object, WHOLE));
             } else {
                 // No object has been marked yet, so these are the old ones.
@@ -108,10 +109,7 @@ impl Heap {
                     marker.visit_slots(object, WHOLE);
                 }
             }
-            for card in remembered.cards.drain(..) {
-                let written = card.take_written(extent.marks);
-                written.filter(|_| !full).for_each(|words| marker.visit_slots(card.object, words));
-            }
+            remembered.visit_cards(&mut marker);
             roots.ambiguous.into_iter().for_each(|words| marker.visit_ambiguous(words));
             roots.exact.for_each(|object| marker.visit(object));
             registry.mark_roots(&mut marker, full);

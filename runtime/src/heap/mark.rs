@@ -112,7 +112,7 @@ impl<'a, const SHARED: bool> Marker<'a, SHARED> {
     pub fn mark(&mut self, object: Object) {
         // SAFETY: it goes on the stack, to be scanned.
         if unsafe { self.tracer.extent.mark::<SHARED>(object) } {
-            prefetch(object);
+            prefetch(object.word());
             self.unscanned.objects.push(object);
         }
     }

@@ -54,7 +54,7 @@ impl<'a> WorkList<'a> {
     #[inline]
     pub unsafe fn push(&mut self, parent: Object, mut child: Object) {
         if child.word().wrapping_sub(parent.word()).wrapping_add(NEAR_BYTES) >= 2 * NEAR_BYTES {
-            prefetch(child);
+            prefetch(child.word());
             // SAFETY: it is not empty.
             let oldest =
                 (self.entered - self.left == QUEUE_LENGTH).then(|| unsafe { self.dequeue() });
@@ -92,17 +92,17 @@ impl Drop for WorkList<'_> {
 }
 
 #[inline]
-pub(super) fn prefetch(object: Object) {
+pub(super) fn prefetch(address: usize) {
     macro_rules! hint {
         ($instruction:literal) => {
             // SAFETY: a prefetch has no effect that the program can see.
-            unsafe { core::arch::asm!($instruction, in(reg) object.word(), options(readonly, nostack, preserves_flags)) }
+            unsafe { core::arch::asm!($instruction, in(reg) address, options(readonly, nostack, preserves_flags)) }
         };
     }
     core::cfg_select! {
         any(target_arch = "x86", target_arch = "x86_64") => { hint!("prefetcht0 [{}]") }
         target_arch = "aarch64" => { hint!("prfm pldl1keep, [{}]") }
         target_arch = "arm" => { hint!("pld [{}]") }
-        _ => { _ = object }
+        _ => { _ = address }
     }
 }

@@ -141,6 +141,21 @@ fn a_large_vector_is_remembered_by_its_written_slots() {
 }
 
 #[test]
+fn a_slot_of_a_large_vector_is_remembered_again_after_a_full_collection() {
+    Image::new().run(stressed(usize::MAX), |world| {
+        let old = world.new_vector(10_000, FALSE).unwrap();
+        put(world.variable(1), 0, old);
+        let slots = || (ELEMENTS..10_000).step_by(97);
+        for (round, is_full) in [true, true, false, false].into_iter().enumerate() {
+            let number = integer(round as isize);
+            slots().for_each(|it| world.store(old, it, world.new_vector(1, number).unwrap()));
+            world.collect(is_full);
+            assert!(slots().all(|it| get(get(old, it), ELEMENTS) == number), "in round {round}");
+        }
+    });
+}
+
+#[test]
 fn the_smallest_holes_are_filled_when_room_is_short() {
     let count = 8 * MEGABYTE / (4 * WORD);
     let settings = Settings { max_heap: Some(10 * MEGABYTE), ..Settings::default() };
