@@ -14,7 +14,7 @@ use crate::{
         compile::resident::{self, Tier},
         jit::linker::{Trampoline, Trampolines},
     },
-    ir::{Linkage, display_name},
+    ir::{Body, Linkage, display_name},
     lower::resident::{Request, Shared},
 };
 use link::Installed;
@@ -37,6 +37,8 @@ pub(super) struct Code {
     last_unit: u32,
     /// How many bodies have gone to the optimiser.
     optimised_functions: u32,
+    /// The sizes of all the rests of functions that have been compiled.
+    recompiled_instructions: usize,
     /// How many units there may be before the unused ones are freed.
     most_units: usize,
     /// How often code that had been freed has been needed again.
@@ -158,6 +160,10 @@ impl State {
     }
 
     fn compile_now(&mut self, mut source: Source, is_rest: bool) -> Result<Installed, Error> {
+        if is_rest {
+            let bodies = source.module.functions.values().filter_map(|it| it.body.as_ref());
+            self.code.recompiled_instructions += bodies.map(Body::size).sum::<usize>();
+        }
         self.place(&mut source)?;
         source.widen_results();
         let prepared = resident::prepare(source.module, Level::O0, &self.options)?;

@@ -35,14 +35,17 @@ const MOST_SURPRISES: u32 = 8;
 /// Under stress, one site in so many fails, and one failure in so many invalidates all code.
 const FAILURE_ODDS: u64 = 29;
 const INVALIDATION_ODDS: u64 = 61;
-/// Under stress, thresholds double whenever so many functions have been optimised.
+/// Under stress, thresholds double whenever so many functions have been optimised, or so many
+/// instructions have been compiled again for code that left.
 const STRESS_FUNCTIONS: u32 = 1024;
+const STRESS_INSTRUCTIONS: usize = 1 << 18;
 /// Under stress, one unit in so many goes to LLVM.
 const FINAL_ODDS: u64 = 16;
 
 impl State {
     pub(super) fn threshold(&self, attempts: u32) -> u32 {
-        let fatigue = self.code.optimised_functions / STRESS_FUNCTIONS;
+        let fatigue = self.code.optimised_functions / STRESS_FUNCTIONS
+            + (self.code.recompiled_instructions / STRESS_INSTRUCTIONS) as u32;
         let hot = if self.stress.is_some() { 2 << (attempts + fatigue).min(16) } else { HOT };
         hot << attempts.min(MOST_DOUBLINGS)
     }
@@ -78,12 +81,15 @@ impl State {
             return Ok(false);
         }
         let is_stressed = self.stress.is_some();
+        let is_leaf = !is_loop && !profile.has_calls.get();
+        let factor = if is_leaf && !is_stressed { LEAF_FACTOR } else { 1 };
+        let due = self.threshold(routine.attempts.get()).saturating_mul(factor);
+        if routine.ticks.get() < due {
+            routine.due.set(due);
+            return Ok(false);
+        }
         if !is_loop {
-            let factor = if profile.has_calls.get() || is_stressed { 1 } else { LEAF_FACTOR };
-            match self.threshold(routine.attempts.get()).saturating_mul(factor) {
-                due if routine.ticks.get() < due => routine.due.set(due),
-                _ => self.optimise(routine)?,
-            }
+            self.optimise(routine)?;
             return Ok(false);
         }
         let around = self.around(routine);
