@@ -40,7 +40,8 @@ fn main() -> ExitCode {
         |seed, runner| Trial::test(format!("{seed}-{runner}"), move || Ok(test(seed, runner)?));
     let programs = seeds(QUICK.chain(ONCE_WRONG)).into_iter();
     let programs = programs.flat_map(|seed| runners.iter().map(move |&runner| trial(seed, runner)));
-    let session = |seed| Trial::test(format!("{seed}-session"), move || Ok(test_session(seed)?));
+    let session =
+        |seed| Trial::test(format!("{seed}-repl-session"), move || Ok(test_session(seed)?));
     let has_repl = runners.contains(&Runner::Jit);
     let sessions = seeds(QUICK_SESSIONS).into_iter().filter(|_| has_repl).map(session);
     libtest_mimic::run(&Arguments::from_args(), programs.chain(sessions).collect()).exit_code()
