@@ -215,6 +215,11 @@ impl Module {
         }
     }
 
+    /// The instructions and blocks of all bodies.
+    pub(crate) fn size(&self) -> usize {
+        self.functions.values().flat_map(|function| &function.body).map(Body::size).sum()
+    }
+
     pub(crate) fn find_constant(&self, constant: &Constant) -> Option<ConstId> {
         self.constants.get_index_of(constant).map(ConstId::new)
     }

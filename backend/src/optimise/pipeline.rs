@@ -92,7 +92,7 @@ const PASSES: &[Pass] = &[
 
 fn prune(program: &mut Program) {
     reachability::run(program);
-    program.first_size = program.size();
+    program.first_size = program.module.size();
 }
 
 fn prune_by_types(program: &mut Program) {

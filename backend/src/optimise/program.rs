@@ -61,11 +61,6 @@ impl Program<'_> {
         live.map(|(id, _)| id).collect()
     }
 
-    /// The instructions and blocks of all bodies.
-    pub fn size(&self) -> usize {
-        self.module.functions.values().flat_map(|function| &function.body).map(Body::size).sum()
-    }
-
     /// Whether any code has an object other than the booleans that its own primitives give.
     pub fn has_objects(&self) -> bool {
         let is_raw = |op| match op {

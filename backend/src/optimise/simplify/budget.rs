@@ -47,7 +47,7 @@ pub(super) struct Budget {
 impl Budget {
     /// Also returns the functions that have a claim to it, hottest first.
     pub fn new(program: &Program) -> (Self, Vec<FuncId>) {
-        let (size, mut entitled) = (program.size(), Vec::new());
+        let (size, mut entitled) = (program.module.size(), Vec::new());
         let scale = if program.module.open.is_some() { PART_SCALE } else { 1 };
         let (left, mut standings) =
             ((scale * LEAST + size / DIVISOR) as isize, SecondaryMap::new());

@@ -14,7 +14,7 @@ use crate::{
         compile::resident::{self, Tier},
         jit::linker::{Trampoline, Trampolines},
     },
-    ir::{Body, Linkage, display_name},
+    ir::{Linkage, display_name},
     lower::resident::{Request, Shared},
 };
 use link::Installed;
@@ -161,8 +161,7 @@ impl State {
 
     fn compile_now(&mut self, mut source: Source, is_rest: bool) -> Result<Installed, Error> {
         if is_rest {
-            let bodies = source.module.functions.values().filter_map(|it| it.body.as_ref());
-            self.code.recompiled_instructions += bodies.map(Body::size).sum::<usize>();
+            self.code.recompiled_instructions += source.module.size();
         }
         self.place(&mut source)?;
         source.widen_results();
