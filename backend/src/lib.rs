@@ -62,7 +62,7 @@ mod threads;
 mod tiers;
 mod verify;
 
-pub use builder::{Builder, Callee, Label, Merge, Module, Value, Variable};
+pub use builder::{Builder, Callee, Label, Location, Merge, Module, Value, Variable};
 pub use diagnostic::{Diagnostic, Problem, SourcePlace, plain_text};
 pub use driver::{
     Compilation, Emit, Handle, HostFunction, Jit, JitFunction, JitSignature, JitType, Program,

@@ -40,6 +40,10 @@ pub struct Options {
     /// Whether the code polls, so that an [`Interrupter`](crate::Interrupter) can stop it. The parts
     /// of one program should agree on this. A [`Session`](crate::Session) always sets it.
     pub interruptible: bool,
+    /// Whether any thread or fibre may call the code, and all share its heap. A whole program or a
+    /// [`Session`](crate::Session) that starts threads gets this by itself. The parts of one
+    /// program must agree on it.
+    pub shared_heap: bool,
     /// A processor as LLVM names it, or `native`, in place of the target's baseline.
     pub cpu: Option<String>,
     /// Features to add to the processor's or take from them, as in `+avx2,-bmi`.
@@ -95,6 +99,7 @@ impl Options {
             level,
             separate: false,
             interruptible: false,
+            shared_heap: false,
             cpu: None,
             features: None,
             debug_info: false,

@@ -23,3 +23,11 @@
 (define (first-negative list)
   (call/ec (lambda (return) (map (lambda (x) (if (< x 0) (return x))) list) #f)))
 (show (first-negative '(3 1.5 -4 1 -5)))
+
+; A generator yields from any depth of calls.
+(define (leaves tree)
+  (make-generator
+   (lambda (yield) (let walk ((tree tree)) (if (pair? tree) (map walk tree) (yield tree))))
+   'done))
+(define next-leaf (leaves '((a b) (((c))))))
+(show (map (lambda (n) (next-leaf)) '(1 2 3 4 5)))

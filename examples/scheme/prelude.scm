@@ -37,6 +37,12 @@
 (define (map f list)
   (if (null? list) '() (cons (f (car list)) (map f (cdr list)))))
 
+; Each call of a generator returns what `body` next passes to its argument, and at last `end`.
+(define (make-generator body end)
+  (let ((coroutine (%make-coroutine (lambda (ignored) (body yield-coroutine) end))))
+    (lambda ()
+      (if (= (%box-integer (%coroutine-state coroutine)) 3) end (resume-coroutine coroutine #f)))))
+
 (define (newline) (display "
 "))
 (define-method (display (s <string>)) (%printf (%string-as-raw "%s") (%string-as-raw s)))

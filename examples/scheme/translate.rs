@@ -67,6 +67,8 @@ impl<'f> Translator<'f> {
         native("car", 1, &|b, x| b.load(x[0], car));
         native("cdr", 1, &|b, x| b.load(x[0], cdr));
         native("call/ec", 1, &|b, f| b.block(|b, exit| b.tail_call(f[0], &[exit])));
+        native("resume-coroutine", 2, &|b, x| b.resume(x[0], &x[1..]));
+        native("yield-coroutine", 1, &|b, x| b.suspend(x));
 
         let printf = Signature::new([Type::Pointer], [Narrow::I32]).with_rest();
         let (printf, empty) = (module.c_function("printf", printf), module.instance(null, &[]));

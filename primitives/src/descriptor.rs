@@ -124,6 +124,12 @@ pub enum Role {
     Opaque,
     /// Like `Opaque`, but it never reads which methods a generic function has.
     Escapes,
+    /// Like `Escapes`, and the code that follows sees what other threads have done.
+    Synchronises,
+    /// Like `Synchronises`, and other threads share the heap from then on.
+    StartsThread,
+    /// Like `Inspects`. It has no results, and goes from code that only one thread runs.
+    GuardsAgainstRaces,
     /// It changes no object slot of its arguments, and hands none of their contents on, except
     /// the string that names a symbol, class or function.
     Inspects,
@@ -175,6 +181,13 @@ pub enum Role {
     RemovesMethod,
     /// Makes classes, or instances of classes that are not named in the code; otherwise opaque.
     ExtendsClasses,
+}
+
+impl Role {
+    /// Whether unknown code gets the arguments.
+    pub fn lets_escape(self) -> bool {
+        matches!(self, Self::Opaque | Self::Escapes | Self::Synchronises | Self::StartsThread)
+    }
 }
 
 /// A primitive that the IR has an instruction for.

@@ -37,8 +37,19 @@ impl Table {
         (id.0 as usize) < STANDARD.0.len()
     }
 
-    /// Adds a host's own primitive.
+    /// Adds a host's own primitive. One for threads or coroutines makes way for it, and is then
+    /// called `milkwood-NAME`.
     pub fn register(&mut self, descriptor: Descriptor) -> Result<PrimitiveId, DuplicatePrimitive> {
+        let makes_way = |&id: &PrimitiveId| {
+            self.is_standard(id) && ["thread", "coroutine"].contains(&self[id].family)
+        };
+        if let Some(PrimitiveId(index)) = self.find(&descriptor.name).filter(makes_way) {
+            let (table, name) =
+                (Arc::make_mut(&mut self.0), format!("milkwood-{}", descriptor.name));
+            if table.replace_index(index as usize, name.clone().into()).is_ok() {
+                table[index as usize].name = name.into();
+            }
+        }
         if self.0.contains_key(&descriptor.name) {
             return Err(DuplicatePrimitive(descriptor.name.into_owned()));
         }

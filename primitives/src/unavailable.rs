@@ -5,8 +5,6 @@ use std::fmt;
 /// Why a primitive that Open Dylan has is missing from the table. It prints as a clause.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Unavailable {
-    /// It starts or synchronises threads.
-    NeedsThreads,
     /// It is tied to Open Dylan's runtime, and this does its job here.
     Replaced(&'static str),
     /// It is not offered, for this reason.
@@ -24,7 +22,6 @@ impl Unavailable {
 impl fmt::Display for Unavailable {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
-            Self::NeedsThreads => write!(f, "threads are not supported"),
             Self::Replaced(by) => write!(f, "it belongs to Open Dylan's runtime; use {by}"),
             Self::Dropped(reason) => f.write_str(reason),
         }
@@ -96,19 +93,6 @@ const GROUPS: &[(Unavailable, &str)] = &[
     (
         Unavailable::Replaced("`signal`"),
         "dylan-integer-overflow-error dylan-integer-divide-by-0-error",
-    ),
-    (
-        Unavailable::NeedsThreads,
-        "make-thread destroy-thread detach-thread thread-join-single thread-join-multiple \
-         thread-yield current-thread initialize-current-thread initialize-special-thread sleep \
-         make-simple-lock make-recursive-lock make-notification make-semaphore \
-         destroy-simple-lock destroy-recursive-lock destroy-semaphore destroy-notification \
-         wait-for-simple-lock wait-for-simple-lock-timed wait-for-recursive-lock \
-         wait-for-recursive-lock-timed wait-for-semaphore wait-for-semaphore-timed \
-         wait-for-notification wait-for-notification-timed release-simple-lock \
-         release-recursive-lock release-semaphore release-notification release-all-notification \
-         owned-simple-lock unlock-simple-lock owned-recursive-lock unlock-recursive-lock \
-         sequence-point synchronize-side-effects",
     ),
     (
         Unavailable::Replaced("thread variables"),

@@ -1,18 +1,22 @@
-//! The state that generated code passes around.
+//! The state that generated code passes around: one thread's, in one program.
 
-use crate::abi::{Cause, MAX_ARGUMENTS, context};
+use crate::abi::{MAX_ARGUMENTS, MAX_THREAD_VARIABLES, context};
 use crate::entries::Entry;
-use crate::errors::{Fault, Note, Outcome};
-use crate::heap::{Heap, Reason, Roots, Window};
-use crate::object::{Object, WORD, items};
-use crate::stack::{self, Stack};
-use crate::{Failure, Settings, classes::Classes, mutator::Shared, shims};
-use crate::{module::Module, parts::Parts, symbols::Symbols, sys};
-use alloc::vec::Vec;
-use core::{hint, mem::offset_of, ptr::NonNull, slice, sync::atomic::AtomicUsize};
+use crate::errors::Note;
+use crate::heap::{Heap, Local, Window};
+use crate::object::{Object, WORD};
+use crate::program::{Program, Sharing, Stable};
+use crate::sync::{Locked, PollWord, Presence};
+use crate::thread::Token;
+use crate::{Failure, classes::Classes, module::Module, parts::Parts, stack::Stack, sys};
+use alloc::{sync::Arc, vec::Vec};
+use core::cell::Cell;
+use core::sync::atomic::Ordering;
+use core::{mem::offset_of, ptr::NonNull, slice};
 
 /// Its start is laid out as `abi::context` says. The window is the heap's, and the classes describe
-/// every object. A service borrows it mutably, and never calls generated code while it does.
+/// every object. A service borrows it mutably, and never calls generated code while it does. Its
+/// thread is present for as long as it does, but for the time that it lends the context out.
 #[repr(C)]
 pub(crate) struct Context {
     pub window: Window,
@@ -24,24 +28,33 @@ pub(crate) struct Context {
     pub failure_detail: usize,
     pub in_error: usize,
     pub frames: Object,
-    mutator: *const Shared,
+    program: NonNull<Program>,
     pub module: Module,
     pub stack: Stack,
     /// Stale, except for what a service is told about.
     pub buffer: [usize; MAX_ARGUMENTS],
+    /// Those that the program has so far hold objects.
+    pub thread_variables: [usize; MAX_THREAD_VARIABLES],
 
+    home: NonNull<Home>,
+    pub classes: Stable<Classes>,
+    pub parts: Stable<Parts>,
     /// How many words of the buffer the running service keeps alive.
-    buffer_roots: usize,
-    pub heap: Heap,
-    pub classes: Classes,
-    pub symbols: Symbols,
-    pub parts: Parts,
+    pub buffer_roots: usize,
+    pub local: Local,
     /// Outermost first.
     pub entries: Vec<Entry>,
     /// The errors that are being handled, outermost first.
     pub notes: Vec<Note>,
-    pub dispatch_misses: usize,
-    poll: *const AtomicUsize,
+    /// Its thread, or the last one that it had.
+    pub token: Arc<Token>,
+    /// Whether it has all other threads stopped.
+    pub is_alone: bool,
+    /// The one that is running, or `#f`.
+    pub coroutine: Object,
+    /// The coroutines that have run since the last collection.
+    pub resumed: Vec<Object>,
+    pub thread: crate::threads::PerThread,
 }
 
 const _: () = {
@@ -59,17 +72,33 @@ const _: () = {
     assert!(is_at(offset_of!(Context, failure_detail), context::FAILURE_DETAIL));
     assert!(is_at(offset_of!(Context, in_error), context::IN_ERROR));
     assert!(is_at(offset_of!(Context, buffer), context::BUFFER));
-    assert!(offset_of!(Home, poll) + WORD == offset_of!(Home, context));
+    assert!(is_at(offset_of!(Context, thread_variables), context::THREAD_VARIABLES));
+    assert!(offset_of!(Home, poll) + WORD == size_of::<Home>());
 };
 
-/// What other threads use lies outside what a service borrows.
+/// The cache line before a context. What other threads use lies here, outside what a service borrows.
 #[repr(C)]
-struct Home {
-    owner: *const Shared,
-    /// Has the context start a cache line.
-    padding: [usize; 64 / WORD - 2],
-    poll: AtomicUsize,
-    context: Context,
+pub(crate) struct Home {
+    /// While the thread is away: its context, and the stack pointer above which it has all its objects.
+    pub lent: Cell<(NonNull<Context>, usize)>,
+    /// Only a threaded program keeps it up to date.
+    pub presence: Presence,
+    pub is_threaded: bool,
+    padding: [usize; (64 - 8) / WORD - 3],
+    pub poll: PollWord,
+}
+
+/// In place of a stack pointer, for a thread that is in none of the program's code.
+pub(crate) const NO_FRAMES: usize = usize::MAX;
+
+impl Home {
+    /// # Safety
+    /// The pointer is that of an [`OwnedContext`] that outlasts the result.
+    #[inline]
+    pub unsafe fn of<'a>(context: NonNull<Context>) -> &'a Self {
+        // SAFETY: as the caller promises.
+        unsafe { context.cast::<Self>().sub(1).as_ref() }
+    }
 }
 
 /// A context in a mapping of its own, so that its buffer costs nothing until it is used. The
@@ -77,40 +106,48 @@ struct Home {
 pub(crate) struct OwnedContext(NonNull<Context>);
 
 impl OwnedContext {
+    /// It starts away, and must be [reset](Context::reset) before it is used.
+    ///
     /// # Safety
-    /// `mutator` keeps the result and outlasts it, and `module` does not run once that is dropped.
-    pub unsafe fn new(
-        mutator: &Shared,
-        module: Module,
-        settings: Settings,
-    ) -> Result<Self, Failure> {
-        let mapping = sys::memory::Mapping::new(size_of::<Home>())
+    /// `program` keeps the result.
+    pub unsafe fn new(program: &Program, token: Arc<Token>) -> Result<Self, Failure> {
+        let mapping = sys::memory::Mapping::new(size_of::<Home>() + size_of::<Context>())
             .ok_or_else(|| Failure::plain("heap exhausted: no room for a context"))?;
-        let home = mapping.start() as *mut Home;
-        let records = module.class_records();
         // SAFETY: the mapping is large enough, and zero suits the fields that are not written.
         unsafe {
-            let (context, poll) = (&raw mut (*home).context, &raw const (*home).poll);
-            (&raw mut (*context).poll).write(poll);
-            (&raw mut (*context).class_records).write(module.get(crate::abi::module::CLASSES));
-            (&raw mut (*context).frames).write(Object::FALSE);
-            (&raw mut (*context).mutator).write(mutator);
-            (&raw mut (*home).owner).write(mutator);
-            (&raw mut (*context).module).write(module);
-            (&raw mut (*context).heap).write(Heap::new(settings));
-            (&raw mut (*context).classes).write(Classes::new(records));
-            (&raw mut (*context).symbols).write(Symbols::default());
-            (&raw mut (*context).parts).write(Parts::default());
+            let home = NonNull::new_unchecked(mapping.start() as *mut Home);
+            let pointer = home.add(1).cast::<Context>();
+            home.write(Home {
+                lent: Cell::new((pointer, NO_FRAMES)),
+                presence: Presence::away(),
+                is_threaded: program.sharing == Sharing::Threaded,
+                padding: [0; _],
+                poll: PollWord::default(),
+            });
+            let context = pointer.as_ptr();
+            (&raw mut (*context).home).write(home);
+            (&raw mut (*context).program).write(program.into());
+            (&raw mut (*context).module).write(program.module);
+            (&raw mut (*context).classes).write(Stable::new(&program.classes));
+            (&raw mut (*context).parts).write(Stable::new(&program.parts));
+            (&raw mut (*context).local).write(Local::default());
             (&raw mut (*context).entries).write(Vec::new());
             (&raw mut (*context).notes).write(Vec::new());
-            mutator.interrupter.keep(mapping, poll);
-            (*context).reset_poll_word();
-            Ok(Self(NonNull::new_unchecked(context)))
+            (&raw mut (*context).token).write(token);
+            (&raw mut (*context).resumed).write(Vec::new());
+            (&raw mut (*context).thread).write(Default::default());
+            program.mutator().interrupter.keep(mapping, &raw const (*home.as_ptr()).poll);
+            Ok(Self(pointer))
         }
     }
 
     pub fn pointer(&self) -> NonNull<Context> {
         self.0
+    }
+
+    pub fn home(&self) -> &Home {
+        // SAFETY: it is this one's.
+        unsafe { Home::of(self.0) }
     }
 }
 
@@ -122,24 +159,48 @@ impl Drop for OwnedContext {
 }
 
 impl Context {
-    pub fn mutator(&self) -> &Shared {
-        // SAFETY: the mutator owns this context.
-        unsafe { &*self.mutator }
-    }
-
-    pub fn poll_word(&self) -> &AtomicUsize {
-        // SAFETY: it is in the same mapping.
-        unsafe { &*self.poll }
-    }
-
-    /// The owner of a context that another thread may be using.
-    ///
-    /// # Safety
-    /// The pointer is that of an [`OwnedContext`] that has not been dropped.
+    /// It outlasts the context.
     #[inline]
-    pub unsafe fn mutator_of(context: NonNull<Self>) -> *const Shared {
-        // SAFETY: as the caller promises, and this field never changes.
-        unsafe { (*context.byte_sub(offset_of!(Home, context)).cast::<Home>().as_ptr()).owner }
+    pub fn program<'a>(&self) -> &'a Program {
+        // SAFETY: it owns this context.
+        unsafe { self.program.as_ref() }
+    }
+
+    #[inline]
+    pub fn home<'a>(&self) -> &'a Home {
+        // SAFETY: it is in the same mapping.
+        unsafe { self.home.as_ref() }
+    }
+
+    #[inline]
+    pub fn heap(&mut self) -> Locked<'_, Heap> {
+        // SAFETY: the thread is present, and can neither stop nor ask again while this borrows it.
+        unsafe { self.program().heap() }
+    }
+
+    /// Whether other threads may be running.
+    #[inline]
+    pub fn has_company(&self) -> bool {
+        self.program().has_company.load(Ordering::Relaxed)
+    }
+
+    /// Makes it that of a thread which has run nothing yet.
+    pub fn reset(&mut self, token: Arc<Token>) {
+        (self.token, self.thread) = (token, Default::default());
+        (self.frames, self.coroutine, self.wind) = (Object::FALSE, Object::FALSE, 0);
+        self.entries.clear();
+        self.forget_errors(|_| true);
+        self.class_records = self.classes.records().as_ptr() as usize;
+        self.initialise_thread_variables(0);
+        self.home().lent.set((NonNull::from(&mut *self), NO_FRAMES));
+        self.reset_poll_word();
+    }
+
+    /// Gives those from `start` on their initial values.
+    pub fn initialise_thread_variables(&mut self, start: usize) {
+        for (index, variable) in self.parts.thread_variables.iter().enumerate().skip(start) {
+            self.thread_variables[index] = variable.initial().word();
+        }
     }
 
     /// # Safety
@@ -150,98 +211,11 @@ impl Context {
         unsafe { slice::from_raw_parts(self.buffer[..count].as_ptr().cast(), count) }
     }
 
-    /// Prepares for an outermost entry, whose frame is at `frame`. The bounds of a coroutine's
-    /// stack are unknown, so it gets no limit.
+    /// Prepares for an outermost entry, whose frame is at `frame`. A stack that the runtime has not
+    /// been told of gets no limit.
     #[inline]
     pub fn run_on(&mut self, stack: &Stack, frame: usize) {
         self.stack = if stack.contains(frame) { *stack } else { Stack::default() };
         self.set_stack_limit(self.stack.limit);
-    }
-
-    /// Runs `make`, which may allocate. Collections come only before it, so it can keep objects
-    /// anywhere. If it exhausts the heap it runs again, so it must allocate before it changes
-    /// anything.
-    ///
-    /// # Safety
-    /// As for [`Self::collect`]. What `make` captures counts as being on the stack.
-    #[inline]
-    pub unsafe fn build<T>(&mut self, make: impl Fn(&mut Self) -> Outcome<T>) -> Outcome<T> {
-        if self.heap.is_due() {
-            // SAFETY: as the caller promises.
-            unsafe { self.collect(Reason::Due) };
-        }
-        let is_full = |outcome: &Outcome<T>| {
-            matches!(outcome, Err(Fault { cause: Cause::HeapExhausted, .. }))
-        };
-        let mut collected_all = false;
-        let outcome = loop {
-            let outcome = make(self);
-            if !is_full(&outcome) {
-                break outcome;
-            }
-            hint::cold_path();
-            if collected_all {
-                break outcome;
-            }
-            // SAFETY: as the caller promises.
-            collected_all = unsafe { self.collect(Reason::NoRoom) };
-        };
-        // What it captures must stay where the collector looks.
-        hint::black_box(&make);
-        outcome
-    }
-
-    /// Like [`Self::build`], with the first `count` words of the buffer as roots.
-    ///
-    /// # Safety
-    /// As for [`Self::build`].
-    pub unsafe fn build_from_buffer(
-        &mut self,
-        count: usize,
-        make: impl Fn(&mut Self) -> Outcome,
-    ) -> Outcome {
-        self.buffer_roots = count;
-        // SAFETY: as the caller promises.
-        let outcome = unsafe { self.build(make) };
-        self.buffer_roots = 0;
-        outcome
-    }
-
-    /// Returns whether the collection was a full one.
-    ///
-    /// # Safety
-    /// Every object is filled in. Of those that exist now, only the ones that the stack, the
-    /// registers or the other roots reach are used afterwards.
-    #[inline(never)]
-    pub unsafe fn collect(&mut self, reason: Reason) -> bool {
-        let mut full = false;
-        shims::with_saved_registers(&mut |stack| {
-            // SAFETY: as the caller promises, and the registers are stored above `stack`.
-            full = unsafe { self.collect_above(stack, reason) }
-        });
-        stack::scrub();
-        full
-    }
-
-    /// # Safety
-    /// As for [`Self::collect`], with all that is live in the stack above `stack`.
-    unsafe fn collect_above(&mut self, stack: usize, reason: Reason) -> bool {
-        if !self.stack.contains(stack) {
-            sys::fatal("cannot collect on a stack that is not the thread's own");
-        }
-        // SAFETY: the thread's stack is mapped from here to its top.
-        let stack = unsafe { items(stack, (self.stack.top - stack) / WORD) };
-        // SAFETY: the mutator owns this context.
-        let handles = unsafe { &*self.mutator }.roots.borrow();
-        let modules = self.parts.later.iter().chain([&self.module]);
-        let variables = modules.flat_map(|module| module.variables());
-        // SAFETY: a module's variables last as long as it does.
-        let variables = variables.map(|&variable| unsafe { *variable });
-        let roots = Roots {
-            ambiguous: [stack, &self.buffer[..self.buffer_roots]],
-            exact: &mut variables.chain(handles.objects()).chain([self.frames]),
-        };
-        // SAFETY: these are all the roots, and the window and the classes are this heap's.
-        unsafe { self.heap.collect(&mut self.window, self.classes.records(), roots, reason) }
     }
 }

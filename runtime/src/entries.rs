@@ -4,12 +4,13 @@
 //! keeps what it needs to forget an entry, and reads none of them.
 
 use crate::abi::{CALLER_TESTS_STACK, Cause, wind};
-use crate::context::Context;
+use crate::context::{Context, Home};
+use crate::coroutines::Side;
 use crate::errors::{Fault, Site};
 use crate::module::Module;
 use crate::object::{Object, WORD};
-use crate::{stack, thread::Thread};
-use core::iter;
+use crate::{mutator::Shared, stack, thread::Thread};
+use core::{iter, ops::Range, ptr::NonNull, sync::atomic::Ordering::Relaxed};
 
 /// A call from C that has not returned.
 pub(crate) struct Entry {
@@ -18,6 +19,8 @@ pub(crate) struct Entry {
     outer: usize,
     /// The thread's latest mark before it.
     mark: u64,
+    /// The stack pointer that the thread was away with, if it was.
+    away: Option<usize>,
 }
 
 /// Begins an entry from C, and returns the context that `module` uses on this thread. An exhausted
@@ -33,14 +36,12 @@ pub(crate) unsafe extern "C" fn mw_enter(
     // frames. Only this thread uses the context. The record and the place are the caller's.
     unsafe {
         let thread = Thread::current();
-        let mutator = thread.mutator();
-        let pointer = match mutator.context_for(module) {
-            Some(context) => context,
-            None => mutator.adopt(module).unwrap_or_else(|failure| thread.fail(failure)),
-        };
+        let pointer =
+            thread.context_for(thread.mutator(), module).unwrap_or_else(|it| thread.fail(it));
+        let away = Home::of(pointer).arrive();
         let context = &mut *pointer.as_ptr();
         let end = address + wind::ENTRY_WORDS as usize * WORD;
-        if (1..end).contains(&context.wind) {
+        if (1..end).contains(&context.wind) || context.coroutine != Object::FALSE {
             context.forget_entries_below(end);
         }
         let outer = context.wind;
@@ -50,7 +51,10 @@ pub(crate) unsafe extern "C" fn mw_enter(
         record.add(wind::PREVIOUS as usize).write(outer);
         record.add(wind::OBJECT as usize).write(wind::BARRIER as usize);
         context.wind = address;
-        context.entries.push(Entry { record: address, outer, mark: thread.latest_mark() });
+        context.entries.push(Entry { record: address, outer, mark: thread.latest_mark(), away });
+        if away.is_some() && context.program().startup.is_run_by_another(thread.token.number) {
+            context.await_start(module);
+        }
         if address < context.stack_limit && place != CALLER_TESTS_STACK as usize {
             let fault = Fault::of(Cause::StackExhausted, Object::FALSE);
             context.unhandled(fault, Site::new(module, place));
@@ -59,25 +63,87 @@ pub(crate) unsafe extern "C" fn mw_enter(
     }
 }
 
+impl Thread {
+    /// # Safety
+    /// No service is running, and the thread has left those entries' frames.
+    pub unsafe fn forget_entries_since(&self, mutator: &Shared, mark: u64) {
+        for pointer in self.contexts_of(mutator) {
+            // SAFETY: as the caller promises, and the context is this thread's.
+            unsafe {
+                let away = Home::of(pointer).arrive();
+                let context = &mut *pointer.as_ptr();
+                let depth = context.entries.partition_point(|entry| entry.mark < mark);
+                let away = context.entries.get(depth).map_or(away, |entry| entry.away);
+                context.forget_entries(depth);
+                // If the compiler has failed, nothing will resume them.
+                context.frames = Object::FALSE;
+                away.inspect(|&stack| context.depart(stack));
+            }
+        }
+    }
+}
+
 impl Context {
-    /// Ends the entry with this record.
-    #[inline]
-    pub fn leave(&mut self, record: usize) {
-        match self.entries.pop_if(|entry| entry.record == record) {
-            Some(entry) => self.wind = entry.outer,
-            None => self.leave_after_jump(record),
+    /// Calls `work` with a context of this thread, wherever in C or Rust that is.
+    ///
+    /// # Safety
+    /// No service is running.
+    pub unsafe fn visit<T>(mut context: NonNull<Self>, work: impl FnOnce(&mut Self) -> T) -> T {
+        // SAFETY: as the caller promises. It goes away again as it was.
+        unsafe {
+            let away = Home::of(context).arrive();
+            let result = work(context.as_mut());
+            away.inspect(|&stack| context.as_mut().depart(stack));
+            result
         }
     }
 
+    /// A thread that an initialiser has started waits only for a module that has not begun.
+    ///
+    /// # Safety
+    /// As for [`Self::away`].
     #[cold]
-    fn leave_after_jump(&mut self, record: usize) {
-        let depth = self.entries.iter().rposition(|entry| entry.record == record);
-        self.forget_entries(depth.unwrap_or(self.entries.len()));
+    unsafe fn await_start(&mut self, module: Module) {
+        let startup = &self.program().startup;
+        if !self.token.is_started.load(Relaxed) || module.get(crate::abi::module::IS_DUE) != 0 {
+            // SAFETY: as the caller promises.
+            unsafe { self.away(|| startup.wait()) };
+        }
+    }
+
+    /// Ends the entry with this record.
+    ///
+    /// # Safety
+    /// The caller returns to C, and does not use the context again.
+    #[inline]
+    pub unsafe fn leave(&mut self, record: usize) {
+        let away = match self.entries.pop_if(|entry| entry.record == record) {
+            Some(entry) => {
+                self.wind = entry.outer;
+                entry.away
+            }
+            None => self.leave_after_jump(record),
+        };
+        // SAFETY: as the caller promises, and the outer frames are as they were.
+        away.inspect(|&stack| unsafe { self.depart(stack) });
+    }
+
+    #[cold]
+    fn leave_after_jump(&mut self, record: usize) -> Option<usize> {
+        let depth = self.entries.iter().rposition(|entry| entry.record == record)?;
+        let away = self.entries[depth].away;
+        self.forget_entries(depth);
+        away
     }
 
     /// Forgets the entries with a wind record below `address`, which is in the running frame.
     #[cold]
     pub fn forget_entries_below(&mut self, address: usize) {
+        let is_outside = |context: &Self, _: &Side| {
+            context.running_coroutines().any(|(_, resumer)| resumer.stack.contains(address))
+        };
+        // SAFETY: the running frame is on the stack of a resumer.
+        unsafe { self.abandon_coroutines(is_outside) };
         // Addresses on two stacks say nothing of each other.
         while self.wind < address
             && self.stack.contains(self.wind)
@@ -88,16 +154,17 @@ impl Context {
         }
     }
 
-    pub fn forget_entries_since(&mut self, mark: u64) {
-        self.forget_entries(self.entries.partition_point(|entry| entry.mark < mark));
-    }
-
     /// Keeps the outermost `depth`.
     fn forget_entries(&mut self, depth: usize) {
-        if let Some(entry) = self.entries.get(depth) {
-            self.wind = entry.outer;
+        if let Some(&Entry { outer, .. }) = self.entries.get(depth) {
+            // SAFETY: they were resumed inside an entry that has been left.
+            unsafe { self.abandon_coroutines(|_, resumer| resumer.entries > depth) };
+            self.wind = outer;
             self.entries.truncate(depth);
             self.forget_errors(|note| note.entries > depth);
+            if depth == 0 {
+                self.program().startup.finish(self.token.number);
+            }
         }
     }
 
@@ -106,16 +173,45 @@ impl Context {
     /// # Safety
     /// Generated code is running. On a stack that is not the thread's, C has jumped over none.
     pub unsafe fn has_record(&self, object: usize) -> bool {
-        let is_known = self.stack.contains(self.wind);
-        let frames = if is_known { stack::pointer()..self.stack.top } else { 1..usize::MAX };
-        let starts = frames.start..frames.end - wind::WORDS as usize * WORD;
-        let is_readable = |record: &usize| record.is_multiple_of(WORD) && starts.contains(record);
-        // SAFETY: the record is the innermost, or lies among the running frames.
-        let field =
-            |record: usize, index: u32| unsafe { *(record as *const usize).add(index as usize) };
-        let outward = |&record: &usize| Some(field(record, wind::PREVIOUS)).filter(is_readable);
-        let innermost = Some(self.wind).filter(|&record| record != 0);
-        let mut records = iter::successors(innermost, outward).take(frames.len() / WORD);
-        records.any(|record| field(record, wind::OBJECT) == object)
+        // SAFETY: as the caller promises.
+        unsafe { self.find_record(object) }.is_some()
     }
+
+    /// The same, and if so whether there are C frames on the way there. The records of a coroutine
+    /// are followed by its resumer's.
+    ///
+    /// # Safety
+    /// As for [`Self::has_record`].
+    pub unsafe fn find_record(&self, object: usize) -> Option<bool> {
+        let here = Some(stack::pointer()).filter(|&it| self.stack.contains(it));
+        let own = (self.wind, here.unwrap_or(self.wind)..self.stack.top);
+        let resumers = self.running_coroutines().map(|(_, it)| (it.wind, it.wind..it.stack.top));
+        // SAFETY: as the caller promises.
+        let records = iter::once(own).chain(resumers).flat_map(|it| unsafe { records(it) });
+        let mut is_beyond_c = false;
+        for [previous, held] in records {
+            if held == object {
+                return Some(is_beyond_c);
+            }
+            // A coroutine's barrier is the last of its records.
+            is_beyond_c |= held == wind::BARRIER as usize && previous != 0;
+        }
+        None
+    }
+}
+
+/// The link and the object of each wind record, from the innermost one of some frames.
+///
+/// # Safety
+/// If that lies outside the frames, C has jumped over no record.
+unsafe fn records((innermost, frames): (usize, Range<usize>)) -> impl Iterator<Item = [usize; 2]> {
+    const { assert!(wind::PREVIOUS == 0 && wind::OBJECT == 1) };
+    let frames = if innermost < frames.end { frames } else { 1..usize::MAX };
+    let starts = frames.start..frames.end.saturating_sub(wind::WORDS as usize * WORD);
+    // SAFETY: the record is the innermost, or lies among the frames.
+    let read = |record: usize| unsafe { *(record as *const [usize; 2]) };
+    let outward = move |&[record, _]: &[usize; 2]| {
+        (record.is_multiple_of(WORD) && starts.contains(&record)).then(|| read(record))
+    };
+    iter::successors((innermost != 0).then(|| read(innermost)), outward).take(frames.len() / WORD)
 }

@@ -97,8 +97,9 @@ impl Site {
 }
 
 /// How much of the room that is kept for an exhausted stack or heap may be used.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Reserve {
+    #[default]
     Closed,
     /// For the cleanups of an exit from the error function. They may have no other room, and if
     /// they exhaust this, the error function needs some again.
@@ -119,6 +120,13 @@ pub(crate) struct Note {
 }
 
 impl Context {
+    /// Leaves a failure for generated code to signal.
+    pub fn fail_with(&mut self, fault @ Fault { cause, value, detail }: Fault) {
+        debug_assert!(fault.is_as_declared(), "{fault:?}");
+        self.failure_cause = cause as usize;
+        (self.failure_value, self.failure_detail) = (value.word(), detail.word());
+    }
+
     /// # Safety
     /// As for [`Self::unhandled`].
     pub unsafe fn begin_error(&mut self, fault: Fault, site: Site) {
@@ -180,7 +188,7 @@ impl Context {
             Cause::StackExhausted => {
                 self.set_stack_limit(self.stack.limit_with(self.reserve_for(cause)));
             }
-            Cause::HeapExhausted => self.heap.set_reserve(self.reserve_for(cause)),
+            Cause::HeapExhausted => self.local.reserve = self.reserve_for(cause),
             _ => {}
         }
     }

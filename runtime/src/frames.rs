@@ -11,7 +11,7 @@ impl Context {
     /// The first `count` words of the buffer are objects, or doubles where `doubles` has a bit.
     pub unsafe fn save_frame(&mut self, code: Object, count: usize, doubles: usize) -> Outcome {
         // The program has not asked for this memory, and cannot go on without it.
-        self.heap.set_reserve(Reserve::Open);
+        self.local.reserve = Reserve::Open;
         // SAFETY: as the caller promises.
         let frame = unsafe { self.frame(code, count, doubles) };
         self.set_reserve(Cause::HeapExhausted);

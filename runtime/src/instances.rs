@@ -3,11 +3,14 @@
 use crate::abi::{Cause, class_flags, module};
 use crate::context::Context;
 use crate::errors::{Fault, Outcome};
+use crate::heap::Heap;
 use crate::model::{Builtin, Layout, Representation, field, word};
-use crate::object::{NATIVE, Object, WORD};
+use crate::object::{NATIVE, Object, WORD, items};
 use crate::views::{Class, Vector, View};
 use alloc::vec::Vec;
 use core::mem::MaybeUninit;
+use core::sync::atomic::AtomicUsize;
+use core::sync::atomic::Ordering::{Relaxed, Release};
 
 const ELEMENTS: usize = field::ELEMENTS as usize;
 
@@ -26,9 +29,34 @@ impl Context {
     /// An object of just that size is filled in there before the next collection.
     #[inline]
     pub unsafe fn allocate(&mut self, bytes: usize) -> Outcome<usize> {
-        // SAFETY: as the caller promises, and the window and the classes are this heap's.
-        unsafe { self.heap.allocate(&mut self.window, self.classes.records(), bytes) }
+        // SAFETY: as the caller promises.
+        self.window
+            .bump(bytes)
+            .or_else(|| unsafe { self.refill(bytes) })
             .ok_or(Fault::HEAP_EXHAUSTED)
+    }
+
+    /// # Safety
+    /// As for [`Self::allocate`].
+    #[inline(never)]
+    unsafe fn refill(&mut self, bytes: usize) -> Option<usize> {
+        let program = self.program();
+        // SAFETY: as the caller promises, and the window and the classes are this heap's.
+        unsafe {
+            let mut heap = program.heap();
+            let room =
+                heap.allocate((&mut self.window, &mut self.local), self.classes.records(), bytes);
+            heap.is_due().then(|| program.is_due.store(true, Relaxed));
+            room
+        }
+    }
+
+    /// Takes something else that counts towards the next collection.
+    pub fn with_room<T>(&mut self, take: impl FnOnce(&mut Heap) -> T) -> T {
+        let (program, mut heap) = (self.program(), self.heap());
+        let taken = take(&mut heap);
+        heap.is_due().then(|| program.is_due.store(true, Relaxed));
+        taken
     }
 
     /// An object of which only the header is written.
@@ -117,6 +145,24 @@ impl Context {
         unsafe { self.begin_vector(elements.len()).inspect(|it| it.put_all(ELEMENTS, elements)) }
     }
 
+    /// A vector of what some slots hold, which other threads may be changing.
+    ///
+    /// # Safety
+    /// They hold objects.
+    pub unsafe fn copy_of(&mut self, slots: &[AtomicUsize]) -> Outcome {
+        // SAFETY: as the caller promises, and every element is filled.
+        unsafe {
+            if !self.has_company() {
+                return self.vector(items(slots.as_ptr() as usize, slots.len()));
+            }
+            let vector = self.begin_vector(slots.len())?;
+            (ELEMENTS..)
+                .zip(slots)
+                .for_each(|(index, it)| vector.put_word(index, it.load(Relaxed)));
+            Ok(vector)
+        }
+    }
+
     pub fn filled_vector(&mut self, length: usize, fill: Object) -> Outcome<Vector> {
         // SAFETY: every element is filled.
         unsafe {
@@ -173,7 +219,7 @@ impl Context {
     pub fn traced_block(&mut self, words: usize) -> Outcome<usize> {
         // SAFETY: a traced block is only raw words.
         let block = unsafe {
-            self.zeroed(Builtin::TracedBlock, words).inspect(|&it| self.heap.add_traced(it))
+            self.zeroed(Builtin::TracedBlock, words).inspect(|&it| self.heap().add_traced(it))
         };
         Ok(block?.address_of(ELEMENTS))
     }
@@ -181,7 +227,7 @@ impl Context {
     pub fn weak(&mut self, target: Object) -> Outcome {
         // SAFETY: that is its field, and the collector is told of it.
         unsafe {
-            self.record(Builtin::Weak, &[target.word()]).inspect(|&it| self.heap.add_weak(it))
+            self.record(Builtin::Weak, &[target.word()]).inspect(|&it| self.heap().add_weak(it))
         }
     }
 
@@ -189,7 +235,7 @@ impl Context {
         let fields = [key.word(), value.word()];
         // SAFETY: those are its fields, and the collector is told of it.
         unsafe {
-            self.record(Builtin::Ephemeron, &fields).inspect(|&it| self.heap.add_ephemeron(it))
+            self.record(Builtin::Ephemeron, &fields).inspect(|&it| self.heap().add_ephemeron(it))
         }
     }
 
@@ -219,22 +265,22 @@ impl Context {
     }
 
     pub fn arguments(&mut self) -> Outcome {
-        let arguments = self.mutator().arguments();
+        let arguments = self.program().mutator().arguments();
         let strings = arguments.iter().map(|argument| self.string(argument));
         let strings = strings.collect::<Outcome<Vec<_>>>()?;
         self.vector(&strings)
     }
 
-    /// Stores through the write barrier.
+    /// Stores through the write barrier. A thread that reads the value sees all that came before.
     ///
     /// # Safety
     /// The object has this slot, which no slice borrows, and `value` is what its class expects.
     pub unsafe fn store(&mut self, object: Object, index: usize, value: Object) {
         // SAFETY: as the caller promises.
         unsafe {
-            object.put(index, value);
+            object.atomic(index).store(value.word(), Release);
             if object.has_flag(word::WATCHED) {
-                self.heap.remember_word(object, object.address_of(index), value);
+                self.remember_word(object, object.address_of(index), value);
             }
         }
     }

@@ -1,17 +1,15 @@
 //! Interrupts: how another thread or a signal handler gets the attention of running code.
 //!
 //! Interruptible code tests the stack against the *poll word*, which lies just before its context.
-//! That is the stack limit, unless an interrupt is pending: then it is above every stack pointer.
+//! That is the stack limit, unless an interrupt is pending or the thread is asked to stop: then it is
+//! above every stack pointer.
 
 use crate::abi::{Cause, wind};
 use crate::context::Context;
-use crate::{stack, sys::memory::Mapping};
+use crate::{stack, sync::PollWord, sys::memory::Mapping, thread::Thread};
 use alloc::{boxed::Box, sync::Arc};
-use core::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize, Ordering::SeqCst};
+use core::sync::atomic::{AtomicBool, AtomicPtr, Ordering::SeqCst};
 use core::{iter, ptr};
-
-/// Above every stack pointer.
-const POISON: usize = usize::MAX;
 
 /// Interrupts the code of one JIT or [`Mutator`](crate::Mutator), if that was compiled to be
 /// interruptible. Its methods take no lock and allocate nothing, so a signal handler may call them.
@@ -29,7 +27,7 @@ struct Interrupts {
 /// The memory of a context, which stays for as long as anything may write its poll word.
 struct Home {
     _mapping: Mapping,
-    poll: *const AtomicUsize,
+    poll: *const PollWord,
     next: *mut Home,
 }
 
@@ -42,7 +40,7 @@ impl Interrupter {
         unsafe {
             let first = self.0.homes.load(SeqCst).as_ref();
             for home in iter::successors(first, |home| home.next.as_ref()) {
-                (*home.poll).store(POISON, SeqCst);
+                (*home.poll).poison();
             }
         }
     }
@@ -57,10 +55,14 @@ impl Interrupter {
     }
 
     /// # Safety
-    /// `poll` lies in `mapping`. No other thread calls this at the same time.
-    pub(crate) unsafe fn keep(&self, mapping: Mapping, poll: *const AtomicUsize) {
-        let home = Home { _mapping: mapping, poll, next: self.0.homes.load(SeqCst) };
-        self.0.homes.store(Box::into_raw(Box::new(home)), SeqCst);
+    /// `poll` lies in `mapping`.
+    pub(crate) unsafe fn keep(&self, mapping: Mapping, poll: *const PollWord) {
+        let home = Box::into_raw(Box::new(Home { _mapping: mapping, poll, next: ptr::null_mut() }));
+        _ = self.0.homes.try_update(SeqCst, SeqCst, |first| {
+            // SAFETY: it is not in the list yet.
+            unsafe { (*home).next = first };
+            Some(home)
+        });
     }
 
     fn is_pending(&self) -> bool {
@@ -87,13 +89,15 @@ impl Context {
         }
     }
 
-    /// An interrupter sets its flag and then the word, so in this order no request is lost.
-    #[cold]
+    #[inline]
     pub fn reset_poll_word(&self) {
-        self.poll_word().store(self.stack_limit, SeqCst);
-        if self.mutator().interrupter.is_pending() {
-            self.poll_word().store(POISON, SeqCst);
-        }
+        let home = self.home();
+        home.poll
+            .reset(self.stack_limit, || self.is_interrupted() || home.presence.is_asked_to_stop());
+    }
+
+    fn is_interrupted(&self) -> bool {
+        self.program().mutator().interrupter.is_pending() && !self.token.is_started.load(SeqCst)
     }
 
     /// The cause to signal, if any, for code whose poll has failed. Under a mask the word stays
@@ -101,17 +105,31 @@ impl Context {
     ///
     /// # Safety
     /// As for [`Self::has_record`].
-    pub unsafe fn poll(&self, margin: usize) -> Option<Cause> {
+    pub unsafe fn poll(&self, margin: usize, is_interruptible: bool) -> Option<Cause> {
         if stack::pointer().saturating_sub(margin) < self.stack_limit {
             return Some(Cause::StackExhausted);
         }
-        let mutator = self.mutator();
-        // SAFETY: as the caller promises. The call may have come through any of the contexts.
-        if unsafe { mutator.any_context(self, |it| it.has_record(wind::MASK as usize)) } {
-            return None;
-        }
-        let is_taken = mutator.interrupter.cancel();
+        // SAFETY: as the caller promises.
+        let is_taken = is_interruptible
+            && self.is_interrupted()
+            && !unsafe { self.is_masked() }
+            && self.program().mutator().interrupter.cancel();
         self.reset_poll_word();
         is_taken.then_some(Cause::Interrupted)
+    }
+
+    /// The call may have come through any of the thread's contexts.
+    ///
+    /// # Safety
+    /// As for [`Self::has_record`].
+    unsafe fn is_masked(&self) -> bool {
+        // SAFETY: as the caller promises. No service borrows the others, and another thread changes
+        // neither their stacks nor their wind records.
+        unsafe {
+            let has_mask = |context: &Self| context.has_record(wind::MASK as usize);
+            let others = || Thread::current().contexts_of(self.program().mutator()).into_iter();
+            has_mask(self)
+                || others().any(|it| !ptr::eq(it.as_ptr(), self) && has_mask(it.as_ref()))
+        }
     }
 }

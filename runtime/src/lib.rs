@@ -14,14 +14,20 @@ pub mod model;
 
 #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 mod adapters;
+mod attachment;
 mod backtrace;
 mod classes;
+mod collection;
 mod context;
+mod coroutines;
 mod dispatch;
 mod entries;
 mod errors;
+mod fibres;
 mod frames;
 mod heap;
+#[cfg(not(milkwood_standalone))]
+mod images;
 mod instances;
 mod interrupts;
 mod marks;
@@ -30,19 +36,24 @@ mod mutator;
 mod object;
 mod parts;
 mod print;
+mod program;
 #[cfg(not(milkwood_standalone))]
 mod resident;
 mod roots;
+mod safepoints;
 mod services;
 mod settings;
 mod shims;
 mod stack;
 #[cfg(milkwood_standalone)]
 mod standalone;
+mod start;
 mod symbols;
+mod sync;
 mod sys;
 mod thread;
 mod thread_list;
+mod threads;
 mod types;
 mod views;
 
@@ -51,7 +62,7 @@ pub use heap::Statistics;
 pub use interrupts::Interrupter;
 pub use mutator::Mutator;
 #[cfg(not(milkwood_standalone))]
-pub use resident::{Resident, SpareStack};
+pub use resident::{Exclusive, Resident, SpareStack};
 pub use roots::Root;
 pub use services::exports;
 pub use settings::{Settings, parse_size};

@@ -14,5 +14,8 @@ pub(crate) extern "C" fn mw_mark() -> u64 {
 #[cfg_attr(milkwood_standalone, unsafe(no_mangle))]
 pub(crate) unsafe extern "C" fn mw_reset(mark: u64) {
     // SAFETY: C calls this, so no service is running.
-    unsafe { Thread::current().mutator().forget_entries_since(mark) };
+    unsafe {
+        let thread = Thread::current();
+        thread.forget_entries_since(thread.mutator(), mark);
+    }
 }

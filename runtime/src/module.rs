@@ -1,11 +1,11 @@
 //! The record in which a module describes itself.
 
-use crate::abi::{module, place};
+use crate::abi::{context, module, place, thread_variable};
 use crate::classes::Record;
 use crate::object::{Object, items};
-use crate::{context::Context, views::Symbol};
+use crate::{program::Program, views::Symbol};
 use core::ffi::{CStr, c_char};
-use core::sync::atomic::AtomicPtr;
+use core::sync::atomic::{AtomicPtr, Ordering};
 
 /// The address of a record that is as `abi::module` describes, and that outlives every use, as do
 /// the tables that it names. Generated code is what supplies one.
@@ -20,7 +20,6 @@ impl Module {
         (address != 0).then_some(Self(address as *mut usize))
     }
 
-    #[cfg(milkwood_standalone)]
     pub fn address(self) -> usize {
         self.0 as usize
     }
@@ -40,9 +39,13 @@ impl Module {
         unsafe { self.0.add(index as usize).write(word) }
     }
 
-    pub fn owner(&self) -> &AtomicPtr<Context> {
+    pub fn owner<'a>(self) -> &'a AtomicPtr<Program> {
         // SAFETY: the record has this word, which is only ever accessed atomically.
         unsafe { AtomicPtr::from_ptr(self.0.add(module::OWNER as usize).cast()) }
+    }
+
+    pub fn has_joined(self) -> bool {
+        !self.owner().load(Ordering::Acquire).is_null()
     }
 
     pub fn has_objects(self) -> bool {
@@ -84,6 +87,11 @@ impl Module {
         unsafe { self.table(module::ROOTS, module::ROOT_COUNT) }
     }
 
+    pub fn thread_variables(self) -> &'static [ThreadVariable] {
+        // SAFETY: see `abi::module`.
+        unsafe { self.table(module::THREAD_VARIABLES, module::THREAD_VARIABLE_COUNT) }
+    }
+
     /// The addresses of an open module's constants.
     pub fn constants(self) -> &'static [usize] {
         // SAFETY: see `abi::module`.
@@ -104,5 +112,26 @@ impl Module {
         let name = (self.get(module::NAMES) + offset as usize) as *const c_char;
         // SAFETY: such an offset leads to a C string.
         unsafe { CStr::from_ptr(name) }.to_bytes()
+    }
+}
+
+/// The address of data that is as `abi::thread_variable` describes, and outlives every use. Its
+/// initial value is among a module's variables.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub(crate) struct ThreadVariable(pub *mut usize);
+
+impl ThreadVariable {
+    pub fn initial(self) -> Object {
+        // SAFETY: see the type.
+        unsafe { Object::from_word(self.0.add(thread_variable::INITIAL as usize).read()) }
+    }
+
+    /// # Safety
+    /// No code has used it yet, and no other variable has this index.
+    pub unsafe fn set_index(self, index: usize) {
+        let word = context::THREAD_VARIABLES as usize + index;
+        // SAFETY: see the type.
+        unsafe { self.0.add(thread_variable::WORD as usize).write(word) }
     }
 }

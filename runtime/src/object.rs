@@ -19,6 +19,7 @@
 
 use crate::model::{Builtin, WordSize, field, word};
 use alloc::vec::Vec;
+use core::sync::atomic::{AtomicU8, AtomicUsize, Ordering};
 use core::{ptr, slice};
 
 /// Bytes in a word.
@@ -181,11 +182,29 @@ impl Object {
         unsafe { *(self.address_of(index) as *mut usize) = word }
     }
 
+    /// A word that threads may race for.
+    ///
+    /// # Safety
+    /// As for [`Self::get_word`], for as long as the result is used.
+    pub unsafe fn atomic<'a>(self, index: usize) -> &'a AtomicUsize {
+        // SAFETY: as the caller promises.
+        unsafe { AtomicUsize::from_ptr(self.address_of(index) as *mut usize) }
+    }
+
     /// # Safety
     /// It has an object slot at `index`.
     pub unsafe fn get(self, index: usize) -> Self {
         // SAFETY: as the caller promises.
-        Self(unsafe { self.get_word(index) })
+        Self(unsafe { self.atomic(index) }.load(Ordering::Relaxed))
+    }
+
+    /// The same, for a slot that the runtime reads without a lock and goes by.
+    ///
+    /// # Safety
+    /// As for [`Self::get`].
+    pub unsafe fn acquire(self, index: usize) -> Self {
+        // SAFETY: as the caller promises.
+        Self(unsafe { self.atomic(index) }.load(Ordering::Acquire))
     }
 
     /// # Safety
@@ -199,14 +218,31 @@ impl Object {
     /// It is not immediate.
     pub unsafe fn header_class(self) -> u32 {
         // SAFETY: so it has a header.
-        (unsafe { self.get_word(0) } >> NATIVE.class_shift()) as u32
+        (unsafe { self.get(0) }.0 >> NATIVE.class_shift()) as u32
     }
 
     /// # Safety
     /// It is not immediate.
     pub unsafe fn has_flag(self, flag: u8) -> bool {
         // SAFETY: so it has a header.
-        unsafe { self.get_word(0) & usize::from(flag) != 0 }
+        unsafe { self.flags() }.load(Ordering::Relaxed) & flag != 0
+    }
+
+    /// # Safety
+    /// It is not immediate.
+    unsafe fn flags<'a>(self) -> &'a AtomicU8 {
+        // SAFETY: so it has a header, which starts with them.
+        unsafe { AtomicU8::from_ptr(self.0 as *mut u8) }
+    }
+
+    /// Threads may race to do this, since no other flag changes while they run.
+    ///
+    /// # Safety
+    /// It is not immediate, and the next collection learns of it.
+    pub unsafe fn stop_watching(self) {
+        // SAFETY: as the caller promises.
+        let flags = unsafe { self.flags() };
+        flags.store(flags.load(Ordering::Relaxed) & !word::WATCHED, Ordering::Relaxed);
     }
 
     /// # Safety
@@ -257,7 +293,7 @@ impl Object {
     /// It is a vector that has this element.
     pub unsafe fn element(self, index: usize) -> Self {
         // SAFETY: as the caller promises.
-        unsafe { self.get(field::ELEMENTS as usize + index) }
+        unsafe { self.acquire(field::ELEMENTS as usize + index) }
     }
 
     /// # Safety

@@ -1,13 +1,13 @@
-//! Open modules, which join the context of their program's first module.
+//! Open modules, which join the program of their first module.
 
-use crate::abi::module;
+use crate::abi::{MAX_THREAD_VARIABLES, module};
 use crate::context::Context;
 use crate::model::{Builtin, Representation, field};
-use crate::module::Module;
+use crate::module::{Module, ThreadVariable};
 use crate::object::{NATIVE, Object, sort_distinct};
+use crate::program::{Program, Sharing};
 use crate::views::{Symbol, View};
 use crate::{Failure, classes::MAX_CLASSES, errors::Site};
-use alloc::collections::VecDeque;
 use alloc::{boxed::Box, vec, vec::Vec};
 use core::sync::atomic::Ordering;
 
@@ -19,16 +19,11 @@ pub(crate) struct Parts {
     places: usize,
     /// The memory of each module's `OWN_IDS`.
     own_ids: Vec<Box<[u32]>>,
-    /// The functions that have yet to run: those that change earlier modules, and initialisers.
-    pending: [VecDeque<Object>; 2],
-    pub guards: crate::dispatch::Guards,
+    /// Those of all modules, in the order of their words in a context.
+    pub thread_variables: Vec<ThreadVariable>,
 }
 
 impl Module {
-    fn has_joined(self) -> bool {
-        !self.owner().load(Ordering::Acquire).is_null()
-    }
-
     /// This module and its imports, as far as they have yet to join, each after its imports.
     fn newcomers(self) -> Vec<Self> {
         let (mut order, mut seen) = (Vec::new(), vec![self]);
@@ -49,75 +44,111 @@ impl Module {
     }
 }
 
-impl Context {
-    /// Takes in the module that the context was made for, if that has objects.
+impl Program {
+    /// Takes in the module that it was made for, whose entry by this thread is to start it.
     ///
     /// # Safety
-    /// This thread has just become its owner.
-    pub unsafe fn begin_with_own_module(&mut self) {
+    /// No other thread has the program or the module yet.
+    pub unsafe fn begin_with_own_module(&self, thread: usize) {
         // SAFETY: as the caller promises.
         unsafe {
             if self.module.get(module::ID_COUNT) != 0 {
                 self.relocate(self.module);
             }
-            self.queue_start(self.module);
+            if self.sharing != Sharing::Plain {
+                self.add_thread_variables(self.module.thread_variables());
+                self.startup.queue(self.module);
+                self.startup.assign(self.module, thread);
+            }
         }
     }
 
-    /// Takes in an open module and its imports.
+    /// # Safety
+    /// All other threads are stopped, and there is room for these, which no code has used.
+    pub unsafe fn add_thread_variables(&self, variables: &[ThreadVariable]) {
+        // SAFETY: as the caller promises.
+        unsafe {
+            let all = &mut (*self.parts.get()).thread_variables;
+            (all.len()..).zip(variables).for_each(|(index, variable)| variable.set_index(index));
+            all.extend_from_slice(variables);
+        }
+    }
+}
+
+impl Context {
+    /// Takes in an open module and its imports, unless another thread is first.
     ///
     /// # Safety
-    /// It has not joined, and no other thread uses it or its imports. `own` is the pointer that
-    /// `self` was borrowed from, which outlasts the borrow.
-    pub unsafe fn join(&mut self, module: Module, own: *mut Self) -> Result<(), Failure> {
-        let newcomers = module.newcomers();
+    /// As for [`Self::alone`]. The thread is about to enter the module.
+    pub unsafe fn join(&mut self, module: Module) -> Result<(), Failure> {
+        let (startup, thread) = (&self.program().startup, self.token.number);
+        loop {
+            // SAFETY: as the caller promises.
+            unsafe {
+                let join = |context: &mut Self| match module.has_joined() {
+                    true => Some(Ok(())),
+                    false => (!startup.is_run_by_another(thread)).then(|| context.take_in(module)),
+                };
+                match self.alone(join) {
+                    Some(outcome) => return outcome,
+                    None => self.away(|| startup.wait()),
+                }
+            }
+        }
+    }
+
+    /// # Safety
+    /// It is alone, and the module has not joined.
+    unsafe fn take_in(&mut self, module: Module) -> Result<(), Failure> {
+        let (program, newcomers) = (self.program(), module.newcomers());
         let is_stranger = |module: &Module| module.first() != self.module;
+        let total = |count: fn(&Module) -> usize| newcomers.iter().map(count).sum::<usize>();
+        let known_variables = self.parts.thread_variables.len();
         if newcomers.iter().flat_map(|it| it.imports().iter().chain([it])).any(is_stranger) {
             return Err(Failure::plain("the program's parts do not have the same first part"));
-        }
-        let added: usize = newcomers.iter().map(|it| it.class_records().len()).sum();
-        if self.classes.records().len() + added > MAX_CLASSES {
+        } else if self.home().is_threaded
+            && newcomers.iter().any(|it| it.get(module::IS_THREADED) == 0)
+        {
+            return Err(Failure::plain(
+                "the first part is compiled with `--shared-heap`, and another is not",
+            ));
+        } else if self.classes.records().len() + total(|it| it.class_records().len()) > MAX_CLASSES
+        {
             return Err(Failure::plain("the program has too many classes"));
+        } else if known_variables + total(|it| it.thread_variables().len()) > MAX_THREAD_VARIABLES {
+            return Err(Failure::plain("the program has too many thread variables"));
         }
-        // Two parts may import each other, so all need their ids before any is relocated.
-        for module in &newcomers {
-            // SAFETY: the module is this thread's, and relocation gives its classes these ids.
-            unsafe {
+        // SAFETY: no other thread runs or has the modules. Relocation gives their classes these ids.
+        unsafe {
+            // Two parts may import each other, so all need their ids before any is relocated.
+            for module in &newcomers {
                 module.set(module::FIRST_ID, self.classes.records().len());
-                self.classes.append(module.class_records());
+                self.classes.get_mut().append(module.class_records());
             }
-        }
-        self.class_records = self.classes.records().as_ptr() as usize;
-        for &module in &newcomers {
-            // SAFETY: it is new, and all have their first ids.
-            unsafe {
-                self.relocate(module);
-                self.queue_start(module);
+            for &module in &newcomers {
+                program.relocate(module);
+                program.add_thread_variables(module.thread_variables());
+                program.startup.queue(module);
             }
-            module.owner().store(own, Ordering::Release);
+            program.startup.assign(module, self.token.number);
+            self.announce_tables(known_variables);
+            let owner = core::ptr::from_ref(program).cast_mut();
+            newcomers.iter().for_each(|it| it.owner().store(owner, Ordering::Release));
+            self.parts.get_mut().later.extend(newcomers);
         }
-        self.parts.later.extend(newcomers);
         Ok(())
     }
 
+    /// Tells every context of new classes, and of the thread variables from `first_variable` on.
+    ///
     /// # Safety
-    /// The module is this context's, and is relocated.
-    unsafe fn queue_start(&mut self, module: Module) {
-        for (queue, index) in
-            self.parts.pending.iter_mut().zip([module::EXTEND, module::INITIALISE])
-        {
-            let word = Some(module.get(index)).filter(|&word| word != 0);
-            // SAFETY: it is one of the module's constants.
-            queue.extend(word.map(|word| unsafe { Object::from_word(word) }));
+    /// It is alone.
+    pub unsafe fn announce_tables(&mut self, first_variable: usize) {
+        // SAFETY: as the caller promises.
+        for context in unsafe { self.others() }.map(|it| it.0).chain([self]) {
+            context.class_records = context.classes.records().as_ptr() as usize;
+            context.initialise_thread_variables(first_variable);
         }
-    }
-
-    /// The next function that starts a module, or `#f`.
-    pub fn next_to_start(&mut self) -> Object {
-        if self.parts.pending[0].is_empty() {
-            self.arm_guards();
-        }
-        self.parts.pending.iter_mut().find_map(VecDeque::pop_front).unwrap_or(Object::FALSE)
     }
 
     /// Where an error that `module` signals is. Open modules number their places together, since a
@@ -132,18 +163,22 @@ impl Context {
         // SAFETY: that is the module whose places include it.
         unsafe { Site::new(module, place - first_place(&module)) }
     }
+}
 
+impl Program {
     /// Puts the program's class ids and symbols in place of the module's own, and numbers its places.
     ///
     /// # Safety
-    /// The module is this thread's and has never run. It and its imports have their first ids.
-    unsafe fn relocate(&mut self, module: Module) {
+    /// No other thread runs. The module never has, and it and its imports have their first ids.
+    unsafe fn relocate(&self, module: Module) {
+        // SAFETY: as the caller promises.
+        let (parts, classes) = unsafe { (&mut *self.parts.get(), &*self.classes.get()) };
         // SAFETY: the module is this thread's.
         let ids = unsafe {
-            module.set(module::FIRST_PLACE, self.parts.places);
-            self.resolve_ids(module)
+            module.set(module::FIRST_PLACE, parts.places);
+            parts.resolve_ids(module)
         };
-        self.parts.places += module.get(module::PLACE_COUNT);
+        parts.places += module.get(module::PLACE_COUNT);
         let replaced = self.intern_symbols(module);
         let mut slots = Vec::from(module.variables());
         for &address in module.constants() {
@@ -157,7 +192,7 @@ impl Context {
                     let own = object.first().untagged() as usize;
                     object.put(field::FIRST as usize, Object::count(ids[own] as usize));
                 }
-                let record = self.classes.record(id);
+                let record = classes.record(id);
                 let is_traced = record.element() == Some(Representation::Object);
                 let end = if is_traced { record.words_of(object) } else { 0 };
                 let words = record.object_words().chain(record.fixed_words()..end);
@@ -174,13 +209,25 @@ impl Context {
                 }
             }
         }
-        self.parts.guards.join(module, &ids);
+        self.dispatcher.lock().guards.join(module, &ids);
     }
 
+    /// Interns the module's symbols, and returns the sorted words of those that the program had.
+    fn intern_symbols(&self, module: Module) -> Vec<usize> {
+        let later = if module == self.module { &[] } else { module.symbols() };
+        // SAFETY: they were emitted as data.
+        let replaced = later.iter().filter(|&&own| unsafe { self.intern_constant(own) } != own);
+        let mut words = replaced.map(|own| own.object().word()).collect();
+        sort_distinct(&mut words);
+        words
+    }
+}
+
+impl Parts {
     /// Fills the module's tables of ids, and returns the program's id for each of its own.
     ///
     /// # Safety
-    /// As for [`Self::relocate`].
+    /// As for [`Program::relocate`].
     unsafe fn resolve_ids(&mut self, module: Module) -> Vec<u32> {
         let pairs = module.get(module::IDS) as *mut [usize; 2];
         // SAFETY: the table has this pair, which starts with a module record or zero.
@@ -194,22 +241,12 @@ impl Context {
         if module.get(module::LAST_OWN_ID) != 0 {
             let mut own_ids = vec![u32::MAX; beyond + 1].into_boxed_slice();
             (0..).zip(&ids).for_each(|(own, &id)| own_ids[id as usize] = own);
-            // SAFETY: the module is this thread's, and the context keeps the table.
+            // SAFETY: the module is this thread's, and the program keeps the table.
             unsafe {
-                module.set(module::OWN_IDS, self.parts.own_ids.push_mut(own_ids).as_ptr() as usize);
+                module.set(module::OWN_IDS, self.own_ids.push_mut(own_ids).as_ptr() as usize);
                 module.set(module::LAST_OWN_ID, beyond);
             }
         }
         ids
-    }
-
-    /// Interns the module's symbols, and returns the sorted words of those that the program had.
-    fn intern_symbols(&mut self, module: Module) -> Vec<usize> {
-        let later = if module == self.module { &[] } else { module.symbols() };
-        // SAFETY: they were emitted as data.
-        let replaced = later.iter().filter(|&&own| unsafe { self.intern_constant(own) } != own);
-        let mut words = replaced.map(|own| own.object().word()).collect();
-        sort_distinct(&mut words);
-        words
     }
 }

@@ -1,31 +1,71 @@
 //! A program that grows while it runs. To the rest of the runtime it is one module.
 
-use crate::abi::{class_record, module, place};
+use crate::abi::{MAX_THREAD_VARIABLES, class_record, module, place};
 use crate::classes::{MAX_CLASSES, Record};
-use crate::context::Context;
-use crate::module::Module;
-use crate::object::{Object, WORD, items};
+use crate::context::{Context, NO_FRAMES};
+use crate::coroutines::Coroutine;
+use crate::module::{Module, ThreadVariable};
+use crate::object::{Object, WORD};
+use crate::program::{ANYBODY, NOBODY, Program};
 use crate::sys::stack::MappedStack;
 use crate::views::{Symbol, View};
 use crate::{Failure, Mutator, dispatch, shims, stack, thread::Thread};
 use alloc::{boxed::Box, vec, vec::Vec};
 use core::cell::Cell;
-use core::{mem::transmute, ptr::NonNull};
+use core::sync::atomic::Ordering::{Relaxed, Release};
+use core::{mem::transmute, ops::Range, ptr::NonNull};
 
 type RecordWords = [usize; class_record::WORDS as usize];
 
 /// The tables of such a program, for the compiler that adds to it.
 ///
-/// No method may be called while a service runs, nor once the mutator has been dropped. None
-/// allocates on the heap, so none collects.
+/// Its methods are for the work that [`Exclusive::run`] does. None allocates on the heap, so none
+/// collects.
 pub struct Resident {
     record: Box<[Cell<usize>; module::WORDS as usize]>,
-    context: NonNull<Context>,
+    program: NonNull<Program>,
     roots: Vec<usize>,
     /// It ends with a zero.
     call_sites: Vec<usize>,
     places: Vec<[u32; place::FIELDS as usize]>,
     names: Vec<u8>,
+}
+
+/// The way to a [`Resident`]'s program for any thread, until the mutator is dropped.
+#[derive(Clone, Copy)]
+pub struct Exclusive(NonNull<Program>);
+
+impl Exclusive {
+    /// Calls `work` with all other threads of the program stopped. Calls may nest.
+    ///
+    /// # Errors
+    /// If the program admits one thread, and another is using it.
+    ///
+    /// # Safety
+    /// No service is running, and the mutator is alive. Others may collect first, so the thread has
+    /// its objects on its stack, in its registers or in the first `buffered` words of its buffer.
+    /// `work` runs no generated code, and returns.
+    pub unsafe fn run<T>(self, buffered: usize, work: impl FnOnce() -> T) -> Result<T, Failure> {
+        // SAFETY: as the caller promises.
+        unsafe {
+            let (program, thread) = (self.0.as_ref(), Thread::current());
+            let claims = thread.claim_count();
+            let result = thread.attach(program.mutator(), program).map(|context| {
+                Context::visit(context, |context| {
+                    context.buffer_roots = buffered;
+                    let result = context.alone(|context| {
+                        // The work finds the context there.
+                        context.home().lent.set((context.into(), NO_FRAMES));
+                        work()
+                    });
+                    context.buffer_roots = 0;
+                    result
+                })
+            });
+            thread.release_claims(claims);
+            result
+        }
+    }
 }
 
 /// A stack to compile on, since the program's own may be nearly used up.
@@ -52,7 +92,7 @@ impl SpareStack {
 }
 
 impl Resident {
-    /// A program with a heap of its own, and no classes so far.
+    /// A program with a heap of its own, and no classes so far. It admits one thread at a time.
     ///
     /// # Errors
     /// If the heap cannot be set up.
@@ -63,12 +103,28 @@ impl Resident {
     pub unsafe fn new(mutator: &Mutator) -> Result<Self, Failure> {
         let record = Box::new([const { Cell::new(0) }; _]);
         let (roots, names, places) = (Vec::new(), Vec::new(), vec![[0; _]]);
-        let context = NonNull::dangling();
-        let mut this = Self { record, context, roots, call_sites: vec![0], places, names };
+        let program = NonNull::dangling();
+        let mut this = Self { record, program, roots, call_sites: vec![0], places, names };
         this.set(module::CLASSES, WORD);
+        this.set(module::IS_THREADED, 1);
         // SAFETY: the record describes a module with objects and empty tables.
-        this.context = unsafe { mutator.0.adopt(Module::at(this.record()).expect("it is boxed")) }?;
+        let program = unsafe {
+            mutator.0.program_for(Module::at(this.record()).expect("it is boxed"), NOBODY)
+        }?;
+        program.user.store(NOBODY, Release);
+        this.program = program.into();
         Ok(this)
+    }
+
+    /// The way in.
+    pub fn exclusive(&self) -> Exclusive {
+        Exclusive(self.program)
+    }
+
+    /// # Safety
+    /// All code that runs from now on, or is returned to, lets threads share the heap.
+    pub unsafe fn admit_threads(&mut self) {
+        self.program().user.store(ANYBODY, Release);
     }
 
     /// The address of its module record.
@@ -80,9 +136,19 @@ impl Resident {
         self.record[index as usize].set(word);
     }
 
+    fn program(&self) -> &Program {
+        // SAFETY: the mutator is alive.
+        unsafe { self.program.as_ref() }
+    }
+
+    /// Each with the stack pointer that its thread has left with, which the caller's has not.
+    fn contexts(&mut self) -> impl Iterator<Item = (&mut Context, usize)> {
+        // SAFETY: the other threads are stopped, and the caller's has lent its context to the work.
+        unsafe { self.program().homes(None).map(|home| home.borrow()) }
+    }
+
     fn context(&mut self) -> &mut Context {
-        // SAFETY: no service is running, and the mutator is alive.
-        unsafe { self.context.as_mut() }
+        self.contexts().find(|it| it.0.is_alone).expect("the work is exclusive").0
     }
 
     /// Gives it the shared empty vector, the resolve entry and the entries that probe.
@@ -106,8 +172,10 @@ impl Resident {
             return Err(Failure::plain("the program has too many classes"));
         }
         // SAFETY: the record of an id that is not in use has zeros.
-        unsafe { context.classes.append(&[transmute::<RecordWords, Record>([0; _])]) };
-        context.class_records = context.classes.records().as_ptr() as usize;
+        unsafe {
+            context.classes.get_mut().append(&[transmute::<RecordWords, Record>([0; _])]);
+            context.announce_tables(usize::MAX);
+        }
         Ok(id as u32)
     }
 
@@ -115,19 +183,21 @@ impl Resident {
     /// The words are as `abi::class_record` says, and the class has no instances so far.
     pub unsafe fn describe_class(&mut self, id: u32, words: RecordWords) {
         // SAFETY: as the caller promises.
-        unsafe { self.context().classes.describe(id, transmute::<RecordWords, Record>(words)) }
+        unsafe {
+            self.context().classes.get_mut().describe(id, transmute::<RecordWords, Record>(words))
+        }
     }
 
     /// The word of the symbol with this name, if there is one.
     pub fn find_symbol(&mut self, name: &str) -> Option<usize> {
-        self.context().find_symbol(name.as_bytes(), false).map(|it| it.object().word())
+        self.program().symbol_table().find(name.as_bytes(), false).map(|it| it.object().word())
     }
 
     /// # Safety
     /// It is a symbol in static data, and the first of its name.
     pub unsafe fn add_symbol(&mut self, symbol: usize) {
         // SAFETY: as the caller promises.
-        unsafe { self.context().intern_constant(Symbol::unchecked(Object::from_word(symbol))) };
+        unsafe { self.program().intern_constant(Symbol::unchecked(Object::from_word(symbol))) };
     }
 
     /// # Safety
@@ -136,6 +206,34 @@ impl Resident {
         self.roots.push(address);
         self.set(module::ROOTS, self.roots.as_ptr() as usize);
         self.set(module::ROOT_COUNT, self.roots.len());
+    }
+
+    /// # Errors
+    /// If the program has too many.
+    ///
+    /// # Safety
+    /// The data at this address is as `abi::thread_variable` says, and has been added as a variable.
+    pub unsafe fn add_thread_variable(&mut self, address: usize) -> Result<(), Failure> {
+        let context = self.context();
+        let known = context.parts.thread_variables.len();
+        if known == MAX_THREAD_VARIABLES {
+            return Err(Failure::plain("the program has too many thread variables"));
+        }
+        // SAFETY: as the caller promises, and the other threads are stopped.
+        unsafe {
+            context.program().add_thread_variables(&[ThreadVariable(address as *mut usize)]);
+            context.announce_tables(known);
+        }
+        Ok(())
+    }
+
+    /// Gives this thread's copy of such a variable its initial value, which has changed.
+    pub fn reset_thread_variable(&mut self, address: usize) {
+        let context = self.context();
+        let all = &context.parts.thread_variables;
+        if let Some(index) = all.iter().position(|it| it.0 as usize == address) {
+            context.thread_variables[index] = all[index].initial().word();
+        }
     }
 
     /// # Safety
@@ -171,6 +269,13 @@ impl Resident {
         Some(methods.into_iter().map(Object::word).collect())
     }
 
+    /// Whether the calling thread is one that a program has started, and has yet to finish its work.
+    pub fn is_in_started_thread() -> bool {
+        // SAFETY: the record is not kept.
+        let token = &unsafe { Thread::current() }.token;
+        token.is_started.load(Relaxed) && !token.has_ended()
+    }
+
     /// The id of an object's class, hidden or not.
     ///
     /// # Safety
@@ -192,26 +297,34 @@ impl Resident {
 
     /// Whether any of the program's code is running.
     pub fn is_running(&mut self) -> bool {
-        !self.context().entries.is_empty()
+        self.contexts().any(|(context, _)| !context.entries.is_empty())
     }
 
     /// Shows `visit` all that may be a return address into the program's code. Returns `false` if
     /// that is not known, since this is not the program's stack.
     #[inline(never)]
-    pub fn scan_stack(&mut self, visit: &mut dyn FnMut(usize)) -> bool {
-        let (is_running, here) = (self.is_running(), stack::pointer().next_multiple_of(WORD));
-        let stack = self.context().stack;
-        if is_running && stack.contains(here) {
-            // SAFETY: the stack is mapped from here to its top.
-            let words: &[Cell<usize>] = unsafe { items(here, (stack.top - here) / WORD) };
-            words.iter().for_each(|word| visit(word.get()));
+    pub fn scan_stacks(&mut self, visit: &mut dyn FnMut(usize)) -> bool {
+        let here = stack::pointer().next_multiple_of(WORD);
+        let mut stacks = Vec::new();
+        for (context, left) in self.contexts().filter(|it| !it.0.token.has_ended() || it.0.is_alone)
+        {
+            let start = if context.is_alone { here } else { left };
+            if !context.entries.is_empty() && start != NO_FRAMES && !context.stack.contains(start) {
+                return false;
+            }
+            stacks.push(context.frames_above(start).as_ptr_range());
         }
-        !is_running || stack.contains(here)
-    }
-
-    /// Drops the saved frames, which nothing will resume.
-    pub fn forget_frames(&mut self) {
-        self.context().frames = Object::FALSE;
+        // SAFETY: the other threads are stopped, and these frames are this one's callers.
+        unsafe {
+            let mut coroutines = self.context().heap().started_coroutines();
+            self.contexts().for_each(|it| coroutines.extend(&it.0.resumed));
+            let frames = coroutines.into_iter().map(|it| Coroutine::unchecked(it).words()[0]);
+            for Range { start, end } in stacks.into_iter().chain(frames.map(<[_]>::as_ptr_range)) {
+                (0..end.offset_from_unsigned(start))
+                    .for_each(|it| visit(start.add(it).read_volatile()));
+            }
+        }
+        true
     }
 
     /// Ends the innermost [`Mutator::run`] with an error.

@@ -15,12 +15,15 @@ pub struct Settings {
     /// The most threads that mark, the program's own included. By default there is one for each
     /// processor, up to eight.
     pub gc_threads: Option<usize>,
+    /// The bytes of each coroutine's stack. By default that is 2.5 MiB, or 512 KiB on a 32-bit target.
+    pub coroutine_stack: Option<usize>,
     /// Print [`Statistics`](crate::Statistics) to standard error at the end.
     pub stats: bool,
 }
 
 impl Settings {
-    /// Reads `MILKWOOD_GC_STRESS`, `MILKWOOD_GC_THREADS`, `MILKWOOD_MAX_HEAP` and `MILKWOOD_STATS`.
+    /// Reads `MILKWOOD_GC_STRESS`, `MILKWOOD_GC_THREADS`, `MILKWOOD_MAX_HEAP`,
+    /// `MILKWOOD_COROUTINE_STACK` and `MILKWOOD_STATS`.
     ///
     /// # Errors
     /// If one of them is set, not empty, and malformed.
@@ -33,6 +36,7 @@ impl Settings {
             stress: variable(c"MILKWOOD_GC_STRESS", "a count", count)?.unwrap_or(0),
             max_heap: variable(c"MILKWOOD_MAX_HEAP", "a size such as 256M", size)?,
             gc_threads: variable(c"MILKWOOD_GC_THREADS", "a count from 1 to 256", threads)?,
+            coroutine_stack: variable(c"MILKWOOD_COROUTINE_STACK", "a size such as 8M", size)?,
             stats: variable(c"MILKWOOD_STATS", "0 or 1", count)?.is_some_and(|on| on != 0),
         })
     }

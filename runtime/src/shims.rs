@@ -234,6 +234,35 @@ pub(crate) fn with_saved_registers(body: &mut dyn FnMut(usize)) {
     unsafe { mw_catch((&raw mut record).cast(), call) }
 }
 
+/// What the first two result registers hold.
+#[repr(C)]
+pub(crate) struct Pair(pub [usize; 2]);
+
+/// A type that C returns in those.
+#[cfg(target_pointer_width = "64")]
+type Returned = Pair;
+#[cfg(target_pointer_width = "32")]
+type Returned = u64;
+
+#[cfg(target_pointer_width = "32")]
+impl From<u64> for Pair {
+    fn from(both: u64) -> Self {
+        Self([both as usize, (both >> 32) as usize])
+    }
+}
+
+/// `mw_catch`, as generated code calls it.
+///
+/// # Safety
+/// `body` is a function that takes this record, which starts with a wind record.
+pub(crate) unsafe fn catch_values(record: *mut usize, body: usize) -> impl Into<Pair> {
+    type Catch = unsafe extern "C" fn(*mut usize, usize) -> Returned;
+    // SAFETY: as the caller promises, and the shim leaves those registers alone.
+    unsafe {
+        core::mem::transmute::<*const (), Catch>(core::hint::black_box(mw_catch as _))(record, body)
+    }
+}
+
 /// Calls `body` with the stack pointer at `top`.
 ///
 /// # Safety

@@ -2,7 +2,7 @@
 
 use crate::object::{Object, scatter};
 use crate::views::{Symbol, Text, View};
-use crate::{context::Context, errors::Outcome, model::Builtin};
+use crate::{context::Context, errors::Outcome, model::Builtin, program::Program, sync::Locked};
 use alloc::{vec, vec::Vec};
 
 #[derive(Default)]
@@ -50,53 +50,59 @@ impl<const FOLD: bool> Index<FOLD> {
     }
 }
 
-impl Context {
-    fn symbol_table(&mut self) -> &mut Symbols {
-        if self.symbols.all.is_empty() {
-            self.symbols.all.extend_from_slice(self.module.symbols());
-        }
-        &mut self.symbols
-    }
-
+impl Symbols {
     /// When case is folded, the oldest match wins.
-    pub fn find_symbol(&mut self, name: &[u8], fold: bool) -> Option<Symbol> {
-        let Symbols { all, exact, folded } = self.symbol_table();
+    pub fn find(&mut self, name: &[u8], fold: bool) -> Option<Symbol> {
+        let Self { all, exact, folded } = self;
         if fold { folded.find(all, name) } else { exact.find(all, name) }
     }
+}
 
-    fn add_symbol(&mut self, symbol: Symbol) -> Symbol {
-        self.symbols.all.push(symbol);
-        self.heap.keep_for_ever(symbol.object());
-        symbol
-    }
-
-    pub fn intern(&mut self, string: Object, fold: bool) -> Outcome {
-        let name = self.expect::<Text>(string)?.bytes();
-        if let Some(symbol) = self.find_symbol(name, fold) {
-            return Ok(symbol.object());
+impl Program {
+    pub fn symbol_table(&self) -> Locked<'_, Symbols> {
+        let mut symbols = self.symbols.lock();
+        if symbols.all.is_empty() {
+            symbols.all.extend_from_slice(self.module.symbols());
         }
-        let name = self.string(name)?;
-        // SAFETY: a symbol has only its name.
-        let symbol = unsafe { Symbol::unchecked(self.record(Builtin::Symbol, &[name.word()])?) };
-        Ok(self.add_symbol(symbol).object())
+        symbols
     }
 
     /// The symbol of the same name as one that was emitted as data, or else that one.
     ///
     /// # Safety
     /// It was emitted as data, so it is never freed.
-    pub unsafe fn intern_constant(&mut self, symbol: Symbol) -> Symbol {
-        let known = self.find_symbol(symbol.name().bytes(), false);
-        known.unwrap_or_else(|| *self.symbols.all.push_mut(symbol))
+    pub unsafe fn intern_constant(&self, symbol: Symbol) -> Symbol {
+        let mut table = self.symbol_table();
+        table.find(symbol.name().bytes(), false).unwrap_or_else(|| *table.all.push_mut(symbol))
+    }
+}
+
+impl Context {
+    fn add_symbol(&mut self, table: &mut Symbols, symbol: Symbol) -> Symbol {
+        self.heap().keep_for_ever(symbol.object());
+        *table.all.push_mut(symbol)
+    }
+
+    pub fn intern(&mut self, string: Object, fold: bool) -> Outcome {
+        let (name, mut table) =
+            (self.expect::<Text>(string)?.bytes(), self.program().symbol_table());
+        if let Some(symbol) = table.find(name, fold) {
+            return Ok(symbol.object());
+        }
+        let name = self.string(name)?;
+        // SAFETY: a symbol has only its name.
+        let symbol = unsafe { Symbol::unchecked(self.record(Builtin::Symbol, &[name.word()])?) };
+        Ok(self.add_symbol(&mut table, symbol).object())
     }
 
     pub fn resolve_symbol(&mut self, symbol: Symbol) -> Object {
-        let known = self.find_symbol(symbol.name().bytes(), true);
-        known.unwrap_or_else(|| self.add_symbol(symbol)).object()
+        let mut table = self.program().symbol_table();
+        let known = table.find(symbol.name().bytes(), true);
+        known.unwrap_or_else(|| self.add_symbol(&mut table, symbol)).object()
     }
 
     pub fn all_symbols(&mut self) -> Outcome {
-        let all: Vec<_> = self.symbol_table().all.iter().map(|symbol| symbol.object()).collect();
+        let all = Vec::from_iter(self.program().symbol_table().all.iter().map(|it| it.object()));
         self.vector(&all)
     }
 }

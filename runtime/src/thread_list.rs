@@ -7,9 +7,9 @@ use crate::sys::{self, Semaphore, loader};
 use crate::thread::Thread;
 use alloc::boxed::Box;
 use core::ffi::c_uint;
-use core::iter;
 use core::ptr::{self, NonNull};
 use core::sync::atomic::{AtomicIsize, AtomicPtr, AtomicU32, Ordering};
+use core::{cell::Cell, iter};
 
 const NO_KEY: c_uint = c_uint::MAX;
 
@@ -26,6 +26,8 @@ struct Record {
     ended: Semaphore,
     next: AtomicPtr<Record>,
     thread: Thread,
+    /// That, or the fibre that it runs.
+    running: Cell<*const Thread>,
 }
 
 impl Thread {
@@ -34,7 +36,17 @@ impl Thread {
     #[inline]
     pub unsafe fn current() -> &'static Self {
         // SAFETY: the record lasts until then.
-        unsafe { &own_record().unwrap_or_else(create).as_ref().thread }
+        unsafe { &*own_record().unwrap_or_else(create).as_ref().running.get() }
+    }
+
+    /// Makes `fibre` the current one, or else the thread's own record.
+    ///
+    /// # Safety
+    /// It outlasts that, and is current on no other thread.
+    pub unsafe fn switch_to(fibre: Option<&Self>) {
+        // SAFETY: the record lasts as long as the thread.
+        let record = unsafe { own_record().unwrap_or_else(create).as_ref() };
+        record.running.set(fibre.unwrap_or(&record.thread));
     }
 }
 
@@ -50,12 +62,14 @@ fn create() -> NonNull<Record> {
     if UNTIL_SEARCH.fetch_sub(1, Ordering::Relaxed) <= 0 {
         free_ended();
     }
+    let (thread, running) = (Thread::new(None, None), Cell::new(ptr::null()));
     let record =
-        Record { ended: Semaphore::default(), next: AtomicPtr::default(), thread: Thread::new() };
+        Record { ended: Semaphore::default(), next: AtomicPtr::default(), thread, running };
     let record = NonNull::from(Box::leak(Box::new(record)));
     // SAFETY: the record is new, and starts with the semaphore that the key's destructor expects.
     unsafe {
         record.as_ref().ended.initialise();
+        record.as_ref().running.set(&record.as_ref().thread);
         if sys::pthread_setspecific(key(), record.as_ptr().cast()) != 0 {
             sys::fatal("no thread-local storage is left");
         }
@@ -105,10 +119,12 @@ fn free_ended() {
         // SAFETY: the record is out of the list, and its thread is looked at only once it has ended.
         unsafe {
             let Record { ended, thread, .. } = record.as_ref();
-            // Modules outlive the thread and still name their contexts, so those must stay.
-            if ended.is_posted() && thread.own_with_objects().is_none() {
+            // Modules outlive the thread and still name their programs, so those must stay.
+            let has_ended = ended.is_posted();
+            if has_ended && thread.own_with_objects().is_none() {
                 drop(Box::from_raw(record.as_ptr()));
             } else {
+                has_ended.then(|| thread.token.end());
                 put_back(record);
                 kept += 1;
             }
@@ -136,12 +152,16 @@ impl loader::Ending for Runtime {
     }
 
     unsafe fn unload() {
-        let own = own_record();
         // SAFETY: no thread uses the key or its record again, except to post the semaphore.
         unsafe {
-            sys::pthread_key_delete(KEY.swap(NO_KEY, Ordering::Relaxed));
+            // A report may give this thread a record.
             for record in take_all() {
                 record.as_ref().thread.own_with_objects().inspect(|own| own.report_statistics());
+                put_back(record);
+            }
+            let own = own_record();
+            sys::pthread_key_delete(KEY.swap(NO_KEY, Ordering::Relaxed));
+            for record in take_all() {
                 if Some(record) == own || record.as_ref().ended.is_posted() {
                     drop(Box::from_raw(record.as_ptr()));
                 } else {
@@ -149,6 +169,7 @@ impl loader::Ending for Runtime {
                     (&raw mut (*record.as_ptr()).thread).drop_in_place();
                 }
             }
+            crate::roots::RootTable::free_common();
         }
     }
 }

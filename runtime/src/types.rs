@@ -63,7 +63,7 @@ impl Context {
     }
 
     pub fn is_subtype(&self, narrow: Object, wide: Object) -> Outcome<bool> {
-        Ok(model::is_subtype(&self.classes, self.expect_type(narrow)?, self.expect_type(wide)?))
+        Ok(model::is_subtype(&*self.classes, self.expect_type(narrow)?, self.expect_type(wide)?))
     }
 
     /// Unions among the members are flattened, so that no test recurses deeply.

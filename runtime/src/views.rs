@@ -27,7 +27,7 @@ pub(crate) trait View: Copy {
             assert!(matches!(representation, crate::model::Representation::Object));
         }
         // SAFETY: the class has this slot.
-        unsafe { self.object().get(INDEX) }
+        unsafe { self.object().acquire(INDEX) }
     }
 }
 
@@ -69,8 +69,9 @@ impl Vector {
     }
 
     pub fn get(self, index: usize) -> Object {
-        // SAFETY: the slice ends here.
-        unsafe { self.0.elements()[index] }
+        assert!(index < self.len());
+        // SAFETY: it has this element.
+        unsafe { self.0.element(index) }
     }
 
     pub fn iter(self) -> impl ExactSizeIterator<Item = Object> {
@@ -78,8 +79,7 @@ impl Vector {
     }
 
     pub fn to_vec(self) -> alloc::vec::Vec<Object> {
-        // SAFETY: the slice ends here.
-        unsafe { self.0.elements() }.to_vec()
+        self.iter().collect()
     }
 }
 

@@ -8,7 +8,7 @@ mod runner;
 
 pub use clang::CLANG;
 pub use file::FileTest;
-pub use process::{Outcome, Setup, limit_stack};
+pub use process::{MAX_SECONDS, Outcome, Setup, limit_stack};
 pub use runner::{Runnable, Runner, Source, built_program};
 
 use milkwood::Level;

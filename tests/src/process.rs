@@ -8,6 +8,8 @@ use std::{
 
 /// Ends a program that loops. A limit on elapsed time would also end one on a busy machine.
 const MAX_CPU_SECONDS: u64 = 60;
+/// Ends one that is deadlocked.
+pub const MAX_SECONDS: u32 = 300;
 
 /// The surroundings of one run.
 #[derive(Clone, Debug, Default)]
@@ -40,6 +42,8 @@ impl Setup {
         command.envs(self.environment.iter().cloned());
         let stack = self.stack;
         let set_limits = move || {
+            // SAFETY: it only sets a timer, which outlasts `exec`.
+            unsafe { libc::alarm(MAX_SECONDS) };
             limit(libc::RLIMIT_CORE, 0)?;
             limit(libc::RLIMIT_CPU, MAX_CPU_SECONDS)?;
             stack.map_or(Ok(()), limit_stack)

@@ -36,13 +36,22 @@ pub struct Source {
     pub text: String,
     /// The C files that it needs.
     pub links: Vec<PathBuf>,
+    /// Whether it is compiled with `Options::shared_heap`.
+    pub shared_heap: bool,
 }
 
 /// A module that is ready to run any number of times.
 pub struct Runnable(Form);
 
 enum Form {
-    Jit { text: NamedTempFile, name: String, links: Vec<PathBuf>, level: Level, runner: Runner },
+    Jit {
+        text: NamedTempFile,
+        name: String,
+        links: Vec<PathBuf>,
+        level: Level,
+        runner: Runner,
+        shared_heap: bool,
+    },
     Linked(Box<Program>),
 }
 
@@ -104,8 +113,8 @@ impl Runner {
 
     /// Compiles and links. The JIT does both when it runs, and reports mistakes with status 1.
     pub fn prepare(self, source: &Source, level: Level) -> Result<Runnable, Error> {
-        let Source { name, text, links } = source;
-        let options = Options::new(self.target(), level).linking(links);
+        let &Source { ref name, ref text, ref links, shared_heap } = source;
+        let options = Options { shared_heap, ..Options::new(self.target(), level).linking(links) };
         let compile = || Module::parse(name, text)?.compile(&options);
         let through_clang = |form, level| clang::program(&compile()?.emit(form)?, level, &options);
         let other_level = if level == Level::O0 { Level::O2 } else { Level::O0 };
@@ -114,7 +123,7 @@ impl Runner {
                 let file = NamedTempFile::new().expect("a temporary file");
                 fs::write(&file, text).expect("room for a temporary file");
                 let (name, links) = (name.clone(), links.clone());
-                Form::Jit { text: file, name, links, level, runner: self }
+                Form::Jit { text: file, name, links, level, runner: self, shared_heap }
             }
             Self::Linked(_) => Form::Linked(compile()?.program()?.into()),
             Self::Llvm => Form::Linked(through_clang(Emit::Llvm, other_level)?.into()),
@@ -130,9 +139,14 @@ impl fmt::Display for Runner {
 }
 
 impl Source {
-    /// A module that needs no C file.
+    /// A module that needs no C file. With `MILKWOOD_TEST_SHARED_HEAP` set, it is compiled for threads.
     pub fn new(name: impl Into<String>, text: impl Into<String>) -> Self {
-        Self { name: name.into(), text: text.into(), links: Vec::new() }
+        Self {
+            name: name.into(),
+            text: text.into(),
+            links: Vec::new(),
+            shared_heap: env::var_os("MILKWOOD_TEST_SHARED_HEAP").is_some(),
+        }
     }
 }
 
@@ -141,10 +155,13 @@ impl Runnable {
     pub fn run(&self, setup: &Setup) -> Result<Outcome, Error> {
         Ok(match &self.0 {
             Form::Linked(program) => setup.run(program.command()?),
-            Form::Jit { text, name, links, level, runner } => {
+            Form::Jit { text, name, links, level, runner, shared_heap } => {
                 let mut command = Command::new(built_program("run-in-jit"));
                 command.arg(runner.name()).arg(text.path()).arg(name).arg(format!("{level:?}"));
-                command.arg(setup.stack.unwrap_or(0).to_string()).args(links);
+                command
+                    .arg(setup.stack.unwrap_or(0).to_string())
+                    .arg(shared_heap.to_string())
+                    .args(links);
                 if *runner == Runner::Session && *level != Level::O0 {
                     let seed = setup.stress.unwrap_or(0) + name.len() as u64;
                     let seed = env::var(TIER_STRESS).unwrap_or_else(|_| seed.to_string());

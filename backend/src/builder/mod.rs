@@ -1,8 +1,10 @@
 //! How a host writes the bodies of functions.
 
+mod atomics;
 mod calls;
 mod closures;
 mod control;
+mod coroutines;
 mod exits;
 mod module;
 mod names;
@@ -12,6 +14,7 @@ mod top_level;
 mod value;
 mod variables;
 
+pub use atomics::Location;
 pub use calls::Callee;
 pub use control::Label;
 pub use module::Module;
@@ -211,7 +214,7 @@ impl Builder<'_> {
         if !self.is_reachable() {
             return types.iter().map(|&ty| Value(Source::Never(ty))).collect();
         }
-        let takes_values = matches!(op, Op::Nth(_) | Op::Rest(_));
+        let takes_values = op.row().operands.contains(&crate::ir::Typed::Values);
         let operands =
             if takes_values { self.operands(arguments) } else { self.singles(arguments) };
         let locals: SmallVec<[Local; 2]> =

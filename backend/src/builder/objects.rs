@@ -118,13 +118,18 @@ impl Builder<'_> {
     }
 
     /// The checked object, unless the slot is another module's.
-    fn check_owner(&mut self, object: Value, slot: SlotId) -> Option<Value> {
+    pub(super) fn check_owner(&mut self, object: Value, slot: SlotId) -> Option<Value> {
         let owner = self.owns(slot).then(|| self.slots[slot].owner)?;
         let owner = self.class_type(owner);
         Some(self.check(object, owner))
     }
 
-    fn check_index(&mut self, object: Value, slot: SlotId, index: Value) -> Option<Value> {
+    pub(super) fn check_index(
+        &mut self,
+        object: Value,
+        slot: SlotId,
+        index: Value,
+    ) -> Option<Value> {
         let object = self.check_owner(object, slot)?;
         let length = self.emit_one(Op::Length(slot), &[object], Type::Word);
         self.op("check-index", &[object, index, length]);

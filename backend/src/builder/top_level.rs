@@ -55,6 +55,15 @@ impl Module {
         variable
     }
 
+    /// Makes a variable a [thread variable](Self::thread_variable), and returns whether it is one.
+    /// It is too late for one that an earlier part has mentioned.
+    pub fn make_per_thread(&mut self, variable: VarId) -> bool {
+        if self.owns(variable) && !self.is_earlier(variable) {
+            self.variables[variable].is_per_thread = true;
+        }
+        self.variables.get(variable).is_some_and(|it| it.is_per_thread)
+    }
+
     pub(crate) fn watch_top_level(&mut self) {
         self.top_level.is_watched = true;
     }

@@ -79,6 +79,9 @@ pub struct Common {
     /// Compile only the last part, to be linked with the objects of the earlier ones
     #[arg(long)]
     separate: bool,
+    /// Let any thread call the code, and share its heap
+    #[arg(long)]
+    shared_heap: bool,
     /// Add debugging information
     #[arg(short = 'g')]
     debug_info: bool,
@@ -145,6 +148,7 @@ impl Common {
         let inputs = self.files.iter().filter(|file| FileKind::of(file).is_some());
         Ok(Options {
             separate: self.separate,
+            shared_heap: self.shared_heap,
             cpu: self.cpu.clone(),
             features: self.features.clone(),
             debug_info: self.debug_info,

@@ -87,6 +87,7 @@ unsafe fn prepare(compilation: &Compilation) -> Result<Ready, Error> {
     let link = || compilation.program().map(|program| Ready::Linked(program.into()));
     let load = || {
         let jit = Jit::new();
+        jit.own_process();
         // SAFETY: as the caller promises.
         unsafe { jit.load_with_libraries(compilation) }.map(|()| Ready::Loaded(jit))
     };

@@ -82,7 +82,7 @@ impl Module {
     pub(crate) fn variable(&mut self, name: &str, initial: ConstId) -> VarId {
         let name = self.add_name(name, Definition::Variable(self.variables.next_key()));
         let (ty, place) = (self[initial].ty(), Place::UNKNOWN);
-        self.variables.push(Variable { name, ty, initial, place })
+        self.variables.push(Variable { name, ty, initial, is_per_thread: false, place })
     }
 
     pub(crate) fn add_function(

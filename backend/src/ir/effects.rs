@@ -1,6 +1,6 @@
 //! What an instruction does besides giving its results, and what a pass may therefore do with it.
 
-use super::{ClassId, Constant, Immediate, Inst, Module, Op, Operand, SlotId};
+use super::{ClassId, Constant, Immediate, Inst, Module, Op, Operand, SlotId, VarId};
 use milkwood_primitives::{Attributes, Role};
 use milkwood_runtime::model::Builtin;
 
@@ -149,6 +149,18 @@ impl Op {
     /// The same, if it stores its last operand there.
     pub fn written_slot(self) -> Option<SlotId> {
         self.slot().filter(|_| self.row().effects.writes != State::Nothing)
+    }
+
+    /// The variable that it may store its last operand in.
+    pub fn written_variable(self) -> Option<VarId> {
+        let Immediate::Variable(variable) = self.immediate() else { return None };
+        (self.row().effects.writes != State::Nothing).then_some(variable)
+    }
+
+    /// Whether it both reads and writes what it names, in one step for other threads.
+    pub fn is_atomic(self) -> bool {
+        (self.written_slot().is_some() || self.written_variable().is_some())
+            && self.row().effects.reads != State::Nothing
     }
 
     /// Those of `operands` that it may change, keep or hand on.

@@ -135,6 +135,8 @@ pub(crate) struct Variable {
     pub name: Arc<str>,
     pub ty: Type,
     pub initial: ConstId,
+    /// Whether each thread and each coroutine has its own.
+    pub is_per_thread: bool,
     pub place: Place,
 }
 

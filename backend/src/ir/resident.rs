@@ -82,12 +82,14 @@ impl Module {
         self.is_resident() && data.body.is_none() && data.linkage != Linkage::Extern
     }
 
-    /// Whether the program may change while `op` runs, and `op` still finish.
+    /// Whether the program may change while `op` runs, and `op` still finish. That includes what other
+    /// threads have done, if the code after `op` must see it.
     pub(crate) fn may_run_code(&self, op: Op) -> bool {
         match op {
             Op::Primitive(id) => {
                 let primitive = &self.primitives[id];
                 matches!(primitive.role, Role::AddsMethod | Role::RemovesMethod)
+                    || matches!(primitive.role, Role::Synchronises | Role::StartsThread)
                     || matches!(
                         primitive.implementation,
                         Implementation::Instruction(Instruction::Apply)
@@ -98,7 +100,7 @@ impl Module {
             Op::Call { callee, .. } => {
                 !self.resident.as_ref().is_some_and(|it| it.observers.contains(callee))
             }
-            _ => op.is_call(),
+            _ => op.is_call() || op.is_atomic(),
         }
     }
 

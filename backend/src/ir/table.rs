@@ -96,6 +96,37 @@ instructions! {
         reads: Nothing, writes: Variable, allocates: Nothing, collects: false,
         signals: Never, control: Continues, subject: Unused, exposes: All;
 
+    /// `(object, old, new)`: atomically stores the last if the slot holds what is equivalent to
+    /// `old`, and gives what it held.
+    CompareAndSwap(Slot: SlotId) = "compare-and-swap" (Object, Content, Content) -> (Content), cost: 4,
+        reads: Anything, writes: Anything, allocates: Nothing, collects: false,
+        signals: Never, control: Continues, subject: Accessed, exposes: All;
+
+    /// `(object, index, old, new)`, without a bounds check.
+    CompareAndSwapElement(Slot: SlotId) = "compare-and-swap-element" (Object, Word, Content, Content) -> (Content), cost: 4,
+        reads: Anything, writes: Anything, allocates: Nothing, collects: false,
+        signals: Never, control: Continues, subject: Accessed, exposes: All;
+
+    /// `(old, new)`.
+    CompareAndSwapVariable(Variable: VarId) = "compare-and-swap-variable" (Content, Content) -> (Content), cost: 4,
+        reads: Anything, writes: Variable, allocates: Nothing, collects: false,
+        signals: Never, control: Continues, subject: Unused, exposes: All;
+
+    /// `(coroutine, values)`: runs it, and has the values that it yields or returns.
+    ResumeCoroutine = "resume-coroutine" (Object, Values) -> (Objects), cost: 8,
+        reads: Anything, writes: Anything, allocates: Storage, collects: true,
+        signals: Maybe, control: Calls, subject: Unused, exposes: All;
+
+    /// `(values)`: suspends the running coroutine, and has the values of its next resumption.
+    YieldCoroutine = "yield-coroutine" (Values) -> (Objects), cost: 8,
+        reads: Anything, writes: Anything, allocates: Storage, collects: true,
+        signals: Maybe, control: Calls, subject: Unused, exposes: All;
+
+    /// `(coroutine)`: ends it, and runs its cleanups. It has no values.
+    CloseCoroutine = "close-coroutine" (Object) -> (Objects), cost: 8,
+        reads: Anything, writes: Anything, allocates: Storage, collects: true,
+        signals: Maybe, control: Calls, subject: Unused, exposes: All;
+
     /// `(object, type)`: whether it is an instance.
     Is = "is" (Object, Object) -> (Object), cost: 0,
         reads: Nothing, writes: Nothing, allocates: Nothing, collects: true,

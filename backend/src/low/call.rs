@@ -72,7 +72,7 @@ pub(crate) struct Call {
     pub site: Option<u32>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Callee {
     Direct(Symbol),
     /// The first operand is its address.

@@ -3,7 +3,7 @@
 use super::{Block, Call, CallId, Callee, Scalar, SignatureId, Symbol, Val, Vals, debug};
 use crate::cfg::Graph;
 use cranelift_entity::{PrimaryMap, entity_impl, packed_option::PackedOption};
-use milkwood_primitives::emitter::{Binary, Comparison, Conversion, Overflowing, Unary};
+use milkwood_primitives::emitter::{Binary, Comparison, Conversion, Fence, Overflowing, Unary};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use std::{ops::Index, sync::Arc};
@@ -112,6 +112,9 @@ pub(crate) enum Op {
     },
     /// `(address, value)`.
     Store(Access),
+    /// `(address, old, new) -> word`: sequentially consistent, and gives what was there.
+    CompareAndSwap,
+    Fence(Fence),
     /// `(to, from, bytes)`. The two ends may overlap.
     Copy,
     /// `(to, byte, count)`.
@@ -138,8 +141,22 @@ pub(crate) struct Access {
     pub alignment: u8,
     /// It happens each time that it is reached.
     pub is_volatile: bool,
+    pub race: Race,
     /// Without one, it may overlap any other access.
     pub region: PackedOption<Region>,
+}
+
+/// What an access promises if another thread races with it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Race {
+    /// None does.
+    Absent,
+    /// A load gives some number, and all its uses get the same.
+    Torn,
+    /// The word is read or written whole, and once.
+    Unordered,
+    /// So is this store, and it follows all earlier accesses.
+    Release,
 }
 
 /// Between two collections, accesses to different regions never overlap.

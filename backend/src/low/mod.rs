@@ -20,7 +20,8 @@ pub(crate) use call::{
 };
 pub(crate) use data::{Contents, Data, Word};
 pub(crate) use function::{
-    Access, Body, Constant, Edge, Function, Inst, Odds, Op, Reference, Region, Terminator, Type,
+    Access, Body, Constant, Edge, Function, Inst, Odds, Op, Race, Reference, Region, Terminator,
+    Type,
 };
 pub(crate) use milkwood_primitives::emitter::{Scalar, Val, Vals};
 pub(crate) use verify::verify;

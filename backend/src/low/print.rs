@@ -237,10 +237,12 @@ impl Printer<'_> {
         text
     }
 
-    fn access(self, Access { alignment, is_volatile, region }: Access) -> String {
+    fn access(self, Access { alignment, is_volatile, race, region }: Access) -> String {
         let region = region.map(|it| format!(", in {}", self.module.regions[it].escape_debug()));
         let volatile = if is_volatile { ", volatile" } else { "" };
-        format!(", align {alignment}{volatile}{}", region.unwrap_or_default())
+        let race =
+            if race == super::Race::Absent { String::new() } else { format!(", {}", spelt(race)) };
+        format!(", align {alignment}{volatile}{race}{}", region.unwrap_or_default())
     }
 }
 
@@ -266,6 +268,7 @@ impl Display for Instruction<'_> {
                 ("load".into(), format!("{}, below {below}", printer.access(access)))
             }
             Op::Store(access) => ("store".into(), printer.access(access)),
+            Op::Fence(kind) => (format!("{}-fence", spelt(kind)), String::new()),
             Op::DebugValue(it) => ("debug-value".into(), format!(", {:?}", variable(it))),
             Op::DebugHome(it) => ("debug-home".into(), format!(", {:?}", variable(it))),
             plain => (spelt(plain), String::new()),

@@ -130,6 +130,8 @@ impl Verifier<'_> {
             Op::Load { below: 1.., .. } => is(&[Address], &[word]),
             Op::Load { .. } => *given == [Address] && results.len() == 1,
             Op::Store(_) => last.is_some_and(|ty| is(&[Address, ty], &[])),
+            Op::CompareAndSwap => is(&[Address, word, word], &[word]),
+            Op::Fence(_) => is(&[], &[]),
             Op::Copy => is(&[Address, Address, word], &[]),
             Op::Fill => is(&[Address, BYTE, word], &[]),
             Op::Call(call) => self

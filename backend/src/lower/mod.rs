@@ -7,7 +7,7 @@
 //! | --- | --- |
 //! | `code` | The function under construction: blocks, memory, templates and shared routines |
 //! | `body` | The walk over a host's function |
-//! | `calls` | Conventions, entries, dispatch, multiple values, exits and errors |
+//! | `calls` | Conventions, entries, dispatch, multiple values, exits, coroutines and errors |
 //! | `objects` | Allocation, slots and tests of classes |
 //! | `data` | Constants, variables, and the tables that the runtime reads |
 //! | `foreign` | Calls to and from C |
@@ -56,6 +56,8 @@ struct Unit<'c> {
     options: &'c Options,
     consumer: Consumer,
     word: WordSize,
+    /// Whether several threads may run the code.
+    is_threaded: bool,
     classes: &'c Classes<'c>,
     graph: &'c CallGraph,
     routines: routines::Routines,
@@ -63,6 +65,8 @@ struct Unit<'c> {
     records: records::Records,
     /// What the linker knows by name.
     externals: FxHashMap<(Box<str>, low::Linkage), Symbol>,
+    /// The ways in which each C function is called while the thread is away.
+    departures: FxHashMap<low::Callee, Vec<foreign::Departure>>,
     /// How many places signal.
     signals: usize,
     class_sets: class_sets::ClassSets,
@@ -85,6 +89,7 @@ pub(crate) fn lower(
         CallGraph::new(module, &prepared.instantiated, options.level),
     );
     let mut unit = Unit::new(module, options, consumer, (&classes, &graph));
+    unit.is_threaded = prepared.is_threaded;
     unit.declare_roots();
     unit.define_code();
     unit.define_records();
@@ -105,12 +110,14 @@ impl<'c> Unit<'c> {
             options,
             consumer,
             word,
+            is_threaded: options.shared_heap,
             classes,
             graph,
             routines: Default::default(),
             data: Default::default(),
             records: Default::default(),
             externals: Default::default(),
+            departures: Default::default(),
             signals: 0,
             class_sets: Default::default(),
             tables: Default::default(),
@@ -166,6 +173,11 @@ impl<'c> Unit<'c> {
 
     fn drain(&mut self) {
         while self.define_next_routine() || self.define_next_datum() {}
+    }
+
+    /// Whether the host's code tests the poll word, in its loops too.
+    fn polls(&self) -> bool {
+        self.options.interruptible || self.is_threaded
     }
 
     fn optimising(&self) -> bool {

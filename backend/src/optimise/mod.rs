@@ -32,6 +32,8 @@ pub(crate) struct Settings {
     pub optimise: bool,
     /// Whether masks stay, and cleanups get them.
     pub interruptible: bool,
+    /// Whether threads share the heap even if the code starts none.
+    pub shared_heap: bool,
     pub debug_info: bool,
     /// Whether the verifier runs after each pass.
     pub verify_each: bool,
@@ -66,6 +68,8 @@ pub(crate) struct Prepared {
     pub instantiated: EntitySet<ClassId>,
     /// Whether the program can make classes, or instances of classes that it does not name.
     pub extends_classes: bool,
+    /// Whether several threads may run it.
+    pub is_threaded: bool,
     pub dumps: Vec<String>,
     pub remarks: Vec<Remark>,
 }

@@ -4,7 +4,7 @@ use super::{
     Prepared, Settings,
     annotate::{cold, hints, hoist, remarks},
     canonical::{bindings, declared_results, instructions, known_calls, masks},
-    global::{alarms, dead_arguments, method_guards, reachability},
+    global::{alarms, dead_arguments, method_guards, one_thread, reachability},
     heat,
     local::{dead_code, multiple_values, simplify_cfg, tail_recursion, versions},
     outline,
@@ -92,6 +92,7 @@ const PASSES: &[Pass] = &[
 
 fn prune(program: &mut Program) {
     reachability::run(program);
+    one_thread::run(program);
     program.first_size = program.module.size();
 }
 
@@ -113,7 +114,8 @@ fn inline(program: &mut Program) {
 }
 
 fn guard_methods(program: &mut Program) {
-    if program.usage.changes_methods && !program.module.is_open() {
+    // Racing changes could leave a guard that disagrees with the methods.
+    if program.usage.changes_methods && !program.module.is_open() && !program.is_threaded() {
         let mut facts = infer(program);
         method_guards::run(program, &mut facts);
         simplify_bodies(program);
@@ -129,7 +131,8 @@ fn specialise(program: &mut Program) {
 fn dispatch(program: &mut Program) {
     let facts = infer(program);
     simplify::run(program, facts, Goal::Split);
-    if program.module.open.is_some() {
+    // Another thread's change must be seen after a lock is taken, which is no call.
+    if program.module.open.is_some() && !program.is_threaded() {
         versions::run(program);
         let facts = infer(program);
         simplify::run(program, facts, Goal::Split);
@@ -163,6 +166,7 @@ fn reach(program: &mut Program) {
     program.edit_bodies(|_, _, writer| simplify_cfg::renumber_blocks(&mut writer.body));
     masks::run(program);
     reachability::run(program);
+    one_thread::run(program);
 }
 
 fn simplify_bodies(program: &mut Program) {
@@ -222,9 +226,10 @@ pub(crate) fn prepare(module: Module, settings: &Settings) -> Result<Prepared, E
             verify::after_pass(&program.module, pass.name)?;
         }
     }
-    let Program { module, hierarchy, usage, remarks, .. } = program;
+    let (is_threaded, Program { module, hierarchy, usage, remarks, .. }) =
+        (program.is_threaded(), program);
     let reachability::Usage { instantiated, extends_classes, .. } = usage;
-    Ok(Prepared { module, hierarchy, instantiated, extends_classes, dumps, remarks })
+    Ok(Prepared { module, hierarchy, instantiated, extends_classes, is_threaded, dumps, remarks })
 }
 
 #[test]

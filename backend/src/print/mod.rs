@@ -170,7 +170,8 @@ impl<'m> Printer<'m> {
 
     fn variable(&self, f: &mut Formatter, variable: VarId) -> fmt::Result {
         let variable = &self.module.variables[variable];
-        write!(f, "var {}", Global(&variable.name))?;
+        let modifier = if variable.is_per_thread { "thread " } else { "" };
+        write!(f, "{modifier}var {}", Global(&variable.name))?;
         if variable.ty != Type::Object {
             write!(f, ": {}", variable.ty)?;
         }

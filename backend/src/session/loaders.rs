@@ -1,26 +1,27 @@
 //! Functions with which running code compiles and loads more code.
 
-use super::{Inner, Session};
+use super::{Inner, Session, lock};
 use crate::{Builtin, ConstId, Error, FuncId, Module, Signature, Type, Value, VarId};
+use milkwood_runtime::Resident;
 use std::{
     cell::RefCell,
     ffi::{CString, c_char},
     panic::{self, AssertUnwindSafe},
-    rc::{Rc, Weak},
+    sync::{Arc, Mutex, Weak},
 };
 
 /// The name under which the JIT knows [`load`].
 const LOAD: &str = "milkwood_session_load";
 
 type Load = extern "C" fn(*const Weak<Inner>, usize, *const u8, usize) -> *const c_char;
-type Translate = dyn Fn(&mut Module, &[u8]) -> Result<ConstId, Error>;
+type Translate = dyn Fn(&mut Module, &[u8]) -> Result<ConstId, Error> + Send + Sync;
 
-#[derive(Default)]
-pub(super) struct Loaders {
-    /// Each with the variable in which an entry leaves its result.
-    all: RefCell<Vec<(Rc<Translate>, VarId)>>,
+/// Each with the thread variable in which an entry leaves its result.
+pub(super) type Loaders = Mutex<Vec<(Arc<Translate>, VarId)>>;
+
+thread_local! {
     /// Why the last one failed. Its code copies this at once.
-    message: RefCell<CString>,
+    static MESSAGE: RefCell<CString> = RefCell::default();
 }
 
 impl Session {
@@ -52,16 +53,19 @@ impl Session {
     /// ```
     pub fn add_loader(
         &self,
-        translate: impl Fn(&mut Module, &[u8]) -> Result<ConstId, Error> + 'static,
+        translate: impl Fn(&mut Module, &[u8]) -> Result<ConstId, Error> + Send + Sync + 'static,
     ) -> Result<FuncId, Error> {
         // The code can outlive the session.
-        let session = Rc::new(Rc::downgrade(&self.0));
+        let session = Arc::new(Arc::downgrade(&self.0));
         self.engine()?.keep(session.clone());
         self.jit().register(LOAD, load as Load);
-        let index = self.0.loaders.all.borrow().len();
-        let (function, result) =
-            self.add(|module| Ok(define(module, Rc::as_ptr(&session).expose_provenance(), index)))?;
-        self.0.loaders.all.borrow_mut().push((Rc::new(translate), result));
+        let address = Arc::as_ptr(&session).expose_provenance();
+        let function = self.add(|module| {
+            let mut loaders = lock(&self.0.loaders);
+            let (function, result) = define(module, address, loaders.len());
+            loaders.push((Arc::new(translate), result));
+            Ok(function)
+        })?;
         Ok(function)
     }
 
@@ -69,8 +73,8 @@ impl Session {
     ///
     /// As for [`Self::run`].
     unsafe fn load(&self, index: usize, text: &[u8]) -> Result<(), Error> {
-        let (translate, result) = self.0.loaders.all.borrow()[index].clone();
-        self.add(|module| {
+        let (translate, result) = lock(&self.0.loaders)[index].clone();
+        let build = |module: &mut Module| {
             let value = translate(module, text)?;
             // It comes last, since the other initialisers may load code too.
             let name = module.fresh_name("loaded");
@@ -78,16 +82,23 @@ impl Session {
             module.define(deliver, |b, _| b.write(result, value.into()));
             module.add_initialiser(deliver);
             Ok(())
-        })?;
+        };
         // SAFETY: as the caller promises.
-        unsafe { self.run() }
+        unsafe {
+            // The host's entries are not for a thread of the program's to start.
+            if !Resident::is_in_started_thread() {
+                self.run()?;
+            }
+            let ((), entry) = self.append(&self.0.options, build, |_, entry| entry)?;
+            self.engine()?.start(entry)
+        }
     }
 }
 
 fn define(module: &mut Module, session: usize, index: usize) -> (FuncId, VarId) {
     let (name, result) = (module.fresh_name("load"), module.fresh_name("loaded"));
     let function = module.function(&name, Signature::objects(1));
-    let result = module.variable(&result, ConstId::FALSE);
+    let result = module.thread_variable(&result, ConstId::FALSE);
     let parameters = [Type::Pointer, Type::Word, Type::Pointer, Type::Word];
     let load = module.c_function(LOAD, Signature::new(parameters, [Type::Pointer]));
     module.define(function, |b, text| {
@@ -128,10 +139,11 @@ extern "C" fn load(
         Ok(Err(error)) => error.to_string().replace('\0', "\\0"),
         Err(_) => "the host's compiler has panicked".into(),
     };
-    if Rc::strong_count(&session.0) == 1 {
+    if Arc::strong_count(&session.0) == 1 {
         return c"the session has ended".as_ptr();
     }
-    let mut kept = session.0.loaders.message.borrow_mut();
-    *kept = CString::new(message).expect("it has no zero byte");
-    kept.as_ptr()
+    MESSAGE.with_borrow_mut(|kept| {
+        *kept = CString::new(message).expect("it has no zero byte");
+        kept.as_ptr()
+    })
 }

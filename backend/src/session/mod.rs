@@ -6,10 +6,13 @@ mod loaders;
 mod parts;
 mod text;
 
-use crate::{Builder, Error, Handle, Jit, Module, Options, Place, Signature, Value, tiers::Engine};
+use crate::{
+    Builder, Error, Handle, Jit, Module, Options, Place, Signature, Value,
+    tiers::{Appended, Engine},
+};
 use std::{
-    cell::{OnceCell, RefCell, RefMut},
-    rc::Rc,
+    sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError},
+    thread::{self, ThreadId},
 };
 
 /// A running program that grows by one *entry* at a time, as in a REPL.
@@ -17,6 +20,9 @@ use std::{
 /// An entry is a [part](Module::begin_part) of one module, so the ids of earlier entries stay
 /// valid. One that does not compile or load changes nothing, and its ids mean nothing afterwards.
 /// [Top-level variables](Module::top_level) give redefinition, and use before definition.
+///
+/// One thread at a time may use it, or any number once the program has started a thread or if it has
+/// a [shared heap](Options::shared_heap).
 ///
 /// ```
 /// use milkwood::{Builder, Constant, Session, Signature, Value};
@@ -45,24 +51,32 @@ use std::{
 /// }
 /// # Ok::<(), milkwood::Error>(())
 /// ```
-pub struct Session(Rc<Inner>);
+pub struct Session(Arc<Inner>);
 
 struct Inner {
-    /// It is not borrowed while code runs, so that code can add entries.
-    module: RefCell<Module>,
+    /// It is not locked while code runs, so that code can add entries.
+    module: Mutex<Module>,
+    /// The thread that has it.
+    builder: Mutex<Option<ThreadId>>,
     jit: Jit,
     /// It comes with the first entry, which is where it can fail.
-    engine: OnceCell<Rc<Engine>>,
+    engine: OnceLock<Arc<Engine>>,
     options: Options,
     loaders: loaders::Loaders,
 }
 
 /// Rolls the module back unless it has been committed, even if the host panics.
-struct Entry<'s>(RefMut<'s, Module>);
+struct Entry<'s>(MutexGuard<'s, Module>, &'s Inner);
+
+/// A panic of the host's leaves nothing half done.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
 
 impl Drop for Entry<'_> {
     fn drop(&mut self) {
         self.0.roll_back();
+        *lock(&self.1.builder) = None;
     }
 }
 
@@ -72,8 +86,8 @@ impl Session {
     pub fn new(options: Options) -> Self {
         let mut module = Module::new();
         module.watch_top_level();
-        let (jit, engine, loaders) = Default::default();
-        Self(Rc::new(Inner { module: module.into(), jit, engine, options, loaders }))
+        let (builder, jit, engine, loaders) = Default::default();
+        Self(Arc::new(Inner { module: module.into(), builder, jit, engine, options, loaders }))
     }
 
     /// The JIT that has the code, to register Rust functions with and to find exports in.
@@ -96,12 +110,24 @@ impl Session {
         options: &Options,
         build: impl FnOnce(&mut Module) -> Result<T, Error>,
     ) -> Result<T, Error> {
-        let Ok(module) = self.0.module.try_borrow_mut() else {
+        self.append(options, build, Engine::defer).map(|(result, ())| result)
+    }
+
+    /// Entries get to `then` in their order.
+    fn append<T, U>(
+        &self,
+        options: &Options,
+        build: impl FnOnce(&mut Module) -> Result<T, Error>,
+        then: impl FnOnce(&Engine, Appended) -> U,
+    ) -> Result<(T, U), Error> {
+        let thread = Some(thread::current().id());
+        if *lock(&self.0.builder) == thread {
             return Err(Error::Unsupported(
                 "an entry cannot be added while another is being built".into(),
             ));
-        };
-        let mut entry = Entry(module);
+        }
+        let mut entry = Entry(lock(&self.0.module), &self.0);
+        *lock(&self.0.builder) = thread;
         let module = &mut *entry.0;
         module.set_checkpoint();
         module.at(Place::UNKNOWN);
@@ -113,8 +139,7 @@ impl Session {
         let admitted = engine.admit(module, options)?;
         module.commit();
         module.archive_part();
-        engine.append(module, admitted, extension)?;
-        Ok(result)
+        Ok((result, then(engine, engine.append(module, admitted, extension)?)))
     }
 
     fn engine(&self) -> Result<&Engine, Error> {

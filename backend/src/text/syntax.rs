@@ -97,6 +97,7 @@ pub(super) struct Modifiers {
     pub never_inline: bool,
     pub is_open: bool,
     pub redefines: bool,
+    pub is_per_thread: bool,
 }
 
 pub(super) enum ItemKind<'t> {

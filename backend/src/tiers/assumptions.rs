@@ -7,7 +7,7 @@
 use super::{Engine, State, callbacks, profile, unit::Unit};
 use crate::{
     ClassId, Constant, FuncId, GenericId, Type, VarId, WordSize,
-    ir::{Inst, Op, display_name},
+    ir::{Inst, display_name},
     lower::resident::Datum,
     optimise::Writer,
 };
@@ -105,7 +105,7 @@ impl State {
 
     /// Has code say so before `inst` changes what others may assume.
     pub(super) fn announce(&mut self, unit: &mut Unit, writer: &mut Writer, inst: &Inst) {
-        if let Op::Write(own) = inst.op {
+        if let Some(own) = inst.op.written_variable() {
             let variable = unit.variable_origins[own].expect("it is the session's");
             if !self.is_mutable(variable) {
                 let watch = unit.address(Rc::as_ptr(self.watch(Assumption::Variable(variable))));
@@ -117,12 +117,17 @@ impl State {
                 unit.observer(callbacks::change_methods(), 1, 1),
                 &[engine, inst.operands[0]],
             );
+        } else if !self.is_threaded && profile::starts_thread(&unit.module, inst.op) {
+            let engine = unit.address(self.engine);
+            writer.effect(unit.observer(callbacks::start_thread(), 1, 0), &[engine]);
         }
     }
 
     /// Whether nothing will be assumed of it again, so that code may write it without a word.
     pub(super) fn is_mutable(&self, variable: VarId) -> bool {
-        self.program.module.variables[variable].ty != Type::Object
+        let data = &self.program.module.variables[variable];
+        data.ty != Type::Object
+            || data.is_per_thread
             || self.is_given_up(Assumption::Variable(variable))
     }
 

@@ -1,16 +1,17 @@
 //! The functions that generated code calls.
 //!
 //! Each is unsafe for the same reason: it takes that code at its word. It gets the addresses of
-//! things that outlive the code, and no service of the runtime is running. None collects, nor
-//! touches the context's buffer.
+//! things that outlive the code, and no service of the runtime is running. None touches the
+//! context's buffer, but other threads may collect while one waits for the engine.
 
-use super::{Engine, State, assumptions::Watch, code::routines::Routine, profile::Site};
+use super::{
+    Engine, State, assumptions::Watch, code::routines::Routine, counter::Counter, profile::Site,
+};
 use crate::{Cause, Error, lower::resident::CALLBACKS};
 use milkwood_runtime::{
     Failure, Resident,
     model::word::{FALSE, TRUE},
 };
-use std::cell::Cell;
 
 /// For each, a function that gives its name and its address.
 macro_rules! observers {
@@ -29,8 +30,8 @@ macro_rules! observers {
 }
 
 observers! {
-    fn count(counter: &Cell<u32>) {
-        counter.update(|count| count.saturating_add(1));
+    fn count(counter: &Counter) {
+        counter.increment();
         false
     }
     fn observe(site: &Site, a: usize, b: usize, c: usize, d: usize, e: usize) {
@@ -53,6 +54,12 @@ observers! {
             Ok(false)
         })
     }
+    fn start_thread(engine: &Engine) {
+        work_or_fail(engine, |state| {
+            state.admit_threads();
+            Ok(false)
+        })
+    }
     /// There is better code to install.
     fn poll(engine: &Engine) {
         work_or_fail(engine, |state| state.install_finished().map(|()| false))
@@ -65,9 +72,12 @@ observers! {
 
 /// The address of one of those that the lowering's own routines call.
 pub(super) fn find(name: &str) -> Option<usize> {
-    unsafe extern "C" fn for_entry(engine: &Engine, closure: usize) -> usize {
+    unsafe extern "C" fn for_entry(engine: &Engine, closure: usize, count: usize) -> usize {
         // SAFETY: see the module.
-        unsafe { work_or_fail(engine, |state| state.code_for_closure(Resident::class_of(closure))) }
+        unsafe {
+            let class = Resident::class_of(closure);
+            or_fail(engine.work_keeping(count, |state| state.code_for_closure(class)))
+        }
     }
     unsafe extern "C" fn for_cell(engine: &Engine, routine: &Routine) -> usize {
         // SAFETY: see the module. A routine starts with its cell.
@@ -90,11 +100,18 @@ pub(super) unsafe fn work_or_fail<T>(
     engine: &Engine,
     work: impl FnOnce(&mut State) -> Result<T, Error>,
 ) -> T {
-    let message = match engine.work(work) {
+    // SAFETY: as the caller promises.
+    unsafe { or_fail(engine.work(work)) }
+}
+
+/// # Safety
+///
+/// As for [`work_or_fail`].
+unsafe fn or_fail<T>(outcome: Result<T, Error>) -> T {
+    let message = match outcome {
         Ok(result) => return result,
         Err(error) => format!("error: {}", error.to_string().trim_start_matches("error: ")),
     };
-    engine.state.borrow_mut().runtime.forget_frames();
     // SAFETY: as the caller promises.
     unsafe { Resident::fail(Failure { cause: Cause::Failure, message }) }
 }

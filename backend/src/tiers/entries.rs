@@ -9,12 +9,20 @@ use crate::{
 };
 use cranelift_entity::EntityRef;
 use indexmap::IndexSet;
+use rustc_hash::FxHashMap;
+
+/// The entries that have yet to start or to finish starting, by their numbers.
+pub(super) type Waiting = FxHashMap<usize, Steps>;
 
 /// What an entry does when it starts.
-pub(super) struct Waiting {
+pub(super) struct Steps {
     assignments: Vec<(VarId, ConstId)>,
-    initialisers: Vec<FuncId>,
+    initialisers: std::vec::IntoIter<FuncId>,
 }
+
+/// An entry that has been taken in, and is to be started once.
+#[must_use]
+pub(crate) struct Appended(usize);
 
 /// An entry whose C names have been settled.
 pub(crate) struct Admitted {
@@ -36,8 +44,24 @@ impl Engine {
         module: &Module,
         admitted: Admitted,
         first: Option<FuncId>,
-    ) -> Result<(), Error> {
-        self.work(|state| state.append(module, admitted, first))
+    ) -> Result<Appended, Error> {
+        self.work(|state| state.append(module, admitted, first))?;
+        Ok(Appended(module.parts.len()))
+    }
+
+    /// Has the entry start with the JIT's next call, after those before it.
+    pub fn defer(&self, Appended(entry): Appended) {
+        self.tenancy.defer(start, [std::ptr::from_ref(self).expose_provenance(), entry]);
+    }
+
+    /// Starts it now, on this thread.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Session::run`](crate::Session::run).
+    pub unsafe fn start(&self, Appended(entry): Appended) -> Result<(), Error> {
+        // SAFETY: as the caller promises, and the closure holds only references.
+        unsafe { self.tenancy.run(|| start(std::ptr::from_ref(self).expose_provenance(), entry)) }
     }
 
     /// Calls a function that has no parameters, after any entries that wait.
@@ -46,9 +70,8 @@ impl Engine {
     ///
     /// As for [`Session::run`](crate::Session::run). The function returns objects.
     pub unsafe fn call(&self, function: FuncId) -> Result<Handle, Error> {
-        let tenancy = self.state.borrow().tenancy.clone();
         // SAFETY: as the caller promises, and the closure holds only references.
-        unsafe { tenancy.call(|| self.run(function)) }
+        unsafe { self.tenancy.call(|| self.run(function)) }
     }
 
     /// # Safety
@@ -68,18 +91,14 @@ impl Engine {
     }
 }
 
-/// Starts the entry that has waited longest.
-///
 /// # Safety
 ///
 /// As for [`Engine::run`].
-unsafe extern "C" fn start(engine: usize) {
+unsafe extern "C" fn start(engine: usize, entry: usize) {
     // SAFETY: the JIT keeps the engine, and the caller promises the rest.
     unsafe {
         let engine = &*(engine as *const Engine);
-        let initialisers = callbacks::work_or_fail(engine, State::begin_entry);
-        for position in initialisers {
-            let function = engine.state.borrow().program.module.initialisers[position];
+        while let Some(function) = callbacks::work_or_fail(engine, |state| state.next_step(entry)) {
             engine.run(function);
         }
     }
@@ -133,11 +152,8 @@ impl State {
         let part = module.parts.last().expect("it has just ended");
         let own = module.initialisers[part.first_initialiser..].iter().copied();
         let assignments = part.assignments.iter().map(|(&to, &value)| (to, value)).collect();
-        self.waiting.push_back(Waiting {
-            assignments,
-            initialisers: first.into_iter().chain(own).collect(),
-        });
-        self.tenancy.defer(start, self.engine as usize);
+        let initialisers = Vec::from_iter(first.into_iter().chain(own)).into_iter();
+        self.waiting.insert(module.parts.len(), Steps { assignments, initialisers });
         match &mut self.base {
             Some(base) => base.module.primitives = module.primitives.clone(),
             None => self.make_base()?,
@@ -173,20 +189,18 @@ impl State {
         Ok(())
     }
 
-    /// Returns where its initialisers are among the program's.
-    fn begin_entry(&mut self) -> Result<std::ops::Range<usize>, Error> {
-        let Waiting { assignments, initialisers } =
-            self.waiting.pop_front().expect("each is started once");
-        for (variable, value) in assignments {
+    /// Makes the entry's assignments, unless it has, and returns its next initialiser.
+    fn next_step(&mut self, entry: usize) -> Result<Option<FuncId>, Error> {
+        let Some(mut steps) = self.waiting.remove(&entry) else { return Ok(None) };
+        for (variable, value) in std::mem::take(&mut steps.assignments) {
             self.break_assumption(Assumption::Variable(variable));
             self.assign(variable, value)?;
         }
-        let is_outermost = !self.runtime.is_running();
-        let all = &mut self.program.module.initialisers;
-        all.truncate(if is_outermost { 0 } else { all.len() });
-        let first = all.len();
-        all.extend(initialisers);
-        Ok(first..all.len())
+        let next = steps.initialisers.next();
+        if steps.initialisers.len() > 0 {
+            self.waiting.insert(entry, steps);
+        }
+        Ok(next)
     }
 }
 

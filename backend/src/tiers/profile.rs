@@ -3,6 +3,7 @@
 //! It goes by the blocks and instructions of the function as the host wrote it, so it holds for
 //! every copy that is inlined or cut.
 
+use super::counter::{Counter, Sample};
 use crate::{
     Builtin, Constant, Type,
     ir::{Block, Body, Inst, Local, Module, Op, Operand},
@@ -13,6 +14,7 @@ use smallvec::SmallVec;
 use std::{
     cell::{Cell, RefCell},
     rc::Rc,
+    sync::atomic::{AtomicBool, Ordering::Relaxed},
     time::Instant,
 };
 
@@ -24,7 +26,7 @@ const MOST_GENERICS: usize = 3;
 
 pub(super) struct Profile {
     /// How often a branch has led to each block.
-    pub blocks: Box<[Cell<u32>]>,
+    pub blocks: Box<[Counter]>,
     sites: RefCell<FxHashMap<Position, Rc<Site>>>,
     /// Whether the function calls any other.
     pub has_calls: Cell<bool>,
@@ -43,20 +45,20 @@ pub(super) enum Position {
 }
 
 pub(super) struct Site {
-    pub count: Cell<u32>,
+    pub count: Counter,
     /// The ids of the classes of each operand.
-    operands: Box<[RefCell<SmallVec<[u32; 4]>>]>,
+    operands: Box<[Sample<{ MOST_CLASSES + 1 }>]>,
     /// Whether any of them has been a double with a box.
-    pub has_boxes: Cell<bool>,
+    has_boxes: AtomicBool,
     /// The addresses of the first few generic functions that the first operand has been.
-    generics: RefCell<SmallVec<[usize; MOST_GENERICS + 1]>>,
+    generics: Sample<{ MOST_GENERICS + 1 }>,
     /// How often a guard here has caused code to be thrown away.
     pub strikes: Cell<u32>,
 }
 
 impl Profile {
     pub fn new(body: &Body) -> Self {
-        let blocks = body.blocks.keys().map(|_| Cell::new(0)).collect();
+        let blocks = body.blocks.keys().map(|_| Counter::default()).collect();
         let (sites, has_calls, taken_by, last_change) = Default::default();
         Self { blocks, sites, has_calls, taken_by, last_change }
     }
@@ -64,7 +66,7 @@ impl Profile {
     /// It lasts as long as the profile does.
     pub fn add_site(&self, position: Position, operands: usize) -> Rc<Site> {
         let new = || {
-            let operands = (0..operands).map(|_| RefCell::default()).collect();
+            let operands = (0..operands).map(|_| Sample::default()).collect();
             let (count, has_boxes, generics, strikes) = Default::default();
             Rc::new(Site { count, operands, has_boxes, generics, strikes })
         };
@@ -81,7 +83,7 @@ impl Profile {
 
     /// How often its hottest part has run.
     pub fn peak(&self) -> u32 {
-        self.blocks.iter().map(Cell::get).fold(self.calls(), u32::max)
+        self.blocks.iter().map(Counter::get).fold(self.calls(), u32::max)
     }
 }
 
@@ -90,38 +92,37 @@ impl Site {
     ///
     /// The words are objects.
     pub unsafe fn observe(&self, objects: &[usize]) {
-        self.count.update(|count| count.saturating_add(1));
+        self.count.increment();
         for (index, (seen, &object)) in self.operands.iter().zip(objects).enumerate() {
             // SAFETY: as the caller promises.
-            let (class, mut seen) = (unsafe { Resident::class_of(object) }, seen.borrow_mut());
-            if seen.len() <= MOST_CLASSES && !seen.contains(&class) {
-                seen.push(class);
-            }
+            let class = unsafe { Resident::class_of(object) };
+            seen.add(class as usize);
             if class == Builtin::DoubleFloat.id() && object as u64 & DOUBLE_TAG == 0 {
-                self.has_boxes.set(true);
+                self.has_boxes.store(true, Relaxed);
             } else if class == Builtin::Generic.id() && index == 0 {
-                let mut generics = self.generics.borrow_mut();
-                if generics.len() <= MOST_GENERICS && !generics.contains(&object) {
-                    generics.push(object);
-                }
+                self.generics.add(object);
             }
         }
     }
 
+    pub fn has_boxes(&self) -> bool {
+        self.has_boxes.load(Relaxed)
+    }
+
     /// The generic functions that the first operand has been, unless they are many.
     pub fn generics(&self) -> Option<Vec<usize>> {
-        Some(self.generics.borrow().to_vec()).filter(|it| it.len() <= MOST_GENERICS)
+        Some(Vec::from_iter(self.generics.iter())).filter(|it| it.len() <= MOST_GENERICS)
     }
 
     /// Whether any operand has had two classes.
     pub fn has_varied(&self) -> bool {
-        self.operands.iter().any(|seen| seen.borrow().len() > 1)
+        self.operands.iter().any(|seen| seen.iter().count() > 1)
     }
 
     /// The ids of the classes that an operand has had, unless they are many.
     pub fn classes(&self, operand: usize) -> Option<SmallVec<[u32; 4]>> {
-        let seen = self.operands.get(operand)?.borrow();
-        (1..=MOST_CLASSES).contains(&seen.len()).then(|| seen.clone())
+        let seen: SmallVec<_> = self.operands.get(operand)?.iter().map(|id| id as u32).collect();
+        (1..=MOST_CLASSES).contains(&seen.len()).then_some(seen)
     }
 }
 
@@ -158,4 +159,8 @@ pub(super) fn observed<'a>(
 pub(super) fn changes_methods(module: &Module, inst: &Inst) -> bool {
     use milkwood_primitives::Role::{AddsMethod, RemovesMethod};
     matches!(inst.op, Op::Primitive(id) if matches!(module.primitives[id].role, AddsMethod | RemovesMethod))
+}
+
+pub(super) fn starts_thread(module: &Module, op: Op) -> bool {
+    matches!(op, Op::Primitive(id) if module.primitives[id].role == milkwood_primitives::Role::StartsThread)
 }

@@ -165,7 +165,7 @@ impl State {
             unsafe { self.runtime.describe_class(id, words) };
         }
         for (own, symbol) in lowered.data {
-            self.register(new[&own], addresses[symbol]);
+            self.register(new[&own], addresses[symbol])?;
         }
         Ok(())
     }
@@ -179,13 +179,16 @@ impl State {
             .is_some()
     }
 
-    fn register(&mut self, datum: Datum, address: usize) {
+    fn register(&mut self, datum: Datum, address: usize) -> Result<(), Error> {
         self.statics.addresses.insert(datum, address);
         let module = &self.program.module;
         match datum {
             // SAFETY: it is static, and holds an object.
             Datum::Variable(it) if module.variables[it].ty == Type::Object => unsafe {
-                self.runtime.add_variable(address)
+                self.runtime.add_variable(address);
+                if module.variables[it].is_per_thread {
+                    self.runtime.add_thread_variable(address)?;
+                }
             },
             Datum::Variable(_) | Datum::Array(_) | Datum::Signature(_) => {}
             _ => _ = self.statics.objects.insert(address, datum),
@@ -194,6 +197,7 @@ impl State {
             // SAFETY: it is static, and the program has no other of its name.
             unsafe { self.runtime.add_symbol(address) };
         }
+        Ok(())
     }
 
     /// Copies the data of a module to memory, and returns the address of each symbol.
@@ -247,6 +251,9 @@ impl State {
             (address as *mut u8)
                 .copy_from_nonoverlapping(bits.to_le_bytes().as_ptr(), bytes as usize)
         };
+        if self.program.module.variables[variable].is_per_thread {
+            self.runtime.reset_thread_variable(address);
+        }
         Ok(())
     }
 

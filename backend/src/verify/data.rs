@@ -6,6 +6,7 @@ use crate::{
     ir::{self, Linkage, Object, Variable},
     print::Global,
 };
+use milkwood_runtime::abi::MAX_THREAD_VARIABLES;
 use std::fmt::{self, Display};
 
 impl Verifier<'_> {
@@ -13,6 +14,11 @@ impl Verifier<'_> {
         let Report { module, scope, .. } = *report;
         for variable in scope.variables(module) {
             report.note(variable.place, || self.variable(variable));
+        }
+        let mut per_thread = scope.variables(module).filter(|variable| variable.is_per_thread);
+        if let Some(variable) = per_thread.nth(MAX_THREAD_VARIABLES) {
+            let message = format!("there can be at most {MAX_THREAD_VARIABLES} thread variables");
+            report.note(variable.place, || Err(super::Flaw(crate::Problem::Limit, message)));
         }
         for array in scope.arrays(module) {
             report.note(array.place, || self.array(array));
@@ -24,6 +30,8 @@ impl Verifier<'_> {
 
     fn variable(&self, variable: &Variable) -> Check {
         require!(variable.ty != Type::Values, Type, "a variable cannot hold multiple values");
+        let is_object = variable.ty == Type::Object;
+        require!(is_object || !variable.is_per_thread, Type, "a thread variable holds objects");
         let holder = format_args!("the value of `{}`", Global(&variable.name));
         self.holds(&holder, variable.ty.into(), variable.initial)
     }

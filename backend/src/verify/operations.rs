@@ -2,7 +2,7 @@
 
 use super::{Author, Check, Flaw, Verifier, counted, described, require};
 use crate::{
-    ConstId, Constant, FuncId, Problem, SlotId, Type,
+    ConstId, Constant, FuncId, Problem, Representation, SlotId, Type,
     ir::{
         Block, Body, Further, Immediate, Inst, Op, Operand, Shape, Terminator, TerminatorKind,
         Yields,
@@ -60,21 +60,37 @@ impl Verifier<'_> {
                 require!(is_repeated, Type, "`{}` has no repeated slot", self.class_name(class));
             }
             Op::Load(slot) => self.slot(slot, false)?,
-            Op::Store(slot) => {
+            Op::Store(slot) | Op::CompareAndSwap(slot) => {
                 self.slot(slot, false)?;
                 let class = &module.classes[module.slots[slot].owner];
                 let uses_next = class.calls.is_some_and(|id| module.functions[id].uses_next);
                 let is_next = uses_next && class.slots.first() == Some(&slot);
                 require!(!is_next, Type, "a next method cannot be assigned to");
             }
-            Op::Length(slot) | Op::LoadElement(slot) | Op::StoreElement(slot) => {
+            Op::Length(slot)
+            | Op::LoadElement(slot)
+            | Op::StoreElement(slot)
+            | Op::CompareAndSwapElement(slot) => {
                 self.slot(slot, true)?;
             }
             // The types in their rows say it all.
             Op::Primitive(_) | Op::Catch | Op::Wind | Op::Unwind | Op::Spread | Op::Cold => {}
             Op::Read(_) | Op::Write(_) | Op::Is | Op::Check | Op::Assume | Op::CheckBound(_) => {}
-            Op::Save(_) | Op::Resume | Op::EndTry => {}
+            Op::Save(_) | Op::Resume | Op::EndTry | Op::CompareAndSwapVariable(_) => {}
+            Op::ResumeCoroutine | Op::YieldCoroutine | Op::CloseCoroutine => {}
         }
+        let held = op.slot().map(|slot| module.slots[slot].representation);
+        let held = held.or(op.written_variable().map(|it| module.variables[it].ty.into()));
+        require!(
+            !op.is_atomic()
+                || matches!(
+                    held,
+                    Some(Representation::Object | Representation::Word | Representation::Pointer)
+                ),
+            Type,
+            "{} needs what holds an object, a word or a pointer",
+            self.op_name(op)
+        );
         let noun = if matches!(op, Op::Call { .. }) { "argument" } else { "operand" };
         self.operands(body, operands, &self.hierarchy.shape(module, op), &self.op_name(op), noun)?;
         // The optimiser may find that a type computed at run time is none; the test then signals.

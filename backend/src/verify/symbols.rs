@@ -13,10 +13,10 @@ const NEEDED: &str = "_Unwind_Resume __cxa_atexit __cxa_finalize __errno_locatio
     backtrace bcmp calloc clock_gettime dl_iterate_phdr dladdr dlopen exit faccessat fclose ferror \
     fflush fopen fputc fread free freelocale fwrite getauxval getenv getpid getrlimit gettid madvise \
     malloc memcmp memcpy memmove memset mincore mmap mprotect munmap newlocale poll posix_memalign \
-    pthread_attr_destroy pthread_attr_getstack pthread_cond_signal pthread_cond_wait pthread_create \
+    pthread_attr_destroy pthread_attr_getstack pthread_create pthread_detach \
     pthread_getattr_np pthread_getspecific pthread_join pthread_key_create pthread_key_delete \
-    pthread_mutex_lock pthread_mutex_unlock pthread_self pthread_setspecific pthread_sigmask realloc \
-    sched_getaffinity sem_init sem_post sem_trywait snprintf stderr stdout strlen strtod sysconf uselocale";
+    pthread_self pthread_setspecific pthread_sigmask realloc \
+    sched_getaffinity sem_init sem_post sem_trywait snprintf stderr stdout strlen strtod syscall sysconf uselocale";
 
 /// How the names start of what LLVM calls for arithmetic that a processor lacks.
 const ARITHMETIC: &str = "__aeabi_ __ashl __ashr __clz __ctz __div __fix __float __lshr __mod __mul __popcount __udiv __umod";

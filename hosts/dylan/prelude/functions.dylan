@@ -74,7 +74,10 @@ end;
 // The specialisers of the methods that were made with types that are not constants.
 define variable %specialisers = #f;
 
-define function %specialise (function, types) %specialisers := %annotate(%specialisers, function, types) end;
+define function %specialise (function, types)
+  %with-tables(method () %specialisers := %annotate(%specialisers, function, types) end)
+end;
+
 define function %added-specialisers (function) %annotation(%specialisers, function) end;
 
 // What a function declares: the type of its `#rest` results or #f, and then those of the others.
@@ -82,7 +85,7 @@ define function %added-specialisers (function) %annotation(%specialisers, functi
 define variable %closure-results = #f;
 
 define function %declare-results (function, types)
-  %closure-results := %annotate(%closure-results, function, types)
+  %with-tables(method () %closure-results := %annotate(%closure-results, function, types) end)
 end;
 
 define method %result-types (function) %annotation(%closure-results, function) end;

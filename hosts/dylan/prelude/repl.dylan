@@ -1,8 +1,8 @@
 Module: prelude
 Synopsis: What only the REPL has.
 
-// An error that nothing handles leaves the entry by this exit, which runs cleanups and ends bindings.
-define variable %leave-entry = #f;
+// An error that nothing handles leaves the entry or the thread by this exit, which runs cleanups and ends bindings.
+define thread variable %leave-entry = #f;
 
 define method default-handler (c :: <serious-condition>) %abandon(condition-to-string(c)) end;
 define method default-handler (e :: <%fault>) %abandon(condition-to-string(e)) end;
@@ -17,13 +17,17 @@ end;
 define variable %entry = #f;
 
 define not-inline function %run-entry () => ()
+  %run-thread(%entry);
+  force-out()
+end;
+
+define method %run-thread (function :: <function>)
   // It takes nothing, but failed checks become conditions only while there is a handler.
   %handlers := %add-handler(#f, <%handler>, #f, #f, #f);
   block (leave)
     %leave-entry := leave;
-    %entry()
-  end;
-  force-out()
+    function()
+  end
 end;
 
 define not-inline function %show (results) => ()

@@ -12,7 +12,22 @@ define function %filler (x)
 end;
 
 // `x`, which comes from a place that is in use. The impossible promise marks the first arm as dead.
-define function %in-use (x) if (instance?(x, <%spare>)) primitive-the(<integer>, x) else x end end;
+// Only a race can make it possible, and then this signals.
+define function %in-use (x)
+  if (instance?(x, <%spare>))
+    primitive-check-index-if-shared(#[], 0, 0);
+    primitive-the(<integer>, x)
+  else
+    x
+  end
+end;
+
+// The storage of `v`, for an index below its size. Another thread may have changed either.
+define function %storage-at (v, index)
+  let storage = v.%storage;
+  primitive-check-index-if-shared(v, index, primitive-vector-size(storage));
+  storage
+end;
 
 /// Stretchy vectors
 
@@ -40,7 +55,7 @@ define method size (v :: <stretchy-vector>) v.%length end;
 define method element (v :: <stretchy-vector>, index :: <integer>, #key default = %absent)
   if (instance?(default, <%absent>) | %within?(index, v.%length))
     primitive-check-index(v, index, v.%length);
-    %in-use(primitive-vector-element(v.%storage, index))
+    %in-use(primitive-vector-element(%storage-at(v, index), index))
   else
     default
   end
@@ -49,7 +64,7 @@ end;
 define method element-setter (new, v :: <stretchy-vector>, index :: <integer>)
   %admit(v, new);
   if (%within?(index, v.%length))
-    primitive-vector-element-setter(new, v.%storage, index)
+    primitive-vector-element-setter(new, %storage-at(v, index), index)
   else
     %store-beyond(new, v, index)
   end
@@ -65,7 +80,7 @@ end;
 define method %add-last (v :: <stretchy-vector>, new)
   let count = v.%length;
   if (count == primitive-vector-size(v.%storage)) v.%storage := %grown(v.%storage, 0, new) end;
-  primitive-vector-element-setter(new, v.%storage, count);
+  primitive-vector-element-setter(new, %storage-at(v, count), count);
   v.%length := count + 1;
   v
 end;
@@ -73,6 +88,7 @@ end;
 // A vector twice as long, with the elements of the full `storage` from `start` on and round.
 define not-inline function %grown (storage :: <simple-object-vector>, start, new)
   let count = storage.size;
+  primitive-check-index-if-shared(storage, start, count + 1);
   let larger = primitive-make-vector(max(count * 2, 4), %filler(new));
   %copy-elements(larger, 0, storage, start, count - start);
   %copy-elements(larger, count - start, storage, 0, start);

@@ -116,7 +116,7 @@ define function %annotate (notes, object, note)
 end;
 
 define function %annotation (notes, object)
-  let (link, key, note) = notes & %weak-find(notes, object, object-hash(object), \==);
+  let (link, key, note) = notes & %with-tables(method () %weak-find(notes, object, object-hash(object), \==) end);
   note
 end;
 

@@ -25,7 +25,7 @@ macro_rules! prelude {
 const PRELUDE: &[(&str, &str)] = &prelude! {
     "objects" "functions" "integers" "floats" "iteration" "collections" "sequences" "lists"
     "vectors" "stretchy" "ranges" "tables" "weak" "strings" "conditions" "format" "print"
-    "reflection"
+    "reflection" "threads"
 };
 
 /// Enough for the deepest nesting that the parser accepts, in any build.

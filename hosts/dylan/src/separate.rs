@@ -13,6 +13,9 @@ pub struct Prelude {
     /// The machine that runs the code [default: this one]
     #[arg(long, value_name = "TRIPLE")]
     target: Option<String>,
+    /// Let the program start threads
+    #[arg(long)]
+    shared_heap: bool,
 }
 
 impl Prelude {
@@ -21,7 +24,7 @@ impl Prelude {
         let write = || {
             let target = self.target.as_deref().map_or(Ok(Target::host()), str::parse)?;
             let mut options = Options::new(target, Level::O2);
-            options.separate = true;
+            (options.separate, options.shared_heap) = (true, self.shared_heap);
             compile_in_parts(&[])?.compile(&options)?.write(Emit::Object, &self.output)
         };
         let outcome = write().inspect_err(milkwood::command::report_error);

@@ -193,7 +193,8 @@ pub struct Catches {
 #[derive(Debug)]
 pub enum Form {
     Constant(Variables, Expression),
-    Variable(Variables, Expression),
+    /// With whether each thread has its own.
+    Variable(Variables, Expression, bool),
     Function(Name, Function),
     Generic(Name, Function),
     Method(Name, Function),

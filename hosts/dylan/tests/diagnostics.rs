@@ -48,7 +48,7 @@ const MISTAKES: &[(&str, &str)] = &[
     ("define generic g () => (n); define method g §() => (n, #rest r) end;", "do not fit"),
     ("list(§primitive-string-as-raw(\"\"));", "a raw pointer is used as an object"),
     ("§#\"\\<e9>\";", "must be UTF-8"),
-    ("with-lock (x§) f() end;", "macros are not supported"),
+    ("with-stream (x§) f() end;", "macros are not supported"),
     ("f(§1/2);", "ratios are not supported"),
     ("§direct-subclasses(<list>);", "`direct-subclasses` is not supported"),
     ("limited(§<list>, of: <integer>);", "this limited <list> is not supported"),

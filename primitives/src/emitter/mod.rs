@@ -192,6 +192,23 @@ pub enum Machine {
     Breakpoint,
     /// Keeps its one argument where the collector sees it, up to here.
     KeepAlive,
+    /// Orders accesses to memory.
+    Fence(Fence),
+    /// Returns the address of a C function that enters the program and calls the object that it gets.
+    ThreadEntry,
+}
+
+/// Which accesses to memory keep their order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fence {
+    /// All, in the code. The processor may still reorder them.
+    Compiler,
+    /// Earlier loads, and all that follows.
+    Acquire,
+    /// All that precedes, and later stores.
+    Release,
+    /// All, for all threads alike.
+    Full,
 }
 
 /// One arm of [`Emitter::branch`].
@@ -246,6 +263,13 @@ pub trait Emitter {
     fn fill_bytes(&mut self, value: Val, base: Val, offset: Val, count: Val);
     /// Copies `count` bytes, without a barrier. Each end is a base and an offset; they may overlap.
     fn move_bytes(&mut self, to: (Val, Val), from: (Val, Val), count: Val);
+    /// The same for `count` words that hold objects, of which no other thread sees a part.
+    fn move_objects(&mut self, to: (Val, Val), from: (Val, Val), count: Val) {
+        let shift = self.word_size().bytes().ilog2();
+        let shift = self.constant(self.type_of(count), shift.into());
+        let bytes = self.binary(Binary::ShiftLeft, count, shift);
+        self.move_bytes(to, from, bytes);
+    }
     /// Tells the collector that `count` words of `object`, from byte `offset`, now hold objects.
     fn write_barrier(&mut self, object: Val, offset: Val, count: Val);
     /// A new instance of a built-in class that has no repeated slot.

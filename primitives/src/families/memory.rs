@@ -108,8 +108,7 @@ fn ranges() -> Vec<Descriptor> {
             |e| {
                 let target = word_offset(e, to_base, to_index);
                 let source = word_offset(e, from_base, from_index);
-                let bytes = e.words_to_bytes(count);
-                e.move_bytes((to, target), (from, source), bytes);
+                e.move_objects((to, target), (from, source), count);
                 e.write_barrier(to, target, count)
             }
         },

@@ -6,6 +6,7 @@ mod boxes;
 mod call;
 mod collector;
 mod compare;
+mod coroutine;
 mod division;
 mod ffi;
 mod float;
@@ -14,6 +15,7 @@ mod object;
 mod shift;
 mod string;
 mod system;
+mod thread;
 mod types;
 mod vector;
 
@@ -37,6 +39,8 @@ pub(crate) fn all() -> impl Iterator<Item = Descriptor> {
         ("ffi", ffi::primitives()),
         ("collector", collector::primitives()),
         ("system", system::primitives()),
+        ("thread", thread::primitives()),
+        ("coroutine", coroutine::primitives()),
     ];
     families.into_iter().flat_map(|(family, members)| {
         members.into_iter().map(move |member| Descriptor { family, ..member })

@@ -1,14 +1,14 @@
-//! The machine, the process and the thread.
+//! The machine and the process.
 
 use crate::{
     Builtin, Cause, Descriptor,
-    emitter::{CEffects, Emitter, Machine, Memory, Scalar, Service, Val},
+    emitter::{CEffects, Emitter, Machine, Scalar, Service, Val},
     primitive,
 };
 use milkwood_runtime::model::{field, word};
 
 pub(super) fn primitives() -> Vec<Descriptor> {
-    [machine(), process(), thread_variables()].concat()
+    [machine(), process()].concat()
 }
 
 fn machine() -> Vec<Descriptor> {
@@ -95,32 +95,4 @@ fn process() -> Vec<Descriptor> {
 fn backtrace(e: &mut dyn Emitter, most: Val, of_error: bool) -> Val {
     let of_error = e.word(u32::from(of_error));
     e.call_service(Service::Backtrace, &[most, of_error])
-}
-
-/// A heap has one mutator, so each variable is one root.
-fn thread_variables() -> Vec<Descriptor> {
-    vec![
-        primitive! {
-            /// The handle of a new variable that starts as `initial` in each thread.
-            "allocate-thread-variable"(initial: Object) -> Pointer, [],
-            role: Escapes,
-            |e| e.call_service(Service::MakeRoot, &[initial])
-        },
-        primitive! {
-            /// What the variable holds in this thread.
-            "read-thread-variable"(handle: Pointer) -> Object,
-            [SideEffectFree, DynamicExtent, Unchecked],
-            |e| e.load_word(handle, 0, Memory::Aligned)
-        },
-        primitive! {
-            /// Sets the variable for this thread, and returns `value`.
-            "write-thread-variable"(handle: Pointer, value: Object) -> Object, [Unchecked],
-            role: Escapes,
-            |e| {
-                let offset = e.word(0);
-                e.store(value, handle, offset, Memory::Aligned);
-                value
-            }
-        },
-    ]
 }

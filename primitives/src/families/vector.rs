@@ -46,11 +46,14 @@ pub(super) fn primitives() -> Vec<Descriptor> {
             /// not be negative.
             "check-index"(collection: Object, index: Word, size: Word), [Stateless, CanSignal],
             role: Inspects,
-            |e| {
-                let outside = e.compare(Comparison::UnsignedLessOrEqual, size, index);
-                let detail = e.box_integer(index);
-                e.signal_if(outside, Cause::OutOfBounds, collection, detail)
-            }
+            |e| check_index(e, collection, index, size)
+        },
+        primitive! {
+            /// The same where threads share the heap, and else nothing. It is for an index that
+            /// only a race can put out of bounds.
+            "check-index-if-shared"(collection: Object, index: Word, size: Word), [Stateless, CanSignal],
+            role: GuardsAgainstRaces,
+            |e| check_index(e, collection, index, size)
         },
         primitive! {
             /// The address of a vector's elements. A store through it bypasses the collector.
@@ -65,6 +68,12 @@ pub(super) fn primitives() -> Vec<Descriptor> {
             |e| e.call_service(Service::MakeVector, &[address, count])
         },
     ]
+}
+
+fn check_index(e: &mut dyn Emitter, collection: Val, index: Val, size: Val) {
+    let outside = e.compare(Comparison::UnsignedLessOrEqual, size, index);
+    let detail = e.box_integer(index);
+    e.signal_if(outside, Cause::OutOfBounds, collection, detail)
 }
 
 pub(super) fn copy(e: &mut dyn Emitter, vector: Val) -> Val {

@@ -250,6 +250,7 @@ impl Emitter for Folder {
 
     fn machine(&mut self, op: Machine, _: &[Val]) -> Option<Val> {
         let word = self.unknown_word();
-        matches!(op, Machine::CycleCounter | Machine::ReturnAddress).then_some(word)
+        matches!(op, Machine::CycleCounter | Machine::ReturnAddress | Machine::ThreadEntry)
+            .then_some(word)
     }
 }

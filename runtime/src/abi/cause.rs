@@ -127,6 +127,21 @@ causes! {
         value: "message" Operand;
     /// The host has interrupted the code.
     Interrupted "interrupted" "interrupted";
+    /// The value is a coroutine that has ended, and so cannot be resumed.
+    CoroutineEnded "coroutine-ended" "the coroutine has ended",
+        value: "coroutine" Operand;
+    /// The value is a coroutine that is running, and so can be neither resumed nor closed.
+    CoroutineRunning "coroutine-running" "the coroutine is running",
+        value: "coroutine" Operand;
+    /// The value is a coroutine that another thread has started.
+    CoroutineElsewhere "coroutine-elsewhere" "the coroutine belongs to another thread",
+        value: "coroutine" Operand;
+    /// No coroutine is running, or the one in the value is being closed.
+    InvalidYield "invalid-yield" "yield outside a coroutine, or in one that is being closed",
+        value: "coroutine" Operand;
+    /// There are C frames inside the coroutine in the value.
+    YieldAcrossC "yield-across-c" "yield across C frames",
+        value: "coroutine" Operand;
 }
 
 // A poll returns zero for no cause.

@@ -4,13 +4,15 @@ mod cause;
 pub mod quick;
 mod records;
 mod service;
+mod threads;
 
 pub use cause::{Cause, Payload};
 pub use records::{
     call_sites, class_flags, class_record, context, frame, guarded, module, place, signature_flags,
-    wind,
+    switch, thread_variable, wind,
 };
 pub use service::{Effects, Service};
+pub use threads::{CoroutineState, Synchroniser, status};
 
 macro_rules! enter_symbol {
     () => {
@@ -32,6 +34,8 @@ pub const PROGRAM_LINKER_OPTION: &str = "--defsym=mw_at_exit=mw_check_output";
 pub const RUN_MAIN: &str = "mw_run_main";
 /// The most arguments in a call, and the most values in a return.
 pub const MAX_ARGUMENTS: usize = 65_536;
+/// The most variables that a program declares for each thread to have its own.
+pub const MAX_THREAD_VARIABLES: usize = 16_384;
 /// How many arguments a uniform entry receives as parameters; the rest are in the buffer.
 pub const REGISTER_ARGUMENTS: usize = 4;
 /// An entry receives `count << 1`, plus this bit if dispatch has checked the required arguments.

@@ -1,6 +1,6 @@
 //! The records that generated code reads and writes, as word indices unless stated.
 
-/// The state of one mutator. The word before it is the *poll word*, which interruptible code tests
+/// The state of one thread. The word before it is the *poll word*, which code that polls tests
 /// in place of the stack limit, and which other threads write.
 pub mod context {
     /// The address of the next object.
@@ -26,6 +26,38 @@ pub mod context {
     /// `MAX_ARGUMENTS` words: argument or value `i` travels in word `i` when it has no register.
     /// It is no root, except for the part that a service is told about.
     pub const BUFFER: u32 = 16;
+    /// The values of the [thread variables](super::thread_variable).
+    pub const THREAD_VARIABLES: u32 = BUFFER + crate::abi::MAX_ARGUMENTS as u32;
+}
+
+/// The data of a variable of which each thread and each coroutine has its own.
+pub mod thread_variable {
+    /// What it starts as.
+    pub const INITIAL: u32 = 0;
+    /// Set by the runtime to the word of the context that has its value.
+    pub const WORD: u32 = 1;
+    /// Words in the data.
+    pub const WORDS: u32 = 2;
+}
+
+/// What `mw_catch` passes to `mw_resume`, `mw_yield` and `mw_close`, and to the body of a coroutine.
+/// It starts as a [`wind`](super::wind) record does.
+pub mod switch {
+    /// The context.
+    pub const CONTEXT: u32 = 3;
+    /// The coroutine, or for its body the function.
+    pub const SUBJECT: u32 = 4;
+    /// The first value. The others are in the buffer.
+    pub const FIRST: u32 = 5;
+    /// How many values there are.
+    pub const COUNT: u32 = 6;
+    /// For `mw_resume`, the address of the body.
+    pub const BODY: u32 = 7;
+    /// Words in the record.
+    pub const WORDS: u32 = 8;
+    /// Added to the count that a switch returns, makes its first word an exit to call with that many
+    /// words of the buffer, or zero for a failure. The body adds it to the count of its results.
+    pub const DIVERTED: u64 = 1 << 20;
 }
 
 /// A record on the stack for a block, a cleanup, a mask or an entry from C.
@@ -58,7 +90,7 @@ pub mod frame {
 
 /// What a module tells the runtime about itself. It is writable data.
 pub mod module {
-    /// Zero at first, then the context whose heap the module uses.
+    /// Zero at first, then the program whose heap the module uses.
     pub const OWNER: u32 = 0;
     /// The address of the class records, indexed by class id, or zero if it has no objects.
     pub const CLASSES: u32 = 1;
@@ -122,8 +154,15 @@ pub mod module {
     pub const GUARDED: u32 = 30;
     /// How many such rows there are.
     pub const GUARDED_COUNT: u32 = 31;
+
+    /// Not zero if its code lets threads share its heap.
+    pub const IS_THREADED: u32 = 32;
+    /// The address of the addresses of its [thread variables](super::thread_variable).
+    pub const THREAD_VARIABLES: u32 = 33;
+    /// How many of those there are.
+    pub const THREAD_VARIABLE_COUNT: u32 = 34;
     /// Words in the record.
-    pub const WORDS: u32 = 32;
+    pub const WORDS: u32 = 35;
 }
 
 /// A generic function whose methods an open module calls directly, behind guards.

@@ -7,6 +7,8 @@ pub enum Effects {
     Reads,
     /// Writes, but never collects or fails.
     Writes,
+    /// May collect, or let another thread do so, but never fails.
+    Waits,
     /// May collect. Returns zero if it fails, with the failure in the context.
     Collects,
     /// Never returns.
@@ -45,13 +47,22 @@ macro_rules! services {
 services! {
     /// Ends the entry from C that [`ENTER`](super::ENTER) began.
     Leave mw_leave(record) Writes;
+    /// Keeps an object that C is about to get alive for a while, since other threads may collect.
+    Hold mw_hold(object) Writes;
+    /// Lets other threads collect while this one is in C. All its objects are above `stack`.
+    Depart mw_depart(stack) Writes;
+    /// Comes back from there.
+    Arrive mw_arrive() Waits;
     /// Forgets the entries from C that have records below `address`, since C has jumped over them.
     ForgetEntries mw_forget_entries(address) Writes;
-    /// 1 if the block of `exit` has not ended, else 0.
-    HasBlock mw_has_block(exit) Reads;
+    /// For an exit that has come to a barrier, with `count` values in the buffer. If its block lies
+    /// outside the running coroutine, this adds it to them, and returns the exit to take first.
+    LeaveCoroutine mw_leave_coroutine(exit, count) Collects;
     /// The code of the cause to signal for a poll that has failed, or 0 to go on. The code wants
     /// `margin` bytes of stack. Only the next poll sees what this writes.
     Poll mw_poll(margin) Reads;
+    /// The same in threaded code, which takes an interrupt only if `interruptible` is not zero.
+    Safepoint mw_safepoint(margin, interruptible) Waits;
     /// Takes the next function that starts a module which has just been entered, or returns `#f`.
     NextToStart mw_next_to_start() Writes;
     /// Notes an error and its place before the error function runs. For stack and heap
@@ -88,8 +99,6 @@ services! {
     Pin mw_pin(object) Writes;
     /// Ends one pin.
     Unpin mw_unpin(object) Writes;
-    /// The address of a new root that holds `object`.
-    MakeRoot mw_make_root(object) Writes;
     /// A weak reference, whose target becomes `#f` once nothing else reaches it.
     MakeWeak mw_make_weak(object) Collects;
     /// An ephemeron, which keeps `value` alive until nothing else reaches `key`.
@@ -113,7 +122,7 @@ services! {
     /// A vector of the command line's strings.
     Arguments mw_arguments() Collects;
     /// Writes bytes through C's standard output (stream 1) or standard error (stream 2).
-    Write mw_write(stream, address, count) Writes;
+    Write mw_write(stream, address, count) Waits;
 
     /// A vector of buffer words `start..count`. All `count` words are roots, and stay in place.
     CollectBuffer mw_collect_buffer(start, count) Collects;
@@ -152,4 +161,44 @@ services! {
     RemoveMethod mw_remove_method(generic, function) Collects;
     /// How many calls have had to sort methods so far.
     DispatchMisses mw_dispatch_misses() Writes;
+
+    /// A fresh coroutine. Fails unless it gets a function.
+    MakeCoroutine mw_make_coroutine(function) Collects;
+    /// The coroutine that is running, or `#f`.
+    CurrentCoroutine mw_current_coroutine() Writes;
+
+    /// Starts a thread that passes `function` to the C function `entry`. This and those that follow
+    /// keep a [`Synchroniser`](super::Synchroniser) in the first slot of a holder, and return a
+    /// [`status`](super::status).
+    StartThread mw_start_thread(holder, function, entry) Collects;
+    /// Waits for a thread to end, or unless `any` is zero for one in a vector, which it returns.
+    JoinThread mw_join_thread(holder, any) Collects;
+    /// Keeps a thread from being joined.
+    DetachThread mw_detach_thread(holder) Writes;
+    /// Makes one of this kind. The counts are tagged, and zero except for a semaphore.
+    MakeSynchroniser mw_make_synchroniser(holder, kind, count, most) Collects;
+    /// Has later operations fail.
+    DestroySynchroniser mw_destroy_synchroniser(holder, kind) Writes;
+    /// Takes a lock, or one from a semaphore. The time is tagged, or `#f` for no limit.
+    Acquire mw_acquire(holder, kind, milliseconds) Waits;
+    /// Undoes that: once, or unless `wholly` is zero as often as a lock is held.
+    Release mw_release(holder, kind, wholly) Writes;
+    /// The tagged integer 1 if this thread holds a lock, else 0.
+    Owns mw_owns(holder, kind) Writes;
+    /// Lets go of a simple lock until it is notified.
+    Await mw_await(notification, lock, milliseconds) Waits;
+    /// Wakes one thread that waits so, or all.
+    Notify mw_notify(notification, lock, all) Writes;
+    /// Waits for a tagged time.
+    Sleep mw_sleep(milliseconds) Waits;
+    /// Offers the processor to other threads.
+    GiveWay mw_give_way() Waits;
+    /// The object that stands for this thread, or `#f`.
+    CurrentThread mw_current_thread() Writes;
+    /// Sets that.
+    SetCurrentThread mw_set_current_thread(object) Writes;
+    /// The handle of a new variable, of which each thread has its own.
+    MakeThreadVariable mw_make_thread_variable(initial) Writes;
+    /// The address of this thread's, until the next call of this service.
+    ThreadVariable mw_thread_variable(handle) Writes;
 }

@@ -6,6 +6,8 @@ use crate::model::{self, Builtin, Layout, Representation, Types};
 use crate::object::{NATIVE, scatter};
 use crate::views::Class;
 use alloc::{boxed::Box, vec, vec::Vec};
+use core::ptr;
+use core::sync::atomic::{AtomicPtr, Ordering};
 
 /// What follows from a class's superclasses.
 pub(crate) struct Lineage {
@@ -48,6 +50,34 @@ impl Lineage {
     }
 }
 
+/// Threads may race to set it, and all get the first one's.
+#[derive(Default)]
+pub(super) struct Lazy(AtomicPtr<Lineage>);
+
+impl Lazy {
+    #[inline]
+    fn get(&self) -> Option<&Lineage> {
+        // SAFETY: it is null, or a box that lasts as long as this does.
+        unsafe { self.0.load(Ordering::Acquire).as_ref() }
+    }
+
+    pub fn set(&self, lineage: Box<Lineage>) {
+        let (none, new) = (ptr::null_mut(), Box::into_raw(lineage));
+        if self.0.compare_exchange(none, new, Ordering::Release, Ordering::Relaxed).is_err() {
+            drop(Self(new.into()));
+        }
+    }
+}
+
+impl Drop for Lazy {
+    fn drop(&mut self) {
+        if self.get().is_some() {
+            // SAFETY: it owns the box.
+            drop(unsafe { Box::from_raw(*self.0.get_mut()) });
+        }
+    }
+}
+
 /// The slots of a class, inherited ones included.
 pub(super) struct Slots {
     pub fixed: Vec<Representation>,
@@ -74,7 +104,7 @@ impl Classes {
                 None => {
                     let derived = self.derive(class, &direct, self.slot_codes(class));
                     let (lineage, _) = derived.expect("the verifier checks a module's classes");
-                    _ = self.lineages[class as usize].set(lineage);
+                    self.lineages[class as usize].set(lineage);
                     pending.pop();
                 }
             }

@@ -12,8 +12,8 @@ use crate::model::{Builtin, Types};
 use crate::object::Object;
 use crate::views::{Class, Text, Vector, View};
 use alloc::{borrow::Cow, boxed::Box, vec::Vec};
-use core::{cell::OnceCell, iter};
-use lineage::Lineage;
+use core::iter;
+use lineage::Lazy;
 
 /// As many as a 32-bit header can tell apart.
 pub(crate) const MAX_CLASSES: usize = 1 << 24;
@@ -25,7 +25,7 @@ pub(crate) fn is_type(object: Object) -> bool {
 pub(crate) struct Classes {
     /// The module's own, until a class is made.
     records: Cow<'static, [Record]>,
-    lineages: Vec<OnceCell<Box<Lineage>>>,
+    lineages: Vec<Lazy>,
     bitmaps: Vec<Box<[usize]>>,
 }
 
@@ -33,7 +33,7 @@ impl Classes {
     /// # Safety
     /// They describe the objects of the context that gets them.
     pub unsafe fn new(records: &'static [Record]) -> Self {
-        let lineages = iter::repeat_with(OnceCell::new).take(records.len()).collect();
+        let lineages = iter::repeat_with(Lazy::default).take(records.len()).collect();
         Self { records: Cow::Borrowed(records), lineages, bitmaps: Vec::new() }
     }
 
@@ -43,7 +43,7 @@ impl Classes {
     /// Its objects get the ids that its classes have here.
     pub unsafe fn append(&mut self, records: &[Record]) {
         self.records.to_mut().extend_from_slice(records);
-        self.lineages.resize_with(self.records.len(), OnceCell::new);
+        self.lineages.resize_with(self.records.len(), Lazy::default);
     }
 
     /// # Safety
@@ -79,7 +79,14 @@ impl Classes {
 }
 
 impl Context {
-    pub fn make_class(&mut self, name: Object, superclasses: Object, slots: Object) -> Outcome {
+    /// # Safety
+    /// It is [alone](Self::alone).
+    pub unsafe fn make_class(
+        &mut self,
+        name: Object,
+        superclasses: Object,
+        slots: Object,
+    ) -> Outcome {
         self.expect::<Text>(name)?;
         let codes = self.expect::<Text>(slots)?.bytes();
         let mut parents = self.expect::<Vector>(superclasses)?.to_vec();
@@ -107,13 +114,15 @@ impl Context {
         // SAFETY: those are the fields of a class.
         let class =
             unsafe { Class::unchecked(self.record(Builtin::Class, &fields.map(Object::word))?) };
-        self.heap.keep_for_ever(class.object());
-        // SAFETY: the context keeps the class, the bitmap and the record alike.
-        let record =
-            unsafe { Record::new(class, &slots.fixed, slots.repeated, &mut self.classes.bitmaps) };
-        self.classes.records.to_mut().push(record);
-        self.classes.lineages.push(lineage.into());
-        self.class_records = self.classes.records.as_ptr() as usize;
+        self.heap().keep_for_ever(class.object());
+        // SAFETY: as the caller promises. The program keeps the class, the bitmap and the record alike.
+        unsafe {
+            let classes = self.classes.get_mut();
+            let record = Record::new(class, &slots.fixed, slots.repeated, &mut classes.bitmaps);
+            classes.records.to_mut().push(record);
+            classes.lineages.push_mut(Lazy::default()).set(lineage);
+            self.announce_tables(usize::MAX);
+        }
         Ok(class.object())
     }
 

@@ -11,6 +11,7 @@ use crate::model::{self, Builtin, TypeView, Types, field, word};
 use crate::object::{NATIVE, Object, sort_distinct};
 use crate::views::{Class, View};
 use alloc::vec::Vec;
+use core::ops::{Deref, DerefMut};
 
 /// Which instances of one class belong to a specialiser.
 #[derive(Default)]
@@ -56,7 +57,27 @@ fn next_position(methods: &[Method], start: usize) -> Option<usize> {
         .find(|&position| methods.iter().any(|method| !is_root(method.specialisers()[position])))
 }
 
-impl Context {
+/// A context that holds the dispatcher's lock.
+pub(super) struct Grower<'a> {
+    pub context: &'a mut Context,
+    pub misses: &'a mut usize,
+}
+
+impl Deref for Grower<'_> {
+    type Target = Context;
+
+    fn deref(&self) -> &Context {
+        self.context
+    }
+}
+
+impl DerefMut for Grower<'_> {
+    fn deref_mut(&mut self) -> &mut Context {
+        self.context
+    }
+}
+
+impl Grower<'_> {
     pub(super) fn root_of(&mut self, generic: Generic, arguments: &[Object]) -> Outcome<Node> {
         if let Some(root) = generic.root() {
             return Ok(root);
@@ -120,7 +141,7 @@ impl Context {
     fn add_value_child(&mut self, node: Node, arguments: &[Object]) -> Outcome<()> {
         let (position, value) = (node.position(), arguments[node.position()]);
         let applies = |method: &&Method| {
-            model::is_instance(&self.classes, value, method.specialisers()[position])
+            model::is_instance(&*self.classes, value, method.specialisers()[position])
         };
         let mut methods: Vec<_> = node.methods().iter().filter(applies).copied().collect();
         methods.extend(node.methods_naming(value).unwrap_or_default());
@@ -201,12 +222,12 @@ impl Context {
 
     /// Sorts the applicable methods and links them.
     fn leaf(&mut self, generic: Generic, methods: &[Method], arguments: &[Object]) -> Outcome {
-        self.dispatch_misses += 1;
+        *self.misses += 1;
         let required = generic.signature().required().len();
         let describe = |&argument: &Object| (argument.class(), self.classes.as_class(argument));
         let classes: Vec<_> = arguments[..required].iter().map(describe).collect();
         let specialisers: Vec<_> = methods.iter().map(|method| method.specialisers()).collect();
-        let order = model::order_methods(&self.classes, &classes, &specialisers);
+        let order = model::order_methods(&*self.classes, &classes, &specialisers);
         let ordered: Vec<_> = order.ordered.iter().map(|&index| methods[index]).collect();
 
         let mut chain = match order.ambiguous.is_empty() {

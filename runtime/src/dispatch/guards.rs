@@ -10,6 +10,7 @@ use crate::model::{may_overlap, same_specialisers};
 use crate::object::{Object, items, sort_distinct};
 use crate::{context::Context, module::Module, views::View};
 use alloc::vec::Vec;
+use core::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 #[derive(Default)]
 pub(crate) struct Guards {
@@ -43,13 +44,14 @@ impl Guarded {
     /// Gives each guard of the methods that are `chosen` a value.
     fn set(&self, value: Object, mut chosen: impl FnMut(Method) -> bool) {
         // SAFETY: the table has a word for each method.
-        let variables: &[*mut Object] = unsafe { items(self.variables, self.methods().len()) };
-        for (&variable, &method) in variables.iter().zip(self.methods()) {
-            // SAFETY: it is a variable of this thread's module, and a boolean needs no barrier.
-            unsafe {
-                if !variable.is_null() && *variable != value && chosen(method) {
-                    *variable = value;
-                }
+        let variables: &[Option<&AtomicUsize>] =
+            unsafe { items(self.variables, self.methods().len()) };
+        for (variable, &method) in variables.iter().zip(self.methods()) {
+            // A boolean needs no barrier.
+            if let Some(variable) = variable.filter(|it| it.load(Relaxed) != value.word())
+                && chosen(method)
+            {
+                variable.store(value.word(), Relaxed);
             }
         }
     }
@@ -61,9 +63,9 @@ impl Guarding {
         unsafe { items(self.module.get(module::GUARDED), self.module.get(module::GUARDED_COUNT)) }
     }
 
-    /// Allows for a method for `types` that has come or gone.
-    fn note_change(&self, classes: &Classes, row: &Guarded, types: &[Object]) {
-        row.set(Object::FALSE, |it| may_overlap(classes, &self.classes, it.specialisers(), types));
+    /// Whether it matters to the guard of `method` that one for `types` has come or gone.
+    fn is_affected(&self, classes: &Classes, method: Method, types: &[Object]) -> bool {
+        may_overlap(classes, &self.classes, method.specialisers(), types)
     }
 }
 
@@ -77,12 +79,21 @@ impl Guards {
             self.waiting.push(Guarding { module, classes });
         }
     }
+
+    /// Precedes the addition or removal of a method for `types`.
+    pub(super) fn break_for(&self, classes: &Classes, generic: Generic, types: &[Object]) {
+        for guarding in &self.armed {
+            for row in guarding.rows().iter().filter(|row| row.generic == generic.object()) {
+                row.set(Object::FALSE, |method| guarding.is_affected(classes, method, types));
+            }
+        }
+    }
 }
 
 impl Context {
     /// Makes those guards of new modules true that the methods of the program allow.
     pub(crate) fn arm_guards(&mut self) {
-        let (classes, guards) = (&self.classes, &mut self.parts.guards);
+        let (classes, guards) = (&*self.classes, &mut self.program().dispatcher.lock().guards);
         let lacks = |methods: &[Method], method: &Method| {
             !methods.iter().any(|other| {
                 other.function() == method.function()
@@ -91,24 +102,18 @@ impl Context {
         };
         for guarding in guards.waiting.drain(..) {
             for row in guarding.rows() {
-                row.set(Object::TRUE, |_| true);
                 // SAFETY: the row starts with a generic function.
                 let actual = unsafe { Generic::unchecked(row.generic) }.methods();
                 let added = actual.iter().filter(|it| lacks(row.methods(), it));
-                for method in added.chain(row.methods().iter().filter(|it| lacks(actual, it))) {
-                    guarding.note_change(classes, row, method.specialisers());
-                }
+                let changed: Vec<_> =
+                    added.chain(row.methods().iter().filter(|it| lacks(actual, it))).collect();
+                row.set(Object::TRUE, |method| {
+                    !changed
+                        .iter()
+                        .any(|it| guarding.is_affected(classes, method, it.specialisers()))
+                });
             }
             guards.armed.push(guarding);
-        }
-    }
-
-    /// Precedes the addition or removal of a method for `types`.
-    pub(super) fn break_guards(&self, generic: Generic, types: &[Object]) {
-        for guarding in &self.parts.guards.armed {
-            for row in guarding.rows().iter().filter(|row| row.generic == generic.object()) {
-                guarding.note_change(&self.classes, row, types);
-            }
         }
     }
 }

@@ -4,7 +4,8 @@ use crate::views::{Vector, View};
 use crate::{context::Context, errors::Outcome, object::Object};
 
 /// A vector: the number of entries, then a power of two of keys and values, at most half of them
-/// in use. A vacant value is `#f`. Only these methods store into it or borrow from it.
+/// in use. A vacant value is `#f`. Only these methods store into it, a key before its value, so
+/// other threads can read it meanwhile.
 #[derive(Clone, Copy)]
 pub(super) struct Map(Vector);
 
@@ -36,16 +37,8 @@ impl Map {
     }
 
     fn set(self, context: &mut Context, index: usize, value: Object) {
-        // SAFETY: no slice of a map outlasts a lookup, which checks every index.
+        // SAFETY: no slice borrows a map.
         unsafe { context.store_element(self.0, index, value) }
-    }
-
-    /// # Safety
-    /// The map does not change while the slice is used.
-    unsafe fn pairs<'a>(self) -> &'a [[Object; 2]] {
-        // SAFETY: as the caller promises.
-        let elements = unsafe { self.object().elements() };
-        elements[1..].as_chunks().0
     }
 
     pub fn entries(self) -> impl Iterator<Item = [Object; 2]> {
@@ -54,17 +47,17 @@ impl Map {
         pairs.filter(|[_, value]| *value != Object::FALSE)
     }
 
-    /// The pair that has `key`, or else the vacant one where it would go.
+    /// The index of the pair that has `key` and its value, or else of the vacant one where it would go.
     #[inline]
-    fn position(self, key: Object) -> usize {
-        // SAFETY: the slice ends here.
-        let (pairs, identity) = (unsafe { self.pairs() }, key.identity());
-        let mask = pairs.len() - 1;
+    fn find(self, key: Object) -> (usize, Option<Object>) {
+        let (mask, identity) = (self.capacity() - 1, key.identity());
         let mut index = identity.hash() & mask;
         loop {
-            let [other, value] = pairs[index];
-            if other == key || value == Object::FALSE || other.identity() == identity {
-                return index;
+            // SAFETY: the map has a pair for each index up to the mask.
+            let [value, other] =
+                [2, 1].map(|part| unsafe { self.object().element(2 * index + part) });
+            if value == Object::FALSE || other == key || other.identity() == identity {
+                return (index, value.present());
             }
             index = (index + 1) & mask;
         }
@@ -72,8 +65,7 @@ impl Map {
 
     #[inline]
     pub fn get(self, key: Object) -> Option<Object> {
-        // SAFETY: the slice ends here.
-        unsafe { self.pairs()[self.position(key)][1] }.present()
+        self.find(key).1
     }
 
     /// Returns the map to use from now on.
@@ -86,7 +78,7 @@ impl Map {
             }
             return Ok(larger);
         }
-        let index = 1 + 2 * self.position(key);
+        let index = 1 + 2 * self.find(key).0;
         self.set(context, index, key);
         self.set(context, index + 1, value);
         self.set(context, 0, Object::count(self.len() + usize::from(is_new)));

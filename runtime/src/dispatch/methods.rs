@@ -140,7 +140,7 @@ impl Context {
         function: Object,
         specialisers: Object,
     ) -> Outcome {
-        let generic = self.expect_open(generic)?;
+        let (generic, dispatcher) = (self.expect_open(generic)?, self.program().dispatcher.lock());
         if !function.is_function() {
             return Err(self.wrong_type(function, Builtin::Function));
         }
@@ -156,15 +156,15 @@ impl Context {
         types.iter().try_for_each(|&ty| self.expect_type(ty).map(drop))?;
         let (method, outer) = ((types, own.takes_more()), (outer.required(), outer.takes_more()));
         // Dispatch vouches for the arguments, so the specialisers must imply the function's types.
-        if !model::specialisers_within(&self.classes, types, own.required())
-            || model::check_congruence(&self.classes, method, outer).is_err()
+        if !model::specialisers_within(&*self.classes, types, own.required())
+            || model::check_congruence(&*self.classes, method, outer).is_err()
         {
             return Err(incongruent);
         }
 
         let is_overridden = |other: &&Method| {
             self.is_sealed(other)
-                && !model::always_precedes(&self.classes, other.specialisers(), types)
+                && !model::always_precedes(&*self.classes, other.specialisers(), types)
         };
         if let Some(sealed) = generic.methods().iter().find(is_overridden) {
             return Err(Fault::of(Cause::Sealed, sealed.function));
@@ -172,27 +172,29 @@ impl Context {
 
         let mut methods = generic.methods().to_vec();
         let is_same =
-            |other: &Method| model::same_specialisers(&self.classes, types, other.specialisers());
+            |other: &Method| model::same_specialisers(&*self.classes, types, other.specialisers());
         let replaced = methods.iter().position(is_same).map(|index| methods.remove(index).function);
         let overrides =
-            |other: &Method| !model::always_precedes(&self.classes, types, other.specialisers());
+            |other: &Method| !model::always_precedes(&*self.classes, types, other.specialisers());
         if own.has(signature_flags::SEALED) && methods.iter().any(overrides) {
             return Err(Fault::of(Cause::Sealed, function));
         }
-        self.break_guards(generic, types);
+        dispatcher.guards.break_for(&self.classes, generic, types);
         methods.push(Method { function, specialisers: self.vector(types)? });
         self.set_methods(generic, &methods)?;
         Ok(replaced.unwrap_or(Object::FALSE))
     }
 
     pub fn remove_method(&mut self, generic: Object, function: Object) -> Outcome<bool> {
-        let generic = self.expect_open(generic)?;
+        let (generic, dispatcher) = (self.expect_open(generic)?, self.program().dispatcher.lock());
         if generic.methods().iter().any(|it| it.function == function && self.is_sealed(it)) {
             return Err(Fault::of(Cause::Sealed, function));
         }
         let (removed, others): (Vec<Method>, Vec<_>) =
             generic.methods().iter().partition(|method| method.function == function);
-        removed.iter().for_each(|method| self.break_guards(generic, method.specialisers()));
+        for method in &removed {
+            dispatcher.guards.break_for(&self.classes, generic, method.specialisers());
+        }
         let was_method = !removed.is_empty();
         if was_method {
             self.set_methods(generic, &others)?;

@@ -1,7 +1,8 @@
 //! Generic functions: their methods, and the trees that cache their dispatch.
 //!
 //! A tree is made of heap objects, so it dies with its generic function. Each step narrows the
-//! methods down by one argument, and is added when a call first needs it.
+//! methods down by one argument, and is added when a call first needs it. Calls read a tree
+//! without a lock, and all changes are made with the [`Dispatcher`]'s.
 
 mod grow;
 mod guards;
@@ -9,16 +10,24 @@ mod map;
 mod methods;
 mod node;
 
+pub(crate) use methods::Signature;
 #[cfg(not(milkwood_standalone))]
 pub(crate) use methods::plain_methods;
-pub(crate) use {guards::Guards, methods::Signature};
 
 use crate::abi::Cause;
 use crate::errors::{Fault, Outcome};
 use crate::model::{self, KeywordError};
 use crate::{context::Context, object::Object, views::View};
+use grow::Grower;
 use methods::Generic;
 use node::{Kind, Node};
+
+#[derive(Default)]
+pub(crate) struct Dispatcher {
+    pub guards: guards::Guards,
+    /// How many calls have had to sort methods.
+    pub misses: usize,
+}
 
 /// Where following the cache ends.
 enum Stop {
@@ -60,15 +69,19 @@ impl Context {
         unsafe {
             self.build_from_buffer(count, |context| {
                 let arguments = context.buffered(count).to_vec();
+                let mut dispatcher = context.program().dispatcher.lock();
+                let mut grower = Grower { context, misses: &mut dispatcher.misses };
                 let start = match Node::of(callee) {
                     Some(node) => node,
-                    None => context.root_of(Generic::unchecked(callee), &arguments)?,
+                    None => grower.root_of(Generic::unchecked(callee), &arguments)?,
                 };
-                context.follow_and_grow(start, &arguments)
+                grower.follow_and_grow(start, &arguments)
             })
         }
     }
+}
 
+impl Grower<'_> {
     fn follow_and_grow(&mut self, mut node: Node, arguments: &[Object]) -> Outcome {
         loop {
             match follow(node, arguments)? {

@@ -8,6 +8,7 @@ use crate::object::{Object, field_of};
 use crate::views::{Vector, View, view};
 use crate::{context::Context, errors::Outcome};
 use alloc::vec::Vec;
+use core::sync::atomic::Ordering::Relaxed;
 
 const ENTRY: usize = field::ENTRY as usize;
 const MASK: usize = field::DISPATCH_MASK as usize;
@@ -152,8 +153,8 @@ impl Generic {
     /// The root is the last element of the table, which the generic function shares with it.
     pub fn root(self) -> Option<Node> {
         let table = self.field::<TABLE>().present()?;
-        // SAFETY: a table is a vector, and the slice ends here.
-        unsafe { table.elements() }.last().copied().map(Node)
+        // SAFETY: a table is a vector.
+        Some(Node(unsafe { table.element(table.length() - 1) }))
     }
 }
 
@@ -240,8 +241,9 @@ impl Context {
     }
 
     pub(super) fn set_root(&mut self, root: Node) -> Outcome<()> {
-        let (generic, table) = (root.generic().object(), self.vector(&[root.0])?);
-        // SAFETY: the table ends with the root, and no entry probes it yet.
+        let (generic, table) =
+            (root.generic().object(), self.vector(&[Object::FALSE, Object::FALSE, root.0])?);
+        // SAFETY: the table has one pair, and ends with the root.
         unsafe { self.store(generic, TABLE, table) };
         Ok(())
     }
@@ -251,13 +253,16 @@ impl Context {
         unsafe { self.install(generic.object(), self.resolve_entry(), 0, Object::FALSE) }
     }
 
+    /// Other threads may see any mixture of the old words and the new, so their code takes the mask
+    /// from the table, and each entry copes with any table.
+    ///
     /// # Safety
     /// `function` is a generic function or a node, and the entry can probe that table by that mask.
     unsafe fn install(&mut self, function: Object, entry: usize, mask: usize, table: Object) {
         // SAFETY: as the caller promises.
         unsafe {
-            function.put_word(ENTRY, entry);
-            function.put_word(MASK, mask);
+            function.atomic(ENTRY).store(entry, Relaxed);
+            function.atomic(MASK).store(mask, Relaxed);
             self.store(function, TABLE, table);
         }
     }
@@ -284,8 +289,8 @@ impl Context {
         };
         // SAFETY: a table holds such pairs, and no slice borrows it.
         let enter = |context: &mut Self, table, mask, [key, child]: [Object; 2]| unsafe {
-            context.store_element(table, slot(key, mask), mark(key));
             context.store_element(table, slot(key, mask) + 1, child);
+            context.store_element(table, slot(key, mask), mark(key));
         };
         // SAFETY: a node has this word.
         let mut mask = unsafe { node.0.get_word(MASK) };

@@ -2,8 +2,8 @@
 
 use super::holes::{Lane, MIN_HOLE_BYTES};
 use super::space::{BLOCK_BYTES, Space};
-use super::{Heap, tables::Block};
-use crate::classes::Record;
+use super::{Heap, barrier::Written, tables::Block};
+use crate::{classes::Record, errors::Reserve};
 use alloc::{collections::VecDeque, vec::Vec};
 use core::{mem, ops::Range};
 
@@ -26,20 +26,53 @@ pub(crate) struct Window {
     pub limit: usize,
 }
 
+impl Window {
+    pub fn room(&self) -> usize {
+        self.limit - self.cursor
+    }
+
+    #[inline]
+    pub fn bump(&mut self, bytes: usize) -> Option<usize> {
+        (self.room() >= bytes).then(|| {
+            self.cursor += bytes;
+            self.cursor - bytes
+        })
+    }
+}
+
+/// The rest of what each thread has of the heap.
+#[derive(Default)]
+pub(crate) struct Local {
+    /// For small objects and for medium ones.
+    lanes: [Lane; 2],
+    /// Where the objects in the window start.
+    window_start: usize,
+    /// How far the thread may take the heap past its limit.
+    pub reserve: Reserve,
+    pub(super) written: Written,
+}
+
+impl Local {
+    /// For after another thread's collection.
+    pub fn start_afresh(&mut self) {
+        self.lanes = Default::default();
+    }
+}
+
 /// What has been handed out since the last collection.
 #[derive(Default)]
 pub(super) struct Usage {
     pub bytes: usize,
     pub runs: usize,
     pub holes: usize,
+    /// How many threads have had a window, once they are retired.
+    pub threads: usize,
+    /// How many more stacks coroutines have taken than they have given back.
+    pub stacks: usize,
 }
 
 #[derive(Default)]
 pub(super) struct Allocator {
-    /// For small objects and for medium ones.
-    lanes: [Lane; 2],
-    /// Where the objects in the window start.
-    window_start: usize,
     /// Each is filled with young objects from end to end.
     pub runs: Vec<Range<usize>>,
     /// The blocks that may hold young objects.
@@ -52,35 +85,19 @@ pub(super) struct Allocator {
 }
 
 impl Heap {
-    /// Never collects. `None` if the heap would have to grow past its limit.
+    /// Room for what does not fit the window. It never collects, and gives `None` if the heap would
+    /// have to grow past its limit.
     ///
     /// # Safety
     /// The heap's terms hold.
-    #[inline]
     pub unsafe fn allocate(
         &mut self,
-        window: &mut Window,
-        records: &[Record],
-        bytes: usize,
-    ) -> Option<usize> {
-        if window.limit - window.cursor < bytes {
-            // SAFETY: as the caller promises.
-            return unsafe { self.allocate_outside(window, records, bytes) };
-        }
-        window.cursor += bytes;
-        Some(window.cursor - bytes)
-    }
-
-    /// # Safety
-    /// The heap's terms hold.
-    #[inline(never)]
-    unsafe fn allocate_outside(
-        &mut self,
-        window: &mut Window,
+        (window, local): (&mut Window, &mut Local),
         records: &[Record],
         bytes: usize,
     ) -> Option<usize> {
         let Self { allocator, space, .. } = self;
+        space.set_reserve(local.reserve);
         if bytes > MAX_MEDIUM_BYTES {
             // SAFETY: as the caller promises.
             let own_blocks = unsafe { allocator.allocate_large(space, bytes) };
@@ -89,13 +106,15 @@ impl Heap {
             }
         }
         // SAFETY: as the caller promises.
-        unsafe { allocator.close(window) };
-        let is_medium = bytes > MAX_SMALL_BYTES && bytes > allocator.lanes[0].hole.len();
-        if allocator.lanes[usize::from(is_medium)].hole.len() < bytes {
+        unsafe { allocator.close(window, local) };
+        let is_medium = bytes > MAX_SMALL_BYTES && bytes > local.lanes[0].hole.len();
+        if local.lanes[usize::from(is_medium)].hole.len() < bytes {
             // SAFETY: as the caller promises.
-            unsafe { allocator.find_hole(space, records, usize::from(is_medium), bytes) }?;
+            unsafe {
+                allocator.find_hole(space, records, &mut local.lanes[usize::from(is_medium)], bytes)
+            }?;
         }
-        let hole = &mut allocator.lanes[usize::from(is_medium)].hole;
+        let hole = &mut local.lanes[usize::from(is_medium)].hole;
         let start = hole.start;
         // Under stress there is no window, so that every allocation comes here.
         if is_medium || self.policy.is_stressed() {
@@ -105,12 +124,28 @@ impl Heap {
         } else {
             hole.start = hole.end.min(start + bytes.max(RUN_BYTES));
             *window = Window { cursor: start + bytes, limit: hole.start };
-            allocator.window_start = start;
+            local.window_start = start;
             allocator.usage.bytes += window.limit - start;
         }
         Some(start)
     }
+
+    /// Takes in what a thread has done since the last collection, for the next.
+    ///
+    /// # Safety
+    /// The heap's terms hold.
+    pub unsafe fn retire(&mut self, window: &mut Window, local: &mut Local) {
+        self.allocator.usage.threads += usize::from(window.limit != 0);
+        // SAFETY: as the caller promises.
+        unsafe {
+            self.allocator.close(window, local);
+            self.take_written(&mut local.written);
+        }
+    }
 }
+
+/// The collecting thread's part, and whether it is to go on where it was.
+type Onward<'a> = (&'a mut Local, bool);
 
 impl Allocator {
     /// # Safety
@@ -125,13 +160,13 @@ impl Allocator {
     ///
     /// # Safety
     /// The heap's terms hold.
-    pub unsafe fn close(&mut self, window: &mut Window) {
+    unsafe fn close(&mut self, window: &mut Window, local: &mut Local) {
         let Window { cursor, limit } = mem::take(window);
         if limit != 0 {
-            self.usage.bytes -= limit - self.window_start;
-            self.lanes[0].hole.start = cursor;
+            self.usage.bytes -= limit - local.window_start;
+            local.lanes[0].hole.start = cursor;
             // SAFETY: as the caller promises.
-            unsafe { self.add_run(self.window_start..cursor) };
+            unsafe { self.add_run(local.window_start..cursor) };
         }
     }
 
@@ -155,10 +190,9 @@ impl Allocator {
         &mut self,
         space: &mut Space,
         records: &[Record],
-        lane: usize,
+        lane: &mut Lane,
         bytes: usize,
     ) -> Option<()> {
-        let lane = &mut self.lanes[lane];
         // The marks alone are sure to show a hole only from this size on.
         let is_exact = self.is_thrifty && bytes < 2 * MIN_HOLE_BYTES;
         let mut visits = 0;
@@ -189,19 +223,19 @@ impl Allocator {
 
     /// Starts a new cycle after marking, and returns the block that must stay as it is.
     ///
-    /// With `go_on`, allocation continues where it was, so that poison is not overwritten at once.
+    /// With `go_on`, the collecting thread continues where it was, so that poison is not overwritten at once.
     ///
     /// # Safety
     /// The heap's terms hold. Marking has just ended.
-    unsafe fn restart(&mut self, go_on: bool) -> Option<usize> {
+    unsafe fn restart(&mut self, (local, go_on): Onward) -> Option<usize> {
         self.runs.clear();
         self.usage = Usage::default();
-        let [small, _] = mem::take(&mut self.lanes);
+        let [small, _] = mem::take(&mut local.lanes);
         if !go_on || small.hole.is_empty() {
             return None;
         }
         let block = small.hole.start / BLOCK_BYTES;
-        self.lanes[0] = small;
+        local.lanes[0] = small;
         Some(block)
     }
 
@@ -210,9 +244,9 @@ impl Allocator {
     ///
     /// # Safety
     /// The heap's terms hold. Marking has just ended.
-    pub unsafe fn sweep_young(&mut self, space: &mut Space, go_on: bool, room_to_spare: bool) {
+    pub unsafe fn sweep_young(&mut self, space: &mut Space, onward: Onward, room_to_spare: bool) {
         // SAFETY: as the caller promises.
-        let current = unsafe { self.restart(go_on) };
+        let current = unsafe { self.restart(onward) };
         for block in self.visited.drain(..).rev() {
             // SAFETY: marking has ended, and no lane is in this block.
             if Some(block) == current || unsafe { space.free_if_unmarked(block) } {
@@ -229,9 +263,9 @@ impl Allocator {
 
     /// # Safety
     /// The heap's terms hold. Marking has just ended.
-    pub unsafe fn sweep_all(&mut self, space: &mut Space, go_on: bool) {
+    pub unsafe fn sweep_all(&mut self, space: &mut Space, onward: Onward) {
         // SAFETY: as the caller promises.
-        let current = unsafe { self.restart(go_on) };
+        let current = unsafe { self.restart(onward) };
         self.recyclable.clear();
         for block in space.numbers().filter(|&block| Some(block) != current) {
             // SAFETY: marking has ended, and no lane is in this block.

@@ -2,6 +2,7 @@
 
 use super::bitmap::{BITS, Marks};
 use super::{Heap, mark::Marker, space::BLOCK_BYTES, tables::Block, worklist::prefetch};
+use crate::context::Context;
 use crate::model::word::{STATIC, WATCHED};
 use crate::object::{Object, WORD};
 use alloc::vec::Vec;
@@ -11,11 +12,16 @@ use core::{iter, ops::Range};
 const ROOTED: u8 = 16;
 /// Cards are scattered, so their slots are fetched this many cards ahead, and their marks twice that.
 const LOOKAHEAD: usize = 16;
+/// A thread that has company takes the heap's lock once for this many stores.
+const BATCH: usize = 256;
+
+/// The stores that a thread has not told the heap of: an object, an address in it and a count of words.
+pub(super) type Written = Vec<(Object, usize, usize)>;
 
 #[derive(Default)]
 pub(super) struct Remembered {
     /// Old objects and constants that were written since the last collection. They are not
-    /// watched until the next, so each is here once.
+    /// watched until the next, so each is here once, unless threads raced for it.
     pub objects: Vec<Object>,
     /// Large objects stay watched, and are remembered in parts.
     cards: Vec<Card>,
@@ -68,6 +74,22 @@ impl Card {
 }
 
 impl Remembered {
+    /// Makes roots of the constants that have been written for the first time.
+    ///
+    /// # Safety
+    /// All threads are stopped.
+    pub unsafe fn root_constants(&mut self) {
+        for &object in &self.objects {
+            // SAFETY: it is not immediate, and the list makes up for the flag.
+            unsafe {
+                if object.has_flag(STATIC) && !object.has_flag(ROOTED) {
+                    object.set_flag(ROOTED, true);
+                    self.constants.push(object);
+                }
+            }
+        }
+    }
+
     /// A full collection has no use for them, and clears only the marks where objects start.
     ///
     /// # Safety
@@ -103,18 +125,21 @@ impl Remembered {
     }
 }
 
-impl Heap {
+impl Context {
     /// Notes that `count` words at `address` in a watched object have changed.
     ///
     /// # Safety
     /// The object is not immediate, and has those words.
+    #[inline(never)]
     pub unsafe fn remember(&mut self, object: Object, address: usize, count: usize) {
-        // SAFETY: as the caller promises.
+        // SAFETY: as the caller promises. The next collection takes what is written.
         unsafe {
-            if !self.is_large(object) {
-                self.remember_whole(object);
-            } else if count > 0 {
-                self.remember_cards(object, address / WORD, count);
+            if !may_be_large(object) {
+                object.stop_watching();
+            }
+            self.local.written.push((object, address, count));
+            if self.local.written.len() >= BATCH {
+                self.program().heap().take_written(&mut self.local.written);
             }
         }
     }
@@ -125,6 +150,43 @@ impl Heap {
     /// As for [`Self::remember`].
     #[inline]
     pub unsafe fn remember_word(&mut self, object: Object, address: usize, value: Object) {
+        // SAFETY: as the caller promises.
+        unsafe {
+            match self.has_company() {
+                true => self.remember(object, address, 1),
+                false => self.heap().remember_word(object, address, value),
+            }
+        }
+    }
+}
+
+#[inline]
+fn may_be_large(object: Object) -> bool {
+    object.word().is_multiple_of(BLOCK_BYTES)
+}
+
+impl Heap {
+    /// # Safety
+    /// There has been no collection since the stores.
+    pub(super) unsafe fn take_written(&mut self, written: &mut Written) {
+        for (object, address, count) in written.drain(..) {
+            // SAFETY: as the caller promises.
+            unsafe {
+                if !may_be_large(object) {
+                    self.remembered.objects.push(object);
+                } else if !self.is_large(object) {
+                    self.remember_whole(object);
+                } else if count > 0 {
+                    self.remember_cards(object, address / WORD, count);
+                }
+            }
+        }
+    }
+
+    /// # Safety
+    /// As for [`Context::remember`].
+    #[inline]
+    unsafe fn remember_word(&mut self, object: Object, address: usize, value: Object) {
         // SAFETY: as the caller promises, and the tables cover a large object.
         unsafe {
             if !self.is_large(object) {
@@ -139,8 +201,7 @@ impl Heap {
 
     #[inline]
     fn is_large(&self, object: Object) -> bool {
-        object.word().is_multiple_of(BLOCK_BYTES)
-            && matches!(self.space.block_of(object), Block::Large { .. })
+        may_be_large(object) && matches!(self.space.block_of(object), Block::Large { .. })
     }
 
     /// # Safety
@@ -149,14 +210,9 @@ impl Heap {
     unsafe fn remember_whole(&mut self, object: Object) {
         // SAFETY: as the caller promises, and the lists make up for the flags.
         unsafe {
-            if !object.has_flag(WATCHED) {
-                return;
-            }
-            object.set_flag(WATCHED, false);
-            self.remembered.objects.push(object);
-            if object.has_flag(STATIC) && !object.has_flag(ROOTED) {
-                object.set_flag(ROOTED, true);
-                self.remembered.constants.push(object);
+            if object.has_flag(WATCHED) {
+                object.stop_watching();
+                self.remembered.objects.push(object);
             }
         }
     }

@@ -3,10 +3,10 @@
 use super::mark::{Marker, Tracer};
 use super::policy::{Reason, Work};
 use super::space::Space;
-use super::{Heap, Window, end_of, ephemerons, parallel};
+use super::{Heap, Local, end_of, ephemerons, parallel};
 use crate::model::word::WATCHED;
 use crate::object::{Object, WORD};
-use crate::{classes::Record, sys};
+use crate::{classes::Record, coroutines::COST_BYTES, sys, views::View};
 use alloc::vec::Vec;
 use core::mem;
 
@@ -16,33 +16,38 @@ const POISON: usize = 0xdead_bee8_dead_bee8_u64 as usize;
 const KEPT_STACK: usize = 16 << 10;
 const WHOLE: core::ops::Range<usize> = 0..usize::MAX;
 
+/// Those that the threads have.
+#[derive(Default)]
 pub(crate) struct Roots<'a> {
     /// Words that may be anything.
-    pub ambiguous: [&'a [usize]; 2],
-    pub exact: &'a mut dyn Iterator<Item = Object>,
+    pub ambiguous: Vec<&'a [usize]>,
+    pub exact: Vec<Object>,
 }
+
+/// With those of the program.
+type AllRoots<'a> = (Roots<'a>, &'a mut dyn Iterator<Item = Object>);
 
 impl Heap {
     /// Returns whether the collection was a full one.
     ///
     /// # Safety
-    /// The heap's terms hold. Only the objects that the roots reach are used afterwards.
+    /// The heap's terms hold, and all threads are retired. `local` is the caller's, and the others
+    /// start afresh. Only the objects that the roots reach are used afterwards.
     pub unsafe fn collect(
         &mut self,
-        window: &mut Window,
+        local: &mut Local,
         records: &[Record],
-        roots: Roots,
+        roots: AllRoots,
         reason: Reason,
     ) -> bool {
         // SAFETY: as the caller promises, and the steps come in the order that each asks for.
         unsafe {
             let began = sys::nanoseconds();
-            self.allocator.close(window);
             let full = self.policy.choose_full(reason, &self.allocator.usage, &self.space);
             let stressed = self.policy.is_stressed();
             let at_risk = if stressed { self.objects_at_risk(records, full) } else { Vec::new() };
 
-            self.resolve_ambiguous(records, &roots, full);
+            self.resolve_ambiguous(records, &roots.0, full);
             let work = self.mark(records, roots, full);
             for object in
                 at_risk.into_iter().filter(|&object| self.space.extent().is_unmarked(object))
@@ -53,13 +58,13 @@ impl Heap {
             let allocated = self.allocator.usage.bytes;
             self.policy.learn(full, &self.allocator.usage, &work, &self.space);
             if full {
-                self.allocator.sweep_all(&mut self.space, stressed);
+                self.allocator.sweep_all(&mut self.space, (local, stressed));
                 self.space.release(self.policy.bytes_to_keep(reason, allocated));
                 self.space.shrink();
                 self.allocator.is_thrifty = self.policy.is_short_of_room(reason, &self.space);
             } else {
                 let room_to_spare = self.policy.has_room_to_spare(&self.space);
-                self.allocator.sweep_young(&mut self.space, stressed, room_to_spare);
+                self.allocator.sweep_young(&mut self.space, (local, stressed), room_to_spare);
             }
             self.statistics.count(full, allocated, work.marked_bytes, sys::nanoseconds() - began);
             full
@@ -67,13 +72,14 @@ impl Heap {
     }
 
     /// # Safety
-    /// The heap's terms hold. The window is closed.
+    /// The heap's terms hold. The windows are closed.
     unsafe fn resolve_ambiguous(&mut self, records: &[Record], roots: &Roots, full: bool) {
         // SAFETY: as the caller promises, and the list has only traced blocks.
         unsafe {
             self.resolver.clear();
             let traced = self.registry.traced.iter().map(|block| block.traced_words());
-            for words in traced.chain(roots.ambiguous) {
+            let coroutines = self.coroutines.due(full).iter().flat_map(|it| it.words());
+            for words in traced.chain(coroutines).chain(roots.ambiguous.iter().copied()) {
                 self.resolver.add(&self.space, words);
             }
             self.resolver.resolve(&self.space, records, &self.allocator.runs, full);
@@ -82,10 +88,11 @@ impl Heap {
 
     /// # Safety
     /// The heap's terms hold. The ambiguous roots are resolved.
-    unsafe fn mark(&mut self, records: &[Record], roots: Roots, full: bool) -> Work {
+    unsafe fn mark(&mut self, records: &[Record], (roots, more): AllRoots, full: bool) -> Work {
         // SAFETY: as the caller promises. What is remembered is not immediate, and its cards are covered.
         unsafe {
-            let Self { space, remembered, registry, .. } = self;
+            let Self { space, remembered, registry, coroutines, .. } = self;
+            remembered.root_constants();
             let extent = space.extent();
             let tracer = Tracer { extent, records, resolver: &self.resolver };
             let mut marker = Marker::new(tracer, mem::take(&mut self.mark_stack));
@@ -94,10 +101,14 @@ impl Heap {
                 remembered.forget_cards(extent.marks);
                 remembered.constants.iter().for_each(|&object| marker.visit_slots(object, WHOLE));
             } else {
-                // No object has been marked yet, so these are the old ones.
-                let is_old = |block: &&Object| block.has_flag(WATCHED);
-                for block in registry.traced.iter().filter(is_old) {
-                    marker.visit_ambiguous(block.traced_words());
+                // No object has been scanned yet, so these are the old ones.
+                let is_old = |object: Object| object.has_flag(WATCHED);
+                let blocks = registry.traced.iter().filter(|&&block| is_old(block));
+                let resumed = coroutines.due(false).iter().filter(|it| is_old(it.object()));
+                for words in
+                    blocks.map(|it| it.traced_words()).chain(resumed.flat_map(|it| it.words()))
+                {
+                    marker.visit_ambiguous(words);
                 }
                 if registry.has_ephemerons() {
                     ephemerons::mark_new_values(&remembered.objects, &mut marker);
@@ -111,13 +122,15 @@ impl Heap {
             }
             remembered.visit_cards(&mut marker);
             roots.ambiguous.into_iter().for_each(|words| marker.visit_ambiguous(words));
-            roots.exact.for_each(|object| marker.visit(object));
+            marker.visit_all(&roots.exact);
+            more.for_each(|object| marker.visit(object));
             registry.mark_roots(&mut marker, full);
             parallel::finish(&mut marker, self.threads);
             registry.finish_marking(&mut marker, extent, full);
 
             let work = Work {
                 marked_bytes: marker.marked_words * WORD,
+                stack_bytes: coroutines.sweep(extent, full) * COST_BYTES,
                 root_bytes: marker.root_words * WORD,
             };
             self.mark_stack = marker.unscanned.objects;

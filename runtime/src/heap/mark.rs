@@ -4,12 +4,14 @@ use super::worklist::{Queue, WorkList, prefetch};
 use super::{bitmap::BITS, conservative::Resolver, record_of, space::Extent};
 use crate::classes::Record;
 use crate::model::{Builtin, Representation, word::WATCHED};
-use crate::object::Object;
+use crate::{coroutines::Coroutine, object::Object, views::View};
 use alloc::vec::Vec;
-use core::ops::Range;
+use core::ops::{Range, RangeInclusive};
 
 /// Longer vectors are scanned in pieces, so that their elements do not all wait on the stack.
 const PIECE: usize = 128;
+/// The classes whose instances have words that may be anything.
+const CONSERVATIVE: RangeInclusive<u32> = Builtin::TracedBlock.id()..=Builtin::Coroutine.id();
 const _: () = assert!(BITS + PIECE <= WorkList::MAX_PUSHES);
 
 /// What a collection reads in order to trace.
@@ -188,7 +190,7 @@ impl<'a, const SHARED: bool> Marker<'a, SHARED> {
                     let record = record_of(records, object);
                     (class, fixed_words) = (object.header_class(), record.fixed_words());
                     references = record.references();
-                    if fixed_words > BITS || class == Builtin::TracedBlock.id() {
+                    if fixed_words > BITS || CONSERVATIVE.contains(&class) {
                         break Some(object);
                     }
                     if record.is_repeated() {
@@ -232,6 +234,8 @@ impl<'a, const SHARED: bool> Marker<'a, SHARED> {
                 self.scan_elements(object.slice(record.fixed_words(), record.length_of(object)));
             } else if object.header_class() == Builtin::TracedBlock.id() {
                 self.visit_ambiguous(object.traced_words());
+            } else if let Some(coroutine) = Coroutine::of(object) {
+                coroutine.words().into_iter().for_each(|words| self.visit_ambiguous(words));
             }
         }
     }

@@ -4,7 +4,7 @@
 //! bits. New objects are bumped into the holes between old ones, so nothing is ever swept object
 //! by object.
 //!
-//! The unsafe functions here share some conditions, called *the heap's terms*: the window, the
+//! The unsafe functions here share some conditions, called *the heap's terms*: the windows, the
 //! class records and the other parts that they are given all belong to one heap, and each run of
 //! that heap is filled with objects from end to end by the time of the next collection.
 
@@ -13,6 +13,7 @@ mod barrier;
 mod bitmap;
 mod collect;
 mod conservative;
+mod coroutines;
 mod ephemerons;
 mod holes;
 mod limit;
@@ -26,17 +27,19 @@ mod statistics;
 mod tables;
 mod worklist;
 
-pub(crate) use allocate::Window;
+pub(crate) use allocate::{Local, Window};
 pub(crate) use collect::Roots;
 pub(crate) use policy::Reason;
 pub use statistics::Statistics;
 
 use crate::classes::Record;
 use crate::object::{Object, WORD};
-use crate::{Settings, errors::Reserve, sys};
+use crate::{Settings, sys};
 use alloc::vec::Vec;
 
 pub(crate) struct Heap {
+    /// First, since dropping them reads objects.
+    coroutines: coroutines::Coroutines,
     space: space::Space,
     allocator: allocate::Allocator,
     remembered: barrier::Remembered,
@@ -58,6 +61,7 @@ impl Heap {
             allocator: allocate::Allocator::default(),
             remembered: barrier::Remembered::default(),
             registry: registry::Registry::default(),
+            coroutines: coroutines::Coroutines::new(settings.coroutine_stack),
             policy: policy::Policy::new(settings.stress),
             statistics: Statistics::default(),
             threads: settings.gc_threads,
@@ -72,13 +76,9 @@ impl Heap {
         self.policy.is_due(&self.allocator.usage)
     }
 
-    /// Lets the heap grow a little past its limit, or no longer.
-    pub fn set_reserve(&mut self, reserve: Reserve) {
-        self.space.set_reserve(reserve);
-    }
-
-    pub fn statistics(&self, window: &Window) -> Statistics {
-        let recent = self.allocator.usage.bytes - (window.limit - window.cursor);
+    /// `unused` is the room that is left in all windows.
+    pub fn statistics(&self, unused: usize) -> Statistics {
+        let recent = self.allocator.usage.bytes - unused;
         Statistics {
             allocated_bytes: self.statistics.allocated_bytes + recent as u64,
             peak_bytes: self.space.peak_bytes() as u64,

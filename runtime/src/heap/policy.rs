@@ -1,10 +1,11 @@
 //! When to collect, and how much.
 
 use super::{allocate::Usage, holes::MIN_HOLE_BYTES, space::Space};
-use crate::object::scatter;
+use crate::{coroutines::COST_BYTES, object::scatter};
 
 /// The nursery while little survives, small enough to stay in the cache.
 const MIN_NURSERY: usize = 1 << 20;
+const NURSERY_PER_THREAD: usize = 2 << 20;
 /// The least that the heap may take beyond what is live, for the nursery and for old garbage.
 const MIN_HEADROOM: usize = 24 << 20;
 /// The nursery grows while a collection reads more than this share of it, and shrinks while it
@@ -34,6 +35,8 @@ pub(crate) enum Reason {
 pub(super) struct Work {
     pub marked_bytes: usize,
     pub root_bytes: usize,
+    /// What the stacks of the coroutines that it has kept count for.
+    pub stack_bytes: usize,
 }
 
 pub(super) struct Policy {
@@ -68,7 +71,7 @@ impl Policy {
     /// A run takes room in a list, so a tiny one counts for more. Under stress each allocation is one.
     #[inline]
     pub fn is_due(&self, usage: &Usage) -> bool {
-        usage.bytes.max(usage.runs * MIN_HOLE_BYTES) >= self.nursery
+        usage.bytes.max(usage.runs * MIN_HOLE_BYTES) + usage.stacks * COST_BYTES >= self.nursery
             || usage.runs > self.stress.wrapping_sub(1)
     }
 
@@ -112,9 +115,10 @@ impl Policy {
         self.collections += 1;
         let read = work.marked_bytes + work.root_bytes;
         if full {
-            (self.live, self.promoted, self.allocated, self.holes) = (read, 0, 0, 0);
+            (self.live, self.promoted, self.allocated, self.holes) =
+                (read + work.stack_bytes, 0, 0, 0);
         } else {
-            self.promoted += work.marked_bytes;
+            self.promoted += work.marked_bytes + work.stack_bytes;
             self.allocated += usage.bytes as u64;
             self.holes += usage.holes;
             if work.marked_bytes > 4 * MAX_SURVIVING {
@@ -127,7 +131,9 @@ impl Policy {
         }
         // A deep stack is read by every collection, so it earns a nursery in proportion.
         let room = self.headroom(space).saturating_sub(self.promoted).max(work.root_bytes);
-        self.nursery = self.nursery.min(room).max(MIN_NURSERY);
+        // Each thread has a cache of its own, and makes a collection slower to start.
+        let least = if usage.threads > 1 { usage.threads * NURSERY_PER_THREAD } else { 0 };
+        self.nursery = self.nursery.max(least).min(room).max(MIN_NURSERY);
     }
 
     /// How much free memory is worth keeping after a full collection, given how much the last

@@ -123,6 +123,12 @@ impl Space {
         self.peak * BLOCK_BYTES
     }
 
+    /// Finds the limit, unless it is known.
+    pub fn settle_limit(&mut self) -> usize {
+        self.limit.get_or_insert_with(|| limit_for(limit::default_bytes()).max(SURE_BLOCKS));
+        self.limit_bytes()
+    }
+
     pub fn limit_bytes(&self) -> usize {
         self.limit.map_or(MAX_BYTES, |limit| limit * BLOCK_BYTES)
     }
@@ -147,8 +153,8 @@ impl Space {
     /// `kind` is `Small` for one block, or `Large` for `count`, which is not zero.
     pub unsafe fn take(&mut self, count: usize, kind: Block) -> Option<usize> {
         let used = self.used + count;
-        if self.limit.is_none() && used > SURE_BLOCKS {
-            self.limit = Some(limit_for(limit::default_bytes()).max(SURE_BLOCKS));
+        if used > SURE_BLOCKS {
+            self.settle_limit();
         }
         let most = self.limit.unwrap_or(SURE_BLOCKS) + RESERVE_BLOCKS;
         let spare = RESERVE_BLOCKS - self.opened;

@@ -125,6 +125,14 @@ builtins! {
     Ephemeron "<ephemeron>": Object { "key": Word, "value": Word };
     /// Raw words that the collector scans conservatively.
     TracedBlock "<traced-block>": Object [Word];
+    /// `state` is an `abi::CoroutineState`. The words after it belong to the runtime.
+    Coroutine "<coroutine>": Object {
+        "function": Object, "state": Word, "thread": Word, "side": Pointer
+    };
+    /// A lock, a semaphore, a notification or the end of a thread. Its words belong to the runtime.
+    Synchroniser "<synchroniser>": Object {
+        "kind": Word, "lock": Word, "condition": Word, "owner": Word, "count": Word, "waiting": Word
+    };
     /// The root of the hierarchy.
     Object "<object>";
     /// `#t` and `#f`.

@@ -96,6 +96,20 @@ fn is_called_by_exit() -> bool {
 /// Keeps the library that has `address` loaded for good, unless it is the one with this runtime.
 #[cfg(milkwood_standalone)]
 pub(crate) fn keep_loaded(address: usize) {
+    keep_library(address, false);
+}
+
+/// For a thread that may still run when the library's user is done with it.
+#[cfg(milkwood_standalone)]
+pub(crate) fn keep_runtime_loaded() {
+    static IS_KEPT: AtomicBool = AtomicBool::new(false);
+    if !IS_KEPT.swap(true, Ordering::Relaxed) {
+        keep_library(owner(), true);
+    }
+}
+
+#[cfg(milkwood_standalone)]
+fn keep_library(address: usize, even_own: bool) {
     const RTLD_LAZY_NOLOAD_NODELETE: c_int = 0x1 | 0x4 | 0x1000;
 
     /// The start of a `dl_phdr_info`.
@@ -127,7 +141,7 @@ pub(crate) fn keep_loaded(address: usize) {
         dl_iterate_phdr(visit, &mut search);
         search.1
     });
-    if library.base != own.base {
+    if even_own || library.base != own.base {
         // SAFETY: the path is that of a library whose code is running, and nothing is loaded.
         unsafe { dlopen(library.path, RTLD_LAZY_NOLOAD_NODELETE) };
     }

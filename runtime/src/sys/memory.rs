@@ -9,6 +9,7 @@ const PROT_READ_WRITE: c_int = 3;
 const MAP_PRIVATE_ANONYMOUS_NORESERVE: c_int = 0x2 | 0x20 | 0x4000;
 const MADV_DONTNEED: c_int = 4;
 const MADV_HUGEPAGE: c_int = 14;
+const MADV_NOHUGEPAGE: c_int = 15;
 const SC_PAGESIZE: c_int = 30;
 const SC_PHYS_PAGES: c_int = 85;
 
@@ -83,6 +84,11 @@ impl Mapping {
     pub fn prefer_huge_pages(&self, range: Range<usize>) {
         // SAFETY: this advice changes no contents.
         unsafe { madvise(range.start, range.len(), MADV_HUGEPAGE) };
+    }
+
+    pub fn refuse_huge_pages(&self) {
+        // SAFETY: this advice changes no contents.
+        unsafe { madvise(self.start, self.bytes, MADV_NOHUGEPAGE) };
     }
 
     /// Gives the whole pages in `range` back to the system, which forgets their contents.

@@ -1,6 +1,7 @@
 //! The C library, as Linux has it on every target.
 
 pub(crate) mod cgroup;
+pub(crate) mod futex;
 pub(crate) mod loader;
 pub(crate) mod memory;
 pub(crate) mod stack;
@@ -169,6 +170,13 @@ pub(crate) fn fatal(message: &str) -> ! {
         write_error(part.as_bytes());
     }
     _exit(UNHANDLED_STATUS)
+}
+
+/// Flushes C's streams, and ends the process without running what other threads may still need.
+pub(crate) fn end_process(status: c_int) -> ! {
+    // SAFETY: null stands for every stream.
+    unsafe { fflush(ptr::null_mut()) };
+    _exit(status)
 }
 
 /// The fewest digits that `is_same` accepts when read back, whatever the locale.

@@ -1,17 +1,13 @@
-//! Threads for the runtime's own work, which `core` does not have.
+//! Threads, which `core` does not have.
 
-use alloc::vec::Vec;
-use core::cell::UnsafeCell;
+use alloc::{boxed::Box, vec::Vec};
 use core::ffi::{c_int, c_ulong, c_void};
-use core::ops::{Deref, DerefMut};
 use core::ptr;
 
 const SIG_SETMASK: c_int = 2;
 
 /// A `sigset_t` or a `cpu_set_t`.
 type Set = [u64; 16];
-/// A `pthread_mutex_t` or a `pthread_cond_t`. Zeros are their static initialisers.
-type Opaque = UnsafeCell<[u64; 8]>;
 type Work<'a> = &'a (dyn Fn() + Sync);
 
 unsafe extern "C" {
@@ -23,10 +19,7 @@ unsafe extern "C" {
     ) -> c_int;
     fn pthread_join(thread: c_ulong, result: *mut c_void) -> c_int;
     fn pthread_sigmask(how: c_int, new: &Set, old: *mut Set) -> c_int;
-    fn pthread_mutex_lock(mutex: &Opaque) -> c_int;
-    fn pthread_mutex_unlock(mutex: &Opaque) -> c_int;
-    fn pthread_cond_wait(condition: &Opaque, mutex: &Opaque) -> c_int;
-    fn pthread_cond_signal(condition: &Opaque) -> c_int;
+    fn pthread_detach(thread: c_ulong) -> c_int;
     fn sched_getaffinity(process: c_int, bytes: usize, set: &mut Set) -> c_int;
 }
 
@@ -68,63 +61,22 @@ pub(crate) fn run_on(count: usize, work: Work) {
     work();
 }
 
-/// A value with a lock, and a way to wait until it changes.
-pub(crate) struct Monitor<T> {
-    mutex: Opaque,
-    condition: Opaque,
-    value: UnsafeCell<T>,
-}
-
-// SAFETY: only the thread that holds the lock reaches the value.
-unsafe impl<T: Send> Sync for Monitor<T> {}
-
-/// Holds the lock.
-pub(crate) struct Locked<'a, T>(&'a Monitor<T>);
-
-impl<T> Monitor<T> {
-    pub fn new(value: T) -> Self {
-        Self { mutex: Opaque::default(), condition: Opaque::default(), value: value.into() }
+/// Runs `work` on a thread that nothing joins, and returns whether the system allows one.
+pub(crate) fn spawn(work: Box<dyn FnOnce() + Send>) -> bool {
+    unsafe extern "C" fn start(work: *const c_void) -> *mut c_void {
+        // SAFETY: `spawn` hands its box over.
+        unsafe { Box::from_raw(work as *mut Box<dyn FnOnce()>)() };
+        ptr::null_mut()
     }
-
-    pub fn lock(&self) -> Locked<'_, T> {
-        // SAFETY: the mutex is initialised, and cannot move while it is held.
-        unsafe { pthread_mutex_lock(&self.mutex) };
-        Locked(self)
-    }
-}
-
-impl<T> Locked<'_, T> {
-    /// Lets go of the lock until it is woken, which may be for no reason.
-    pub fn wait(&mut self) {
-        // SAFETY: this thread holds the mutex, and has no reference to the value.
-        unsafe { pthread_cond_wait(&self.0.condition, &self.0.mutex) };
-    }
-
-    pub fn wake_one(&self) {
-        // SAFETY: the condition is initialised.
-        unsafe { pthread_cond_signal(&self.0.condition) };
-    }
-}
-
-impl<T> Deref for Locked<'_, T> {
-    type Target = T;
-
-    fn deref(&self) -> &T {
-        // SAFETY: this holds the lock.
-        unsafe { &*self.0.value.get() }
-    }
-}
-
-impl<T> DerefMut for Locked<'_, T> {
-    fn deref_mut(&mut self) -> &mut T {
-        // SAFETY: this holds the lock.
-        unsafe { &mut *self.0.value.get() }
-    }
-}
-
-impl<T> Drop for Locked<'_, T> {
-    fn drop(&mut self) {
-        // SAFETY: this holds the lock.
-        unsafe { pthread_mutex_unlock(&self.0.mutex) };
+    let (work, mut thread) = (Box::into_raw(Box::new(work)), 0);
+    // SAFETY: the box is the thread's if there is one.
+    unsafe {
+        let has_started = pthread_create(&mut thread, ptr::null(), start, work.cast()) == 0;
+        if has_started {
+            _ = pthread_detach(thread)
+        } else {
+            drop(Box::from_raw(work))
+        }
+        has_started
     }
 }

@@ -12,6 +12,9 @@ fn c_type(rust: &str) -> &'static str {
         "u64" => "uint64_t ",
         "Object" => "mw_object ",
         "&Slot" | "Option<&Slot>" | "NonNull<Slot>" => "mw_root *",
+        "usize" => "size_t ",
+        "*mut c_void" => "void *",
+        "Box<Fibre>" | "Option<&Fibre>" => "mw_fibre *",
         _ => panic!("C has no name for `{rust}`"),
     }
 }
@@ -42,6 +45,7 @@ fn declarations(source: &str) -> String {
 fn generated() -> String {
     let roots = declarations(include_str!("../../src/roots.rs"));
     let marks = declarations(include_str!("../../src/marks.rs"));
+    let fibres = declarations(include_str!("../../src/fibres.rs"));
     format!(
         r#"/* What C code may ask of milkwood's runtime. Exported functions need no set-up call.
  * Generated: UPDATE_DOCS=1 cargo test -p milkwood-runtime header */
@@ -49,6 +53,7 @@ fn generated() -> String {
 #ifndef MILKWOOD_H
 #define MILKWOOD_H
 
+#include <stddef.h>
 #include <stdint.h>
 
 #ifdef __cplusplus
@@ -56,14 +61,20 @@ extern "C" {{
 #endif
 
 /* An object. Objects never move. One stays alive while the stack or a register of the thread that
- * owns its heap holds it; to keep one anywhere else, give it a root. */
+ * owns its heap holds it; to keep one anywhere else, give it a root. If threads share the heap, C's own
+ * frames are not enough. What stays alive then is the arguments of the call that C is in, and the last
+ * eight objects that this thread has got from exports or taken out of roots, while its frames hold them. */
 typedef uintptr_t mw_object;
 
-/* A handle that keeps one object alive. Use it on the thread that owns the object's heap. */
+/* A handle that keeps one object alive. Any thread may use it. */
 typedef struct mw_root mw_root;
+
+/* A stack that C switches to and from by itself. */
+typedef struct mw_fibre mw_fibre;
 
 {roots}
 {marks}
+{fibres}
 /* Integers have {TAG_BITS} bits fewer than a word, and need no root. */
 static inline mw_object mw_from_integer(intptr_t n) {{ return (uintptr_t)n << {TAG_BITS} | {INTEGER_TAG}; }}
 static inline int mw_is_integer(mw_object object) {{ return (object & {TAG_MASK}) == {INTEGER_TAG}; }}

@@ -1,4 +1,4 @@
-//! The harness's child process: `run-in-jit RUNNER FILE NAME LEVEL STACK-BYTES [C-FILE…]`.
+//! The harness's child process: `run-in-jit RUNNER FILE NAME LEVEL STACK-BYTES SHARED-HEAP [C-FILE…]`.
 
 use milkwood::{Error, Jit, Level, Module, Options, Session, Target};
 use milkwood_tests::{LEVELS, Runner};
@@ -6,11 +6,12 @@ use std::{env, fs, process::ExitCode};
 
 fn main() -> ExitCode {
     let arguments: Vec<_> = env::args().skip(1).collect();
-    let [runner, path, name, level, stack, links @ ..] = &arguments[..] else {
+    let [runner, path, name, level, stack, shared_heap, links @ ..] = &arguments[..] else {
         panic!("only the harness runs this program");
     };
     let level = LEVELS.into_iter().find(|it| format!("{it:?}") == *level).expect("a level");
-    let options = Options::new(Target::host(), level).linking(links);
+    let shared_heap = shared_heap.parse().expect("a boolean");
+    let options = Options { shared_heap, ..Options::new(Target::host(), level).linking(links) };
     let text = fs::read_to_string(path).expect("the module's text");
     let session = Session::new(options.clone());
     let jit = session.jit();

@@ -18,6 +18,8 @@ pub(super) struct Expectations<'t> {
     pub is_closed: bool,
     /// Whether it relies on machine code that milkwood itself made.
     pub needs_own_code: bool,
+    /// Whether it is compiled for threads, whatever it does.
+    pub shares_heap: bool,
     /// That of the run under stress.
     pub setup: Setup,
 }
@@ -29,7 +31,7 @@ pub(super) struct Check<'t> {
     pub is_present: bool,
 }
 
-const KEYS: [&str; 14] = [
+const KEYS: [&str; 15] = [
     "run",
     "output",
     "status",
@@ -44,6 +46,7 @@ const KEYS: [&str; 14] = [
     "link",
     "closed",
     "own-code",
+    "shared-heap",
 ];
 
 impl<'t> Expectations<'t> {
@@ -78,13 +81,14 @@ impl<'t> Expectations<'t> {
             "status" => self.status = value.trim().parse().map_err(|_| malformed())?,
             "error" => self.errors.push(value.trim()),
             "link" => self.links.push(value.trim()),
-            "closed" | "own-code" if value.trim().is_empty() => {
+            "closed" | "own-code" | "shared-heap" if value.trim().is_empty() => {
                 return Err(format!("`{key}` takes a reason"));
             }
             "low" | "low-not" => {
                 self.low_checks.push(Check { line, text: value.trim(), is_present: key == "low" })
             }
             "own-code" => self.needs_own_code = true,
+            "shared-heap" => self.shares_heap = true,
             "closed" => self.is_closed = true,
             "stack" => self.setup.stack = Some(size(value).ok_or_else(malformed)?),
             "stress" => self.setup.stress = Some(size(value).ok_or_else(malformed)?),

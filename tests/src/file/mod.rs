@@ -73,6 +73,7 @@ impl FileTest {
         let Expectations { calls, links, .. } = expectations;
         let mut source = Source::new(&self.name, &self.text);
         source.links = links.iter().map(|name| self.folder.join(name)).collect();
+        source.shared_heap |= expectations.shares_heap;
         if !calls.is_empty() {
             source.text += &driver::main(&self.text, calls)?;
         }

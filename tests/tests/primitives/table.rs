@@ -19,7 +19,7 @@ pub fn catalogue() -> impl Iterator<Item = Row> {
 }
 
 fn is_offered(row: &Row) -> bool {
-    row.tier == "core" || row.tier == "thread" && row.name.ends_with("-thread-variable")
+    row.tier == "core" || row.tier == "thread"
 }
 
 fn spelt(kinds: impl Iterator<Item = Kind>) -> String {
@@ -29,7 +29,7 @@ fn spelt(kinds: impl Iterator<Item = Kind>) -> String {
 #[test]
 fn has_the_signatures_and_attributes_of_the_catalogue() {
     let table = Table::standard();
-    assert_eq!(catalogue().filter(is_offered).count(), 258 + 3);
+    assert_eq!(catalogue().filter(is_offered).count(), 258 + 40);
     for row in catalogue().filter(is_offered) {
         let name = row.name;
         let primitive = &table[table.find(name).unwrap_or_else(|| panic!("{name} is missing"))];
@@ -49,14 +49,13 @@ fn explains_every_row_that_it_lacks() {
     let table = Table::standard();
     for row in catalogue() {
         let tier = Unavailable::named(row.name).map(|reason| match reason {
-            Unavailable::NeedsThreads => "thread",
             Unavailable::Replaced(_) => "internal",
             Unavailable::Dropped(_) => "dropped",
         });
         assert_eq!(tier, table.find(row.name).is_none().then_some(row.tier), "{}", row.name);
     }
     assert_eq!(Unavailable::named("machine-word-ad"), None);
-    assert_eq!(Unavailable::named("sleep").unwrap().to_string(), "threads are not supported");
+    assert_eq!(Unavailable::named("mps-park").unwrap().to_string(), "it serves the MPS collector");
 }
 
 fn is_object(primitive: &Descriptor, index: u8) -> bool {

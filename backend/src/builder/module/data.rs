@@ -79,6 +79,15 @@ impl Module {
         variable
     }
 
+    /// Declares a variable for objects of which each thread and each coroutine has its own, so that
+    /// no other sees what [`Builder::bind`](crate::Builder::bind) does to it. A thread's starts as
+    /// `initial`, and a coroutine's as that of its first resumer is.
+    pub fn thread_variable(&mut self, name: &str, initial: ConstId) -> VarId {
+        let variable = self.variable(name, initial);
+        self.ir.variables[variable].is_per_thread = true;
+        variable
+    }
+
     /// Declares a mutable array of zeros.
     pub fn array(&mut self, name: &str, element: Representation, length: u64) -> GlobalId {
         self.add_global(name, element, length, Elements::None, true)

@@ -201,15 +201,16 @@ impl Module {
         ids.iter().all(|&id| self.owns(id))
     }
 
-    /// Frees `name` if the built-in class of ephemerons has it. Programs that are older than that
+    /// Frees `name` if one of the later built-in classes has it. Programs that are older than that
     /// class may have a definition of their own by its name.
     pub(crate) fn make_way_for(&mut self, name: &str) {
-        let class = Builtin::Ephemeron;
-        if display_name(name) == class.name()
-            && self.names.get(name) == Some(&Definition::Class(class.into()))
-        {
-            let other = self.fresh_name(class.name());
-            self.rename_class(class.into(), &other);
+        for class in [Builtin::Ephemeron, Builtin::Coroutine, Builtin::Synchroniser] {
+            if display_name(name) == class.name()
+                && self.names.get(name) == Some(&Definition::Class(class.into()))
+            {
+                let other = self.fresh_name(class.name());
+                self.rename_class(class.into(), &other);
+            }
         }
     }
 

@@ -1,6 +1,7 @@
 //! The body of one function.
 
 use super::{call_sites, unit::Unit};
+use crate::low::Race;
 use crate::{
     Architecture, Level,
     cfg::Cfg,
@@ -11,17 +12,20 @@ use crate::{
 };
 use cranelift_entity::SecondaryMap;
 use inkwell::{
-    FloatPredicate, IntPredicate,
+    AtomicOrdering, FloatPredicate, IntPredicate,
     attributes::AttributeLoc,
     basic_block::BasicBlock,
     builder::BuilderError,
     intrinsics::Intrinsic,
+    llvm_sys::core::LLVMBuildFreeze,
     types::BasicTypeEnum,
+    values::AsValueRef,
     values::{
         AggregateValueEnum, BasicMetadataValueEnum, BasicValue, BasicValueEnum, CallSiteValue,
         FunctionValue, InstructionOpcode as Opcode, InstructionValue, LLVMTailCallKind, PhiValue,
     },
 };
+use milkwood_primitives::emitter::Fence;
 use milkwood_primitives::emitter::{Binary, Comparison, Conversion, Overflowing, Unary};
 use milkwood_runtime::abi::call_sites::TAIL;
 use smallvec::SmallVec;
@@ -339,11 +343,25 @@ impl<'c> Translation<'_, 'c> {
                     load.set_metadata(range, context.get_kind_id("range")).expect("it is a node");
                 }
                 self.describe_access(load, access);
-                value
+                if access.race == Race::Torn { self.freeze(value) } else { value }
             }
             Op::Store(access) => {
                 let store = built(builder.build_store(pointer(0), given[1]));
                 self.describe_access(store, access);
+                return None;
+            }
+            Op::CompareAndSwap => {
+                let order = AtomicOrdering::SequentiallyConsistent;
+                let pair = built(builder.build_cmpxchg(pointer(0), int(1), int(2), order, order));
+                built(builder.build_extract_value(pair, 0, ""))
+            }
+            Op::Fence(kind) => {
+                let order = match kind {
+                    Fence::Acquire => AtomicOrdering::Acquire,
+                    Fence::Release => AtomicOrdering::Release,
+                    Fence::Compiler | Fence::Full => AtomicOrdering::SequentiallyConsistent,
+                };
+                built(builder.build_fence(order, kind == Fence::Compiler, ""));
                 return None;
             }
             Op::Copy => built(builder.build_memmove(pointer(0), 1, pointer(1), 1, int(2))).into(),
@@ -397,7 +415,20 @@ impl<'c> Translation<'_, 'c> {
     fn describe_access(&mut self, inst: InstructionValue<'c>, access: Access) {
         inst.set_alignment(access.alignment.into()).expect("it is a power of two");
         inst.set_volatile(access.is_volatile).expect("it is a load or a store");
+        let order = match access.race {
+            Race::Absent | Race::Torn => AtomicOrdering::NotAtomic,
+            Race::Unordered => AtomicOrdering::Unordered,
+            Race::Release => AtomicOrdering::Release,
+        };
+        inst.set_atomic_ordering(order).expect("it is a load or a store");
         access.region.expand().into_iter().for_each(|region| self.confine(inst, region));
+    }
+
+    /// To LLVM, a plain load that races has no one value.
+    fn freeze(&self, value: BasicValueEnum<'c>) -> BasicValueEnum<'c> {
+        let builder = self.unit.builder.as_mut_ptr();
+        // SAFETY: the builder is in a block, and the result has the type of the value.
+        unsafe { BasicValueEnum::new(LLVMBuildFreeze(builder, value.as_value_ref(), c"".as_ptr())) }
     }
 
     fn confine(&mut self, inst: InstructionValue<'c>, region: Region) {

@@ -139,6 +139,7 @@ fn settings(options: &Options) -> Settings {
         word: options.target.word_size(),
         optimise: options.level.optimises(),
         interruptible: options.interruptible,
+        shared_heap: options.shared_heap,
         debug_info: options.debug_info,
         verify_each: options.verify_each,
         dump_after: options.dump_after.clone(),

@@ -11,7 +11,7 @@ use std::{fmt, marker::PhantomData};
 pub struct JitFunction<F> {
     address: usize,
     home: Home,
-    signature: PhantomData<F>,
+    signature: PhantomData<fn() -> F>,
 }
 
 impl Jit {
@@ -77,12 +77,12 @@ macro_rules! arities {
             pub unsafe fn call(&self, $($name: $Type),*) -> Result<R, Error> {
                 $(let $name = $name.to_raw(&self.home)?;)*
                 // SAFETY: `Jit::function` checked the types, and the closure holds raw values.
-                let raw = unsafe {
+                unsafe {
                     let function: unsafe extern "C" fn($($Type::Raw),*) -> R::Raw =
                         std::mem::transmute(self.address);
-                    self.home.shared.enter(|| function($($name),*))
-                };
-                Ok(R::from_raw(raw?, &self.home))
+                    // Once the JIT is left, another thread may collect.
+                    self.home.shared.enter(|| R::from_raw(function($($name),*), &self.home))
+                }
             }
         }
     };

@@ -6,7 +6,7 @@ use milkwood_runtime::{
     Root,
     model::word::{FALSE, INTEGER_TAG, TAG_BITS, TAG_MASK, TRUE},
 };
-use std::{fmt, ptr::NonNull, rc::Rc};
+use std::{fmt, ptr::NonNull, sync::Arc};
 
 /// An object, kept alive for as long as the handle or a clone of it lasts. Handles are equal if
 /// their objects are identical.
@@ -17,13 +17,18 @@ use std::{fmt, ptr::NonNull, rc::Rc};
 pub struct Handle {
     /// Objects never move.
     word: usize,
-    root: Option<Rc<OwnedRoot>>,
+    root: Option<Arc<OwnedRoot>>,
 }
 
 struct OwnedRoot {
     raw: NonNull<usize>,
     home: Home,
 }
+
+// SAFETY: any thread may release a root.
+unsafe impl Send for OwnedRoot {}
+// SAFETY: nothing else uses the pointer.
+unsafe impl Sync for OwnedRoot {}
 
 impl Handle {
     /// `#f`.
@@ -54,7 +59,7 @@ impl Crossing for Handle {
 
     fn to_raw(&self, to: &Home) -> Result<usize, Error> {
         let is_foreign =
-            |from: &Home| !Rc::ptr_eq(&from.shared, &to.shared) || from.module != to.module;
+            |from: &Home| !Arc::ptr_eq(&from.shared, &to.shared) || from.module != to.module;
         if self.root.as_ref().is_some_and(|root| is_foreign(&root.home)) {
             return Err(Error::Mismatch("the object belongs to another module".into()));
         }
@@ -64,9 +69,9 @@ impl Crossing for Handle {
     fn from_raw(word: usize, home: &Home) -> Self {
         let is_address = word as u64 & WordSize::NATIVE.pointer_mask() == 0;
         let root = is_address.then(|| {
-            // SAFETY: a call has just returned the object, and nothing has collected since.
+            // SAFETY: a call has just returned the object, which nothing can have freed since.
             let raw = unsafe { home.shared.mutator.root(word) }.into_raw();
-            Rc::new(OwnedRoot { raw, home: home.clone() })
+            Arc::new(OwnedRoot { raw, home: home.clone() })
         });
         Self { word, root }
     }

@@ -79,7 +79,7 @@ impl Jit {
         let defined = tables.iter().flat_map(|symbols| symbols.defined.iter().map(String::as_str));
         let defined: IndexSet<&str> = defined.collect();
 
-        let mut loaded = self.0.loaded.borrow_mut();
+        let mut loaded = self.0.loaded();
         let heap = loaded.heap_for(module, &defined)?;
         let imports = loaded.resolve(module, heap, &tables, &defined, &libraries)?;
         let linked = announced(&objects, &imports, (&compilation.options, ""))?;
@@ -91,10 +91,12 @@ impl Jit {
             let definition = Definition { address, signature, module: heap };
             loaded.names.insert(name.into(), definition);
         }
+        // SAFETY: the JIT frees its images after its mutator, when no code of theirs can run.
+        unsafe { self.0.mutator.adopt(linked.data.clone()) };
         loaded.images.push(linked.into_image());
         if let Some(open) = &module.open {
             let function = loaded.names[&open.exports.start_symbol()].address;
-            loaded.unstarted.push_back(Start { function, argument: 0 });
+            self.0.defer(&mut loaded, Start { function, arguments: [0; 2] });
         }
         Ok(())
     }

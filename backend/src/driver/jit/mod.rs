@@ -19,17 +19,22 @@ use milkwood_runtime::{Interrupter, Mutator};
 use rustc_hash::FxHashMap;
 use std::{
     any::Any,
-    cell::RefCell,
     collections::VecDeque,
     ffi::{CString, OsStr, c_char, c_int},
     ptr,
-    rc::Rc,
+    sync::{
+        Arc, Mutex, MutexGuard, PoisonError, Weak,
+        atomic::{AtomicBool, Ordering},
+    },
 };
 
-/// Loads modules into this process and calls their exports. Each thread can have its own.
+/// Loads modules into this process and calls their exports.
+///
+/// Any thread may use it, its functions and its handles. A module that has objects takes calls from
+/// one thread at a time, unless it has a [shared heap](crate::Options::shared_heap).
 ///
 /// Its code and its heaps are freed once it and all its functions and handles are dropped, in
-/// any order.
+/// any order, and the threads that the code has started have ended.
 ///
 /// ```
 /// use milkwood::{Jit, Module, Options, Signature, Type::Word};
@@ -49,11 +54,13 @@ use std::{
 /// assert!(jit.function::<fn(i16) -> i16>("square").is_err());
 /// # Ok::<(), milkwood::Error>(())
 /// ```
-pub struct Jit(Rc<Shared>);
+pub struct Jit(Arc<Shared>);
 
 struct Shared {
     mutator: Mutator,
-    loaded: RefCell<Loaded>,
+    loaded: Mutex<Loaded>,
+    /// Whether any of those waits to be started.
+    has_unstarted: AtomicBool,
 }
 
 #[derive(Default)]
@@ -65,13 +72,13 @@ struct Loaded {
     modules: u32,
     unstarted: VecDeque<Start>,
     /// What compiles the programs that grow as they run.
-    tenants: Vec<Rc<dyn Any>>,
+    tenants: Vec<Arc<dyn Any + Send + Sync>>,
 }
 
-/// The address of a C function that starts an open module, and a word that it may take.
+/// The address of a C function that starts an open module, and two words that it may take.
 struct Start {
     function: usize,
-    argument: usize,
+    arguments: [usize; 2],
 }
 
 #[derive(Clone)]
@@ -86,7 +93,11 @@ struct Definition {
 impl Jit {
     /// A JIT with nothing in it. It reads the same environment variables as a program does.
     pub fn new() -> Self {
-        Self(Rc::new(Shared { mutator: Mutator::new(), loaded: RefCell::default() }))
+        Self(Arc::new_cyclic(|shared: &Weak<Shared>| {
+            let mutator = Mutator::new();
+            mutator.set_owner(shared.clone());
+            Shared { mutator, loaded: Mutex::default(), has_unstarted: false.into() }
+        }))
     }
 
     /// Lets the modules that are loaded from now on call a Rust function, which they declare with
@@ -94,7 +105,7 @@ impl Jit {
     pub fn register(&self, name: &str, function: impl HostFunction) {
         let (address, signature) = function.parts();
         let definition = Definition { address, signature: Some(signature), module: u32::MAX };
-        self.0.loaded.borrow_mut().names.insert(name.into(), definition);
+        self.0.loaded().names.insert(name.into(), definition);
     }
 
     /// Has later calls run on a stack of this size in place of the thread's. It takes memory only
@@ -107,6 +118,12 @@ impl Jit {
     /// with [`Options::interruptible`](crate::Options::interruptible).
     pub fn interrupter(&self) -> Interrupter {
         self.0.mutator.interrupter()
+    }
+
+    /// Has an unhandled error in a thread that the code has started end the process with status 70,
+    /// as in a linked program. Otherwise it is printed and ends that thread, whose joiner then fails.
+    pub fn own_process(&self) {
+        self.0.mutator.own_process();
     }
 
     /// Starts the [parts](crate::Module::begin_part) that have been loaded since the last call, in
@@ -158,7 +175,7 @@ impl Jit {
     /// Frees the heaps alone: C may have threads or buffers in the code's memory.
     #[cfg(feature = "command")]
     pub(crate) fn leave_code(self) {
-        std::mem::forget(self.0.loaded.take());
+        std::mem::forget(std::mem::take(&mut *self.0.loaded()));
     }
 
     #[cfg(feature = "command")]
@@ -167,7 +184,7 @@ impl Jit {
     }
 
     fn definition(&self, name: &str) -> Result<Definition, Error> {
-        let definition = self.0.loaded.borrow().names.get(name).cloned();
+        let definition = self.0.loaded().names.get(name).cloned();
         definition.ok_or_else(|| Error::Undefined(vec![name.into()]))
     }
 }
@@ -179,16 +196,31 @@ impl Default for Jit {
 }
 
 impl Shared {
+    fn loaded(&self) -> MutexGuard<'_, Loaded> {
+        self.loaded.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn defer(&self, loaded: &mut Loaded, start: Start) {
+        loaded.unstarted.push_back(start);
+        self.has_unstarted.store(true, Ordering::Relaxed);
+    }
+
+    fn next_unstarted(&self) -> Option<Start> {
+        let mut loaded = self.has_unstarted.load(Ordering::Relaxed).then(|| self.loaded())?;
+        self.has_unstarted.store(loaded.unstarted.len() > 1, Ordering::Relaxed);
+        loaded.unstarted.pop_front()
+    }
+
     /// # Safety
     ///
     /// `call` holds nothing that needs dropping, since an error abandons its frames.
     unsafe fn enter<R>(&self, call: impl FnOnce() -> R) -> Result<R, Error> {
-        let next = || self.loaded.borrow_mut().unstarted.pop_front();
         // SAFETY: such a function has this type, and the caller promises the rest.
         unsafe {
-            while let Some(Start { function, argument }) = next() {
-                let start = std::mem::transmute::<usize, unsafe extern "C" fn(usize)>(function);
-                self.run(|| start(argument))?;
+            while let Some(Start { function, arguments: [first, second] }) = self.next_unstarted() {
+                let start =
+                    std::mem::transmute::<usize, unsafe extern "C" fn(usize, usize)>(function);
+                self.run(|| start(first, second))?;
             }
             self.run(call)
         }

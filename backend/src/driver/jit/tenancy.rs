@@ -21,8 +21,7 @@ use indexmap::IndexSet;
 use milkwood_runtime::Resident;
 use std::{
     any::Any,
-    rc::{Rc, Weak},
-    sync::Arc,
+    sync::{Arc, Weak},
 };
 
 /// It does not keep the JIT alive, which keeps the tenant.
@@ -41,14 +40,14 @@ pub(crate) struct CName<'a> {
 impl Jit {
     pub(crate) fn let_to_tenant(&self, options: &Options) -> Result<Tenancy, Error> {
         load::check_supported(options)?;
-        let mut loaded = self.0.loaded.borrow_mut();
+        let mut loaded = self.0.loaded();
         loaded.modules += 1;
-        Ok(Tenancy { jit: Rc::downgrade(&self.0), heap: loaded.modules })
+        Ok(Tenancy { jit: Arc::downgrade(&self.0), heap: loaded.modules })
     }
 }
 
 impl Tenancy {
-    fn jit(&self) -> Rc<Shared> {
+    fn jit(&self) -> Arc<Shared> {
         self.jit.upgrade().expect("a tenant is used only through its JIT")
     }
 
@@ -60,17 +59,24 @@ impl Tenancy {
         Ok(unsafe { Resident::new(&self.jit().mutator) }?)
     }
 
-    pub fn keep(&self, tenant: Rc<dyn Any>) {
-        self.jit().loaded.borrow_mut().tenants.push(tenant);
+    pub fn keep(&self, tenant: Arc<dyn Any + Send + Sync>) {
+        self.jit().loaded().tenants.push(tenant);
     }
 
     /// Has `function` called when the JIT next [starts](Jit::start).
-    pub fn defer(&self, function: unsafe extern "C" fn(usize), argument: usize) {
-        self.jit()
-            .loaded
-            .borrow_mut()
-            .unstarted
-            .push_back(Start { function: function as usize, argument });
+    pub fn defer(&self, function: unsafe extern "C" fn(usize, usize), arguments: [usize; 2]) {
+        let jit = self.jit();
+        jit.defer(&mut jit.loaded(), Start { function: function as usize, arguments });
+    }
+
+    /// Calls `call` in the JIT, without starting what waits.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Self::call`].
+    pub unsafe fn run(&self, call: impl FnOnce()) -> Result<(), Error> {
+        // SAFETY: as the caller promises.
+        unsafe { self.jit().run(call) }
     }
 
     /// # Safety
@@ -80,7 +86,7 @@ impl Tenancy {
     pub unsafe fn call(&self, call: impl FnOnce() -> usize) -> Result<Handle, Error> {
         let home = Home { shared: self.jit(), module: self.heap };
         // SAFETY: as the caller promises.
-        Ok(Handle::from_raw(unsafe { home.shared.enter(call) }?, &home))
+        unsafe { home.shared.enter(|| Handle::from_raw(call(), &home)) }
     }
 
     /// Links the inputs of `options`, publishes `own`, and returns the address of each of `used`.
@@ -108,7 +114,7 @@ impl Tenancy {
             tables.iter().flat_map(|it| &it.defined).map(String::as_str).collect();
 
         let jit = self.jit();
-        let mut loaded = jit.loaded.borrow_mut();
+        let mut loaded = jit.loaded();
         let find = |name: &str| {
             let own = own.iter().find(|it| *it.0.name == *name).map(|it| it.1);
             own.or_else(|| loaded.find(name, &libraries))
@@ -163,7 +169,7 @@ impl Tenancy {
         announcement: (&Options, &str),
     ) -> Result<Linked<'a>, Error> {
         let (jit, table) = (self.jit(), symbols::read("a unit", bytes)?);
-        let loaded = jit.loaded.borrow();
+        let loaded = jit.loaded();
         let mut imports = linker::Imports::default();
         for symbol in table.used.iter().filter(|&name| name != load::OFFSET_TABLE) {
             let address = match symbol.strip_prefix(HOST_IMPORT) {

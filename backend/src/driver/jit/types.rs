@@ -2,12 +2,12 @@
 
 use super::Shared;
 use crate::{Error, Narrow, Parameter, Signature, Type};
-use std::rc::Rc;
+use std::sync::Arc;
 
 /// The JIT and the module that a call goes to.
 #[derive(Clone)]
 pub struct Home {
-    pub(super) shared: Rc<Shared>,
+    pub(super) shared: Arc<Shared>,
     pub(super) module: u32,
 }
 

@@ -2,7 +2,7 @@
 
 use super::{Walk, forms};
 use crate::{
-    Builtin, Cause, ConstId, Constant, VarId,
+    Builtin, Cause, ConstId, Constant, Representation, Type, VarId,
     ir::{Hints, Inst, Op, Operand, Subject},
     low::{self, Word},
     lower::{
@@ -17,7 +17,7 @@ use milkwood_primitives::{
     Implementation, Kind, PrimitiveId, Role,
     emitter::{Emitter, Scalar, Val, Vals},
 };
-use milkwood_runtime::model::word::UNBOUND;
+use milkwood_runtime::{abi::thread_variable, model::word::UNBOUND};
 
 impl Walk<'_, '_, '_> {
     /// A boolean result may be a bit, and a double raw.
@@ -97,8 +97,29 @@ impl Walk<'_, '_, '_> {
             }
             (Op::Write(variable), _) => {
                 let to = code.variable(variable);
-                none(code.write(given[0], to))
+                none(code.assign(given[0], to, true))
             }
+            (Op::CompareAndSwap(slot) | Op::CompareAndSwapElement(slot), _) => {
+                let (target, &values) = given.split_last_chunk().expect("it has two values");
+                let at = code.slot_address(target[0], slot, target.get(1).copied(), subject);
+                let is_object = module.slots[slot].representation == Representation::Object;
+                let found = code.compare_and_swap(at, values, is_object);
+                code.barrier(target[0], slot, at, values[1], hints);
+                one(found)
+            }
+            (Op::CompareAndSwapVariable(variable), _) => {
+                let (at, ty) = (code.variable(variable), module.variables[variable].ty);
+                one(code.compare_and_swap(at, [given[0], given[1]], ty == Type::Object))
+            }
+            (Op::ResumeCoroutine, _) => {
+                let values = code.release(Held::from_words(&given[1..]));
+                code.resume_coroutine(given[0], values)
+            }
+            (Op::YieldCoroutine, _) => {
+                let values = code.release(Held::from_words(&given));
+                code.yield_coroutine(values)
+            }
+            (Op::CloseCoroutine, _) => code.close_coroutine(given[0]),
             (Op::Is, Some(ty)) => {
                 one(code.as_bit(|code, arms| code.test_type(given[0], ty, subject, arms)))
             }
@@ -165,6 +186,14 @@ impl<'c> Code<'_, 'c> {
                 self.pointer_of_word(address)
             }
         };
-        Address { pointer, region: Region::Variable(variable) }
+        if !self.unit.module.variables[variable].is_per_thread {
+            return Address { pointer, region: Region::Variable(variable) };
+        }
+        let (data, index) =
+            (Address { pointer, region: Region::Frozen }, self.word(thread_variable::WORD));
+        let from = self.element(data, self.word_type(), index);
+        let context = Address { pointer: self.context, region: Region::ThreadVariable(variable) };
+        let word = self.read_word(from);
+        self.element(context, self.word_type(), word)
     }
 }

@@ -113,7 +113,7 @@ impl<'c> Walk<'_, '_, 'c> {
         for &local in &data.parameters {
             self.define(local, words.by_ref().take(self.width(local)).collect());
         }
-        if self.code.unit.options.interruptible && cfg.is_loop_header(block) {
+        if self.code.unit.polls() && cfg.is_loop_header(block) {
             self.code.move_to(data.insts.first().map_or(data.terminator.place, |inst| inst.place));
             let calls = |&it: &Block| self.body.blocks[it].operations().any(|(op, _)| op.is_call());
             let is_leaf = || cfg.innermost_loop(block).is_some_and(|it| !it.iter().any(calls));

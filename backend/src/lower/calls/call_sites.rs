@@ -27,10 +27,13 @@ impl Routine {
     pub fn signalling_site(self) -> Option<u32> {
         use Routine::*;
         match self {
-            Signal | SignalPlain | SignalFailure | Fragment(_) | Allocate => Some(FOR_CALLER),
+            Signal | SignalPlain | SignalFailure | Fragment(_) | Allocate | Divert => {
+                Some(FOR_CALLER)
+            }
             WrongCount | CheckArguments { .. } | Optionals(_) => Some(FOR_CALLER | AT_CALL),
             Body(_) | Entry(_) | Remember | Fill | Exit | Onward | BlockBody | Resolve
             | Probe(_) | Poll | Resident(_) => None,
+            CopyWords | CoroutineBody | Departure(..) | ThreadEntry => None,
         }
     }
 

@@ -34,6 +34,9 @@ impl<'c> Code<'_, 'c> {
         let is_wrong = self.not_equal(refused, 0);
         self.jump_if(is_wrong, Odds::NearlyNever, miss);
         let table = self.read_field(node, field::DISPATCH_TABLE, Region::Any);
+        if self.unit.is_threaded {
+            self.miss_if_absent(table, miss);
+        }
         let child = self.probe(&uniform, table, position, miss);
         self.hand_over(uniform, child);
 
@@ -46,8 +49,7 @@ impl<'c> Code<'_, 'c> {
     pub fn probe_at_call(&mut self, uniform: &mut Uniform) {
         let (miss, join) = (self.block("miss"), self.label_like("probed", &uniform[..2]));
         let table = self.read_field(uniform[0], field::DISPATCH_TABLE, Region::Any);
-        let is_empty = self.equal(table, word::FALSE);
-        self.jump_if(is_empty, Odds::NearlyNever, miss);
+        self.miss_if_absent(table, miss);
         let child = self.probe(uniform, table, 0, miss);
         let trusted = self.or(uniform[1], TRUSTED);
         self.goto(join, &[child, trusted]);
@@ -59,7 +61,14 @@ impl<'c> Code<'_, 'c> {
     /// What the callee's table has for the class of an argument.
     fn probe(&mut self, uniform: &Uniform, table: Val, position: usize, miss: Block) -> Val {
         let id = self.any_class_id(uniform[2 + position]);
-        let mask = self.read_field(uniform[0], field::DISPATCH_MASK, Region::Any);
+        let mask = if self.unit.is_threaded {
+            // The callee's mask may be for another table by now.
+            let length = self.length(table);
+            let pairs = self.unsigned_shift_right(length, 1);
+            self.subtract(pairs, 1)
+        } else {
+            self.read_field(uniform[0], field::DISPATCH_MASK, Region::Any)
+        };
         let pair = self.and(id, mask);
         let start = self.shift_left(pair, 1);
         let read = |code: &mut Self, part: u32| {
@@ -71,7 +80,17 @@ impl<'c> Code<'_, 'c> {
         let wanted = self.or(tagged, (position as u64) << POSITION_SHIFT);
         let differs = self.not_equal(key, wanted);
         self.jump_if(differs, Odds::NearlyNever, miss);
-        read(self, 1)
+        let child = read(self, 1);
+        // A processor may have read it before the key.
+        if self.unit.is_threaded {
+            self.miss_if_absent(child, miss);
+        }
+        child
+    }
+
+    fn miss_if_absent(&mut self, object: Val, miss: Block) {
+        let is_absent = self.equal(object, word::FALSE);
+        self.jump_if(is_absent, Odds::NearlyNever, miss);
     }
 
     fn hand_over(&mut self, mut uniform: Uniform, function: Val) {

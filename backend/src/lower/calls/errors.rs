@@ -137,6 +137,11 @@ impl<'c> Code<'_, 'c> {
         match service {
             Service::Leave | Service::BeginError | Service::Unhandled | Service::Write => {}
             Service::AllocateManual | Service::DispatchMisses | Service::Poll => {}
+            Service::Safepoint
+            | Service::Depart
+            | Service::Arrive
+            | Service::Sleep
+            | Service::GiveWay => {}
             Service::MakeGeneric => self.unit.require_dispatch(),
             _ => self.unit.require_heap(),
         }
@@ -150,7 +155,10 @@ impl<'c> Code<'_, 'c> {
         let effects = match service.effects() {
             Effects::Reads => low::Effects::Caches,
             Effects::Writes => low::Effects::Writes,
-            Effects::Collects => low::Effects::Collects,
+            Effects::Waits if !self.unit.is_threaded && service != Service::Arrive => {
+                low::Effects::Writes
+            }
+            Effects::Waits | Effects::Collects => low::Effects::Collects,
             Effects::Ends => low::Effects::Ends,
         };
         self.unit.function_mut(symbol).is_cold = effects == low::Effects::Ends;

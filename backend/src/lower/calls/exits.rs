@@ -6,7 +6,7 @@ use super::{
     values::{Held, Returned},
 };
 use crate::{
-    Builtin, Cause, Place,
+    Builtin, Place,
     lower::code::{Code, Odds, Origin, memory::Region, routines::Routine},
 };
 use milkwood_primitives::emitter::{Emitter, Service, Val, Vals};
@@ -106,9 +106,9 @@ impl<'c> Code<'_, 'c> {
 
     pub fn define_exit(&mut self) {
         let uniform: Uniform = self.parameter_array();
-        let [exit, count_word, first, ..] = uniform;
+        let [_, count_word, first, ..] = uniform;
         self.origin = Origin::Caller(count_word, Place::UNKNOWN);
-        let (innermost, target) = self.find_block(exit);
+        let (innermost, target) = self.find_block(&uniform);
 
         let count = self.count_in(count_word);
         let (none, nothing) = (self.equal(count, 0), self.word(FALSE));
@@ -143,8 +143,9 @@ impl<'c> Code<'_, 'c> {
         self.arrive(target, first, count);
     }
 
-    /// The innermost record, and that of the block that `exit` leaves.
-    fn find_block(&mut self, exit: Val) -> (Val, Val) {
+    /// The innermost record, and that of the block that this call of an exit leaves.
+    fn find_block(&mut self, uniform: &Uniform) -> (Val, Val) {
+        let exit = uniform[0];
         let (innermost, here) = (self.read_context(context::WIND), self.read_stack_pointer());
         let was_jumped_over = self.unsigned_less(innermost, here);
         let forget = |code: &mut Self| {
@@ -161,18 +162,10 @@ impl<'c> Code<'_, 'c> {
         let found = self.while_loop(&[innermost], is_other, |code, state| {
             let object = object(code, state[0]);
             let is_entry = code.equal(object, wind::BARRIER);
-            code.when(is_entry, Odds::NearlyNever, |code| code.refuse_exit(exit));
+            code.when(is_entry, Odds::NearlyNever, |code| code.leave_coroutine(uniform));
             Vals::from_slice(&[code.read_field(state[0], wind::PREVIOUS, Region::Wind)])
         });
         (innermost, found[0])
-    }
-
-    /// Signals that the block of `exit` is not inside the innermost entry from C.
-    fn refuse_exit(&mut self, exit: Val) {
-        let (has_block, nothing) = (self.service(Service::HasBlock, &[exit]), self.word(FALSE));
-        let is_beyond = self.not_equal(has_block, 0);
-        self.signal_if(is_beyond, Cause::ExitAcrossC, exit, nothing);
-        self.signal(Cause::StaleExit, exit, nothing);
     }
 
     /// Pops the records before `target`, but leaves that of a cleanup to `visit`.

@@ -3,6 +3,7 @@
 pub(super) mod call_graph;
 mod call_sites;
 pub(super) mod convention;
+mod coroutines;
 mod dispatch;
 mod entries;
 mod errors;

@@ -1,4 +1,4 @@
-//! The stack test, which in interruptible code is also the poll.
+//! The stack test, which in interruptible or threaded code is also the poll.
 
 use crate::{
     Cause,
@@ -18,7 +18,7 @@ impl Code<'_, '_> {
     pub fn test_stack(&mut self, margin: u64) {
         if margin != 0 || !self.stack_tested {
             // Only the host's code polls. Ours may be on its way to start a part or to signal.
-            let polls = self.unit.options.interruptible && self.source.is_some();
+            let polls = self.unit.polls() && self.source.is_some();
             let fragment = if polls { Fragment::Poll } else { Fragment::TestStack };
             let margin = self.word(margin);
             self.fragment(fragment, &[margin]);
@@ -28,7 +28,7 @@ impl Code<'_, '_> {
 
     /// For a place that can be reached again and again without a call that tests the stack.
     pub fn poll(&mut self) {
-        if self.unit.options.interruptible {
+        if self.unit.polls() {
             self.test_stack(0);
         }
     }
@@ -47,7 +47,7 @@ impl Code<'_, '_> {
 
     /// The polls so far do not stand for those to come: in a loop, or past the end of a mask.
     pub fn forget_polls(&mut self) {
-        self.stack_tested &= !self.unit.options.interruptible;
+        self.stack_tested &= !self.unit.polls();
     }
 
     pub fn read_stack_pointer(&mut self) -> Val {
@@ -64,7 +64,7 @@ impl Code<'_, '_> {
         self.signal_when(exhausted, Cause::StackExhausted);
     }
 
-    /// The call that may return writes nothing, so a loop keeps what it has loaded.
+    /// With one thread, the call that may return writes nothing, so a loop keeps what it has loaded.
     pub fn expand_poll(&mut self, margin: Val) {
         let mut lowest = self.read_stack_pointer();
         if self.known_word(margin) != Some(0) {
@@ -84,7 +84,11 @@ impl Code<'_, '_> {
 
     pub fn define_poll(&mut self) {
         let [margin] = self.parameter_array();
-        let cause = self.service(Service::Poll, &[margin]);
+        let interruptible = self.val(self.unit.word(self.unit.options.interruptible));
+        let cause = match self.unit.is_threaded {
+            true => self.service(Service::Safepoint, &[margin, interruptible]),
+            false => self.service(Service::Poll, &[margin]),
+        };
         self.ret(&[cause]);
     }
 }

@@ -172,7 +172,6 @@ impl Code<'_, '_> {
 
     pub fn copy_to_buffer(&mut self, start: Val, vector: Val, length: Val) {
         let (to, from) = (self.buffer_at(start), self.field(vector, field::ELEMENTS, Region::Any));
-        let bytes = self.words_to_bytes(length);
-        self.copy(to, from, bytes);
+        self.copy_objects(to, from, length);
     }
 }

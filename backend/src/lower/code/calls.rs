@@ -28,7 +28,12 @@ impl Code<'_, '_> {
     pub fn routine_call(&mut self, routine: Routine, site: Option<u32>) -> Call {
         let symbol = self.unit.routine(routine);
         let signature = self.unit.signature_of(symbol);
-        Call { callee: Callee::Direct(symbol), signature, effects: routine.effects(), site }
+        Call {
+            callee: Callee::Direct(symbol),
+            signature,
+            effects: self.unit.effects_of(routine),
+            site,
+        }
     }
 
     /// Calls a routine that runs none of the host's code, unless it signals.

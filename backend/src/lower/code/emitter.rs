@@ -1,6 +1,6 @@
 //! Runs the templates of primitives to emit their code.
 
-use super::{Code, Odds, memory::Region};
+use super::{Code, Odds, memory::Region, routines::Routine};
 use crate::{
     Builtin, Cause, System, WordSize,
     low::{Edge, Op, Type},
@@ -96,11 +96,12 @@ impl Emitter for Code<'_, '_> {
 
     fn store(&mut self, value: Val, base: Val, offset: Val, memory: Memory) {
         let to = self.address(base, offset, memory.into());
-        self.write(value, to);
+        self.assign(value, to, true);
     }
 
     fn fill_words(&mut self, value: Val, base: Val, offset: Val, count: Val) {
         let start = self.address(base, offset, Region::Any);
+        self.publish();
         self.fill(start, count, value);
     }
 
@@ -113,6 +114,12 @@ impl Emitter for Code<'_, '_> {
         let [to, from] =
             [to, from].map(|(base, offset)| self.address(base, offset, Region::Unaligned));
         self.copy(to, from, count);
+    }
+
+    fn move_objects(&mut self, to: (Val, Val), from: (Val, Val), count: Val) {
+        let [to, from] =
+            [to, from].map(|(base, offset)| self.address(base, offset, Region::Unaligned));
+        self.copy_objects(to, from, count);
     }
 
     fn write_barrier(&mut self, object: Val, offset: Val, count: Val) {
@@ -178,6 +185,11 @@ impl Emitter for Code<'_, '_> {
             Machine::ReturnAddress => (Op::ReturnAddress, &word[..]),
             Machine::Breakpoint => (Op::Breakpoint, &[][..]),
             Machine::KeepAlive => (Op::KeepAlive, &[][..]),
+            Machine::Fence(kind) => (Op::Fence(kind), &[][..]),
+            Machine::ThreadEntry => {
+                let entry = self.unit.routine_address(Routine::ThreadEntry);
+                return Some(self.val(entry));
+            }
         };
         self.builder.emit(op, arguments, results).first().copied()
     }

@@ -4,7 +4,7 @@ use super::Code;
 use crate::{
     Representation, SlotId, VarId,
     ir::Packing,
-    low::{self, Access, Op, Type},
+    low::{self, Access, Op, Race, Type},
     lower::Unit,
 };
 use milkwood_primitives::emitter::{Emitter, Memory, Scalar, Val};
@@ -23,6 +23,7 @@ pub(in crate::lower) enum Region {
     Slot(SlotId),
     Packed(Packing),
     Variable(VarId),
+    ThreadVariable(VarId),
     Context(u32),
     /// The poll word, which other threads write.
     Poll,
@@ -60,7 +61,9 @@ impl<'c> Unit<'c> {
         let module = self.module;
         let name = || match region {
             Region::Slot(slot) => format!("slot {}", module.slots[slot].name),
-            Region::Variable(variable) => format!("variable {}", module.variables[variable].name),
+            Region::Variable(variable) | Region::ThreadVariable(variable) => {
+                format!("variable {}", module.variables[variable].name)
+            }
             other => format!("{other:?}").to_lowercase(),
         };
         let is_apart = !matches!(region, Region::Unaligned | Region::Any);
@@ -122,20 +125,36 @@ impl Code<'_, '_> {
 
     /// Promises that what it reads is less than `below`, unless that is zero.
     pub fn read_below(&mut self, ty: Scalar, from: Address, below: u64) -> Val {
-        let access = self.access(ty, from.region);
+        let access = self.access(ty, from.region, self.race_for(ty, from.region));
         self.builder.value(Op::Load { access, below }, &[from.pointer], ty)
     }
 
+    /// For what no other thread can see yet, or ever.
     pub fn write(&mut self, value: Val, to: Address) {
-        let access = self.access(self.type_of(value), to.region);
+        self.write_racing(value, to, Race::Absent);
+    }
+
+    /// Only a whole word can be an object or an address.
+    pub fn race_for(&self, ty: Scalar, region: Region) -> Race {
+        use Region::*;
+        match region {
+            _ if !self.unit.is_threaded => Race::Absent,
+            Frozen | Context(_) | Poll | Buffer | Wind | ThreadVariable(_) => Race::Absent,
+            Any | Slot(_) | Variable(_) if ty == self.word_type() => Race::Unordered,
+            Unaligned | Any | Header | Slot(_) | Packed(_) | Variable(_) => Race::Torn,
+        }
+    }
+
+    pub fn write_racing(&mut self, value: Val, to: Address, race: Race) {
+        let access = self.access(self.type_of(value), to.region, race);
         self.builder.effect(Op::Store(access), &[to.pointer, value]);
     }
 
-    fn access(&mut self, ty: Scalar, region: Region) -> Access {
+    fn access(&mut self, ty: Scalar, region: Region, race: Race) -> Access {
         let natural = (ty.bits() / 8).clamp(1, self.unit.word.bytes());
         let alignment = if region == Region::Unaligned { 1 } else { natural as u8 };
         let is_volatile = region == Region::Poll;
-        Access { alignment, is_volatile, region: self.unit.alias_region(region).into() }
+        Access { alignment, is_volatile, race, region: self.unit.alias_region(region).into() }
     }
 
     pub fn read_word(&mut self, from: Address) -> Val {

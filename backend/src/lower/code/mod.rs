@@ -31,6 +31,8 @@ pub(super) struct Code<'u, 'c> {
     /// Whether every path here has tested the stack limit.
     pub stack_tested: bool,
     pub optional_polls: Vec<passes::polls::Poll>,
+    /// The largest of its passing records, and how many words that has.
+    passing_record: Option<(Val, u32)>,
 }
 
 #[derive(Clone, Copy)]
@@ -91,6 +93,7 @@ impl<'u, 'c> Code<'u, 'c> {
             origin: Origin::Fixed(Place::UNKNOWN),
             stack_tested: false,
             optional_polls: Vec::new(),
+            passing_record: None,
         }
     }
 
@@ -153,6 +156,15 @@ impl<'u, 'c> Code<'u, 'c> {
     pub fn stack_words(&mut self, count: u32) -> Val {
         let words = self.stack_slot(self.word_type(), count);
         self.word_of_pointer(words)
+    }
+
+    /// The same, for a record that is done with when its one call returns. Such records share room.
+    pub fn passing_record(&mut self, count: u32) -> Val {
+        let known = self.passing_record.filter(|&(_, words)| words >= count);
+        let words = count.next_power_of_two();
+        let record = known.unwrap_or_else(|| (self.stack_slot(self.word_type(), words), words));
+        self.passing_record = Some(record);
+        self.word_of_pointer(record.0)
     }
 
     pub fn stack_slot(&mut self, element: Scalar, count: u32) -> Val {

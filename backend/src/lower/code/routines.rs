@@ -20,7 +20,7 @@ use cranelift_entity::EntitySet;
 use milkwood_runtime::abi::context;
 use rustc_hash::FxHashMap;
 
-/// Each but `BlockBody` takes the context first.
+/// Each takes the context first, unless it [gets it otherwise](Self::is_called_from_c).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(in crate::lower) enum Routine {
     Body(FuncId),
@@ -48,12 +48,22 @@ pub(in crate::lower) enum Routine {
     Remember,
     /// `(address, count, word)`.
     Fill,
+    /// `(to, from, count)`.
+    CopyWords,
     /// The entry of every exit function.
     Exit,
     /// `()`: goes on with an exit from the frame of the innermost cleanup. The runtime calls it.
     Onward,
     /// `(record)`: what `mw_catch` calls.
     BlockBody,
+    /// `(record)`: calls the function of a coroutine.
+    CoroutineBody,
+    /// `(exit, count, place)`: goes on after a switch that has not simply brought values.
+    Divert,
+    /// `(record)`: makes one of the unit's calls of this C function while the thread is away.
+    Departure(low::Callee, usize),
+    /// `(function)`: what a new thread runs.
+    ThreadEntry,
     /// The entry that asks the runtime for a method.
     Resolve,
     /// The entry that looks up the class of this argument.
@@ -68,20 +78,11 @@ pub(in crate::lower) struct Routines {
 }
 
 impl Routine {
-    pub fn effects(self) -> Effects {
-        match self {
-            Self::Signal | Self::SignalPlain | Self::SignalFailure | Self::WrongCount => {
-                Effects::Ends
-            }
-            // What an error function collects does not matter to a caller that it never returns to.
-            Self::Fragment(Fragment::TestStack | Fragment::Barrier | Fragment::Append)
-            | Self::Fragment(Fragment::Poll)
-            | Self::CheckArguments { .. }
-            | Self::Remember
-            | Self::Fill => Effects::Writes,
-            Self::Poll => Effects::Caches,
-            _ => Effects::Collects,
-        }
+    fn is_called_from_c(self) -> bool {
+        matches!(
+            self,
+            Self::BlockBody | Self::CoroutineBody | Self::Departure(..) | Self::ThreadEntry
+        )
     }
 }
 
@@ -92,6 +93,24 @@ pub(in crate::lower) fn internal_name(name: &str, suffix: &str) -> String {
 }
 
 impl Unit<'_> {
+    pub fn effects_of(&self, routine: Routine) -> Effects {
+        use Routine::{
+            CheckArguments, CopyWords, Divert, Fill, Poll, Remember, Signal, SignalFailure,
+            SignalPlain, WrongCount,
+        };
+        match routine {
+            Signal | SignalPlain | SignalFailure | WrongCount | Divert => Effects::Ends,
+            Poll | Routine::Fragment(Fragment::Poll) if self.is_threaded => Effects::Collects,
+            // What an error function collects does not matter to a caller that it never returns to.
+            Routine::Fragment(
+                Fragment::TestStack | Fragment::Barrier | Fragment::Append | Fragment::Poll,
+            ) => Effects::Writes,
+            CheckArguments { .. } | Remember | Fill | CopyWords => Effects::Writes,
+            Poll => Effects::Caches,
+            _ => Effects::Collects,
+        }
+    }
+
     pub fn routine(&mut self, routine: Routine) -> Symbol {
         if let Some(&known) = self.routines.declared.get(&routine) {
             return known;
@@ -115,6 +134,8 @@ impl Unit<'_> {
         let helper =
             |name, parameters, results| (own_name(name), self.words_signature(parameters, results));
         let uniform = |name: &str| (own_name(name), self.uniform_signature());
+        let word = self.low.word_type();
+        let from_c = |name, results| (own_name(name), Signature::new([word], vec![word; results]));
         let (name, signature) = match routine {
             Routine::Body(function) => (name_of(function, ""), self.body_signature(function)),
             Routine::Entry(function) => (name_of(function, ".entry"), self.uniform_signature()),
@@ -139,10 +160,12 @@ impl Unit<'_> {
             Routine::Onward => {
                 (own_name("onward"), Signature::new([low::Type::Address], [low::Type::Address; 0]))
             }
-            Routine::BlockBody => {
-                let word = self.low.word_type();
-                (own_name("block"), Signature::new([word], [word; 2]))
-            }
+            Routine::BlockBody => from_c("block", 2),
+            Routine::CoroutineBody => from_c("coroutine", 2),
+            Routine::Departure(..) => from_c("departure", 0),
+            Routine::ThreadEntry => from_c("thread", 0),
+            Routine::Divert => helper("divert", 3, 0),
+            Routine::CopyWords => helper("copy-words", 3, 0),
             Routine::Resolve => uniform("resolve"),
             Routine::Probe(position) => uniform(&format!("probe{position}")),
             Routine::Resident(helper) => (own_name(helper.name()), self.helper_signature(helper)),
@@ -152,7 +175,7 @@ impl Unit<'_> {
             _ if self.shares(routine) => signature.for_any_generator(),
             _ => Signature { convention: self.convention_of(routine), ..signature },
         };
-        let never_returns = routine.effects() == Effects::Ends;
+        let never_returns = self.effects_of(routine) == Effects::Ends;
         let function = low::Function {
             is_cold: match routine {
                 Routine::Body(of) | Routine::Entry(of) => self.module.functions[of].is_cold,
@@ -247,7 +270,7 @@ impl Unit<'_> {
         let symbol = self.routine(routine);
         let mut code = Code::new(self, symbol);
         code.signalling = routine.signalling_site();
-        if routine != Routine::BlockBody {
+        if !routine.is_called_from_c() {
             code.builder.body.names.insert(code.context.0, "context".into());
         }
         code.describe_routine(routine);
@@ -268,6 +291,13 @@ impl Unit<'_> {
             Routine::Exit => code.define_exit(),
             Routine::Onward => code.define_onward(),
             Routine::BlockBody => code.define_block_body(),
+            Routine::CoroutineBody => code.define_coroutine_body(),
+            Routine::Divert => code.define_divert(),
+            Routine::Departure(callee, variant) => {
+                code.define_departure(code.unit.departures[&callee][variant].clone())
+            }
+            Routine::ThreadEntry => code.define_thread_entry(),
+            Routine::CopyWords => code.define_copy_words(),
             Routine::Resolve => code.define_resolve(),
             Routine::Probe(position) => code.define_probe(position),
             Routine::Resident(helper) => code.define_helper(helper),

@@ -201,6 +201,10 @@ impl<'c> Unit<'c> {
                 let (data, mut contents) = (&self.module.variables[variable], Contents::default());
                 let bytes = Representation::from(data.ty).bytes(self.word);
                 contents.push(self.constant_bits(data.initial), bytes);
+                if data.is_per_thread {
+                    contents.push(Word::ZERO, bytes);
+                    self.add_thread_variable(symbol);
+                }
                 self.fill(symbol, contents);
                 if data.ty == Type::Object {
                     self.add_root(symbol);

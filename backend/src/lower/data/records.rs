@@ -22,6 +22,7 @@ pub(in crate::lower) struct Records {
     has_heap: bool,
     pub dispatches: bool,
     roots: Vec<Symbol>,
+    thread_variables: Vec<Symbol>,
     /// Each has the index after its position, since 0 is the unknown place. A function
     /// stands in for a place that names none.
     places: IndexSet<(Place, Option<FuncId>), FxBuildHasher>,
@@ -58,6 +59,10 @@ impl<'c> Unit<'c> {
     pub fn add_root(&mut self, variable: Symbol) {
         self.require_heap();
         self.records.roots.push(variable);
+    }
+
+    pub fn add_thread_variable(&mut self, variable: Symbol) {
+        self.records.thread_variables.push(variable);
     }
 
     pub fn place_index(&mut self, place: Place, function: Option<FuncId>) -> u32 {
@@ -143,6 +148,12 @@ impl<'c> Unit<'c> {
             let roots = std::mem::take(&mut self.records.roots);
             set(module::ROOTS, self.symbol_table("roots", &roots));
             set(module::ROOT_COUNT, self.word(roots.len() as u64));
+            set(module::IS_THREADED, self.word(self.is_threaded));
+            let own = std::mem::take(&mut self.records.thread_variables);
+            if !own.is_empty() {
+                set(module::THREAD_VARIABLES, self.symbol_table("thread-variables", &own));
+                set(module::THREAD_VARIABLE_COUNT, self.word(own.len() as u64));
+            }
             let symbols =
                 self.data.declared.iter().filter(|&(&it, _)| self.symbol_name(it).is_some());
             let symbols: Vec<_> = symbols.map(|(_, &symbol)| symbol).collect();

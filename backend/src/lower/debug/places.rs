@@ -35,6 +35,8 @@ impl Code<'_, '_> {
             // A debugger steps over code without lines, and these lead to the host's.
             Routine::Resolve | Routine::Probe(_) => self.describe_glue("dispatch", file, 1),
             Routine::BlockBody => self.describe_glue("block", file, 1),
+            Routine::CoroutineBody => self.describe_glue("coroutine", file, 1),
+            Routine::ThreadEntry => self.describe_glue("thread", file, 1),
             _ => {}
         }
     }

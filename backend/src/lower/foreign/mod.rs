@@ -1,13 +1,16 @@
 //! Calls to and from C.
 
 mod classify;
+mod departures;
 mod layout;
 mod names;
 mod prototype;
 mod transfer;
 
+pub(super) use departures::Departure;
+
 use crate::{
-    FuncId,
+    FuncId, Results,
     low::{Call, Callee, Constant, Effects, Linkage, Symbol, Type},
     lower::{
         Unit,
@@ -35,7 +38,8 @@ impl Unit<'_> {
         let uses_buffer = self.parameter_passing(function).uses_buffer()
             || self.result_passing(function).uses_buffer();
         let starts = self.module.open.is_some() || self.module.startup.initialise.is_some();
-        let needs_context = body_needs_context || has_checks || uses_buffer || starts;
+        let needs_context =
+            body_needs_context || has_checks || uses_buffer || starts || self.is_threaded;
 
         let mut code = Code::new(self, wrapper);
         code.describe_wrapper(function, "export");
@@ -65,7 +69,12 @@ impl Unit<'_> {
             (None, _) => Vals::new(),
         };
         if let Some(record) = record {
-            code.service(Service::Leave, &[record]);
+            let types = match &data.signature.results {
+                Results::Fixed(fixed) => fixed.iter().map(|it| it.ty).collect(),
+                Results::Any => vec![crate::Type::Object],
+            };
+            let objects = values.iter().zip(types).filter(|it| it.1 == crate::Type::Object);
+            code.leave_for_c(record, objects.map(|it| *it.0));
         }
         let mut sent = Vec::new();
         if let Some((layout, room)) = in_memory {
@@ -91,6 +100,14 @@ impl<'c> Code<'_, 'c> {
         record
     }
 
+    /// C gets `objects`, which other threads must not free before C can give them roots.
+    pub(super) fn leave_for_c(&mut self, record: Val, objects: impl IntoIterator<Item = Val>) {
+        if self.unit.is_threaded {
+            objects.into_iter().for_each(|object| _ = self.service(Service::Hold, &[object]));
+        }
+        self.service(Service::Leave, &[record]);
+    }
+
     pub fn call_extern(&mut self, function: FuncId, arguments: &[Val]) -> Returned {
         let prototype = self.unit.c_prototype(function);
         let room = prototype.result_in_memory().map(|layout| self.room_for(layout));
@@ -112,7 +129,13 @@ impl<'c> Code<'_, 'c> {
             effects: Effects::Collects,
             site: Some(self.calling_site()),
         };
-        let returned = self.emit_call(call, &values);
+        // A session may get threads while C runs.
+        let departs = match &self.unit.module.resident {
+            Some(resident) => !resident.observers.contains(function),
+            None => self.unit.is_threaded,
+        };
+        let returned =
+            if departs { self.call_away(call, &values) } else { self.emit_call(call, &values) };
         let Some(result) = &prototype.result else { return Returned::Fixed(Vals::new()) };
         Returned::Fixed(self.receive_from_c(result, &mut room.into_iter().chain(returned)))
     }

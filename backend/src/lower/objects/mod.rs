@@ -6,5 +6,6 @@ pub(super) mod class_sets;
 pub(super) mod classes;
 mod matching;
 mod packed;
+mod races;
 pub(super) mod slots;
 pub(super) mod type_tests;

@@ -136,7 +136,11 @@ impl<'c> Code<'_, 'c> {
 
     pub fn store_slot(&mut self, object: Val, slot: SlotId, to: Address, value: Val, hints: Hints) {
         let stored = self.narrow_for(value, slot);
-        self.write(stored, to);
+        self.assign(stored, to, !hints.no_barrier);
+        self.barrier(object, slot, to, value, hints);
+    }
+
+    pub fn barrier(&mut self, object: Val, slot: SlotId, to: Address, value: Val, hints: Hints) {
         let is_object = self.unit.module.slots[slot].representation == Representation::Object;
         // A constant is not on the heap.
         if is_object && !hints.no_barrier && self.known(value).is_none() {

@@ -69,7 +69,8 @@ impl Code<'_, '_> {
         match helper {
             Helper::LazyEntry => {
                 let uniform: Uniform = self.parameter_array();
-                let code = self.ask_owner(Callback::Entry, uniform[0]);
+                let count = self.count_in(uniform[1]);
+                let code = self.ask_owner(Callback::Entry, uniform[0], Some(count));
                 self.jump_to_code(code, &uniform);
             }
             Helper::Resume => self.define_resume(),
@@ -86,7 +87,7 @@ impl Code<'_, '_> {
                 let code = self.builder.body.parameters()[0];
                 let record = self.enter_from_c(0);
                 let [first, _] = self.call_code(code);
-                self.service(Service::Leave, &[record]);
+                self.leave_for_c(record, Some(first));
                 self.ret(&[first]);
             }
             Helper::LargeFrame(function) => {
@@ -97,10 +98,11 @@ impl Code<'_, '_> {
         }
     }
 
-    fn ask_owner(&mut self, callback: Callback, word: Val) -> Val {
+    fn ask_owner(&mut self, callback: Callback, word: Val, buffered: Option<Val>) -> Val {
+        let buffered = buffered.unwrap_or_else(|| self.word(0));
         let owner = self.val(Word::Bits(self.unit.placement().owner));
         let results = [self.unit.low.word_type()];
-        self.call_runtime(CALLBACKS[callback as usize], &[owner, word], &results)[0]
+        self.call_runtime(CALLBACKS[callback as usize], &[owner, word, buffered], &results)[0]
     }
 
     /// The address of the body of a function that another unit has, or will have.
@@ -108,7 +110,7 @@ impl Code<'_, '_> {
         let cell = self.val(Word::Bits(self.unit.placement().cells[&function]));
         let code = self.read_field(cell, 0, Region::Any);
         let is_missing = self.equal(code, 0);
-        let ask = |this: &mut Self| this.ask_owner(Callback::Cell, cell);
+        let ask = |this: &mut Self| this.ask_owner(Callback::Cell, cell, None);
         self.either(is_missing, Odds::NearlyNever, ask, |_| code)
     }
 
@@ -172,7 +174,7 @@ impl Code<'_, '_> {
             let pair = code.counted(returned);
             code.ret(&pair);
         });
-        let code = self.ask_owner(Callback::Frame, saved);
+        let code = self.ask_owner(Callback::Frame, saved, None);
         let mut words = [self.unused_word(); UNIFORM_WORDS];
         words[2] = saved;
         self.jump_to_code(code, &words);

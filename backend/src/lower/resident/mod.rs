@@ -27,8 +27,9 @@ use std::sync::{Arc, Mutex};
 
 /// The name of two words of each unit: the address of its root, and that of its call sites.
 pub(crate) const HEADER: &str = "mw_unit";
-/// The C functions that the program's owner provides. Each takes the owner and one word, and returns
-/// the address of some code: for a closure's entry, for a cell that is empty, and for a saved frame.
+/// The C functions that the program's owner provides. Each takes the owner, one word and how many
+/// words of the buffer are in use. It returns the address of some code: for a closure's entry, for a
+/// cell that is empty, and for a saved frame.
 pub(crate) const CALLBACKS: [&str; 3] =
     ["mw_code_for_entry", "mw_code_for_cell", "mw_code_for_frame"];
 
@@ -171,10 +172,9 @@ impl Unit<'_> {
         use Routine::*;
         let Some(site) = &self.site else { return false };
         match routine {
-            Body(_) | Entry(_) | Resident(Helper::LargeFrame(_)) => false,
-            Allocate | Remember | Fill | Poll | Optionals(_) | Fragment(_) | BlockBody => {
-                !self.optimising() || !matches!(site.request, Request::Code)
-            }
+            Body(_) | Entry(_) | Departure(..) | Resident(Helper::LargeFrame(_)) => false,
+            Allocate | Remember | Fill | CopyWords | Poll | Optionals(_) | Fragment(_)
+            | BlockBody => !self.optimising() || !matches!(site.request, Request::Code),
             _ => true,
         }
     }

@@ -3,4 +3,5 @@
 pub(super) mod alarms;
 pub(super) mod dead_arguments;
 pub(super) mod method_guards;
+pub(super) mod one_thread;
 pub(super) mod reachability;

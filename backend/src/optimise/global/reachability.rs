@@ -1,7 +1,7 @@
 //! Finds what a program can reach, and drops the other functions and methods.
 
 use crate::{
-    Builtin, Cause, ClassId, ConstId, Constant, FuncId, GenericId, SlotId,
+    Builtin, Cause, ClassId, ConstId, Constant, FuncId, GenericId, SlotId, VarId,
     ir::{Immediate, Linkage, Module, Op, Operand, TerminatorKind},
     optimise::program::Program,
 };
@@ -27,9 +27,20 @@ pub(in crate::optimise) struct Usage {
     pub listed_methods: Vec<ClassId>,
     pub extends_classes: bool,
     pub changes_methods: bool,
+    pub starts_threads: bool,
+    pub has_coroutines: bool,
+    /// What atomic operations work on, which stays one word.
+    pub atomic_slots: EntitySet<SlotId>,
+    pub atomic_variables: EntitySet<VarId>,
 }
 
 impl Program<'_> {
+    /// Whether several threads may run the code. That of an open program cannot tell.
+    pub fn is_threaded(&self) -> bool {
+        let is_whole = !self.module.is_open() && !self.module.is_resident();
+        self.settings.shared_heap || (is_whole && self.usage.starts_threads)
+    }
+
     /// Whether anything but a direct call can run `function`.
     pub fn is_address_taken(&self, function: FuncId) -> bool {
         let data = &self.module.functions[function];
@@ -188,6 +199,11 @@ impl Search {
 
     fn scan_op(&mut self, program: &Program, op: Op) {
         self.usage.stored.extend(op.written_slot());
+        self.usage.has_coroutines |= op == Op::ResumeCoroutine;
+        if op.is_atomic() {
+            self.usage.atomic_slots.extend(op.slot());
+            self.usage.atomic_variables.extend(op.written_variable());
+        }
         match op.immediate() {
             Immediate::Function(callee) => {
                 self.usage.calls[callee] += 1;
@@ -199,6 +215,7 @@ impl Search {
             }
             Immediate::Primitive(primitive) => match program.module.primitives[primitive].role {
                 Role::ExtendsClasses => self.usage.extends_classes = true,
+                Role::StartsThread => self.usage.starts_threads = true,
                 Role::AddsMethod | Role::RemovesMethod => {
                     (self.usage.changes_methods, self.reflects) = (true, true)
                 }

@@ -49,7 +49,7 @@ fn demands(writer: &Writer) -> SecondaryMap<Local, u32> {
     let packs = |operand: &Operand| operand.local().filter(|&l| body.locals[l] == Type::Values);
     for block in body.blocks.values() {
         for inst in &block.insts {
-            if let Some(local) = inst.operands.first().and_then(packs) {
+            if let Some(local) = inst.operands.last().and_then(packs) {
                 let needed =
                     if let Op::Nth(index) = inst.op { index.saturating_add(1) } else { ALL };
                 demand[local] = demand[local].max(needed);

@@ -274,6 +274,14 @@ impl Flow<'_, '_> {
                 }
                 return self.define_many(&inst.results, results);
             }
+            Op::ResumeCoroutine | Op::YieldCoroutine | Op::CloseCoroutine => {
+                if inst.op != Op::CloseCoroutine {
+                    let last = operands.len() - 1;
+                    self.analysis.escape(u.from(&self.many(&operands[last..], &[]), 0));
+                }
+                let received = self.analysis.facts.get(Key::Escaped);
+                return self.define_many(&inst.results, Many::any_number_of(received));
+            }
             Op::Pack => return self.define_many(&inst.results, u.exactly(&types)),
             Op::Spread => {
                 let elements = self.analysis.load_elements(types[0]);
@@ -328,7 +336,18 @@ impl Flow<'_, '_> {
             Op::Nth(index) => u.nth(&self.many(operands, &types), index as usize),
             Op::Load(slot) => self.analysis.facts.get(Key::Slot(slot)),
             Op::LoadElement(_) => self.analysis.load_elements(types[0]),
-            Op::Read(variable) => {
+            Op::CompareAndSwap(slot) => {
+                self.analysis.facts.learn(Key::Slot(slot), types[2]);
+                self.analysis.facts.get(Key::Slot(slot))
+            }
+            Op::CompareAndSwapElement(_) => {
+                self.analysis.store_elements(types[0], u.within(types[3], u.objects));
+                self.analysis.load_elements(types[0])
+            }
+            Op::Read(variable) | Op::CompareAndSwapVariable(variable) => {
+                if let Some(&new) = types.last() {
+                    self.analysis.facts.learn(Key::Variable(variable), new);
+                }
                 let initial = self.analysis.constant(module.variables[variable].initial);
                 u.join(initial, self.analysis.facts.get(Key::Variable(variable)))
             }

@@ -181,10 +181,12 @@ impl Analysis<'_> {
             Role::RemovesMethod => {
                 return self.change_methods(argument(0), argument(1), Operation::RemoveMethod);
             }
-            Role::Opaque | Role::Escapes | Role::ExtendsClasses => {
-                arguments.iter().for_each(|&ty| self.escape(ty))
-            }
-            Role::Inspects | Role::Unboxes(_) => {}
+            Role::Opaque
+            | Role::Escapes
+            | Role::Synchronises
+            | Role::StartsThread
+            | Role::ExtendsClasses => arguments.iter().for_each(|&ty| self.escape(ty)),
+            Role::Inspects | Role::GuardsAgainstRaces | Role::Unboxes(_) => {}
         }
         if !descriptor.results.contains(&Kind::Object) {
             return Ty::NOTHING;

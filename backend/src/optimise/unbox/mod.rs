@@ -68,7 +68,9 @@ fn unbox_data(program: &mut Program, facts: &mut Facts) {
     let mut changed = EntitySet::<SlotId>::new();
     for (slot, data) in module.slots.iter_mut().filter(|(_, data)| !data.repeated) {
         let held = facts.get(Key::Slot(slot));
-        if let Some(ty) = float_type(facts, held).filter(|_| !facts.is_pinned(slot)) {
+        if let Some(ty) = float_type(facts, held)
+            .filter(|_| !facts.is_pinned(slot) && !program.usage.atomic_slots.contains(slot))
+        {
             data.representation = ty.into();
             changed.insert(slot);
         }
@@ -85,7 +87,9 @@ fn unbox_data(program: &mut Program, facts: &mut Facts) {
     }
     for variable in module.variables.keys() {
         let initial = module.variables[variable].initial;
-        if !matches!(module[initial], Constant::Double(_) | Constant::Single(_)) {
+        let stays_boxed = program.usage.atomic_variables.contains(variable)
+            || module.variables[variable].is_per_thread;
+        if stays_boxed || !matches!(module[initial], Constant::Double(_) | Constant::Single(_)) {
             continue;
         }
         let written = facts.get(Key::Variable(variable));

@@ -91,7 +91,7 @@ impl Digest<'_> {
             d.list(it.methods.iter().copied(), Self::function)
         })?;
         self.list(module.ids_in(part).map(|id: VarId| &module.variables[id]), |d, it| {
-            d.add((display_name(&it.name), it.ty))?;
+            d.add((display_name(&it.name), it.ty, it.is_per_thread))?;
             d.constant(it.initial)
         })?;
         self.list(module.ids_in(part).map(|id: GlobalId| &module.globals[id]), |d, it| {

@@ -38,7 +38,7 @@ impl Module {
             hash_shape(&generic.signature, hasher);
         }
         for variable in self.ids_in(part).map(|id: VarId| &self.variables[id]) {
-            (display_name(&variable.name), variable.ty).hash(hasher);
+            (display_name(&variable.name), variable.ty, variable.is_per_thread).hash(hasher);
         }
         for array in self.ids_in(part).map(|id: GlobalId| &self.globals[id]) {
             (display_name(&array.name), array.element, array.length, array.mutable).hash(hasher);

@@ -21,7 +21,7 @@ const DEFINITIONS: &[(&str, &[&str])] = &[
     ("builtin", &["abstract", "sealed"]),
     ("generic", &["sealed"]),
     ("methods", &[]),
-    ("var", &["redefine"]),
+    ("var", &["redefine", "thread"]),
     ("array", &["export", "extern", "readonly"]),
     ("const", &[]),
     ("on-error", &[]),
@@ -110,6 +110,7 @@ impl<'t> Parser<'t> {
             Modifiers {
                 linkage,
                 is_abstract,
+                is_per_thread: has("thread"),
                 sealed,
                 hidden,
                 read_only,

@@ -111,7 +111,8 @@ impl<'t> Reader<'_, 't> {
             &ItemKind::Variable { ty, .. } => {
                 let blank = self.module.constant(Constant::blank(ty));
                 let variable = self.module.variable(name, blank);
-                self.module.variables[variable].ty = ty;
+                let data = &mut self.module.variables[variable];
+                (data.ty, data.is_per_thread) = (ty, item.modifiers.is_per_thread);
                 Definition::Variable(variable)
             }
             &ItemKind::Array { element, .. } => {

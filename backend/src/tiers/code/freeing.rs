@@ -67,7 +67,7 @@ impl State {
         let mut extents: Vec<_> = extents.collect();
         extents.sort_unstable_by_key(|(extent, _)| extent.start);
         let mut running = FxHashSet::default();
-        let is_known = self.runtime.scan_stack(&mut |word| {
+        let is_known = self.runtime.scan_stacks(&mut |word| {
             let before = extents.partition_point(|(extent, _)| extent.start <= word).checked_sub(1);
             // A call that never returns may end the last function.
             running

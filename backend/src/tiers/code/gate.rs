@@ -1,10 +1,12 @@
 //! Keeps a process from ending under a worker's feet.
 //!
 //! `exit` destroys LLVM's globals, whatever other threads are doing. Before that it runs the
-//! destructors of its own thread's variables, so one of those closes the gates.
+//! destructors of its own thread's variables, so one of those closes the gates. That is the
+//! thread which has made the session, or one that the program has started.
 
+use milkwood_runtime::Resident;
 use std::{
-    cell::RefCell,
+    cell::{Cell, RefCell},
     sync::{Arc, PoisonError, RwLock, Weak},
 };
 
@@ -13,22 +15,33 @@ use std::{
 pub(super) struct Gate(Arc<RwLock<bool>>);
 
 #[derive(Default)]
-struct ThreadsGates(RefCell<Vec<Weak<RwLock<bool>>>>);
+struct ThreadsGates {
+    gates: RefCell<Vec<Weak<RwLock<bool>>>>,
+    /// Whether the program has started the thread. Its usual end then closes nothing.
+    is_started: Cell<bool>,
+}
 
 thread_local! {
     static GATES: ThreadsGates = ThreadsGates::default();
 }
 
-impl Gate {
+impl Default for Gate {
     /// It closes by itself when this thread ends, or ends the process.
-    pub fn new() -> Self {
+    fn default() -> Self {
         let gate = Self(Arc::default());
-        _ = GATES.try_with(|gates| {
-            let mut gates = gates.0.borrow_mut();
-            gates.retain(|it| it.strong_count() > 0);
-            gates.push(Arc::downgrade(&gate.0));
-        });
+        gate.close_with_this_thread();
         gate
+    }
+}
+
+impl Gate {
+    pub fn close_with_this_thread(&self) {
+        _ = GATES.try_with(|own| {
+            let (mut gates, gate) = (own.gates.borrow_mut(), Arc::downgrade(&self.0));
+            own.is_started.set(Resident::is_in_started_thread());
+            gates.retain(|it| it.strong_count() > 0 && !it.ptr_eq(&gate));
+            gates.push(gate);
+        });
     }
 
     /// Does `work` unless the gate is closed.
@@ -45,6 +58,12 @@ impl Gate {
 
 impl Drop for ThreadsGates {
     fn drop(&mut self) {
-        self.0.get_mut().iter().filter_map(Weak::upgrade).for_each(|gate| Gate(gate).close());
+        if !self.is_started.get() || Resident::is_in_started_thread() {
+            self.gates
+                .get_mut()
+                .iter()
+                .filter_map(Weak::upgrade)
+                .for_each(|gate| Gate(gate).close());
+        }
     }
 }

@@ -18,7 +18,7 @@ use crate::{
     lower::resident::{Request, Shared},
 };
 use link::Installed;
-use milkwood_runtime::model::word::FALSE;
+use milkwood_runtime::model::word::{FALSE, TRUE};
 use routines::{Routine, Start};
 use rustc_hash::FxHashMap;
 use std::{
@@ -72,13 +72,15 @@ struct Unit {
 pub(super) struct Flags {
     /// Its code tests this after each call.
     pub invalid: AtomicBool,
+    /// The same as an object, which the loops of threaded code test.
+    pub discarded: AtomicU64,
     /// An object, which is true once there is a better version.
     pub superseded: AtomicU64,
 }
 
 impl Default for Flags {
     fn default() -> Self {
-        Self { invalid: false.into(), superseded: FALSE.into() }
+        Self { invalid: false.into(), discarded: FALSE.into(), superseded: FALSE.into() }
     }
 }
 
@@ -131,6 +133,13 @@ impl Code {
 }
 
 impl State {
+    /// A thread that the program has started may be the one that ends the process.
+    pub(super) fn guard_exit(&self) {
+        if self.is_threaded && milkwood_runtime::Resident::is_in_started_thread() {
+            self.code.workers.gate.close_with_this_thread();
+        }
+    }
+
     pub(super) fn code_for_closure(&mut self, class: u32) -> Result<usize, Error> {
         let class = self.statics.class_with_id(class).map(|it| &self.program.module.classes[it]);
         let function =
@@ -217,6 +226,7 @@ impl State {
             return;
         };
         let routine = routine.clone();
+        flags.discarded.store(TRUE, Ordering::Relaxed);
         if !flags.invalid.swap(true, Ordering::Relaxed) {
             self.trace(format_args!("discarded {}: {reason}", self.describe(&routine)));
             for slot in [&routine.optimised, &routine.coming] {

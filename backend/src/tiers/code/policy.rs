@@ -6,7 +6,7 @@ use super::{
     workers::{Finished, Job},
 };
 use crate::{
-    Error, Level,
+    Error, Level, Options,
     ir::Block,
     tiers::{
         State,
@@ -17,7 +17,7 @@ use crate::{
 use milkwood_runtime::{abi::frame, model::word::TAG_BITS};
 use std::{
     rc::Rc,
-    sync::Arc,
+    sync::{Arc, atomic::AtomicU64},
     time::{Duration, Instant},
 };
 
@@ -186,7 +186,8 @@ impl State {
 
     fn optimise(&mut self, routine: &Routine) -> Result<(), Error> {
         let (mut source, flags) = (self.new_unit(), Arc::<Flags>::default());
-        let polled = [self.code.workers.activity.running.as_ptr(), flags.superseded.as_ptr()];
+        let running = &self.code.workers.activity.running;
+        let polled = [running, &flags.superseded, &flags.discarded].map(AtomicU64::as_ptr);
         let polls = Polls::new(&mut source, self.code.next_unit(), polled);
         let Some(speculation) =
             self.speculate(&mut source, (routine.function, routine.start), polls)
@@ -217,7 +218,10 @@ impl State {
                 self.invalidate(number, "it changes what it assumes");
             }
         }
-        let (options, variables) = (self.options.clone(), polls.variables);
+        // Code that cannot leave may still be running when threads come.
+        let shared_heap = self.is_threaded || !source.resident().assumes;
+        let (options, variables) =
+            (Options { shared_heap, ..self.options.clone() }, polls.variables);
         let job = Job { number, source, flags, variables, options };
         if self.stress.is_none() {
             self.code.workers.submit(job);

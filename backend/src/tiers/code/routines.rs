@@ -6,7 +6,7 @@ use crate::{
     driver::jit::linker::Trampoline,
     ir::{Block, Way, display_name, frame},
     lower::resident::Shared,
-    tiers::{Engine, State, unit::liveness::Cut},
+    tiers::{Engine, State, counter::Counter, unit::liveness::Cut},
 };
 use std::{cell::Cell, rc::Rc};
 
@@ -38,7 +38,7 @@ pub(in crate::tiers) struct Routine {
     pub(super) optimised: Cell<Option<u32>>,
     pub(super) coming: Cell<Option<u32>>,
     /// How often the first tier has come here, and the count at which the engine wants to know.
-    pub(super) ticks: Cell<u32>,
+    pub(super) ticks: Counter,
     pub(super) due: Cell<u32>,
     /// How often it has been optimised.
     pub(super) attempts: Cell<u32>,
@@ -76,7 +76,7 @@ impl Routine {
     /// Returns whether the engine wants to know.
     #[inline]
     pub fn tick(&self) -> bool {
-        self.ticks.update(|ticks| ticks.saturating_add(1));
+        self.ticks.increment();
         self.ticks.get() >= self.due.get()
     }
 }

@@ -70,6 +70,7 @@ struct Optimised {
 #[derive(Default)]
 pub(super) struct Workers {
     pub activity: Arc<Activity>,
+    pub gate: Gate,
     threads: Option<Threads>,
 }
 
@@ -96,7 +97,7 @@ struct Threads {
 impl Workers {
     pub fn submit(&mut self, job: Job) {
         let Threads { jobs, results, .. } =
-            self.threads.get_or_insert_with(|| Threads::start(&self.activity));
+            self.threads.get_or_insert_with(|| Threads::start(&self.activity, self.gate.clone()));
         // Without a thread, the program waits.
         if let Err(refused) = jobs.send(job) {
             refused.0.run_here(false).into_iter().for_each(|finished| _ = results.send(finished));
@@ -109,9 +110,9 @@ impl Workers {
 }
 
 impl Threads {
-    fn start(activity: &Arc<Activity>) -> Self {
+    fn start(activity: &Arc<Activity>, gate: Gate) -> Self {
         let ((jobs, waiting), (results, finished)) = (mpsc::channel(), mpsc::channel());
-        let ((promote, arriving), gate) = (mpsc::channel(), Gate::new());
+        let (promote, arriving) = mpsc::channel();
         let [quick, last] = [(); 2].map(|()| (results.clone(), gate.clone(), activity.clone()));
         spawn("optimiser", move || make_quick_versions(&waiting, &promote, quick));
         spawn("final code", move || make_final_versions(&arriving, last));

@@ -187,7 +187,7 @@ fn addresses(module: &Module, body: &Body) -> EntitySet<Local> {
             for inst in &data.insts {
                 let Op::Primitive(primitive) = inst.op else { continue };
                 let role = module.primitives[primitive].role;
-                let exposes = matches!(role, Role::Opaque | Role::Escapes | Role::Exposes { .. });
+                let exposes = role.lets_escape() || matches!(role, Role::Exposes { .. });
                 let is_source = |local| {
                     found.contains(local) || (exposes && body.locals[local] == Type::Object)
                 };

@@ -10,7 +10,7 @@ use crate::{
 use milkwood::Problem;
 
 /// The adjectives that exclude each other, and the definitions that take them. Only `abstract`,
-/// `sealed` and `not-inline` have an effect: the back end finds out the rest by itself.
+/// `sealed`, `thread` and `not-inline` have an effect: the back end finds out the rest by itself.
 const ADJECTIVES: &[(&[&str], Option<&[&str]>)] = &[
     (&["abstract", "concrete"], Some(&["class"])),
     (&["primary", "free"], Some(&["class"])),
@@ -68,8 +68,10 @@ impl Parser {
                 self.advance();
                 let variables = self.variables()?;
                 self.expect("=")?;
-                let form = if word == "constant" { Form::Constant } else { Form::Variable };
-                form(variables, self.expression()?)
+                match &*word {
+                    "constant" => Form::Constant(variables, self.expression()?),
+                    _ => Form::Variable(variables, self.expression()?, is("thread")),
+                }
             }
             "function" | "method" => {
                 self.advance();

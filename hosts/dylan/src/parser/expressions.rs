@@ -90,7 +90,7 @@ impl Parser {
         }
     }
 
-    fn arguments(&mut self, close: &str) -> Parsed<Vec<Expression>> {
+    pub(super) fn arguments(&mut self, close: &str) -> Parsed<Vec<Expression>> {
         let mut arguments = Vec::new();
         self.list(close, |p| {
             p.blend();

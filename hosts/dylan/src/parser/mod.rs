@@ -33,6 +33,8 @@ struct Parser {
     last_assignment: FxHashMap<Name, usize>,
     /// The token at which `next-method` was last mentioned.
     last_next_method: usize,
+    /// How many `with-lock`s are open, inside which `failure` ends a body.
+    open_locks: usize,
 }
 
 /// The top-level forms of a file.
@@ -44,6 +46,7 @@ pub fn parse(file: FileId, text: &str) -> Parsed<Vec<Form>> {
         blends,
         next: 0,
         depth: 0,
+        open_locks: 0,
         variables: Vec::new(),
         last_assignment: FxHashMap::default(),
         last_next_method: 0,

@@ -4,7 +4,7 @@ use super::{Parsed, Parser, distinct};
 use crate::lexer::Token;
 use crate::syntax::{
     Block, Body, Bound, Catches, Clause, Exception, Expression, Function, Guard, Kind, Loop,
-    Parameters, Select, Statement, Variable,
+    Mistake, Name, Parameters, Select, Statement, Variable, Variables,
 };
 use milkwood::Problem;
 
@@ -51,6 +51,9 @@ impl Parser {
             "end" | "else" | "elseif" | "otherwise" => true,
             "afterwards" | "cleanup" | "exception" | "finally" => {
                 !matches!(self.text_ahead(1), ":=" | "." | "[")
+            }
+            "failure" if self.open_locks > 0 => {
+                !matches!(self.text_ahead(1), ":=" | "." | "[" | ";")
             }
             _ => false,
         }
@@ -121,6 +124,7 @@ impl Parser {
                 |p| Ok(Kind::Conditional(vec![(p.parenthesised()?, Some(p.body()?))], vec![]))
             }
             "iterate" if self.opens_iterate() => Self::iterate,
+            "with-lock" if self.opens_when() => Self::with_lock,
             "case" => Self::case,
             "select" => Self::select,
             "while" => |p| p.parenthesised().and_then(|test| p.simple_loop(test)),
@@ -141,7 +145,7 @@ impl Parser {
         Ok(Some(kind))
     }
 
-    /// `when` is not reserved: it opens a statement only where a call could not go on.
+    /// `when` and `with-lock` are not reserved: each opens a statement only where a call could not go on.
     fn opens_when(&self) -> bool {
         if self.text_ahead(1) != "(" {
             return false;
@@ -173,6 +177,34 @@ impl Parser {
         let itself = Statement::Expression(Expression { at, kind: Kind::Name(name.clone()) });
         let callee = Kind::Begin(vec![Statement::Local(vec![(name, method)]), itself]);
         Ok(Kind::Call(Box::new(Expression { at, kind: callee }), arguments))
+    }
+
+    /// `(lock, options...) body [failure body]`: a wait, and a block that releases the lock.
+    fn with_lock(&mut self) -> Parsed<Kind> {
+        let (at, name) = (self.at(), Name::from("the lock"));
+        let mut arguments = self.expect("(").and_then(|()| self.arguments(")"))?;
+        let lock = || Expression { at, kind: Kind::Name(name.clone()) };
+        let Some(first) = arguments.first_mut().map(|first| std::mem::replace(first, lock()))
+        else {
+            return Err(Mistake::syntax(at, "`with-lock` needs a lock"));
+        };
+        self.open_locks += 1;
+        let body = self.body();
+        self.open_locks -= 1;
+        let call = |function| {
+            vec![Statement::Expression(Expression::implied_call(at, function, vec![lock()]))]
+        };
+        let block =
+            Block { exit: None, body: body?, guards: vec![Guard::Cleanup(call("release"))] };
+        let statement = |kind| Statement::Expression(Expression { at, kind });
+        let held = (
+            Expression::implied_call(at, "wait-for", arguments),
+            Some(vec![statement(Kind::Block(block.into()))]),
+        );
+        let failure = self.after("failure", Self::body)?.unwrap_or_else(|| call("%time-out"));
+        let variable = Variable { at, name: name.clone(), ty: None, assigned: Default::default() };
+        let binding = Statement::Let(Variables { fixed: vec![variable], rest: None }, first);
+        Ok(Kind::Begin(vec![binding, statement(Kind::Conditional(vec![held], failure))]))
     }
 
     fn negated(&mut self) -> Parsed<Expression> {

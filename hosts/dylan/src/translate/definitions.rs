@@ -9,7 +9,7 @@ use super::{
     go_to,
 };
 use crate::syntax::{Expression, Form, Function, Variable, Variables};
-use milkwood::{Builder, Builtin, Constant, FuncId, Module, Value};
+use milkwood::{Builder, Builtin, Constant, FuncId, Module, Signature, Value};
 
 impl<'a> Translator<'a> {
     pub(super) fn define_forms(&mut self, m: &mut Module) {
@@ -42,7 +42,7 @@ impl<'a> Translator<'a> {
             return;
         }
         match form {
-            Form::Constant(variables, value) | Form::Variable(variables, value) => {
+            Form::Constant(variables, value) | Form::Variable(variables, value, _) => {
                 self.define_variables(m, variables, value);
             }
             Form::Method(name, function) => self.define_method(m, name, function),
@@ -86,7 +86,10 @@ impl<'a> Translator<'a> {
         let is_known = variables.single().is_some() && self.constant(m, value).is_some();
         let is_guarded =
             self.is_interactive() && matches!(self.forms.at(self.form), Form::Variable(..));
-        if is_known && variables.iter().all(|variable| variable.ty.is_none()) {
+        // A new thread must get the value, unless that is the one which the variable has always had.
+        let is_noted = matches!(self.forms.at(self.form), Form::Variable(.., true))
+            && (!is_known || self.is_interactive());
+        if is_known && !is_noted && variables.iter().all(|variable| variable.ty.is_none()) {
             if is_guarded {
                 let object = m.class_type(Builtin::Object);
                 let guard = guard(m, &variables.fixed[0].name, object);
@@ -107,6 +110,11 @@ impl<'a> Translator<'a> {
                 let value = ty.map_or(value, |ty| b.check(value, ty));
                 if let Some(Global::Variable { id, .. }) = global {
                     b.write(id, value);
+                    if is_noted {
+                        let define =
+                            b.closure("define", Signature::objects(0), |b, _| b.write(id, value));
+                        t.call_implied(b, "%note-thread-variable", &[define]);
+                    }
                 }
                 if is_guarded {
                     let object = b.class_type(Builtin::Object);

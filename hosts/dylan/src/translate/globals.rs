@@ -66,7 +66,7 @@ impl<'a> Translator<'a> {
         for index in forms.clone() {
             self.form = index;
             match self.forms.at(index) {
-                Form::Constant(variables, _) | Form::Variable(variables, _) => {
+                Form::Constant(variables, _) | Form::Variable(variables, ..) => {
                     for variable in variables.iter() {
                         self.add_global(m, variable.at, &variable.name, Global::Pending(index));
                     }
@@ -169,7 +169,7 @@ impl<'a> Translator<'a> {
                 self.note_results(m[generic].clone(), self.form);
                 Global::Constant(generic)
             }
-            Form::Constant(variables, value) | Form::Variable(variables, value) => {
+            Form::Constant(variables, value) | Form::Variable(variables, value, _) => {
                 let assignable = matches!(form, Form::Variable(..));
                 let initial = variables.single().and_then(|_| self.constant(m, value));
                 if let (Some(constant), false) = (initial, assignable)
@@ -197,6 +197,11 @@ impl<'a> Translator<'a> {
                     Some(value) if !waits => m.define_top_level(name, value),
                     _ => m.top_level(name),
                 };
+                if matches!(form, Form::Variable(.., true)) && !m.make_per_thread(id) {
+                    eprintln!(
+                        "note: all threads share `{name}`, since an earlier entry has used it"
+                    );
+                }
                 Global::Variable { id, ty, assignable, form: self.form }
             }
             _ => unreachable!("no other form leaves a name pending"),

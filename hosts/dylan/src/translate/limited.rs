@@ -114,7 +114,7 @@ impl<'a> Translator<'a> {
             Form::Constant(variables, value) if *variables.single()?.name == *name => {
                 Some(Some((index, value)))
             }
-            Form::Variable(variables, _) if variables.iter().any(|it| *it.name == *name) => {
+            Form::Variable(variables, ..) if variables.iter().any(|it| *it.name == *name) => {
                 Some(None)
             }
             _ => None,

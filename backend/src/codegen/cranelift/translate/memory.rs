@@ -5,11 +5,12 @@
 
 use super::{Form, Translation};
 use crate::{
+    Architecture,
     codegen::cranelift::abi::ir_type,
-    low::{Inst, Op, Val},
+    low::{Inst, Op, Race, Val},
 };
 use cranelift_codegen::ir::{self, InstBuilder, MemFlagsData, Value, types::I64};
-use milkwood_primitives::emitter::Binary;
+use milkwood_primitives::emitter::{Binary, Fence};
 
 const ACCESS: MemFlagsData = MemFlagsData::new().with_notrap();
 /// An address has zeros here.
@@ -88,10 +89,34 @@ impl Translation<'_> {
         self.cursor.ins().load(ir_type(self.body[result].ty), ACCESS, start, address.offset)
     }
 
-    pub(super) fn store(&mut self, to: Val, value: Val) {
+    pub(super) fn store(&mut self, to: Val, value: Val, race: Race) {
         let address = self.address(to);
+        if race == Race::Release && !self.keeps_order() {
+            let (to, value) = (self.compute(address), self.value(value));
+            self.cursor.ins().atomic_store(ACCESS, value, to);
+            return;
+        }
         let (start, value) = (self.without_offset(address), self.value(value));
         self.cursor.ins().store(ACCESS, value, start, address.offset);
+    }
+
+    pub(super) fn compare_and_swap(&mut self, operands: &[Val]) -> Value {
+        let given = self.values(operands);
+        self.cursor.ins().atomic_cas(ACCESS, given[0], given[1], given[2])
+    }
+
+    /// Without its optimiser, Cranelift moves no access past a store, a call or a fence.
+    pub(super) fn fence(&mut self, kind: Fence) {
+        if kind == Fence::Full || (kind != Fence::Compiler && !self.keeps_order()) {
+            self.cursor.ins().fence();
+        } else {
+            self.cursor.ins().sequence_point();
+        }
+    }
+
+    /// Whether the processor reorders nothing but a store with a later load.
+    fn keeps_order(&self) -> bool {
+        self.job.target.architecture() == Architecture::X86_64
     }
 
     pub(super) fn add_slot(&mut self, bytes: u32, alignment: u32) -> ir::StackSlot {

@@ -274,7 +274,9 @@ impl<'a> Translation<'a> {
                 return self.define_address(results[0], operands[0], Some((operands[1], 1)));
             }
             Op::Load { .. } => self.load(operands[0], results[0]),
-            Op::Store(_) => return self.store(operands[0], operands[1]),
+            Op::Store(access) => return self.store(operands[0], operands[1], access.race),
+            Op::CompareAndSwap => self.compare_and_swap(operands),
+            Op::Fence(kind) => return self.fence(kind),
             Op::Copy => return self.call_library("memmove", operands),
             Op::Fill => return self.call_library("memset", operands),
             Op::Call(call) => return self.call(call, operands, results),

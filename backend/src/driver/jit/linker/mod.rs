@@ -20,6 +20,7 @@ use debugger::Announcement;
 use layout::{Draft, Layout};
 use memory::Memory;
 use rustc_hash::FxHashMap;
+use std::ops::Range;
 
 /// The address of each name that the objects use but do not define.
 pub(crate) type Imports<'a> = FxHashMap<&'a str, u64>;
@@ -34,6 +35,8 @@ pub(crate) struct Image {
 pub(crate) struct Linked<'a> {
     image: Image,
     layout: Layout<'a>,
+    /// The addresses of its writable data.
+    pub data: Range<usize>,
 }
 
 /// Links `objects`, which are names and contents, with each other and with `imports`.
@@ -44,12 +47,13 @@ pub(crate) fn link<'a>(
 ) -> Result<Linked<'a>, Error> {
     let draft = Draft::new(architecture, objects)?;
     let memory = Memory::new(draft.data, draft.code)?;
+    let data = memory.data_address()..memory.data_address() + draft.data.size;
     let layout = draft.finish((memory.code_address() - memory.data_address()) as u64)?;
     let base = memory.data_address() as u64;
     let frames = Vec::from_iter(layout.frames.iter().map(|offset| (base + offset) as usize));
     let memory =
         memory.fill(frames, |data, code| relocate::write(&layout, imports, base, data, code))?;
-    Ok(Linked { image: Image { announcements: Vec::new(), memory }, layout })
+    Ok(Linked { image: Image { announcements: Vec::new(), memory }, layout, data })
 }
 
 impl<'a> Linked<'a> {

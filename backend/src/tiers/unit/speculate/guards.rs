@@ -127,7 +127,7 @@ impl Speculator<'_> {
             walk.writer.place,
         );
         (test.edges, test.hints.likely) = ([next, exit].map(Edge::to).into(), true);
-        test.hints.refuses_boxes = ids == [Builtin::DoubleFloat.id()] && !site.has_boxes.get();
+        test.hints.refuses_boxes = ids == [Builtin::DoubleFloat.id()] && !site.has_boxes();
         walk.writer.end(test);
         walk.writer.block = next;
     }

@@ -171,7 +171,10 @@ impl Speculator<'_> {
         inst.operands.iter().for_each(|&operand| self.note_mention(operand));
         match inst.op {
             Op::Read(variable) if self.may_assume => return self.read(walk, variable, inst),
-            Op::Write(variable) => {
+            op if !self.state.is_threaded && profile::starts_thread(&self.unit.module, op) => {
+                self.leave(walk, cut)?
+            }
+            op if let Some(variable) = op.written_variable() => {
                 let variable = self.unit.variable_origins[variable].expect("it is the session's");
                 if !self.state.is_mutable(variable) {
                     self.leave(walk, cut)?;
@@ -191,7 +194,7 @@ impl Speculator<'_> {
     }
 
     fn keep(&mut self, walk: &mut Walk, cut: Cut, inst: Inst) {
-        if profile::changes_methods(&self.unit.module, &inst) {
+        if inst.op.written_variable().is_none() {
             self.state.announce(self.unit, &mut walk.writer, &inst);
         }
         if self.may_assume && self.unit.module.may_run_code(inst.op) {
@@ -204,7 +207,11 @@ impl Speculator<'_> {
 
     fn read(&mut self, walk: &mut Walk, own: VarId, inst: Inst) -> Option<()> {
         let variable = self.unit.variable_origins[own].expect("it is the session's");
-        let Some((value, &result)) = self.state.stable_value(variable).zip(inst.results.first())
+        // Another thread could change the class before this one finds out.
+        let is_safe =
+            |value: &Value| !(self.state.is_threaded && matches!(value, Value::Instance(_)));
+        let Some((value, &result)) =
+            self.state.stable_value(variable).filter(is_safe).zip(inst.results.first())
         else {
             walk.writer.push(inst);
             return Some(());

@@ -1,4 +1,5 @@
-//! What lets final code take over from code that was made quickly.
+//! What lets other code take over from a loop: final code, or any once another thread has broken an
+//! assumption.
 
 use super::{Speculator, Walk};
 use crate::{
@@ -7,7 +8,7 @@ use crate::{
     lower::resident::Datum,
     tiers::{
         callbacks,
-        unit::{Unit, liveness::Cut},
+        unit::{Unit, cuts, liveness::Cut},
     },
 };
 
@@ -17,28 +18,36 @@ pub(in crate::tiers) struct Polls {
     number: u32,
     /// It writes its number to the first, and reads the second.
     pub variables: [VarId; 2],
+    discarded: VarId,
 }
 
 impl Polls {
-    pub fn new(unit: &mut Unit, number: u32, words: [*mut u64; 2]) -> Self {
-        let variables = words.map(|word| {
+    pub fn new(unit: &mut Unit, number: u32, words: [*mut u64; 3]) -> Self {
+        let [running, superseded, discarded] = words.map(|word| {
             let variable = unit.module.variable("flag", ConstId::FALSE);
             unit.placement.addresses.insert(Datum::Variable(variable), word as u64);
             variable
         });
-        Self { number, variables }
+        Self { number, variables: [running, superseded], discarded }
     }
 }
 
 impl Speculator<'_> {
     /// Quickly made code says that it is in use, and makes way once there is better.
     pub(super) fn poll(&mut self, walk: &mut Walk, block: Block) {
+        if self.state.is_threaded
+            && walk.liveness.cfg.is_loop_header(block)
+            && let Some(way_out) = self.way_out(walk, Cut::before(block, 0))
+        {
+            let is_discarded = walk.writer.value(Op::Read(self.polls.discarded), &[], Type::Object);
+            cuts::jump_if(&mut walk.writer, is_discarded, way_out);
+        }
         if walk.start.is_none()
             || !(block == Block::ENTRY || walk.liveness.cfg.is_loop_header(block))
         {
             return;
         }
-        let Polls { number, variables: [running, superseded] } = self.polls;
+        let Polls { number, variables: [running, superseded], .. } = self.polls;
         let number = self.unit.module.constant(Constant::Integer(number.into()));
         walk.writer.effect(Op::Write(running), &[number.into()]);
         let is_superseded = walk.writer.value(Op::Read(superseded), &[], Type::Object);
