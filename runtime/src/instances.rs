@@ -40,12 +40,18 @@ impl Context {
     /// As for [`Self::allocate`].
     #[inline(never)]
     unsafe fn refill(&mut self, bytes: usize) -> Option<usize> {
+        if let Some(room) = self.local.allocate(&mut self.window, bytes) {
+            return Some(room);
+        }
         let program = self.program();
         // SAFETY: as the caller promises, and the window and the classes are this heap's.
         unsafe {
             let mut heap = program.heap();
             let room =
                 heap.allocate((&mut self.window, &mut self.local), self.classes.records(), bytes);
+            if self.window.limit != 0 && program.has_company.load(Relaxed) {
+                heap.stock_up(&mut self.local, self.classes.records());
+            }
             heap.is_due().then(|| program.is_due.store(true, Relaxed));
             room
         }

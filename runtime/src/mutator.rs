@@ -251,8 +251,9 @@ impl Shared {
             // SAFETY: no service asks for this, and none that ends the process resumes.
             unsafe {
                 context.alone(|context| {
-                    let windows = context.others().map(|(it, _)| it.window.room());
-                    let unused = windows.sum::<usize>() + context.window.room();
+                    let unused = |it: &Context| it.local.unused_bytes(&it.window);
+                    let unused =
+                        context.others().map(|it| unused(it.0)).sum::<usize>() + unused(context);
                     total.add(&context.heap().statistics(unused));
                 });
             }

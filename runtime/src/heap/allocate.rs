@@ -2,7 +2,7 @@
 
 use super::holes::{Lane, MIN_HOLE_BYTES};
 use super::space::{BLOCK_BYTES, Space};
-use super::{Heap, barrier::Written, tables::Block};
+use super::{Heap, barrier::Written, stock::Stock, tables::Block};
 use crate::{classes::Record, errors::Reserve};
 use alloc::{collections::VecDeque, vec::Vec};
 use core::{mem, ops::Range};
@@ -47,6 +47,7 @@ pub(crate) struct Local {
     lanes: [Lane; 2],
     /// Where the objects in the window start.
     window_start: usize,
+    stock: Stock,
     /// How far the thread may take the heap past its limit.
     pub reserve: Reserve,
     pub(super) written: Written,
@@ -56,6 +57,18 @@ impl Local {
     /// For after another thread's collection.
     pub fn start_afresh(&mut self) {
         self.lanes = Default::default();
+    }
+
+    /// Room for what does not fit the window, if that takes nothing more from the heap.
+    #[inline]
+    pub fn allocate(&mut self, window: &mut Window, bytes: usize) -> Option<usize> {
+        (bytes <= MAX_SMALL_BYTES)
+            .then(|| self.stock.open_next(window, &mut self.window_start, bytes))?
+    }
+
+    /// What the heap has handed out and the thread has not used.
+    pub fn unused_bytes(&self, window: &Window) -> usize {
+        window.room() + self.stock.unused_bytes()
     }
 }
 
@@ -130,6 +143,32 @@ impl Heap {
         Some(start)
     }
 
+    /// Gives a thread its next few windows, unless room is short.
+    ///
+    /// # Safety
+    /// The heap's terms hold.
+    pub unsafe fn stock_up(&mut self, local: &mut Local, records: &[Record]) {
+        let Self { allocator, space, .. } = self;
+        let Local { lanes: [lane, _], stock, reserve, .. } = local;
+        let is_short = allocator.is_thrifty || *reserve != Reserve::Closed;
+        if is_short || self.policy.is_stressed() || !stock.ready.is_empty() {
+            return;
+        }
+        for _ in 0..stock.next_amount() {
+            // SAFETY: as the caller promises.
+            if lane.hole.len() < MIN_HOLE_BYTES
+                && unsafe { allocator.find_hole(space, records, lane, MIN_HOLE_BYTES) }.is_none()
+            {
+                break;
+            }
+            let window = lane.hole.start..lane.hole.end.min(lane.hole.start + RUN_BYTES);
+            lane.hole.start = window.end;
+            allocator.usage.bytes += window.len();
+            stock.ready.push(window);
+        }
+        stock.ready.reverse();
+    }
+
     /// Takes in what a thread has done since the last collection, for the next.
     ///
     /// # Safety
@@ -139,6 +178,8 @@ impl Heap {
         // SAFETY: as the caller promises.
         unsafe {
             self.allocator.close(window, local);
+            local.stock.give_up();
+            self.allocator.usage.bytes -= mem::take(&mut local.stock.wasted);
             self.take_written(&mut local.written);
         }
     }
@@ -156,17 +197,26 @@ impl Allocator {
         self.runs.push(run);
     }
 
-    /// Records the window's objects as a run, and returns the rest of it to its hole.
+    /// Records the thread's objects as runs, and returns the rest of its window to where it came from.
     ///
     /// # Safety
     /// The heap's terms hold.
     unsafe fn close(&mut self, window: &mut Window, local: &mut Local) {
-        let Window { cursor, limit } = mem::take(window);
-        if limit != 0 {
-            self.usage.bytes -= limit - local.window_start;
-            local.lanes[0].hole.start = cursor;
-            // SAFETY: as the caller promises.
-            unsafe { self.add_run(local.window_start..cursor) };
+        let (Window { cursor, limit }, stock) = (mem::take(window), &mut local.stock);
+        self.usage.runs += stock.filled.len();
+        self.runs.append(&mut stock.filled);
+        if limit == 0 {
+            return;
+        }
+        self.usage.runs += 1;
+        self.runs.push(local.window_start..cursor);
+        let hole = &mut local.lanes[0].hole;
+        // The end of one block is the start of the next, which a run must not cross.
+        if hole.start == limit && (hole.end == limit || !limit.is_multiple_of(BLOCK_BYTES)) {
+            self.usage.bytes -= limit - cursor;
+            hole.start = cursor;
+        } else {
+            stock.ready.push(cursor..limit);
         }
     }
 

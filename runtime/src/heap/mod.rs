@@ -24,6 +24,7 @@ mod registry;
 mod segments;
 mod space;
 mod statistics;
+mod stock;
 mod tables;
 mod worklist;
 

@@ -8,6 +8,8 @@ const MIN_NURSERY: usize = 1 << 20;
 const NURSERY_PER_THREAD: usize = 2 << 20;
 /// The least that the heap may take beyond what is live, for the nursery and for old garbage.
 const MIN_HEADROOM: usize = 24 << 20;
+/// Each of so many threads that allocate gets that, since each has work under way that survives.
+const MAX_HEADROOMS: usize = 8;
 /// The nursery grows while a collection reads more than this share of it, and shrinks while it
 /// reads less than the second.
 const GROW_ABOVE: usize = 64;
@@ -49,6 +51,8 @@ pub(super) struct Policy {
     allocated: u64,
     holes: usize,
     collections: u64,
+    /// How many have allocated in the last cycle.
+    threads: usize,
 }
 
 impl Policy {
@@ -61,6 +65,7 @@ impl Policy {
             allocated: 0,
             holes: 0,
             collections: 0,
+            threads: 1,
         }
     }
 
@@ -75,9 +80,13 @@ impl Policy {
             || usage.runs > self.stress.wrapping_sub(1)
     }
 
+    fn usual_headroom(&self) -> usize {
+        self.live.max(MIN_HEADROOM * self.threads.clamp(1, MAX_HEADROOMS))
+    }
+
     fn headroom(&self, space: &Space) -> usize {
         let below_limit = space.limit_bytes().saturating_sub(self.live);
-        self.live.max(MIN_HEADROOM).min(below_limit.max(MIN_NURSERY))
+        self.usual_headroom().min(below_limit.max(MIN_NURSERY))
     }
 
     /// Whether the heap may take new blocks in place of badly broken ones.
@@ -112,7 +121,7 @@ impl Policy {
     }
 
     pub fn learn(&mut self, full: bool, usage: &Usage, work: &Work, space: &Space) {
-        self.collections += 1;
+        (self.collections, self.threads) = (self.collections + 1, usage.threads);
         let read = work.marked_bytes + work.root_bytes;
         if full {
             (self.live, self.promoted, self.allocated, self.holes) =
@@ -141,7 +150,7 @@ impl Policy {
     pub fn bytes_to_keep(&self, reason: Reason, allocated: usize) -> usize {
         match reason {
             Reason::AskedForAll => MIN_NURSERY,
-            _ => self.live.max(MIN_HEADROOM).max(allocated.saturating_mul(2)),
+            _ => self.usual_headroom().max(allocated.saturating_mul(2)),
         }
     }
 }
