@@ -143,7 +143,7 @@ impl Thread {
         unsafe {
             program.stop_all(None);
             let contexts = &mut *program.contexts.get();
-            let token = |it: &OwnedContext| &*(&raw const (*it.pointer().as_ptr()).token);
+            let token = |it: &OwnedContext| &(*it.pointer().as_ptr()).token;
             let is_single = program.sharing == Sharing::Single;
             let known = contexts.iter().find(|it| is_single || token(it).has_ended());
             let is_in_use = is_single && known.is_some();

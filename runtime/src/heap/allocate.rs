@@ -156,9 +156,9 @@ impl Heap {
         }
         for _ in 0..stock.next_amount() {
             // SAFETY: as the caller promises.
-            if lane.hole.len() < MIN_HOLE_BYTES
-                && unsafe { allocator.find_hole(space, records, lane, MIN_HOLE_BYTES) }.is_none()
-            {
+            let has_hole = lane.hole.len() >= MIN_HOLE_BYTES
+                || unsafe { allocator.find_hole(space, records, lane, MIN_HOLE_BYTES) }.is_some();
+            if !has_hole {
                 break;
             }
             let window = lane.hole.start..lane.hole.end.min(lane.hole.start + RUN_BYTES);

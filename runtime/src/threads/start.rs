@@ -52,7 +52,10 @@ impl Errand {
             };
             let failure = match program.mutator() {
                 mutator if mutator.is_jit => thread.catch(mutator, &mut call),
-                _ => Some(call()).and(None),
+                _ => {
+                    call();
+                    None
+                }
             };
             failure.as_ref().inspect(|failure| report(program, failure));
             thread.token.end();

@@ -50,6 +50,24 @@ end;
 
 format-out("allocation %d\n", together(plant(0), plant(1), plant(2))); // => allocation 0
 
+/// Objects of all sizes go in the holes between old ones, and none overlaps another.
+
+define function scatter (seed)
+  method ()
+    let kept = make(<vector>, size: 500, fill: #[]);
+    repeat($rounds * 20, method (n)
+                           let draw = modulo(modulo(n, 9973) * 7919 + seed, 10007);
+                           let place = modulo(draw, if (modulo(n, 8) == 0) 500 else 5 end);
+                           let old = kept[place];
+                           let length = modulo(draw, if (modulo(n, 50) == 0) 5000 else 90 end);
+                           kept[place] := make(<vector>, size: length, fill: seed + length);
+                           every?(curry(\==, seed + old.size), old)
+                         end)
+  end
+end;
+
+format-out("sizes %d\n", together(scatter(1), scatter(20000), scatter(40000))); // => sizes 0
+
 /// A call gets the method from before a change or from after it, and after a lock the new one.
 
 define class <a> (<object>) end;

@@ -45,6 +45,12 @@ int main(void) {
     mw_root_free(0);
     mw_reset(mw_mark());
 
+    static char stack[4096];
+    mw_fibre *fibre = mw_fibre_new(stack, sizeof stack);
+    mw_fibre_switch(fibre);
+    mw_fibre_switch(0);
+    mw_fibre_free(fibre);
+
     struct mw_f64_f64 turned = turn((struct mw_u8_2_f64_f64){1, {2.5, 3.5}});
     assert(turned.f0 == 3.5 && turned.f1 == 2.5 && counts[1] == 4);
     return mwx_a_2b_22b();

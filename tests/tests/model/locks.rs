@@ -51,9 +51,9 @@ fn a_pool_has_each_share_done_once_before_any_thread_leaves() {
     type State = (Pool<usize>, [Plain; 3]);
     let work: fn(&State) = |(pool, done)| {
         pool.work(|first| {
-            for share in first..done.len() {
-                let mut rest = Some(share + 1);
-                done[share].add(1);
+            for (index, share) in done.iter().enumerate().skip(first) {
+                let mut rest = Some(index + 1);
+                share.add(1);
                 pool.offer(|| rest.take());
                 if rest.is_none() {
                     break;

@@ -86,9 +86,12 @@ fn threads_load_code_and_count_atomically_at_once() {
         thread::scope(|scope| {
             for length in 1..=3 {
                 let add = &add;
-                // SAFETY: the loader gives an integer.
                 scope.spawn(move || {
-                    (0..400).for_each(|_| assert_eq!(unsafe { add.call(length) }.unwrap(), length))
+                    for _ in 0..400 {
+                        // SAFETY: the loader gives an integer.
+                        let result = unsafe { add.call(length) };
+                        assert_eq!(result.unwrap(), length);
+                    }
                 });
             }
         });
